@@ -1,0 +1,16 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Bounds of a plausible time in epoch milliseconds: 1973 to 9999. Any present-day time in seconds is below them. */
+export const EARLIEST_TIME = 100_000_000_000;
+export const LATEST_TIME = 253_402_300_799_999;
+
+export function startOfMinute(time: number): number {
+  return Math.floor(time / MINUTE) * MINUTE;
+}
+
+export function toIso(time: number): string {
+  return new Date(time).toISOString();
+}

@@ -1,0 +1,15 @@
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  plugins: [
+    cloudflareTest({
+      miniflare: {
+        compatibilityDate: "2026-04-26",
+        d1Databases: ["NOTIFICATIONS_DB"],
+        bindings: { MIGRATIONS: await readD1Migrations("migrations") },
+      },
+    }),
+  ],
+  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000 },
+});
