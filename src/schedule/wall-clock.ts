@@ -51,7 +51,7 @@ function lastWithSameOffset(zone: Zone, from: number, to: number): number {
   const offset = offsetAt(zone, from);
   let [same, changed] = [from, to];
   while (changed - same > 1) {
-    const middle = Math.floor((same + changed) / 2);
+    const middle = Math.round((same + changed) / 2);
     if (offsetAt(zone, middle) === offset) same = middle;
     else changed = middle;
   }
