@@ -1,0 +1,16 @@
+export function bearerToken(request: Request): string | undefined {
+  return request.headers.get("authorization")?.match(/^Bearer (.+)$/)?.[1];
+}
+
+/** Undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,70 @@
+import { isRecord } from "../request.ts";
+import { type Refusal, refusal } from "./refusal.ts";
+
+type Addresses = string | string[];
+
+export interface EmailFields {
+  from: string;
+  to: Addresses;
+  subject: string;
+  text?: string;
+  html?: string;
+  cc?: Addresses;
+  bcc?: Addresses;
+  reply_to?: Addresses;
+  headers?: Record<string, string>;
+  tags?: { name: string; value: string }[];
+}
+
+const MAX_TO = 50;
+const ADDRESS = /^[^\s@<>,;]+@[^\s@<>,;.]+(\.[^\s@<>,;.]+)+$/;
+const NAME_AND_ADDRESS = /^[^<>\r\n]*<([^<>]+)>$/;
+const TAG = /^[\w-]{1,256}$/;
+
+/** Why Resend would refuse this e-mail, if it would. */
+export function findFault(email: unknown, rejectedAddresses: ReadonlySet<string>): Refusal | undefined {
+  if (!isRecord(email)) return invalid("An email must be an object.");
+
+  for (const field of ["from", "to", "subject"]) {
+    if (!email[field] || listOf(email[field]).length === 0) return missing(`\`${field}\``);
+  }
+  if (!email.text && !email.html) return missing("`html` or `text`");
+  if (typeof email.subject !== "string" || /[\r\n]/.test(email.subject)) {
+    return invalid("The `subject` field must be one line of text.");
+  }
+  if (listOf(email.to).length > MAX_TO) return invalid(`The \`to\` field takes at most ${MAX_TO} addresses.`);
+
+  for (const field of ["from", "to", "cc", "bcc", "reply_to"]) {
+    if (!listOf(email[field]).every((mailbox) => isAcceptable(mailbox, rejectedAddresses))) {
+      return invalid(`Invalid \`${field}\` field. Use \`email@example.com\` or \`Name <email@example.com>\`.`);
+    }
+  }
+  if (!listOf(email.tags).every(isTag)) return invalid("Tags may hold only letters, digits, underscores and dashes.");
+}
+
+/** What an e-mail takes from the quota. */
+export function countRecipients({ to, cc, bcc }: EmailFields): number {
+  return [to, cc, bcc].flatMap(listOf).length;
+}
+
+function isAcceptable(mailbox: unknown, rejectedAddresses: ReadonlySet<string>): boolean {
+  if (typeof mailbox !== "string") return false;
+  const address = mailbox.match(NAME_AND_ADDRESS)?.[1] ?? mailbox;
+  return ADDRESS.test(address) && !rejectedAddresses.has(address);
+}
+
+function isTag(tag: unknown): boolean {
+  return isRecord(tag) && [tag.name, tag.value].every((part) => typeof part === "string" && TAG.test(part));
+}
+
+function listOf(value: unknown): unknown[] {
+  return [value ?? []].flat();
+}
+
+function invalid(message: string): Refusal {
+  return refusal(422, "validation_error", message);
+}
+
+function missing(field: string): Refusal {
+  return refusal(422, "missing_required_field", `Missing ${field} field.`);
+}

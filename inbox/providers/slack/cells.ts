@@ -1,0 +1,48 @@
+import * as z from "zod/mini";
+import { isRecord } from "../request.ts";
+import { plainText } from "./blocks.ts";
+
+const strings = z.array(z.string());
+const numbers = z.array(z.number());
+
+/** For each type of column, what a cell's value must look like. */
+const VALUES = {
+  text: z.array(z.object({ type: z.literal("rich_text"), elements: z.array(z.unknown()) })),
+  number: numbers,
+  select: strings,
+  date: strings,
+  user: strings,
+  checkbox: z.boolean(),
+  channel: strings,
+  email: strings,
+  phone: strings,
+  rating: numbers,
+  link: z.array(z.object({ original_url: z.string() })),
+};
+
+export type ColumnType = keyof typeof VALUES;
+
+/** A cell as Slack returns it: the value under its type's key, and for text also the plain `text`. */
+export type Field = { key: string; column_id: string; value: unknown; text?: string } & Record<string, unknown>;
+
+/** The field that a cell of a request would write, or Slack's error code for it. */
+export function readCell(cell: unknown, columns: Readonly<Record<string, ColumnType>>): Field | string {
+  if (!isRecord(cell) || typeof cell.column_id !== "string") return "invalid_arguments";
+  const { column_id } = cell;
+  const type = Object.hasOwn(columns, column_id) ? columns[column_id] : undefined;
+  if (!type) return "invalid_column_id";
+
+  const valueKey = type === "text" ? "rich_text" : type;
+  const value = cell[valueKey];
+  if (!VALUES[type].safeParse(value).success) return "invalid_input_type";
+  if (type === "date" && !z.array(z.iso.date()).safeParse(value).success) return "invalid_date";
+
+  const field = { key: column_id, column_id, [valueKey]: value };
+  if (type === "text") return { ...field, value: JSON.stringify(value), text: plainText(value) };
+  return { ...field, value: Array.isArray(value) ? flatten(value) : value };
+}
+
+function flatten(values: unknown[]): unknown {
+  const parts = values.map((value) => (isRecord(value) ? JSON.stringify(value) : value));
+  return parts.length === 1 ? parts[0] : parts.join("|");
+}

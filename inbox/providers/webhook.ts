@@ -1,0 +1,76 @@
+import { Webhook } from "standardwebhooks";
+import { parseJson } from "./request.ts";
+
+export interface WebhookBody {
+  type: string;
+  timestamp: string;
+  data: { id: string; title: string; body: string | null; data: unknown };
+}
+
+export interface WebhookRequest {
+  /** The `webhook-id` header. */
+  id: string;
+  url: string;
+  headers: Record<string, string>;
+  body: WebhookBody;
+  raw: string;
+}
+
+export interface FakeReceiverOptions {
+  secret: string;
+  /** Called once for each new event. */
+  onAccepted?: (event: WebhookRequest) => void;
+}
+
+export interface FakeReceiver {
+  fetch(request: Request): Promise<Response>;
+  /** Every request with a good signature, repeats and refusals included. */
+  readonly requests: WebhookRequest[];
+  /** What the receiver acted on: the first accepted request of each `webhook-id`. */
+  readonly events: WebhookRequest[];
+}
+
+/**
+ * A Standard Webhooks receiver. A path ending in `/status/<code>` answers that status and accepts nothing.
+ * It takes no clock, because the verifier checks timestamps against the real time.
+ */
+export function fakeReceiver({ secret, onAccepted }: FakeReceiverOptions): FakeReceiver {
+  const verifier = new Webhook(secret);
+  const requests: WebhookRequest[] = [];
+  const events: WebhookRequest[] = [];
+  const seen = new Set<string>();
+
+  async function fetch(request: Request): Promise<Response> {
+    if (request.method !== "POST") return new Response("Use POST", { status: 405 });
+    const raw = await request.text();
+    const headers = Object.fromEntries(request.headers);
+    try {
+      verifier.verify(raw, headers, { jsonParse: false });
+    } catch {
+      return new Response("Bad signature", { status: 401 });
+    }
+    const body = parseJson(raw) as WebhookBody | undefined;
+    if (!body) return new Response("The body is not JSON", { status: 400 });
+
+    const received = { id: headers["webhook-id"] ?? "", url: request.url, headers, body, raw };
+    requests.push(received);
+
+    const status = new URL(request.url).pathname.match(/\/status\/([2-5]\d\d)$/)?.[1];
+    if (status) return answerWith(Number(status), request.url);
+
+    if (!seen.has(received.id)) {
+      seen.add(received.id);
+      events.push(received);
+      onAccepted?.(received);
+    }
+    return new Response(null, { status: 204 });
+  }
+
+  return { fetch, requests, events };
+}
+
+/** A redirect points at a path that accepts, so a sender that wrongly follows it shows up in `events`. */
+function answerWith(status: number, url: string): Response {
+  const redirects = status >= 300 && status < 400;
+  return new Response(null, { status, headers: redirects ? { location: new URL("../redirected", url).href } : {} });
+}
