@@ -14,6 +14,8 @@ export interface WebhookRequest {
   headers: Record<string, string>;
   body: WebhookBody;
   raw: string;
+  /** What the receiver answered. */
+  status: number;
 }
 
 export interface FakeReceiverOptions {
@@ -52,18 +54,17 @@ export function fakeReceiver({ secret, onAccepted }: FakeReceiverOptions): FakeR
     const body = parseJson(raw) as WebhookBody | undefined;
     if (!body) return new Response("The body is not JSON", { status: 400 });
 
-    const received = { id: headers["webhook-id"] ?? "", url: request.url, headers, body, raw };
+    const forcedStatus = new URL(request.url).pathname.match(/\/status\/([2-5]\d\d)$/)?.[1];
+    const status = Number(forcedStatus ?? 204);
+    const received = { id: headers["webhook-id"] ?? "", url: request.url, headers, body, raw, status };
     requests.push(received);
 
-    const status = new URL(request.url).pathname.match(/\/status\/([2-5]\d\d)$/)?.[1];
-    if (status) return answerWith(Number(status), request.url);
-
-    if (!seen.has(received.id)) {
+    if (!forcedStatus && !seen.has(received.id)) {
       seen.add(received.id);
       events.push(received);
       onAccepted?.(received);
     }
-    return new Response(null, { status: 204 });
+    return answerWith(status, request.url);
   }
 
   return { fetch, requests, events };

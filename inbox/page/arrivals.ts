@@ -1,0 +1,87 @@
+import { html } from "hono/html";
+import type { Email } from "../providers/resend.ts";
+import type { SlackMessage } from "../providers/slack.ts";
+import type { WebhookRequest } from "../providers/webhook.ts";
+import { renderBlock, renderMrkdwn } from "./slack-blocks.ts";
+
+export interface Arrivals {
+  messages: SlackMessage[];
+  emails: { email: Email; at: number }[];
+  webhooks: WebhookRequest[];
+}
+
+type Markup = ReturnType<typeof html>;
+
+const MOST_SHOWN = 50;
+
+/** A column for each channel. The `html` tag escapes every value, so nothing that arrived can become markup. */
+export function renderArrivals({ messages, emails, webhooks }: Arrivals): Markup {
+  // An edit counts as news, which keeps a board from sinking out of sight.
+  const byLastChange = messages.toSorted((a, b) => changedAt(a) - changedAt(b));
+  return html`${[
+    column("Slack", byLastChange, slackCard),
+    column("E-mail", emails, emailCard),
+    column("Webhooks", webhooks, webhookCard),
+  ]}`;
+}
+
+function column<Item>(title: string, items: Item[], toCard: (item: Item) => Markup): Markup {
+  const shown = items.slice(-MOST_SHOWN).reverse();
+  return html`<section>
+    <h2>${title} <span class="count">${items.length}</span></h2>
+    ${shown.map(toCard)}
+    ${items.length === 0 && html`<p class="note">Nothing yet.</p>`}
+    ${items.length > shown.length && html`<p class="note">And ${items.length - shown.length} earlier.</p>`}
+  </section>`;
+}
+
+function slackCard(message: SlackMessage): Markup {
+  const { text, blocks, body } = message;
+  const plain = html`<p>${renderMrkdwn(text, body.mrkdwn !== false)}</p>`;
+  return card({
+    address: String(body.channel ?? message.channel),
+    at: changedAt(message),
+    badges: [message.thread_ts && badge("in a thread"), message.edited && badge("edited")],
+    content: blocks?.length ? blocks.map(renderBlock) : [plain],
+  });
+}
+
+function emailCard({ email, at }: Arrivals["emails"][number]): Markup {
+  const body = email.html
+    ? html`<iframe sandbox title="The e-mail's HTML" srcdoc="${email.html}"></iframe>`
+    : html`<p>${email.text}</p>`;
+  return card({
+    address: [email.to].flat().join(", "),
+    at,
+    badges: [],
+    content: [html`<h3>${email.subject}</h3>`, body, html`<p class="aside">From ${email.from}</p>`],
+  });
+}
+
+function webhookCard({ id, url, headers, body, status }: WebhookRequest): Markup {
+  return card({
+    address: new URL(url).pathname,
+    at: Number(headers["webhook-timestamp"]) * 1000,
+    badges: [badge(`answered ${status}`, status < 300 ? "good" : "bad")],
+    content: [html`<pre>${JSON.stringify(body, null, 2)}</pre>`, html`<p class="aside">Signature verified · ${id}</p>`],
+  });
+}
+
+function card(parts: { address: string; at: number; badges: unknown[]; content: Markup[] }): Markup {
+  const time = new Date(parts.at);
+  return html`<article>
+    <header>
+      <b>${parts.address}</b>${parts.badges}
+      <time datetime="${time.toISOString()}">${time.toLocaleTimeString("en-GB")}</time>
+    </header>
+    ${parts.content}
+  </article>`;
+}
+
+function badge(label: string, tone = ""): Markup {
+  return html`<span class="badge ${tone}">${label}</span>`;
+}
+
+function changedAt({ ts, edited }: SlackMessage): number {
+  return Number(edited?.ts ?? ts) * 1000;
+}

@@ -1,0 +1,61 @@
+import { randomBytes } from "node:crypto";
+import type { Query } from "./database.ts";
+import type { Settings } from "./settings.ts";
+
+const TAG = "duebell-sample";
+
+function samples(inboxUrl: string) {
+  const slack = { type: "slack", channel: "#reminders" };
+  const email = { type: "email", to: "you@example.com" };
+  const webhook = (path = "") => ({ type: "webhook", url: `${inboxUrl}/webhook${path}` });
+  return [
+    {
+      id: "booking",
+      title: "Your call starts in an hour",
+      body: "One row, sent to Slack, e-mail and a signed webhook.",
+      data: { booking: 42 },
+      channels: [slack, email, webhook()],
+    },
+    {
+      id: "series",
+      title: "Time to stretch",
+      body: "A recurring row: it comes back every five minutes.",
+      channels: [slack],
+      recurrence: "every 5m",
+    },
+    {
+      id: "failing",
+      title: "This receiver answers 500",
+      body: "One retry at the next minute, then a dead letter.",
+      channels: [webhook("/status/500")],
+      backoff: "1m",
+    },
+    {
+      id: "gone",
+      title: "This receiver answers 410",
+      body: "That is permanent: a dead letter at once.",
+      channels: [webhook("/status/410")],
+    },
+  ];
+}
+
+/** Replaces the samples of an earlier start. Their addresses are made up, so none goes to a real provider. */
+export async function insertSamples(query: Query, inboxUrl: string, real: Settings["real"]): Promise<void> {
+  // An id that was sent once is not sent again, so each start needs its own.
+  const suffix = randomBytes(3).toString("hex");
+  const isLocal = ({ type }: { type: string }) =>
+    !(type === "slack" && real.slack) && !(type === "email" && real.email);
+  const rows = samples(inboxUrl)
+    .map((row) => ({ ...row, id: `${row.id}-${suffix}`, channels: row.channels.filter(isLocal) }))
+    .filter((row) => row.channels.length > 0);
+
+  await query("DELETE FROM notifications WHERE tag = ?", TAG);
+  await query(
+    `INSERT INTO notifications (tag, id, title, body, data, channels, recurrence, backoff)
+     SELECT ?, value ->> 'id', value ->> 'title', value ->> 'body', value ->> 'data', value ->> 'channels',
+            value ->> 'recurrence', value ->> 'backoff'
+     FROM json_each(?)`,
+    TAG,
+    JSON.stringify(rows),
+  );
+}

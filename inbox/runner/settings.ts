@@ -1,0 +1,43 @@
+import { randomBytes } from "node:crypto";
+import { type InboxCredentials, LOOPBACK } from "../server.ts";
+
+export type Vars = Record<string, string>;
+
+export interface Settings {
+  vars: Vars;
+  apiToken: string;
+  /** A token that the user chose is not printed. */
+  ownApiToken: boolean;
+  inboxCredentials: InboxCredentials;
+  /** The channels that have a credential of the user's, and so go to the real provider. */
+  real: { slack: boolean; email: boolean };
+}
+
+const SLACK_TOKEN = "xoxb-local-inbox";
+const RESEND_KEY = "re_local_inbox";
+
+/** The Worker's settings: the user's own, and the inbox in place of each provider that they have no credential for. */
+export function chooseSettings(own: Vars, inboxUrl: string): Settings {
+  const real = { slack: Boolean(own.SLACK_BOT_TOKEN), email: Boolean(own.RESEND_API_KEY) };
+  const apiToken = own.API_TOKEN ?? randomBytes(16).toString("hex");
+  const webhookSecrets = own.WEBHOOK_SECRET ?? `whsec_${randomBytes(32).toString("base64")}`;
+
+  const vars = {
+    ...(!real.slack && { SLACK_API_URL: `${inboxUrl}/slack/api`, SLACK_BOT_TOKEN: SLACK_TOKEN }),
+    ...(!real.email && {
+      RESEND_BASE_URL: `${inboxUrl}/resend`,
+      RESEND_API_KEY: RESEND_KEY,
+      EMAIL_FROM: "duebell <reminders@example.com>",
+    }),
+    ...own,
+    SCHEDULER_ENABLED: "true",
+    API_TOKEN: apiToken,
+    WEBHOOK_SECRET: webhookSecrets,
+    WEBHOOK_ALLOWED_HOSTS: [LOOPBACK, own.WEBHOOK_ALLOWED_HOSTS].filter(Boolean).join(","),
+  };
+
+  // During a rotation every secret signs, so the receiver needs only one of them.
+  const [webhookSecret = ""] = webhookSecrets.split(" ");
+  const inboxCredentials = { slackToken: SLACK_TOKEN, resendKey: RESEND_KEY, webhookSecret };
+  return { vars, apiToken, ownApiToken: Boolean(own.API_TOKEN), real, inboxCredentials };
+}
