@@ -1,0 +1,61 @@
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+
+const OUTCOMES = ["delivered", "failed", "deferred", "skipped", "cancelled"] as const;
+
+const logColumns = () => ({
+  notification_id: text().notNull(),
+  tag: text(),
+  user_id: text(),
+  occurrence_at: integer().notNull(),
+  delivery_key: text(),
+  channel: text(),
+  destination: text(),
+  outcome: text({ enum: OUTCOMES }).notNull(),
+  error_code: text(),
+  error: text(),
+  provider_id: text(),
+  duration_ms: integer(),
+  attempted_at: integer().notNull(),
+});
+
+/** One record a send. The record of an accepted send is its marker, and has the attempt `delivered`. */
+export const deliveries = sqliteTable(
+  "duebell_deliveries",
+  {
+    ...logColumns(),
+    /** Empty on a record about a whole occurrence. */
+    destination_id: text().notNull(),
+    attempt: text().notNull(),
+    untimed: integer({ mode: "boolean" }).notNull().default(sql`0`),
+  },
+  (row) => [
+    primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),
+    index("duebell_deliveries_by_time").on(row.attempted_at),
+    index("duebell_deliveries_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+  ],
+);
+
+export const deliveryLog = sqliteView("delivery_log", logColumns()).as(
+  sql`SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome,
+  error_code, error, provider_id, duration_ms, attempted_at
+FROM duebell_deliveries`,
+);
+
+/** A request that may have reached its provider: written before it is sent, deleted once its outcome is known. */
+export const openRequests = sqliteTable(
+  "duebell_open_requests",
+  {
+    key: text().primaryKey(),
+    /** The attempt that opened it. Null once it has been repeated. */
+    opened_by: text(),
+    /** After this, the provider can no longer tell a repeat from a new request. */
+    expires_at: integer().notNull(),
+    size: integer().notNull(),
+    /** JSON: the sends it carries, in order. */
+    members: text().notNull(),
+    /** What the channel needs to repeat it: for e-mail, the frozen body. */
+    memo: text().notNull(),
+  },
+  (row) => [index("duebell_open_batches").on(row.expires_at).where(sql`size > 1`)],
+);

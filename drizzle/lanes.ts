@@ -1,0 +1,30 @@
+import { sql } from "drizzle-orm";
+import { index, integer, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+
+/** What runs have learned about a lane. A lane with no row is open and unproven. */
+export const lanes = sqliteTable(
+  "duebell_lanes",
+  {
+    lane: text().primaryKey(),
+    /** Sends in a row that failed through the lane itself. */
+    failures: integer().notNull().default(0),
+    held_since: integer(),
+    error_code: text(),
+    /** The destination that the last probe went to. */
+    probed: text().notNull().default(""),
+    not_before: integer().notNull().default(0),
+    tried_at: integer().notNull().default(0),
+    succeeded_at: integer().notNull().default(0),
+    /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
+    worked_by: text(),
+  },
+  (row) => [index("duebell_held").on(row.held_since).where(sql`held_since IS NOT NULL`)],
+);
+
+export const heldDestinations = sqliteView("held_destinations", {
+  lane: text().notNull(),
+  error_code: text(),
+  held_since: integer().notNull(),
+  not_before: integer().notNull(),
+}).as(sql`SELECT lane, error_code, held_since, not_before
+FROM duebell_lanes WHERE held_since IS NOT NULL`);

@@ -1,0 +1,108 @@
+import { sql } from "drizzle-orm";
+import { index, integer, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+
+export const NOW = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER))`;
+
+/**
+ * De-duplication must tell a row that was given no time from one that was given the present moment. One millisecond
+ * after `created_at` marks the former, at no extra write: a clock read before the insert cannot produce it.
+ */
+export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) + 1)`;
+
+export const PRIORITIES = ["high", "normal", "low"] as const;
+export const PARTIAL_POLICIES = ["advance", "retry"] as const;
+export const DEAD_REASONS = ["exhausted", "permanent", "partial", "expired", "invalid"] as const;
+
+export const notifications = sqliteTable(
+  "notifications",
+  {
+    // The owner's columns.
+    id: text().primaryKey().default(sql`(lower(hex(randomblob(16))))`),
+    next_fire_at: integer().default(UNTIMED),
+    recurrence: text(),
+    timezone: text().notNull().default("UTC"),
+    /** A series' start as local time, for a start that no instant can name because DST skips it. */
+    start_wall: integer(),
+    ends_at: integer(),
+    send_window: text(),
+    expires_after_ms: integer(),
+    priority: text({ enum: PRIORITIES }).notNull().default("normal"),
+    on_partial: text({ enum: PARTIAL_POLICIES }).notNull().default("advance"),
+    backoff: text(),
+    tag: text(),
+    user_id: text(),
+    paused: integer({ mode: "boolean" }).notNull().default(sql`0`),
+
+    // Kept by the queue, for anyone to read.
+    occurrence_at: integer(),
+    parent_id: text(),
+    error_count: integer().notNull().default(0),
+    last_error: text(),
+    last_fired_at: integer(),
+    created_at: integer().notNull().default(NOW),
+    updated_at: integer().notNull().default(NOW),
+
+    // Private to the queue.
+    rank: integer().generatedAlwaysAs(sql`iif(priority = 'high', 0, iif(priority = 'low', 2, 1))`),
+    /** Rises with every write. The queue raises it itself, which is how triggers tell its writes from an owner's. */
+    revision: integer().notNull().default(0),
+    claim_token: text(),
+    /** The run that holds the claim, or that last held it: a run does not come back to a row it has tried. */
+    claimed_by: text(),
+    /** How many runs died holding this row, and how many of them died while it was being tried apart. */
+    takeovers: integer().notNull().default(0),
+    strikes: integer().notNull().default(0),
+    /** The closed lane, and the destination on it, that the row is waiting for. */
+    waiting_on: text(),
+    waiting_for: text(),
+    /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
+    anchor: text(),
+    starts_at: integer(),
+    resumed_at: integer(),
+    replayed: integer({ mode: "boolean" }).notNull().default(sql`0`),
+    dead_at: integer(),
+    dead_reason: text({ enum: DEAD_REASONS }),
+    error_code: text(),
+    /** JSON: the destinations that have accepted this occurrence, by id and, for SQL, by place in `channels`. */
+    reached: text(),
+    reached_slots: text(),
+    /** JSON: how each destination stands in the attempt under way. */
+    standings: text(),
+
+    // Large values come last, so that polling never reads through them.
+    title: text().notNull(),
+    channels: text({ mode: "json" }).notNull(),
+    body: text(),
+    data: text({ mode: "json" }),
+    /** JSON: what `prepare` answered for this occurrence. */
+    prepared: text(),
+  },
+  (row) => [
+    index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+    index("duebell_waiting")
+      .on(row.waiting_on, row.waiting_for, row.occurrence_at)
+      .where(sql`waiting_on IS NOT NULL AND paused = 0`),
+    index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
+    index("duebell_by_parent").on(row.parent_id).where(sql`parent_id IS NOT NULL`),
+    index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
+    index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+  ],
+);
+
+export const deadLetters = sqliteView("dead_letters", {
+  id: text().notNull(),
+  notification_id: text().notNull(),
+  title: text().notNull(),
+  tag: text(),
+  user_id: text(),
+  channels: text({ mode: "json" }).notNull(),
+  reason: text({ enum: DEAD_REASONS }).notNull(),
+  error_code: text(),
+  last_error: text(),
+  occurrence_at: integer(),
+  dead_at: integer().notNull(),
+}).as(sql`SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
+  (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed
+   WHERE owed.key NOT IN (SELECT value FROM json_each(reached_slots))) AS channels,
+  dead_reason AS reason, error_code, last_error, occurrence_at, dead_at
+FROM notifications WHERE next_fire_at IS NULL`);

@@ -1,0 +1,45 @@
+import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+
+export const leases = sqliteTable("duebell_leases", {
+  name: text().primaryKey(),
+  run_id: text().notNull(),
+  acquired_at: integer().notNull(),
+  expires_at: integer().notNull(),
+});
+
+/** One row a scheduled minute. Inserting it is the tick claim. */
+export const ticks = sqliteTable("duebell_ticks", {
+  minute: integer().primaryKey(),
+  run_id: text().notNull(),
+  cron: text().notNull(),
+  started_at: integer().notNull(),
+  /** Null while the tick runs, and for good if it died or found the lease taken. */
+  finished_at: integer(),
+  outcome: text({ enum: ["completed", "failed"] }),
+  error: text(),
+  truncated: integer({ mode: "boolean" }),
+});
+
+/** What all runs did in each minute. */
+export const activity = sqliteTable("duebell_activity", {
+  minute: integer().primaryKey(),
+  claimed: integer().notNull(),
+  delivered: integer().notNull(),
+  failed: integer().notNull(),
+  deferred: integer().notNull(),
+  dead_lettered: integer().notNull(),
+  /** How long after their occurrences the minute's deliveries were made. */
+  lateness_sum_ms: integer().notNull(),
+  lateness_max_ms: integer().notNull(),
+});
+
+/** A single row: the sums of `duebell_activity` over all time, which pruning does not lower. */
+export const totals = sqliteTable("duebell_totals", {
+  id: integer().primaryKey(),
+  claimed: integer().notNull(),
+  delivered: integer().notNull(),
+  failed: integer().notNull(),
+  deferred: integer().notNull(),
+  dead_lettered: integer().notNull(),
+  lateness_sum_ms: integer().notNull(),
+});
