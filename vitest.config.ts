@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 
@@ -7,7 +8,10 @@ export default defineConfig({
       miniflare: {
         compatibilityDate: "2026-04-26",
         d1Databases: ["NOTIFICATIONS_DB"],
-        bindings: { MIGRATIONS: await readD1Migrations("migrations") },
+        bindings: {
+          WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
+          MIGRATIONS: await readD1Migrations("migrations"),
+        },
       },
     }),
   ],

@@ -9,4 +9,9 @@ export class InvalidInput extends Error {
     this.field = field;
     this.problem = problem;
   }
+
+  /** For code that reads one user's value, where whatever goes wrong must be that value's problem alone. */
+  static from(error: unknown, field: string): InvalidInput {
+    return error instanceof InvalidInput ? error : new InvalidInput(field, String(error).slice(0, 300));
+  }
 }

@@ -1,0 +1,66 @@
+import type { Fetch } from "../runtime/budget.ts";
+import type { Deferred, Outcome } from "./outcome.ts";
+
+/** Sends that are paced, and held, together. Its name appears in logs, so it holds no full address. */
+export interface Lane {
+  name: string;
+  /** The least time between two requests. */
+  spacingMs?: number;
+  /** One request at a time, so that messages arrive in order. */
+  serial?: boolean;
+}
+
+/** One occurrence, addressed to one destination. */
+export interface Message<Destination> {
+  key: string;
+  notificationId: string;
+  occurrenceAt: number;
+  title: string;
+  body: string | null;
+  /** The row's `data`, as JSON text. */
+  json: string | null;
+  destination: Destination;
+}
+
+export interface ChannelRequest<Destination> {
+  /** The delivery key, or a batch's key. */
+  key: string;
+  message: Message<Destination>;
+  credential: string;
+  /** What the channel's journal wrote down before the first attempt. */
+  memo: string;
+  /** An earlier attempt may have reached the provider. */
+  repeat: boolean;
+}
+
+export interface SendContext {
+  signal: AbortSignal;
+  fetch: Fetch;
+  /** Says why a repeat goes out without the check that would have collapsed it. */
+  repeatPossible(reason: string): void;
+}
+
+/** For a channel that needs to know when a request is a repeat: each is written to D1 before it is sent. */
+export interface Journal<Destination> {
+  memo(messages: Message<Destination>[]): string;
+  /** How long a repeat can be collapsed. */
+  keepMs: number;
+  /** The memo is the request's whole body, so refusing a repeat as malformed refuses the first attempt too. */
+  verbatim: boolean;
+}
+
+export interface Channel<Destination = unknown> {
+  type: string;
+  /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
+  batchSize: number;
+  journal?: Journal<Destination>;
+  /** @throws InvalidInput naming the part of `field` that is wrong. */
+  parse(entry: object, field: string): Destination;
+  /** With the type, the destination's identity. */
+  address(destination: Destination): string;
+  /** The destination's own lane, then, if that is part of a wider one, the provider's. */
+  lanes(destination: Destination): [Lane] | [Lane, Lane];
+  credential(destination: Destination): Promise<string | Deferred>;
+  /** One outcome for the whole request, or one for each message in it. A throw means that the outcome is unknown. */
+  send(request: ChannelRequest<Destination>, context: SendContext): Promise<Outcome | Outcome[]>;
+}

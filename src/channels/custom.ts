@@ -1,0 +1,90 @@
+import type { Fetch } from "../runtime/budget.ts";
+import { describeError } from "../runtime/log.ts";
+import type { Env } from "../runtime/settings.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { SECOND } from "../schedule/time.ts";
+import type { Channel } from "./channel.ts";
+import { delivered, type Outcome } from "./outcome.ts";
+
+export interface CustomMessage<Destination> {
+  /** The delivery key: the same on every repeat. Give it to the provider as an idempotency key. */
+  key: string;
+  id: string;
+  occurrence_at: Date;
+  title: string;
+  body: string | null;
+  data: unknown;
+  destination: Destination;
+}
+
+/** A channel of your own. It gets timeouts, retries, pacing, holds and dead letters like the others. */
+export interface CustomChannel<Destination = Record<string, unknown>, Bindings = Env> {
+  /** The `type` of its entries in `channels`. */
+  type: string;
+  /** Checks an entry. If it throws, the destination is dead-lettered as `invalid`. */
+  parse?(entry: Record<string, unknown>): Destination;
+  /** With the type, the destination's identity. */
+  address(destination: Destination): string;
+  /** Splits the channel into lanes that are paced and held apart. The name is logged. */
+  lane?(destination: Destination): string;
+  /** The most requests a second on each lane. */
+  perSecond?: number;
+  /** Answering nothing means delivered. A throw is a retryable failure that counts towards a hold. */
+  send(
+    message: CustomMessage<Destination>,
+    context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
+    // biome-ignore lint/suspicious/noConfusingVoidType: an async function with no return statement must fit.
+  ): Promise<Outcome | void>;
+}
+
+export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel {
+  const { type, perSecond } = custom;
+  return {
+    type,
+    batchSize: 1,
+
+    parse(entry, field) {
+      try {
+        const destination = custom.parse ? custom.parse({ ...entry }) : entry;
+        const address: unknown = custom.address(destination);
+        if (typeof address !== "string" || !address) throw new Error("has no address");
+        return destination;
+      } catch (error) {
+        throw new InvalidInput(field, describeError(error));
+      }
+    },
+
+    address: (destination) => custom.address(destination),
+
+    lanes: (destination) => [
+      {
+        name: custom.lane ? `${type}:${custom.lane(destination)}` : type,
+        spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined,
+      },
+    ],
+
+    credential: async () => "",
+
+    async send({ message: { key, notificationId, occurrenceAt, title, body, json, destination } }, { fetch, signal }) {
+      const data: unknown = JSON.parse(json ?? "null");
+      const message = {
+        key,
+        id: notificationId,
+        occurrence_at: new Date(occurrenceAt),
+        title,
+        body,
+        data,
+        destination,
+      };
+      const outcome = await custom.send(message, {
+        env,
+        signal,
+        fetch: (url, init) => fetch(url, { signal, ...init }),
+      });
+      if (outcome && !["delivered", "failed", "deferred"].includes(outcome.kind)) {
+        throw new Error("send() must answer with an outcome, or with nothing");
+      }
+      return outcome || delivered();
+    },
+  };
+}

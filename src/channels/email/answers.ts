@@ -1,0 +1,52 @@
+import type { ErrorResponse } from "resend";
+import { DAY, SECOND } from "../../schedule/time.ts";
+import { readRetryAfter } from "../http.ts";
+import { delivered, failed, held, type Outcome, throttled } from "../outcome.ts";
+
+interface ErrorAnswer {
+  error: ErrorResponse;
+  headers: Record<string, string> | null;
+}
+
+interface BatchAnswer {
+  data?: { id: string }[];
+  errors?: { index: number; message: string }[];
+}
+
+/** Resend has renamed its errors over time and gives one name to four statuses, so the status comes first. */
+export function outcomeOfError({ error, headers }: ErrorAnswer, size: number, now: number): Outcome | Outcome[] {
+  const { name, message } = error;
+  const status = error.statusCode ?? 500;
+  if (status >= 500) return failed("lane", `http_${status}`, message);
+  if (status === 401 || (status === 400 && /api key/i.test(message))) return held("invalid_credential", message);
+  if (status === 403)
+    return held(name === "validation_error" ? "sender_refused" : "invalid_credential", message, "own");
+  if (status === 429) {
+    const reset = quotaReset(name, now);
+    if (reset) return { ...held(name, message), retryAfterMs: reset - now };
+    return throttled(readRetryAfter(headers?.["retry-after"]) ?? SECOND);
+  }
+  if (status === 409) {
+    if (name !== "invalid_idempotent_request") return throttled(2 * SECOND, name);
+    // Another body may have gone out under this key. Failing each e-mail stops a batch being retried one by one.
+    return Array.from({ length: size }, () => failed("permanent", name, message));
+  }
+  const refused = [400, 404, 405, 413, 422].includes(status);
+  return failed(refused ? "permanent" : "retryable", refused ? name : `http_${status}`, message);
+}
+
+/** Whether `data` keeps a place for a refused e-mail is not documented, so its length decides. */
+export function outcomesOfBatch({ data = [], errors = [] }: BatchAnswer, size: number): Outcome[] {
+  const refusals = new Map(errors.map(({ index, message }) => [index, message]));
+  const ids = data.values();
+  return Array.from({ length: size }, (_, index) => {
+    const refusal = refusals.get(index);
+    if (refusal !== undefined) return failed("permanent", "validation_error", refusal);
+    return delivered((data.length === size ? data[index] : ids.next().value)?.id);
+  });
+}
+
+function quotaReset(errorName: string, now: number): number | undefined {
+  // When a month's quota resets depends on the account's billing day, so that too is looked at again each midnight.
+  return errorName.endsWith("_quota_exceeded") ? (Math.floor(now / DAY) + 1) * DAY : undefined;
+}

@@ -1,0 +1,26 @@
+import type { Run } from "../runtime/run.ts";
+import type { Channel } from "./channel.ts";
+import { type CustomChannel, customChannel } from "./custom.ts";
+import { emailChannel } from "./email/channel.ts";
+import { createSecrets, type ResolveSecret } from "./secrets.ts";
+import { slackChannel } from "./slack/channel.ts";
+import { webhookChannel } from "./webhook.ts";
+
+export interface ChannelOptions {
+  resolveSecret?: ResolveSecret;
+  channels?: CustomChannel<unknown>[];
+}
+
+/** Channels by the `type` that rows name them by. */
+export type Channels = ReadonlyMap<string, Channel>;
+
+export function createChannels(run: Run, { resolveSecret, channels = [] }: ChannelOptions): Channels {
+  const secrets = createSecrets(run.env, resolveSecret);
+  const all: Channel[] = [
+    slackChannel(run.settings, secrets),
+    emailChannel(run),
+    webhookChannel(run.settings, secrets),
+    ...channels.map((custom) => customChannel(custom, run.env)),
+  ];
+  return new Map(all.map((channel) => [channel.type, channel]));
+}

@@ -1,0 +1,63 @@
+import { parseDestination, type WebhookDestination, webhookDestination } from "../notification/destination.ts";
+import { findUrlProblem } from "../notification/url-guard.ts";
+import type { Settings } from "../runtime/settings.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { SECOND, toIso } from "../schedule/time.ts";
+import type { Channel, Message } from "./channel.ts";
+import { outcomeOfResponse, USER_AGENT } from "./http.ts";
+import { held } from "./outcome.ts";
+import type { Secrets } from "./secrets.ts";
+import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
+
+/** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
+export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
+  return {
+    type: "webhook",
+    batchSize: 1,
+
+    parse(entry, field) {
+      const destination = parseDestination(webhookDestination, entry, field);
+      const url = new URL(destination.url);
+      const problem = findUrlProblem(url, settings.webhookAllowedHosts);
+      if (problem) throw new InvalidInput(`${field}.url`, problem);
+      return { ...destination, url: url.origin + url.pathname + url.search };
+    },
+
+    address: ({ url }) => url,
+
+    lanes({ url, secret }) {
+      const host = { name: `webhook:${new URL(url).host}` };
+      // A named secret has a lane of its own, so that one tenant's missing secret holds nobody else on the host.
+      return secret ? [{ name: `${host.name}#${secret}` }, host] : [host];
+    },
+
+    credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
+
+    async send({ key, message, credential }, { fetch, signal }) {
+      const keys = await importSigningKeys(credential);
+      if (!keys)
+        return held("invalid_credential", "the WEBHOOK_SECRET in use must be whsec_ followed by base64", "own");
+      const body = composeBody(message);
+      const signed = await signatureHeaders(keys, key, Math.floor(Date.now() / SECOND), body);
+      const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };
+      const response = await fetch(message.destination.url, {
+        method: "POST",
+        headers,
+        body,
+        redirect: "manual",
+        signal,
+      });
+      return outcomeOfResponse(response);
+    },
+  };
+}
+
+/** `data` goes in as the text it was stored as: parsing it would round large integers. */
+function composeBody({ notificationId, occurrenceAt, title, body, json, destination }: Message<WebhookDestination>) {
+  const envelope = JSON.stringify({
+    type: destination.event ?? "notification.due",
+    timestamp: toIso(occurrenceAt),
+    data: { id: notificationId, title, body },
+  });
+  return `${envelope.slice(0, -2)},"data":${json ?? "null"}}}`;
+}

@@ -1,0 +1,60 @@
+import type { Channel, Lane } from "../channels/channel.ts";
+import type { Channels } from "../channels/registry.ts";
+import { deliveryKey, destinationId } from "../notification/delivery-key.ts";
+import { type ClaimedRow, notificationId } from "../notification/row.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+
+export interface Route {
+  channel: Channel;
+  /** The entry of `channels`, as its channel has read it. */
+  entry: unknown;
+  lanes: [Lane] | [Lane, Lane];
+}
+
+export interface Destination {
+  id: string;
+  key: string;
+  type: string;
+  /** Null if the entry could not be read. */
+  address: string | null;
+  /** Its places in `channels`. Entries with the same identity are one destination, and the first one counts. */
+  slots: number[];
+  route: Route | InvalidInput;
+}
+
+export async function readDestinations(row: ClaimedRow, channels: Channels): Promise<Destination[]> {
+  const entries: unknown[] = JSON.parse(row.channels);
+  const destinations = new Map<string, Destination>();
+  for (const [slot, entry] of entries.entries()) {
+    const read = readEntry(entry, `channels[${slot}]`, channels);
+    const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
+    const twin = destinations.get(id);
+    if (twin) twin.slots.push(slot);
+    else
+      destinations.set(id, {
+        ...read,
+        id,
+        key: await deliveryKey(notificationId(row), row.occurrence_at, id),
+        slots: [slot],
+      });
+  }
+  return [...destinations.values()];
+}
+
+function readEntry(raw: unknown, field: string, channels: Channels): Pick<Destination, "type" | "address" | "route"> {
+  const channel = typeof raw === "object" && raw !== null && "type" in raw && channels.get(raw.type as string);
+  if (!channel) {
+    const route = new InvalidInput(`${field}.type`, `must be one of ${[...channels.keys()].join(", ")}`);
+    return { type: "unknown", address: null, route };
+  }
+  try {
+    const entry = channel.parse(raw, field);
+    return {
+      type: channel.type,
+      address: channel.address(entry),
+      route: { channel, entry, lanes: channel.lanes(entry) },
+    };
+  } catch (error) {
+    return { type: channel.type, address: null, route: InvalidInput.from(error, field) };
+  }
+}

@@ -1,0 +1,90 @@
+import { SECOND } from "../schedule/time.ts";
+import { findTouched } from "../store/claims.ts";
+import { type AttemptContext, attempt } from "./attempt.ts";
+import { CONNECTIONS, type Gate } from "./gate.ts";
+import type { Send } from "./occurrence.ts";
+import { withdrawn } from "./request.ts";
+import type { Tasks } from "./tasks.ts";
+
+const EDIT_CHECK_EVERY_MS = SECOND;
+
+/** Keeps the connections busy with sends from the backlog, and their results flowing to D1. */
+export class FanOut {
+  /** The provider's gate of each request that holds a connection. */
+  readonly flights: Gate[] = [];
+  readonly #context: AttemptContext;
+  readonly #tasks: Tasks;
+  /** The most calls that a request makes: a journal entry and a fetch, and as many again for `prepare`. */
+  readonly #requestCost: number;
+  #editsCheckedAt: number;
+
+  constructor(context: AttemptContext, tasks: Tasks) {
+    this.#context = context;
+    this.#tasks = tasks;
+    this.#requestCost = context.prepare ? 4 : 2;
+    this.#editsCheckedAt = context.run.clock.now();
+  }
+
+  /** Not one more request can be paid for, even once those in flight have ended. */
+  get outOfCalls(): boolean {
+    return this.#context.run.budget.spareCalls < this.#requestCost;
+  }
+
+  startSends(): void {
+    const { run, writer, backlog, fence } = this.#context;
+    const affordable = () => run.budget.spareCalls >= this.#requestCost * (this.flights.length + 1);
+    while (
+      this.flights.length < CONNECTIONS &&
+      affordable() &&
+      writer.inTouch &&
+      fence.lasts(run.settings.channelTimeoutMs)
+    ) {
+      const [first, ...rest] = backlog.next(this.flights);
+      if (!first) return;
+      this.#tasks.start(() => this.#fly([first, ...rest]));
+    }
+  }
+
+  /** Writes what has collected if it is time to, or if the next send has to hear from D1 first. */
+  flushIfDue(): void {
+    const { run, writer, backlog } = this.#context;
+    const now = run.clock.now();
+    const mustHear = !writer.inTouch && !backlog.isEmpty && this.flights.length < CONNECTIONS;
+    if (writer.busy || this.outOfCalls || !(mustHear || writer.flushDueAt <= now)) return;
+    this.#tasks.start(() =>
+      now - this.#editsCheckedAt < EDIT_CHECK_EVERY_MS ? writer.flush() : this.#withdrawEdited(),
+    );
+  }
+
+  async #fly(sends: [Send, ...Send[]]): Promise<void> {
+    const { run, writer } = this.#context;
+    const { gates } = sends[0];
+    const provider = gates.at(-1) as Gate;
+    const startedAt = run.clock.now();
+    const isFirst = provider.latencyMs === undefined;
+    for (const gate of gates) gate.start(startedAt);
+    this.flights.push(provider);
+    try {
+      await attempt(sends, this.#context);
+      // Before a lane widens, we make sure that its markers can be written and that the claims are still ours.
+      if (isFirst && provider.queued > 0 && run.settings.plan === "paid") await writer.flush();
+    } finally {
+      this.flights.splice(this.flights.indexOf(provider), 1);
+      for (const gate of gates) gate.end(startedAt);
+    }
+  }
+
+  /** A send can wait most of a tick for its turn. A journalled one is checked as it starts; the others, here. */
+  async #withdrawEdited(): Promise<void> {
+    const { run, writer, backlog } = this.#context;
+    this.#editsCheckedAt = run.clock.now();
+    const rows = new Set(
+      backlog.sends.filter(({ route }) => !route.channel.journal).map(({ occurrence }) => occurrence.row),
+    );
+    const touched = new Set(await writer.run(findTouched([...rows])));
+    if (touched.size === 0) return;
+    backlog.deferWhere(({ occurrence: { row } }) =>
+      rows.has(row) && touched.has(row.id) ? withdrawn(run.clock.now()) : undefined,
+    );
+  }
+}

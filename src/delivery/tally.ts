@@ -1,0 +1,50 @@
+import type { Standing } from "../notification/standing.ts";
+import type { DrainSummary } from "../runtime/log.ts";
+import type { Run } from "../runtime/run.ts";
+import type { Counts } from "../store/activity.ts";
+
+/** What a drain has done. */
+export class Tally implements Counts {
+  claimed = 0;
+  dead_lettered = 0;
+  delivered = 0;
+  failed = 0;
+  deferred = 0;
+  lateness_sum_ms = 0;
+  lateness_max_ms = 0;
+  /** A budget ran out with work still to do. */
+  truncated = false;
+  /** Some of that work could be done now, by another invocation. */
+  leftDue = false;
+  readonly #failuresByCode = new Map<string, number>();
+
+  count(standing: Standing, latenessMs: number): void {
+    if (standing.kind === "skipped") return;
+    this[standing.kind] += 1;
+    if (standing.kind === "failed") {
+      this.#failuresByCode.set(standing.code, (this.#failuresByCode.get(standing.code) ?? 0) + 1);
+    } else if (standing.kind === "delivered") {
+      this.lateness_sum_ms += latenessMs;
+      this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
+    } else {
+      this.leftDue ||= standing.code === "out_of_budget";
+      this.truncated ||= standing.code === "paced" && !standing.lane;
+    }
+  }
+
+  summarize({ clock, db, log }: Run): DrainSummary {
+    const { claimed, dead_lettered, delivered, failed, deferred, truncated } = this;
+    return {
+      claimed,
+      dead_lettered,
+      delivered,
+      failed,
+      deferred,
+      failures_by_code: Object.fromEntries(this.#failuresByCode),
+      truncated,
+      duration_ms: clock.now() - clock.startedAt,
+      ...db.usage,
+      lines_suppressed: log.suppressed,
+    };
+  }
+}

@@ -1,0 +1,89 @@
+import { type DeliveryOptions, drain } from "../delivery/drain.ts";
+import { Tally } from "../delivery/tally.ts";
+import { constant, together } from "../runtime/database.ts";
+import { describeError, type Events, Log } from "../runtime/log.ts";
+import { type Run, startRun } from "../runtime/run.ts";
+import { type Env, schedulerEnabled } from "../runtime/settings.ts";
+import { startOfMinute, toIso } from "../schedule/time.ts";
+import { addActivity } from "../store/activity.ts";
+import { countDue, oldestDue } from "../store/due.ts";
+import type { Holder } from "../store/leases.ts";
+import { claimTick, finishTick, ownsTick, type TickEnding } from "../store/ticks.ts";
+import { backlogWorthCounting, consumersFor, ring } from "./doorbell.ts";
+import { startHeartbeat } from "./heartbeat.ts";
+import { Lease } from "./lease.ts";
+
+export type TickOptions = DeliveryOptions;
+
+export interface Trigger {
+  scheduledTime: number;
+  /** Null for a tick that was started by hand, which neither claims its minute nor counts as a heartbeat. */
+  cron: string | null;
+}
+
+export type TickResult =
+  | { status: "completed"; summary: Events["tick.completed"] }
+  | { status: "skipped"; reason: Events["tick.skipped"]["reason"]; detail: string; holder?: Holder };
+
+/** One tick, logged. It rethrows what it fails with, so that Cloudflare shows the invocation as failed. */
+export async function tick(trigger: Trigger, env: Env, options: TickOptions): Promise<TickResult> {
+  const log = new Log();
+  const name = { tick: toIso(startOfMinute(trigger.scheduledTime)), cron: trigger.cron };
+  try {
+    const result = schedulerEnabled(env)
+      ? await claimAndWork(startRun(env, trigger.scheduledTime), name, options)
+      : skipped("disabled", "SCHEDULER_ENABLED is not true in this environment");
+    if (result.status === "completed") log.write("tick.completed", result.summary);
+    else log.write("tick.skipped", { ...name, reason: result.reason, detail: result.detail });
+    return result;
+  } catch (error) {
+    log.write("tick.failed", { ...name, reason: describeError(error) });
+    throw error;
+  }
+}
+
+async function claimAndWork(
+  run: Run,
+  name: { tick: string; cron: string | null },
+  options: TickOptions,
+): Promise<TickResult> {
+  const { db, clock } = run;
+  const { cron } = name;
+  const id = { minute: startOfMinute(run.scheduledTime), runId: run.id };
+  const lease = new Lease(run, "tick");
+
+  const [first, holder, oldestDueAt, dueRows] = await db.run(
+    together(
+      cron === null ? constant(true) : claimTick(id, cron, clock.now()),
+      lease.acquire(cron === null ? undefined : ownsTick(id)),
+      oldestDue(clock.now()),
+      countDue(clock.now(), backlogWorthCounting(run)),
+    ),
+  );
+  if (!first) return skipped("duplicate", "another run has claimed this minute");
+  if (holder?.run_id !== run.id) return { ...skipped("overlap", "an earlier tick still has the lease"), holder };
+
+  const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
+  const tally = new Tally();
+  const finish = (ending: TickEnding) =>
+    db.run(together(finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()));
+
+  try {
+    await ring(run, consumersFor(dueRows, run));
+    await drain(run, lease, options, { probe: true }, tally);
+    if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
+    await finish({ outcome: "completed", truncated: tally.truncated });
+  } catch (error) {
+    await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
+    await endHeartbeat?.("fail");
+    throw error;
+  }
+  await Promise.all([ring(run, Number(tally.leftDue)), endHeartbeat?.("success")]);
+
+  const oldest_due_ms = Math.max(0, Math.floor(clock.startedAt - (oldestDueAt ?? Infinity)));
+  return { status: "completed", summary: { ...name, ...tally.summarize(run), oldest_due_ms } };
+}
+
+function skipped(reason: Events["tick.skipped"]["reason"], detail: string) {
+  return { status: "skipped", reason, detail } as const;
+}

@@ -1,0 +1,19 @@
+// These derivations are a stored format: markers and receivers remember their results.
+
+/** A destination's identity: its type and address, never its place in `channels` or its content. */
+export async function destinationId(type: string, address: string): Promise<string> {
+  return (await digest([type, address])).slice(0, 16);
+}
+
+export async function deliveryKey(notificationId: string, occurrenceAt: number, destination: string): Promise<string> {
+  return `msg_${await digest([notificationId, occurrenceAt, destination])}`;
+}
+
+export async function batchKey(deliveryKeys: string[], body: string): Promise<string> {
+  return `batch_${await digest([...deliveryKeys, body])}`;
+}
+
+async function digest(parts: (string | number)[]): Promise<string> {
+  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(parts)));
+  return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,61 @@
+import type { DEAD_REASONS, notifications } from "../../drizzle/notifications.ts";
+
+export const MAX_ROW_BYTES = 256 * 1024;
+
+export type DeadReason = (typeof DEAD_REASONS)[number];
+
+/** A row as D1 returns it: JSON is still text, and flags are numbers. */
+export type Row = Omit<typeof notifications.$inferSelect, "channels" | "data" | "paused" | "replayed"> & {
+  channels: string;
+  data: string | null;
+  paused: number;
+  replayed: number;
+};
+
+export interface ClaimedRow extends Row {
+  next_fire_at: number;
+  occurrence_at: number;
+  claim_token: string;
+  /** 1 on a one-shot that was inserted with no time. */
+  untimed: number;
+  /** JSON: the ids of the destinations that have a marker for this occurrence. */
+  markers: string;
+  bytes: number;
+}
+
+/** The columns that a write-back sets, all of them every time, so that writing it twice changes nothing. */
+export const STATE_COLUMNS = [
+  "next_fire_at",
+  "occurrence_at",
+  "error_count",
+  "last_error",
+  "error_code",
+  "last_fired_at",
+  "dead_at",
+  "dead_reason",
+  "reached",
+  "reached_slots",
+  "standings",
+  "waiting_on",
+  "waiting_for",
+  "anchor",
+  "replayed",
+  "takeovers",
+  "strikes",
+  "claimed_by",
+] as const;
+
+export type RowState = Pick<Row, (typeof STATE_COLUMNS)[number]>;
+
+/** What becomes of a claimed row. */
+export interface Transition {
+  /** Null: the row is finished, and is deleted. */
+  state: RowState | null;
+  /** What a series still owes as it advances: the places of those destinations in `channels`, and their state. */
+  leftover?: { slots: number[]; state: RowState };
+}
+
+/** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */
+export function notificationId(row: Pick<Row, "id" | "parent_id">): string {
+  return row.parent_id ?? row.id;
+}

@@ -1,0 +1,53 @@
+import { parseBackoff } from "../schedule/duration.ts";
+import { parseRecurrence } from "../schedule/recurrence.ts";
+import { nextOpening, parseSendWindow } from "../schedule/send-window.ts";
+import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
+import { parseZone, type Zone } from "../schedule/zone.ts";
+import type { ClaimedRow } from "./row.ts";
+
+/** A row's rule, zone, start and end, as questions that can be asked of them. */
+export interface Series {
+  anchor: Anchor;
+  /** The first occurrence after `time`, or null if the series is over by then. */
+  after(time: number): number | null;
+  /** The last occurrence from `from` to `until`, or `from` if there is none. */
+  latest(from: number, until: number): number;
+}
+
+export interface Timing {
+  series: Series | null;
+  backoff: number[] | null;
+  /** The last moment at which the occurrence in hand may be sent. */
+  expiresAt: number;
+  /** `time` if the send window is open then, or else when it next opens. */
+  opening(time: number): number;
+}
+
+/** @throws InvalidInput naming the column that cannot be read. */
+export function readTiming(row: ClaimedRow): Timing {
+  const zone = parseZone(row.timezone);
+  const window = row.send_window === null ? null : parseSendWindow(String(row.send_window));
+  return {
+    series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone),
+    backoff: row.backoff === null ? null : parseBackoff(String(row.backoff), "backoff"),
+    expiresAt: row.replayed || row.expires_after_ms === null ? Infinity : row.occurrence_at + row.expires_after_ms,
+    opening: (time) => (window ? nextOpening(window, zone, time) : time),
+  };
+}
+
+function readSeries(row: ClaimedRow, text: string, zone: Zone): Series {
+  const rule = parseRecurrence(text);
+  const start = Math.floor(row.starts_at ?? row.occurrence_at);
+  // `start_wall` outlives a restart of the series, and then no longer describes its start.
+  const wall = row.start_wall !== null && zone.toInstant(row.start_wall) === start ? row.start_wall : undefined;
+  const anchor: Anchor = row.anchor === null ? anchorSeries(rule, zone, start, wall) : JSON.parse(row.anchor);
+  const endsAt = row.ends_at ?? Infinity;
+  return {
+    anchor,
+    after(time) {
+      const next = nextOccurrence(rule, zone, anchor, time);
+      return next !== null && next <= endsAt ? next : null;
+    },
+    latest: (from, until) => latestOccurrence(rule, zone, anchor, from, Math.min(until, endsAt)),
+  };
+}

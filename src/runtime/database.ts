@@ -1,0 +1,98 @@
+import type { SQL } from "drizzle-orm";
+import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
+import type { Budget } from "./budget.ts";
+import { sleep } from "./clock.ts";
+
+const RETRY_DELAYS_MS = [50, 250, 1000];
+const TRANSIENT =
+  /Network connection lost|caused object to be reset|reset because its code was updated|transient issue|client disconnected|is overloaded/i;
+
+const dialect = new SQLiteAsyncDialect();
+
+/**
+ * Statements that commit together, and how to read their rows. A write can commit and still report failure, so every
+ * operation must be safe to run twice.
+ */
+export interface Operation<Result = void> {
+  statements: SQL[];
+  read(rows: unknown[][]): Result;
+}
+
+export function write(...statements: SQL[]): Operation {
+  return { statements, read: () => undefined };
+}
+
+/** Gives the rows of the last statement. */
+export function query<Row>(...statements: SQL[]): Operation<Row[]> {
+  return { statements, read: (rows) => rows.at(-1) as Row[] };
+}
+
+/** Stands in for an operation that need not run. */
+export function constant<Result>(result: Result): Operation<Result> {
+  return { statements: [], read: () => result };
+}
+
+export function mapResult<From, To>(operation: Operation<From>, map: (result: From) => To): Operation<To> {
+  return { statements: operation.statements, read: (rows) => map(operation.read(rows)) };
+}
+
+/** Several operations as one: a single D1 call, and a single transaction. */
+export function together<const Results extends readonly unknown[]>(
+  ...operations: { [Index in keyof Results]: Operation<Results[Index]> }
+): Operation<Results> {
+  return {
+    statements: operations.flatMap((operation) => operation.statements),
+    read(rows) {
+      const unread = [...rows];
+      const results = operations.map((operation) => operation.read(unread.splice(0, operation.statements.length)));
+      return results as unknown as Results;
+    },
+  };
+}
+
+export function prepareStatement(d1: D1Database, statement: SQL): D1PreparedStatement {
+  const { sql, params } = dialect.sqlToQuery(statement);
+  return d1.prepare(sql).bind(...params);
+}
+
+/** D1 with a meter and retries. Statements bypass drizzle's driver, whose errors would put bound values in logs. */
+export class Database {
+  readonly usage = { d1_queries: 0, rows_read: 0, rows_written: 0 };
+  /** Whether the latest call failed. */
+  failing = false;
+  readonly #d1: D1Database;
+  readonly #budget: Budget | undefined;
+
+  constructor(d1: D1Database, budget?: Budget) {
+    this.#d1 = d1;
+    this.#budget = budget;
+  }
+
+  async run<Result>({ statements, read }: Operation<Result>): Promise<Result> {
+    if (statements.length === 0) return read([]);
+    const prepared = statements.map((statement) => prepareStatement(this.#d1, statement));
+    for (let retries = 0; ; retries++) {
+      try {
+        const rows = await this.#batch(prepared);
+        this.failing = false;
+        return read(rows);
+      } catch (error) {
+        this.failing = true;
+        const delay = RETRY_DELAYS_MS[retries];
+        if (delay === undefined || !TRANSIENT.test(String(error))) throw error;
+        await sleep(delay);
+      }
+    }
+  }
+
+  async #batch(statements: D1PreparedStatement[]): Promise<unknown[][]> {
+    this.#budget?.spendD1Call();
+    this.usage.d1_queries += 1;
+    const results = await this.#d1.batch(statements);
+    for (const { meta } of results) {
+      this.usage.rows_read += meta.rows_read;
+      this.usage.rows_written += meta.rows_written;
+    }
+    return results.map((result) => result.results);
+  }
+}

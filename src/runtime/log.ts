@@ -1,0 +1,94 @@
+interface Tick {
+  /** The scheduled minute, as ISO 8601. */
+  tick: string;
+  /** Null on a tick that was started by hand. */
+  cron: string | null;
+}
+
+export interface DrainSummary {
+  claimed: number;
+  dead_lettered: number;
+  delivered: number;
+  failed: number;
+  deferred: number;
+  failures_by_code: Record<string, number>;
+  truncated: boolean;
+  duration_ms: number;
+  d1_queries: number;
+  rows_read: number;
+  rows_written: number;
+  lines_suppressed: number;
+}
+
+interface Send {
+  notification_id: string;
+  delivery_key: string | null;
+  channel: string | null;
+}
+
+/** Every event that duebell logs. No field may hold a secret, a message's text or a full address. */
+export interface Events {
+  "tick.completed": Tick & DrainSummary & { oldest_due_ms: number };
+  "tick.skipped": Tick & { reason: "disabled" | "duplicate" | "overlap"; detail: string };
+  "tick.failed": Tick & { reason: string };
+  "drain.completed": DrainSummary & { source: "queue" | "request" };
+  "drain.failed": { source: "queue" | "request"; reason: string };
+  "doorbell.failed": { reason: string };
+  "delivery.failed": Send & { error_code: string };
+  "delivery.deduplicated": Send;
+  "delivery.repeat_possible": Send & { reason: string };
+  "notification.dead_lettered": Send & { error_code: string; reason: string };
+  "occurrence.skipped": { notification_id: string; occurrence_at: string; reason: string };
+  "occurrences.collapsed": { notification_id: string; occurrence_at: string; until: string };
+  "destination.held": { lane: string; error_code: string };
+  "destination.released": { lane: string; error_code: string | null };
+  "job.completed": {
+    job: string;
+    period: string;
+    outcome: string;
+    duration_ms: number;
+    counters: Record<string, number>;
+  };
+  "job.failed": { job: string; period: string | null; reason: string; attempt: number; retry_at: string | null };
+  "heartbeat.failed": { signal: string; reason: string };
+  "request.failed": { method: string; route: string; reason: string };
+}
+
+/** The platform keeps 256 KB of an invocation's logs and drops the end, so events that come one a row are capped. */
+const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: number }> = {
+  "tick.completed": { level: "info" },
+  "tick.skipped": { level: "info" },
+  "tick.failed": { level: "error" },
+  "drain.completed": { level: "info" },
+  "drain.failed": { level: "error" },
+  "doorbell.failed": { level: "warn" },
+  "delivery.failed": { level: "warn", cap: 50 },
+  "delivery.deduplicated": { level: "info", cap: 20 },
+  "delivery.repeat_possible": { level: "warn", cap: 20 },
+  "notification.dead_lettered": { level: "error", cap: 50 },
+  "occurrence.skipped": { level: "info", cap: 20 },
+  "occurrences.collapsed": { level: "info", cap: 20 },
+  "destination.held": { level: "warn", cap: 20 },
+  "destination.released": { level: "info", cap: 20 },
+  "job.completed": { level: "info" },
+  "job.failed": { level: "error" },
+  "heartbeat.failed": { level: "warn" },
+  "request.failed": { level: "error" },
+};
+
+export class Log {
+  suppressed = 0;
+  readonly #counts = new Map<keyof Events, number>();
+
+  write<Event extends keyof Events>(event: Event, fields: Events[Event]): void {
+    const { level, cap = Infinity } = CATALOGUE[event];
+    const count = (this.#counts.get(event) ?? 0) + 1;
+    this.#counts.set(event, count);
+    if (count > cap) this.suppressed += 1;
+    else console[level]({ event, ...fields });
+  }
+}
+
+export function describeError(error: unknown): string {
+  return (error instanceof Error ? error.message : String(error)).slice(0, 300);
+}

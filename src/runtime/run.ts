@@ -1,0 +1,50 @@
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { Budget, budgetedFetch, type Fetch } from "./budget.ts";
+import { type Clock, startClock } from "./clock.ts";
+import { Database } from "./database.ts";
+import { Log } from "./log.ts";
+import { type Env, readSettings, type Settings } from "./settings.ts";
+
+/** One invocation's identity, and everything through which it reaches the world. */
+export interface Run {
+  id: string;
+  /** What send windows and jobs' periods go by, so that a tick that starts late still counts. */
+  scheduledTime: number;
+  env: Env;
+  settings: Settings;
+  clock: Clock;
+  budget: Budget;
+  db: Database;
+  fetch: Fetch;
+  log: Log;
+}
+
+/** @throws InvalidInput naming a setting that is wrong. */
+export function startRun(env: Env, scheduledTime: number, longestMs = Infinity): Run {
+  const settings = readSettings(env);
+  const clock = startClock(scheduledTime);
+  const budget = new Budget(clock, settings.plan, Math.min(settings.tickBudgetMs, longestMs));
+  const db = new Database(requireDatabase(env), budget);
+  return {
+    id: randomId(),
+    scheduledTime,
+    env,
+    settings,
+    clock,
+    budget,
+    db,
+    fetch: budgetedFetch(budget),
+    log: new Log(),
+  };
+}
+
+export function requireDatabase(env: Env): D1Database {
+  if (typeof env.NOTIFICATIONS_DB?.prepare !== "function") {
+    throw new InvalidInput("NOTIFICATIONS_DB", "bind a D1 database under this name");
+  }
+  return env.NOTIFICATIONS_DB;
+}
+
+export function randomId(): string {
+  return crypto.randomUUID().replaceAll("-", "").slice(-15);
+}

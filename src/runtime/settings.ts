@@ -1,0 +1,92 @@
+import { parseBackoff } from "../schedule/duration.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { DAY } from "../schedule/time.ts";
+
+/** The bindings that duebell looks for. Settings and secrets are read by name, and checked as they are read. */
+export interface Env {
+  NOTIFICATIONS_DB: D1Database;
+  DELIVERY_QUEUE?: Queue;
+}
+
+export type Settings = ReturnType<typeof readSettings>;
+
+/** @throws InvalidInput naming the first setting that is wrong. */
+export function readSettings(env: Env) {
+  return {
+    plan: readChoice(env, "PLAN", ["paid", "free"]),
+    tickLimit: readInteger(env, "TICK_LIMIT", 10_000, 1_000_000),
+    // A minute short of the platform's 15, for the sends that are still in flight.
+    tickBudgetMs: readInteger(env, "TICK_BUDGET_MS", 50_000, 840_000),
+    // A send starts only if it will end within its run's lease.
+    channelTimeoutMs: readInteger(env, "CHANNEL_TIMEOUT_MS", 10_000, 30_000),
+    backoff: parseBackoff(readText(env, "BACKOFF") ?? "1m,5m,30m", "BACKOFF"),
+    retentionMs: readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY,
+    emailFrom: readText(env, "EMAIL_FROM"),
+    resendBaseUrl: readUrl(env, "RESEND_BASE_URL") ?? "https://api.resend.com",
+    resendRequestsPerSecond: readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000),
+    slackApiUrl: readUrl(env, "SLACK_API_URL") ?? "https://slack.com/api",
+    slackMessagesPerMinute: readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000),
+    webhookAllowedHosts: readHosts(env, "WEBHOOK_ALLOWED_HOSTS"),
+    heartbeatUrl: readUrl(env, "HEARTBEAT_URL"),
+    alertChannels: readList(env, "ALERT_CHANNELS"),
+  };
+}
+
+export function schedulerEnabled(env: Env): boolean {
+  return readText(env, "SCHEDULER_ENABLED")?.toLowerCase() === "true";
+}
+
+/** A variable as text, whichever TOML type it was written in. Blank counts as unset. */
+export function readText(env: Env, name: string): string | undefined {
+  const value: unknown = Reflect.get(env, name) ?? "";
+  return (typeof value === "string" ? value : JSON.stringify(value)).trim() || undefined;
+}
+
+function readChoice<const Choice extends string>(env: Env, name: string, choices: [Choice, ...Choice[]]): Choice {
+  const text = readText(env, name)?.toLowerCase() ?? choices[0];
+  const choice = choices.find((candidate) => candidate === text);
+  if (!choice) throw new InvalidInput(name, `must be ${choices.join(" or ")}`);
+  return choice;
+}
+
+function readInteger(env: Env, name: string, fallback: number, most: number): number {
+  const value = Number(readText(env, name) ?? fallback);
+  if (!Number.isInteger(value) || value < 1 || value > most) {
+    throw new InvalidInput(name, `must be a whole number from 1 to ${most}`);
+  }
+  return value;
+}
+
+function readUrl(env: Env, name: string): string | undefined {
+  const text = readText(env, name);
+  if (text && !(/^https?:\/\//i.test(text) && URL.canParse(text))) {
+    throw new InvalidInput(name, "must be a URL that starts with https:// or http://");
+  }
+  return text?.replace(/\/+$/, "");
+}
+
+function readHosts(env: Env, name: string): string[] | undefined {
+  return readText(env, name)
+    ?.split(/[\s,]+/)
+    .filter(Boolean)
+    .map((host) => {
+      const url = /^(\[[\da-f:.]+\]|[^/:@*?#"[\]]+)(:\d+)?$/i.exec(host);
+      if (!url || !URL.canParse(`http://${host}`)) {
+        throw new InvalidInput(name, "must list bare host names, such as hooks.example.com,localhost:8080");
+      }
+      return new URL(`http://${host}`).hostname + (url[2] ?? "");
+    });
+}
+
+function readList(env: Env, name: string): unknown[] {
+  try {
+    const list: unknown = JSON.parse(readText(env, name) ?? "[]");
+    if (Array.isArray(list) && list.length <= 20) return list;
+  } catch {
+    // Refused below, in words that do not echo the value.
+  }
+  throw new InvalidInput(
+    name,
+    'must be a JSON array of up to 20 destinations, such as [{"type":"slack","channel":"C0123"}]',
+  );
+}

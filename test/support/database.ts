@@ -1,0 +1,38 @@
+import { applyD1Migrations } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+
+let tables;
+
+/** The real D1, built from the real migrations, and empty. */
+export async function emptyDatabase() {
+  const d1 = env.NOTIFICATIONS_DB;
+  if (!tables) {
+    await applyD1Migrations(d1, env.MIGRATIONS);
+    const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'duebell_*'";
+    // Deleting a series leaves records, so notifications go first.
+    tables = ["notifications", ...(await d1.prepare(own).raw()).flat()];
+  }
+  await d1.batch(tables.map((table) => d1.prepare(`DELETE FROM ${table}`)));
+  return d1;
+}
+
+/** A binding whose every call goes through `around({ statements }, proceed)`. */
+export function interceptD1(d1, around) {
+  const wrap = (statement, sql, params = []) => {
+    const method =
+      (name) =>
+      (...args) =>
+        around({ statements: [{ sql, params }] }, () => statement[name](...args));
+    return {
+      statement,
+      sql,
+      params,
+      bind: (...values) => wrap(statement.bind(...values), sql, values),
+      ...Object.fromEntries(["all", "run", "first", "raw"].map((name) => [name, method(name)])),
+    };
+  };
+  return {
+    prepare: (sql) => wrap(d1.prepare(sql), sql),
+    batch: (statements) => around({ statements }, () => d1.batch(statements.map(({ statement }) => statement))),
+  };
+}
