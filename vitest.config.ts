@@ -11,9 +11,11 @@ export default defineConfig({
         bindings: {
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),
+          SIMULATION_RUNS: process.env.SIMULATION_RUNS ?? "",
+          SIMULATION_SEED: process.env.SIMULATION_SEED ?? "",
         },
       },
     }),
   ],
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000 },
+  test: { include: ["test/**/*.test.ts"], exclude: ["test/browser/**"], testTimeout: 60_000 },
 });

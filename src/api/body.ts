@@ -1,0 +1,57 @@
+import type { Context } from "hono";
+import type * as z from "zod/mini";
+import { nestingOf } from "../notification/json.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { describeError } from "../runtime/log.ts";
+import { Problem } from "./problem.ts";
+
+const MAX_BODY_MB = 8;
+const MAX_BODY_BYTES = MAX_BODY_MB * 1024 * 1024;
+const MAX_NESTING = 64;
+
+export async function readBody<Schema extends z.ZodMiniType>(c: Context, schema: Schema): Promise<z.infer<Schema>> {
+  return parseInput(schema, await readJsonBody(c.req.raw), "request");
+}
+
+/** Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. */
+export async function readJsonBody(request: Request): Promise<unknown> {
+  const text = decode(await readBytes(request));
+  if (text.trim() === "") throw unreadable("the body is empty; send JSON");
+  if (nestingOf(text) > MAX_NESTING) throw unreadable(`the body is nested more than ${MAX_NESTING} levels deep`);
+  try {
+    return JSON.parse(text, /\d{16}|\de\+?\d{3}/i.test(text) ? keepLargeNumbers : undefined);
+  } catch (error) {
+    throw unreadable(`the body is not JSON: ${describeError(error)}`);
+  }
+}
+
+async function readBytes({ body, headers }: Request): Promise<ArrayBuffer> {
+  const tooLarge = () => new Problem(413, "Content Too Large", `the body is over ${MAX_BODY_MB} MB; send it in parts`);
+  if (Number(headers.get("content-length")) > MAX_BODY_BYTES) throw tooLarge();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body as ReadableStream<Uint8Array> | null) ?? []) {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return new Blob(chunks).arrayBuffer();
+}
+
+function decode(bytes: ArrayBuffer): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes);
+  } catch {
+    throw unreadable("the body is not UTF-8; send it in that encoding, uncompressed");
+  }
+}
+
+/** A 64-bit id in `data` must reach its webhook digit for digit, and a JavaScript number would round it. */
+function keepLargeNumbers(_key: string, value: unknown, context?: { source?: string }): unknown {
+  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER || !context?.source) return value;
+  return (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(context.source);
+}
+
+function unreadable(detail: string): Problem {
+  return new Problem(400, "Bad Request", detail);
+}

@@ -1,0 +1,18 @@
+/** How deep arrays and objects go in JSON text. It does not parse, so depth alone cannot overflow a stack. */
+export function nestingOf(json: string): number {
+  let deepest = 0;
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < json.length; index++) {
+    const character = json[index];
+    if (character === '"') inString = !inString;
+    else if (inString) index += Number(character === "\\");
+    else if (character === "[" || character === "{") deepest = Math.max(deepest, ++depth);
+    else if (character === "]" || character === "}") depth -= 1;
+  }
+  return deepest;
+}
+
+export function byteLength(text: string): number {
+  return new TextEncoder().encode(text).length;
+}
