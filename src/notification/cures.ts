@@ -1,0 +1,77 @@
+import type { DeadReason } from "./row.ts";
+
+/** Dead letters for which a replay is not simply the next step. */
+const CHOICES = new Map([
+  ["expired", "It was not sent within expires_after_ms. Replay it if it is still worth sending, or else discard it."],
+  ["parked", "Somebody set next_fire_at to NULL. Replay it to send it after all, or discard it."],
+  ["http_410", "The receiver says that this endpoint is gone for good. Stop sending to it, and discard this."],
+  [
+    "invalid_idempotent_request",
+    "Resend has seen this key with another body, which may have gone out. Look in Resend's log before you replay.",
+  ],
+]);
+
+/** How to mend each `error_code`. The first pattern that matches all of a code wins. */
+const CURES: [codes: string, cure: string][] = [
+  ["invalid", "Mend the column that the error names."],
+  ["crashed", "The invocation died each time this row was tried. Mend its content or your hook."],
+  ["prepare_failed", "Your prepare hook threw or timed out. Mend it and deploy."],
+
+  ["missing_credential", "Set the secret that the error names, with wrangler secret put."],
+  ["secret_lookup_failed", "Your resolveSecret hook threw or timed out. Mend it, or the store that it reads."],
+  ["invalid_credential", "The secret is malformed or was rejected. Replace it, with wrangler secret put."],
+  ["sender_refused", "Verify the sender's domain with Resend, or change EMAIL_FROM or the row's from."],
+  [".*_quota_exceeded", "The Resend quota is used up. Raise the plan, or wait for it to reset."],
+  [
+    "validation_error|invalid_parameter|missing_required_(field|parameter)|invalid_attachment",
+    "Resend refused the e-mail. Mend the field that the error names.",
+  ],
+
+  [
+    "not_authed|invalid_auth|token_revoked|token_expired|account_inactive|not_allowed_token_type",
+    "Slack rejected the token. Reinstall the app and set its bot token, with wrangler secret put.",
+  ],
+  ["missing_scope|no_permission|access_denied", "Give the Slack app the chat:write scope, and reinstall it."],
+  [
+    "invalid_token|no_service|no_service_id|no_active_hooks|no_team|team_disabled",
+    "The incoming webhook was revoked. Make a new one and set its URL, with wrangler secret put.",
+  ],
+  ["not_in_channel", "Invite the Slack app to the channel."],
+  ["channel_not_found|user_not_found", "Check the id, and invite the app if the channel is private."],
+  ["is_archived|channel_is_archived", "Unarchive the channel or give the row another."],
+  [
+    "restricted_action.*|action_prohibited|posting_to_general_channel_denied",
+    "The workspace does not let the app post there. Ask an admin or choose another channel.",
+  ],
+  [
+    "invalid_blocks.*|invalid_payload|no_text|msg_too_long|msg_blocks_too_long",
+    "Slack refused the content. Mend or shorten the row's blocks.",
+  ],
+  [
+    "fatal_error|internal_error|service_unavailable|request_timeout|rollup_error|unreadable_answer|team_added_to_org|org_login_required|update_failed|external_channel_migrating",
+    "The trouble is at Slack's end. Wait for it to pass.",
+  ],
+
+  [
+    "rate_limited|message_limit_exceeded|paced|concurrent_idempotent_requests|resource_locked",
+    "More is due than this destination takes. Send it less or have its limit raised.",
+  ],
+  ["out_of_budget|withdrawn", "Ticks ran out of time or calls before its turn. Add capacity."],
+  ["timeout", "The destination did not answer in time. Mend it or raise CHANNEL_TIMEOUT_MS."],
+  ["network", "No connection could be made. Check the host's name, certificate and firewall."],
+  ["http_3\\d\\d", "Redirects are not followed. Give the row the final URL."],
+  ["http_40[13]", "The receiver refused the request. Check that it has the same signing secret."],
+  ["http_40[45]", "Nothing takes a POST at this URL. Mend the URL or the receiver's route."],
+  ["http_4\\d\\d", "The receiver refused the request, and the error has its answer. Mend that."],
+  ["http_5\\d\\d", "The destination was failing. See that it has recovered."],
+];
+
+const PATTERNS = CURES.map(([codes, cure]) => ({ pattern: new RegExp(`^(${codes})$`), cure }));
+
+/** A sentence or two for an operator. Leave `reason` out for a hold, which has nothing to replay. */
+export function cureFor(errorCode: string | null, reason?: DeadReason | null): string {
+  const code = errorCode ?? "";
+  const cure = PATTERNS.find(({ pattern }) => pattern.test(code))?.cure ?? "Mend what the error describes.";
+  if (!reason) return `${cure} The first probe that succeeds releases the hold.`;
+  return CHOICES.get(code) ?? `${cure} Then replay${reason === "partial" ? ": only what is still owed is sent" : ""}.`;
+}
