@@ -1,0 +1,24 @@
+import type { Context } from "hono";
+import type { Database } from "../runtime/database.ts";
+import type { Env } from "../runtime/settings.ts";
+
+export interface ConsoleEnv {
+  Bindings: Env;
+  /** Set once the visitor is known to be signed in. */
+  Variables: { db: Database; formToken: string };
+}
+
+export type ConsoleContext = Context<ConsoleEnv>;
+
+/** Ends a request with a page that says what went wrong and what to do about it. */
+export class Refusal extends Error {
+  override readonly name = "Refusal";
+  readonly status: 400 | 403 | 404 | 413 | 500 | 503;
+  readonly advice: string;
+
+  constructor(status: Refusal["status"], message: string, advice: string) {
+    super(message);
+    this.status = status;
+    this.advice = advice;
+  }
+}

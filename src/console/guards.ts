@@ -1,0 +1,55 @@
+import { bodyLimit } from "hono/body-limit";
+import { every } from "hono/combine";
+import { csrf } from "hono/csrf";
+import { createMiddleware } from "hono/factory";
+import { secureHeaders } from "hono/secure-headers";
+import { Database } from "../runtime/database.ts";
+import { requireDatabase } from "../runtime/run.ts";
+import { type ConsoleEnv, Refusal } from "./context.ts";
+import { HOME, pathTo } from "./paths.ts";
+import { readFormToken } from "./session.ts";
+
+const MAX_FORM_BYTES = 16 * 1024;
+
+/** No script at all, and nothing from elsewhere: even text that escaped its escaping could do nothing. */
+export const strictHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    styleSrc: ["'self'"],
+    imgSrc: ["'self'"],
+    formAction: ["'self'"],
+    baseUri: ["'none'"],
+    frameAncestors: ["'none'"],
+  },
+  xFrameOptions: "DENY",
+  // Under `no-referrer` a browser sends `Origin: null` with our own forms.
+  referrerPolicy: "same-origin",
+  // That is for the domain's owner to decide: it would bind every other site under it.
+  strictTransportSecurity: false,
+});
+
+/** The browser must vouch that a form came from this origin. That covers signing in, which has no session yet. */
+export const ownFormsOnly = every(
+  csrf(),
+  bodyLimit({
+    maxSize: MAX_FORM_BYTES,
+    onError() {
+      throw new Refusal(413, "That form is too large", "The console's forms hold at most 16 KB. Nothing was changed.");
+    },
+  }),
+);
+
+export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
+  const formToken = await readFormToken(c);
+  if (!formToken) {
+    const { pathname, search } = new URL(c.req.url);
+    const wanted = pathname + search;
+    return c.redirect(pathTo("/sign-in", { next: c.req.method === "GET" && wanted !== HOME ? wanted : null }), 303);
+  }
+  c.set("formToken", formToken);
+  if (c.req.method === "POST" && (await c.req.parseBody()).form_token !== formToken) {
+    throw new Refusal(403, "That form is out of date", "Nothing was changed. Go back, reload the page and try again.");
+  }
+  c.set("db", new Database(requireDatabase(c.env)));
+  return next();
+});

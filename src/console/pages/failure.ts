@@ -1,0 +1,34 @@
+import { html } from "hono/html";
+import { HTTPException } from "hono/http-exception";
+import { describeError, Log } from "../../runtime/log.ts";
+import { InvalidInput } from "../../schedule/invalid-input.ts";
+import { type ConsoleContext, Refusal } from "../context.ts";
+import { prose } from "../parts/elements.ts";
+import { show } from "../parts/layout.ts";
+import { HOME } from "../paths.ts";
+
+export function showFailure(error: Error, c: ConsoleContext): Response | Promise<Response> {
+  const { status, message, advice } = asRefusal(error);
+  if (status >= 500) {
+    new Log().write("request.failed", { method: c.req.method, route: c.req.path, reason: describeError(error) });
+  }
+  const body = html`<div class="gate"><div class="card">
+    <h1>${message}</h1>
+    <p>${prose(advice)}</p>
+    <a class="button" href="${HOME}">Go to the overview</a>
+  </div></div>`;
+  return show(c, { title: message, body }, status);
+}
+
+function asRefusal(error: Error): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof InvalidInput) return new Refusal(500, "A setting is wrong", error.message);
+  if (error instanceof HTTPException && error.status === 403) {
+    return new Refusal(403, "That form did not come from the console", "It was refused, and nothing was changed.");
+  }
+  if (/no such (table|column)/.test(error.message)) {
+    const advice = "Apply them with `npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote`.";
+    return new Refusal(503, "The database is missing its migrations", advice);
+  }
+  return new Refusal(500, "Something went wrong", "Try again. The cause is in Workers Logs, under `request.failed`.");
+}

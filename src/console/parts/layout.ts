@@ -1,0 +1,53 @@
+import { html } from "hono/html";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { ConsoleContext } from "../context.ts";
+import { HOME, pathTo } from "../paths.ts";
+import { type Content, type Html, postButton } from "./elements.ts";
+
+const SECTIONS = { Overview: HOME, "Dead letters": pathTo("/dead-letters"), Notifications: pathTo("/search") };
+
+export interface Page {
+  title: string;
+  section?: keyof typeof SECTIONS;
+  /** What the search box holds. */
+  query?: string;
+  body: Content;
+}
+
+export const BRAND = html`<img src="${pathTo("/icon.svg")}" alt="" width="26" height="26">duebell`;
+
+export function show(c: ConsoleContext, page: Page, status: ContentfulStatusCode = 200): Response | Promise<Response> {
+  const formToken: string | undefined = c.get("formToken");
+  const document = html`<!doctype html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta name="viewport" content="width=device-width, initial-scale=1">
+  <meta name="robots" content="noindex">
+  <title>${page.title} · duebell</title>
+  <link rel="icon" href="${pathTo("/icon.svg")}">
+  <link rel="stylesheet" href="${pathTo("/style.css")}">
+</head>
+<body>
+  ${formToken && masthead(page, formToken)}
+  <main id="main">${page.body}</main>
+</body>
+</html>`;
+  return c.html(document, status, { "cache-control": "no-store" });
+}
+
+function masthead({ section, query }: Page, formToken: string): Html {
+  const links = Object.entries(SECTIONS).map(
+    ([name, path]) => html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
+  );
+  return html`<a class="skip" href="#main">Skip to content</a>
+  <header class="masthead"><div>
+    <a class="brand" href="${HOME}">${BRAND}</a>
+    <nav aria-label="Sections">${links}</nav>
+    <form role="search" action="${pathTo("/search")}">
+      <input type="search" name="q" value="${query}" aria-label="Search by id, tag or user"
+        placeholder="Search by id, tag or user" autocapitalize="off" spellcheck="false">
+    </form>
+    ${postButton(pathTo("/sign-out"), formToken, "Sign out", "plain")}
+  </div></header>`;
+}

@@ -1,0 +1,46 @@
+import { deleteCookie, getSignedCookie, setSignedCookie } from "hono/cookie";
+import { readText } from "../runtime/settings.ts";
+import { HOUR, SECOND } from "../schedule/time.ts";
+import { type ConsoleContext, Refusal } from "./context.ts";
+import { HOME } from "./paths.ts";
+
+const COOKIE = "duebell_session";
+export const SESSION_HOURS = 12;
+
+/** The cookie is an expiry and a random form token, signed. Nothing is stored, so signing in writes no row. */
+export async function startSession(c: ConsoleContext): Promise<void> {
+  const lifetime = SESSION_HOURS * HOUR;
+  await setSignedCookie(c, COOKIE, `${Date.now() + lifetime}_${crypto.randomUUID()}`, signingKey(c), {
+    path: HOME,
+    httpOnly: true,
+    // Strict would ask for the token again after every link from an alert. No GET changes anything.
+    sameSite: "Lax",
+    secure: new URL(c.req.url).protocol === "https:",
+    maxAge: lifetime / SECOND,
+  });
+}
+
+/** The token that this visitor's forms carry, or undefined if they are not signed in. */
+export async function readFormToken(c: ConsoleContext): Promise<string | undefined> {
+  const [expiresAt, formToken] = ((await getSignedCookie(c, signingKey(c), COOKIE)) || "").split("_");
+  return Number(expiresAt) > Date.now() ? formToken : undefined;
+}
+
+export function endSession(c: ConsoleContext): void {
+  deleteCookie(c, COOKIE, { path: HOME });
+}
+
+export function requireApiToken(c: ConsoleContext): string {
+  const token = readText(c.env, "API_TOKEN");
+  if (token) return token;
+  throw new Refusal(
+    403,
+    "The console is off, because API_TOKEN is not set",
+    "Choose a long random token, store it with `npx wrangler secret put API_TOKEN`, and sign in with it here.",
+  );
+}
+
+/** Made from the API token, so that changing the token ends every session. */
+function signingKey(c: ConsoleContext): string {
+  return `duebell console session\n${requireApiToken(c)}`;
+}
