@@ -11,11 +11,13 @@ import { SHORT_PAUSE_MS } from "./gate.ts";
 import type { Gates } from "./gates.ts";
 import { type Send, subjectOf } from "./occurrence.ts";
 import { buildRequest, logRepeatPossible, type Request, type RequestContext, withdrawn } from "./request.ts";
+import type { Tally } from "./tally.ts";
 import type { Fence } from "./writer.ts";
 
 export interface AttemptContext extends RequestContext {
   gates: Gates;
   fence: Fence;
+  tally: Tally;
 }
 
 interface Stamp {
@@ -95,7 +97,7 @@ async function transmit(
 }
 
 function conclude(request: Request, answer: Outcome | Outcome[], stamp: Stamp, context: AttemptContext): void {
-  const { writer, hand, backlog } = context;
+  const { writer, hand, backlog, tally } = context;
   const { members, carried } = request;
   const [{ send: first }] = carried;
   const outcomes = Array.isArray(answer) ? answer : members.map(() => answer);
@@ -119,6 +121,7 @@ function conclude(request: Request, answer: Outcome | Outcome[], stamp: Stamp, c
   for (const [index, member] of members.entries()) {
     const outcome = outcomes[index] ?? overall;
     const send = sends.get(member.delivery_key ?? "");
+    if (outcome.kind === "delivered") tally.countDelivery(Math.max(0, stamp.attempted_at - member.occurrence_at));
     if (send || outcome.kind === "delivered") writer.record(toRecord(member, outcome, stamp, send?.probe));
     if (send && deservesSecondTry(send, outcome)) again.push(Object.assign(send, { throttled: true }));
     else if (send) hand.resolve(send, toStanding(send, outcome, context));

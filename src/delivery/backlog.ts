@@ -65,7 +65,7 @@ export class Backlog {
   /** Takes the next request's sends from the lane with the fewest in flight. `flights` are the providers in flight. */
   next(flights: Gate[]): Send[] {
     const now = this.#run.clock.now();
-    const leastTrust = this.#leastTrustWithRoom(flights, now);
+    const leastTrust = this.#trustNeeded(flights, now);
     let best: Queue | undefined;
     for (const queue of this.#queues.values()) {
       const ready =
@@ -115,22 +115,21 @@ export class Backlog {
   }
 
   /** Near the deadline only answering lanes start, so that a timeout does not run into the next tick. */
-  #leastTrustWithRoom(flights: Gate[], now: number): number {
+  #trustNeeded(flights: Gate[], now: number): number {
     const { budget, settings } = this.#run;
     const closing = budget.remainingMs < Math.min(settings.channelTimeoutMs / 2, settings.tickBudgetMs / 10);
-    const trusts = flights.map((gate) => gate.trust(now));
-    let level = CONNECTIONS;
-    while (level > 0 && trusts.filter((trust) => trust <= level).length < level) level -= 1;
-    return Math.max(level + 1, closing ? CONNECTIONS : 0);
+    return Math.max(leastTrustWithRoom(flights, now), closing ? CONNECTIONS : 0);
   }
 
+  /** A lane is brisk unless it is slow, slowly paced, paused, or kept from a connection by lanes that are slow. */
   #briskness(flights: Gate[]): (queue: Queue) => boolean {
     const now = this.#run.clock.now();
-    const anyStalled = flights.some((gate) => gate.isSlow(now));
+    const stalled = flights.filter((gate) => gate.isSlow(now));
+    const trustNeeded = leastTrustWithRoom(stalled, now);
+    const flowing = ({ lane, opensAt }: Gate, batchSize: number) =>
+      (lane.spacingMs ?? 0) / batchSize <= SLOW_MS / CONNECTIONS && opensAt <= now + SECOND;
     return ({ gates, provider, batchSize }) =>
-      gates.every(
-        (gate) => (gate.lane.spacingMs ?? 0) / batchSize <= SLOW_MS / CONNECTIONS && gate.opensAt <= now + SECOND,
-      ) && (provider.latencyMs === undefined ? !anyStalled : !provider.isSlow(now));
+      !provider.isSlow(now) && provider.trust(now) >= trustNeeded && gates.every((gate) => flowing(gate, batchSize));
   }
 
   #overflowSlot({ gates, route }: Send): Deferral | undefined {
@@ -171,6 +170,14 @@ export class Backlog {
     if (queue.sends.length === 0) this.#queues.delete(queue.own);
     return sends;
   }
+}
+
+/** Lanes trusted to level n, and those below, may hold n connections between them. */
+function leastTrustWithRoom(flights: Gate[], now: number): number {
+  const trusts = flights.map((gate) => gate.trust(now));
+  let level = CONNECTIONS;
+  while (level > 0 && trusts.filter((trust) => trust <= level).length < level) level -= 1;
+  return level + 1;
 }
 
 function comparePlace(a: Queue, b: Queue): number {

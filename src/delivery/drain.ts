@@ -36,7 +36,7 @@ export async function drain(
   const context = assemble(run, fence, options, scope, tally);
   const { writer, hand, backlog, gates } = context;
   const tasks = new Tasks();
-  const intake = new Intake(context, scope, tally);
+  const intake = new Intake(context, scope);
   const fanOut = new FanOut(context, tasks);
   const halfTime = clock.now() + budget.remainingMs / 2;
 
@@ -86,5 +86,5 @@ function assemble(run: Run, fence: Fence, options: DeliveryOptions, scope: Scope
   const writer = new Writer(run, fence, gates);
   const hand = new Hand(run, createChannels(run, options), writer, tally);
   const backlog = new Backlog(run, (send, deferral) => hand.resolve(send, deferral));
-  return { run, fence, gates, writer, hand, backlog, prepare: options.prepare };
+  return { run, fence, gates, writer, hand, backlog, tally, prepare: options.prepare };
 }

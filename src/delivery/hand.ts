@@ -66,7 +66,8 @@ export class Hand {
 
     const { occurrence } = planned;
     const owed = destinations.filter(({ id }) => !occurrence.reached.has(id) && !occurrence.standings.has(id));
-    if (row.reached === null && row.takeovers === 0) {
+    // On a row's very first claim, a marker can only have come from an earlier row of the same id.
+    if (row.revision === 1) {
       for (const destination of destinations.filter(({ id }) => occurrence.reached.has(id))) {
         log.write("delivery.deduplicated", logFields(row, destination));
       }
@@ -89,10 +90,14 @@ export class Hand {
     standings.set(destination.id, standing);
     if (standing.kind === "delivered") reached.add(destination.id);
     if (standing.kind === "failed") {
+      this.#tally.countFailure(standing);
       this.#run.log.write("delivery.failed", { ...logFields(row, destination), error_code: standing.code });
     }
-    this.reopened ||= standing.kind === "deferred" && standing.code === "paced" && standing.lane !== undefined;
-    this.#tally.count(standing, Math.max(0, now - row.occurrence_at));
+    if (standing.kind === "deferred") {
+      this.#tally.countDeferral(standing);
+      // The run that is working the lane may finish before it can see this row.
+      this.reopened ||= standing.code === "paced" && standing.lane !== undefined;
+    }
     if (destinations.every(({ id }) => reached.has(id) || standings.has(id))) this.#conclude(occurrence);
   }
 

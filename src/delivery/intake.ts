@@ -6,7 +6,6 @@ import { addStrike } from "../store/claims.ts";
 import type { AttemptContext } from "./attempt.ts";
 import { SHORT_PAUSE_MS } from "./gate.ts";
 import { isConvicted, isSuspect, takeNextSuspect } from "./suspects.ts";
-import type { Tally } from "./tally.ts";
 import { park } from "./transition.ts";
 
 const PAGE_ROWS = 100;
@@ -29,16 +28,14 @@ export class Intake {
   busy = false;
   readonly #context: AttemptContext;
   readonly #scope: Scope;
-  readonly #tally: Tally;
   readonly #suspects: ClaimedRow[] = [];
   #onTrial: ClaimedRow | undefined;
   #pages = 0;
   #ranDryAt: number | undefined;
 
-  constructor(context: AttemptContext, scope: Scope, tally: Tally) {
+  constructor(context: AttemptContext, scope: Scope) {
     this.#context = context;
     this.#scope = scope;
-    this.#tally = tally;
   }
 
   /** Another claim might find rows. */
@@ -50,7 +47,7 @@ export class Intake {
 
   get rowsLeft(): number {
     const { plan, tickLimit } = this.#context.run.settings;
-    return Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity) - this.#tally.claimed;
+    return Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity) - this.#context.tally.claimed;
   }
 
   get hasSuspectToTry(): boolean {

@@ -1,4 +1,4 @@
-import type { Standing } from "../notification/standing.ts";
+import type { Deferral, Failure } from "../notification/standing.ts";
 import type { DrainSummary } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import type { Counts } from "../store/activity.ts";
@@ -18,18 +18,22 @@ export class Tally implements Counts {
   leftDue = false;
   readonly #failuresByCode = new Map<string, number>();
 
-  count(standing: Standing, latenessMs: number): void {
-    if (standing.kind === "skipped") return;
-    this[standing.kind] += 1;
-    if (standing.kind === "failed") {
-      this.#failuresByCode.set(standing.code, (this.#failuresByCode.get(standing.code) ?? 0) + 1);
-    } else if (standing.kind === "delivered") {
-      this.lateness_sum_ms += latenessMs;
-      this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
-    } else {
-      this.leftDue ||= standing.code === "out_of_budget";
-      this.truncated ||= standing.code === "paced" && !standing.lane;
-    }
+  /** Counted by marker, since a repeated batch can deliver rows that the run does not have in hand. */
+  countDelivery(latenessMs: number): void {
+    this.delivered += 1;
+    this.lateness_sum_ms += latenessMs;
+    this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
+  }
+
+  countFailure({ code }: Failure): void {
+    this.failed += 1;
+    this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
+  }
+
+  countDeferral({ code, lane }: Deferral): void {
+    this.deferred += 1;
+    this.leftDue ||= code === "out_of_budget";
+    this.truncated ||= code === "paced" && !lane;
   }
 
   summarize({ clock, db, log }: Run): DrainSummary {

@@ -1,0 +1,304 @@
+import { describe, expect, test } from "vitest";
+import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
+
+const HOURLY = "0 * * * *";
+const HOOK = JSON.stringify([hook()]);
+const iso = (time) => new Date(time).toISOString();
+const timestamps = (world) => world.receiver.requests.map(({ body }) => body.timestamp);
+
+/** Runs a statement while the next request is in flight. */
+function duringSend(world, sql, ...params) {
+  world.onFetch = async (_, proceed) => {
+    world.onFetch = (_, proceed) => proceed();
+    await world.sql(sql, ...params);
+    return proceed();
+  };
+}
+
+describe("bad values", () => {
+  const valid = { id: "'a'", title: "'Hi'", channels: `'${HOOK}'`, next_fire_at: String(T0) };
+  const cases = [
+    ["next_fire_at", "1798794000", /next_fire_at.*seconds.*multiply/],
+    ["next_fire_at", "1798794000000000", /next_fire_at.*microseconds/],
+    ["next_fire_at", "'2027-01-01T09:00:00Z'", /next_fire_at.*date string/],
+    ["ends_at", "1798794000", /ends_at.*milliseconds/],
+    ["ends_at", "'tomorrow'", /ends_at.*milliseconds/],
+    ["expires_after_ms", "'1h'", /expires_after_ms/],
+    ["channels", "'slack'", /channels.*JSON array/],
+    ["channels", `'{"type":"slack"}'`, /channels.*JSON array/],
+    ["channels", "'[]'", /channels.*1 to 20/],
+    ["channels", `'${JSON.stringify(Array(21).fill(slack()))}'`, /channels.*1 to 20/],
+    ["channels", "NULL", /channels/],
+    ["title", "NULL", /title/],
+    ["title", "' '", /title/],
+    ["id", "NULL", /\.id/],
+    ["id", "'a' || char(0) || 'b'", /\.id/],
+    ["data", "'{oops'", /data.*JSON/],
+    ["body", "hex(zeroblob(131073))", /over 256 KB/],
+    ["tag", "hex(zeroblob(128))", /tag/],
+    ["priority", "'urgent'", /priority.*high, normal or low/],
+    ["on_partial", "NULL", /on_partial/],
+    ["paused", "'yes'", /paused/],
+    ["timezone", "NULL", /timezone/],
+  ];
+
+  test.each(cases)("%s = %s is refused with its cure, however it is written", async (column, value, message) => {
+    const world = await createWorld();
+    const row = { ...valid, [column]: value };
+    for (const verb of ["INSERT", "INSERT OR IGNORE", "INSERT OR REPLACE"]) {
+      const insert = `${verb} INTO notifications (${Object.keys(row)}) VALUES (${Object.values(row)})`;
+      await expect(world.sql(insert)).rejects.toThrow(message);
+    }
+    await world.insert({ id: "a" });
+    await expect(world.sql(`UPDATE OR IGNORE notifications SET ${column} = ${value}`)).rejects.toThrow(message);
+  });
+
+  test("a new row cannot be a dead letter", async () => {
+    const world = await createWorld();
+    await expect(world.insert({ next_fire_at: null })).rejects.toThrow(/next_fire_at: NULL marks a dead letter/);
+  });
+
+  test("a title and channels are enough, and an insert changes one row", async () => {
+    const world = await createWorld();
+    const { meta } = await world.db
+      .prepare("INSERT INTO notifications (title, channels) VALUES ('Hi', ?)")
+      .bind(HOOK)
+      .run();
+    expect(meta).toMatchObject({ changes: 1, rows_written: 2 });
+    expect(await world.rows()).toMatchObject([
+      { id: expect.stringMatching(/^[\da-f]{32}$/), timezone: "UTC", paused: 0 },
+    ]);
+    expect(await world.tick()).toMatchObject({ delivered: 1 });
+  });
+});
+
+describe("while a send is in flight, the owner's write wins", () => {
+  test("a deleted row is not resurrected, and its record names nobody", async () => {
+    const world = await createWorld();
+    await world.insert({ recurrence: HOURLY, user_id: "u", channels: [hook("status/404"), slack()] });
+    duringSend(world, "DELETE FROM notifications");
+    await world.tick();
+    expect(await world.rows()).toEqual([]);
+    expect(await world.sql("SELECT * FROM delivery_log WHERE user_id = 'u' OR destination IS NOT NULL")).toEqual([]);
+  });
+
+  test("a rescheduled row is not deleted, and fires again at its new time", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a" });
+    duringSend(world, "UPDATE notifications SET next_fire_at = ?", T0 + HOUR);
+    await world.tick();
+    expect(await world.row("a")).toMatchObject({ next_fire_at: T0 + HOUR, occurrence_at: null, claim_token: null });
+    await world.tick(T0 + HOUR);
+    expect(timestamps(world)).toEqual([iso(T0), iso(T0 + HOUR)]);
+  });
+
+  test("a replaced row is not deleted", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a" });
+    const replace = "REPLACE INTO notifications (id, title, channels, next_fire_at) VALUES ('a', 'New', ?, ?)";
+    duringSend(world, replace, HOOK, T0 + HOUR);
+    await world.tick();
+    expect(await world.row("a")).toMatchObject({ title: "New", next_fire_at: T0 + HOUR });
+  });
+
+  test("an edited row keeps its edit, and only a new destination is sent to", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a" });
+    duringSend(world, "UPDATE notifications SET title = 'New', channels = ?", JSON.stringify([slack(), hook()]));
+    await world.tick();
+    expect(await world.row("a")).toMatchObject({ title: "New" });
+    await world.sql("DELETE FROM duebell_deliveries");
+    await world.tick();
+    expect(world.receiver.requests).toHaveLength(1);
+    expect(world.slack.messages).toMatchObject([{ text: "New" }]);
+    expect(await world.rows()).toEqual([]);
+  });
+
+  test("a paused series leaves no leftover behind", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: HOURLY, channels: [hook("status/410")] });
+    duringSend(world, "UPDATE notifications SET paused = 1");
+    expect(await world.tick()).toMatchObject({ dead_lettered: 0 });
+    expect(await world.rows()).toMatchObject([{ id: "s", paused: 1, next_fire_at: T0 }]);
+  });
+
+  test.each([[slack()], [hook()]])("a row cancelled while it waits its turn is not sent (%j)", async (destination) => {
+    const world = await createWorld();
+    await world.insertMany(40, (index) => ({
+      id: `n${index}`,
+      channels: [destination],
+      next_fire_at: T0 - 40 + index,
+    }));
+    world.onFetch = async (_, proceed) => {
+      if (world.fetches.length === 2) await world.sql("DELETE FROM notifications WHERE id = 'n39'");
+      return world.time.sleep(900).then(proceed);
+    };
+    await world.tick();
+    expect(world.fetches).toHaveLength(39);
+  });
+});
+
+describe("changing next_fire_at", () => {
+  test("starts a new occurrence for every destination", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a", channels: [slack(), hook("status/404")], on_partial: "retry" });
+    await world.tick();
+    await world.sql("UPDATE notifications SET next_fire_at = ?", T0 + HOUR);
+    expect(await world.row("a")).toMatchObject({ error_count: 0, last_error: null });
+    await world.tick(T0 + HOUR);
+    expect(world.slack.messages).toHaveLength(2);
+    expect(new Set(world.receiver.requests.map(({ id }) => id)).size).toBe(2);
+  });
+
+  test.each(["before", "after"])("moves a series' next occurrence only, %s its first", async (when) => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: "every 1h" });
+    if (when === "after") await world.tick();
+    await world.sql("UPDATE notifications SET next_fire_at = ?", T0 + 70 * MINUTE);
+    await world.tick(T0 + 70 * MINUTE);
+    expect(timestamps(world).at(-1)).toBe(iso(T0 + 70 * MINUTE));
+    expect((await world.row("s")).next_fire_at).toBe(T0 + 2 * HOUR);
+  });
+
+  test("replays a dead letter: the same occurrence, what is owed, past its expiry and after pruning", async () => {
+    const world = await createWorld();
+    world.slack.brokenChannels.set("C0123", "not_in_channel");
+    await world.insert({ channels: [slack(), hook()], expires_after_ms: MINUTE });
+    await world.tick();
+    world.slack.brokenChannels.clear();
+    await world.tick(T0 + 40 * DAY);
+    await world.sql("DELETE FROM duebell_deliveries");
+    await world.sql(
+      `UPDATE notifications SET next_fire_at = unixepoch() * 1000, error_count = 0
+       WHERE id IN (SELECT id FROM dead_letters WHERE error_code = 'not_in_channel')`,
+    );
+    await world.tick();
+    expect([world.slack.messages.length, world.receiver.requests.length]).toEqual([1, 1]);
+    expect(await world.deliveryLog()).toMatchObject([{ channel: "slack", occurrence_at: T0 }]);
+  });
+
+  test("with occurrence_at = NULL, starts a dead letter afresh", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [slack(), hook("status/410")] });
+    await world.tick();
+    await world.sql("UPDATE notifications SET next_fire_at = ?, occurrence_at = NULL", T0 + MINUTE);
+    expect(await world.deadLetters()).toEqual([]);
+    await world.tick();
+    expect(world.slack.messages).toHaveLength(2);
+  });
+
+  test("to NULL, makes a dead letter by hand", async () => {
+    const world = await createWorld();
+    await world.insert({});
+    await world.sql("UPDATE notifications SET next_fire_at = NULL");
+    expect(await world.deadLetters()).toMatchObject([
+      { error_code: "parked", dead_at: expect.any(Number), channels: HOOK },
+    ]);
+  });
+});
+
+describe("a series", () => {
+  test.each([
+    ["recurrence = '30 * * * *'", T0 + 30 * MINUTE],
+    ["timezone = 'Asia/Kathmandu'", T0 + 15 * MINUTE],
+  ])("restarts from now after SET %s", async (change, next) => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: HOURLY });
+    await world.ticks(2);
+    await world.sql(`UPDATE notifications SET ${change}`);
+    await world.tick();
+    expect((await world.row("s")).next_fire_at).toBe(next);
+    expect(world.receiver.requests).toHaveLength(1);
+  });
+
+  test("that was dead-lettered for its rule comes back when the rule is mended", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: "hourly-ish" });
+    await world.ticks(2);
+    await world.sql("UPDATE notifications SET recurrence = ?", HOURLY);
+    await world.tick();
+    expect(await world.row("s")).toMatchObject({ next_fire_at: T0 + HOUR, dead_reason: null, last_error: null });
+  });
+
+  async function withLeftovers() {
+    const world = await createWorld();
+    const answers = [410, 404];
+    world.onFetch = (request, proceed) => (request.url.endsWith("/ok") ? status(answers.shift()) : proceed());
+    await world.insert({ id: "s", recurrence: "every 1m", channels: [slack(), hook()], on_partial: "retry" });
+    await world.ticks(2);
+    world.onFetch = (_, proceed) => proceed();
+    expect((await world.rows()).map((row) => row.next_fire_at)).toEqual([T0 + 2 * MINUTE, null, T0 + 2 * MINUTE]);
+    return world;
+  }
+
+  test.each([
+    ["DELETE FROM notifications WHERE id = 's'", "series_deleted"],
+    [
+      `REPLACE INTO notifications (id, title, channels, next_fire_at) VALUES ('s', 'New', '${HOOK}', ${T0 + DAY})`,
+      "series_replaced",
+    ],
+  ])("takes its pending leftovers with it, on record, and leaves its dead letters: %s", async (sql, code) => {
+    const world = await withLeftovers();
+    await world.sql(sql);
+    await world.tick();
+    expect(world.receiver.requests).toEqual([]);
+    expect(await world.deadLetters()).toMatchObject([{ notification_id: "s", occurrence_at: T0 }]);
+    const cancelled = await world.sql("SELECT * FROM delivery_log WHERE outcome = 'cancelled'");
+    expect(cancelled).toMatchObject([{ notification_id: "s", occurrence_at: T0 + MINUTE, error_code: code }]);
+  });
+
+  test("keeps its leftovers when it is inserted again to no effect", async () => {
+    const world = await withLeftovers();
+    await world.sql(
+      "INSERT INTO notifications (id, title, channels) VALUES ('s', 'Again', ?) ON CONFLICT (id) DO NOTHING",
+      HOOK,
+    );
+    expect(await world.rows()).toHaveLength(3);
+  });
+
+  test("pauses with its leftovers, and resumes at its next future occurrence", async () => {
+    const world = await withLeftovers();
+    await world.sql("UPDATE notifications SET paused = 1 WHERE id = 's'");
+    expect(await world.tick(T0 + HOUR)).toMatchObject({ claimed: 0 });
+    await world.sql("UPDATE notifications SET paused = 0 WHERE id = 's'");
+    await world.tick();
+    expect(timestamps(world).sort()).toEqual([iso(T0 + MINUTE), iso(T0 + 61 * MINUTE)]);
+    expect(await world.sql("SELECT error_code FROM delivery_log WHERE outcome = 'skipped'")).toEqual([
+      { error_code: "paused" },
+    ]);
+  });
+});
+
+describe("de-duplication", () => {
+  const untimed = (world) => world.sql("INSERT INTO notifications (id, title, channels) VALUES ('a', 'Hi', ?)", HOOK);
+  const timed = (world) => world.insert({ id: "a" });
+  const timedNow = (world) =>
+    world.sql(
+      "INSERT INTO notifications (id, title, channels, next_fire_at) VALUES ('a', 'Hi', ?, round(unixepoch('subsec') * 1000))",
+      HOOK,
+    );
+
+  test.each([
+    ["the same time", timed, timed, 1],
+    ["no time, both times", untimed, untimed, 1],
+    ["another time", timed, (world) => world.insert({ id: "a", next_fire_at: T0 + 1 }), 2],
+    ["a time, then none", timed, untimed, 2],
+    ["the present moment, both times", timedNow, timedNow, 2],
+  ])("a delivered id inserted again with %s", async (_, first, second, requests) => {
+    const world = await createWorld();
+    for (const insert of [first, second]) {
+      await insert(world);
+      await world.tick();
+    }
+    expect(world.receiver.requests).toHaveLength(requests);
+    expect(world.events("delivery.deduplicated")).toHaveLength(2 - requests);
+    expect(await world.rows()).toEqual([]);
+  });
+
+  test("a destination is its type and address: listed twice, it gets one message", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [email(), hook(), email("Ada <ADA@example.com>"), { ...hook(), event: "other" }] });
+    expect(await world.tick()).toMatchObject({ delivered: 2 });
+    expect(world.fetches).toHaveLength(2);
+  });
+});
