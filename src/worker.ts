@@ -1,3 +1,4 @@
+import { createApp } from "./api/app.ts";
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
 import type { Prepare } from "./delivery/prepare.ts";
@@ -15,8 +16,10 @@ export interface WorkerOptions<Bindings extends Env = Env> {
 export function createWorker<Bindings extends Env = Env>(given: WorkerOptions<Bindings> = {}) {
   // Hooks are only ever called with the `env` that the handlers below were given, so they get their own Bindings.
   const options = given as TickOptions;
+  const app = createApp(options);
   warmUp();
   return {
+    fetch: async (request: Request, env: Bindings, context: ExecutionContext) => app.fetch(request, env, context),
     async scheduled({ scheduledTime, cron }: ScheduledController, env: Bindings): Promise<void> {
       await tick({ scheduledTime, cron }, env, options);
     },

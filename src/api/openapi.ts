@@ -15,8 +15,8 @@ export interface RouteDescription {
   responses: Record<number, { description: string; schema?: z.ZodMiniType; contentType?: string }>;
 }
 
-/** Schemas that the document defines once, by name. */
-export type Components = Record<string, z.ZodMiniType>;
+/** Schemas that the document defines once, by name. One that leaves part of its checking to others is `shownAs` theirs. */
+export type Components = Record<string, { schema: z.ZodMiniType; shownAs?: z.ZodMiniType }>;
 
 const problem = z.looseObject({
   type: z.string(),
@@ -27,15 +27,15 @@ const problem = z.looseObject({
 });
 
 export function openApiDocument(routes: RouteDescription[], given: Components) {
-  const components = { ...given, Problem: problem };
+  const components: Components = { ...given, Problem: { schema: problem } };
   const paths: Record<string, Record<string, unknown>> = {};
   for (const route of routes) {
     const path = route.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [route.method]: describeRoute(route, components) };
   }
-  const schemas = Object.entries(components).map(([name, schema]) => {
+  const schemas = Object.entries(components).map(([name, { schema, shownAs = schema }]) => {
     const others = Object.entries(components).filter(([other]) => other !== name);
-    return [name, toJsonSchema(schema, Object.fromEntries(others))];
+    return [name, toJsonSchema(shownAs, Object.fromEntries(others))];
   });
   return {
     openapi: "3.1.0",
@@ -83,7 +83,9 @@ function describeRoute(route: RouteDescription, components: Components) {
 }
 
 function toJsonSchema(schema: z.ZodMiniType, components: Components): z.core.JSONSchema.BaseSchema {
-  const names = new Map<unknown, string>(Object.entries(components).map(([name, component]) => [component, name]));
+  const names = new Map<unknown, string>(
+    Object.entries(components).map(([name, component]) => [component.schema, name]),
+  );
   const { $schema: _dialect, ...converted } = z.toJSONSchema(schema, {
     io: "input",
     unrepresentable: "any",

@@ -21,3 +21,8 @@ export class Problem extends Error {
     });
   }
 }
+
+/** The fault is in the Worker's settings or its database, and not in the request. */
+export function misconfigured(detail: string): Problem {
+  return new Problem(500, "Misconfigured", detail);
+}

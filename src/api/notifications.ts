@@ -1,0 +1,74 @@
+import { type Context, Hono } from "hono";
+import type { NewNotification, NotificationChanges } from "../client/notification.ts";
+import { labels } from "../client/schemas.ts";
+import type { Selector } from "../client/selector.ts";
+import type { DeliveryOptions } from "../delivery/drain.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import type { Env } from "../runtime/settings.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { requireToken } from "./auth.ts";
+import { readJsonBody } from "./body.ts";
+import { Problem } from "./problem.ts";
+import { readQuery } from "./query.ts";
+import { workerClient } from "./worker-client.ts";
+
+const ALL = "/v1/notifications";
+const ONE = "/v1/notifications/:id";
+
+/** The client validates all that it is given, so bodies are handed to it as they came. */
+export function notificationRoutes(options: DeliveryOptions) {
+  const client = (c: Context<{ Bindings: Env }>) => workerClient<never>(c.env, c.executionCtx, options);
+
+  return new Hono<{ Bindings: Env }>()
+    .post(ALL, requireToken, async (c) => {
+      const body = await readJsonBody(c.req.raw);
+      if (Array.isArray(body)) {
+        const receipts = await client(c).scheduleMany(body);
+        return c.json(receipts, receipts.some(({ created }) => created) ? 201 : 200);
+      }
+      const stored = await client(c).schedule(body as NewNotification);
+      return c.json(stored, stored.created ? 201 : 200, { location: `${ALL}/${encodeURIComponent(stored.id)}` });
+    })
+
+    .get(ALL, requireToken, async (c) => {
+      const { limit, ...query } = readQuery(c);
+      return c.json(await client(c).list({ ...query, limit: limit === undefined ? undefined : Number(limit) }));
+    })
+
+    .delete(ALL, requireToken, async (c) => {
+      const filter = parseInput(labels, readQuery(c), "filter");
+      if (Object.keys(filter).length === 0) {
+        throw new InvalidInput("filter", "give ?tag= or ?user_id=; with neither, this would delete every notification");
+      }
+      return c.json({ deleted: await client(c).cancel(filter as Selector) });
+    })
+
+    .get(ONE, requireToken, async (c) => c.json((await client(c).get(c.req.param("id"))) ?? notFound()))
+
+    .put(ONE, requireToken, async (c) => {
+      const stored = await client(c).replace(withId(c.req.param("id"), await readJsonBody(c.req.raw)));
+      return c.json(stored, stored.created ? 201 : 200);
+    })
+
+    .patch(ONE, requireToken, async (c) => {
+      const { id, ...changes } = withId(c.req.param("id"), await readJsonBody(c.req.raw));
+      return c.json((await client(c).update(id, changes as NotificationChanges)) ?? notFound());
+    })
+
+    .delete(ONE, requireToken, async (c) => {
+      const deleted = await client(c).cancel({ id: c.req.param("id") });
+      return deleted > 0 ? c.json({ deleted }) : notFound();
+    });
+}
+
+function withId(id: string, body: unknown): NewNotification & { id: string } {
+  if (typeof body !== "object" || body === null || Array.isArray(body)) {
+    throw new InvalidInput("notification", "must be an object");
+  }
+  if ("id" in body && body.id !== id) throw new InvalidInput("id", "differs from the id in the path; leave it out");
+  return { ...(body as NewNotification), id };
+}
+
+function notFound(): never {
+  throw new Problem(404, "Not Found", "no notification has this id; a one-shot is deleted once it is delivered");
+}

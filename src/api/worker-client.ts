@@ -1,0 +1,74 @@
+import { customChannel } from "../channels/custom.ts";
+import { type Client, clientOn } from "../client/client.ts";
+import type { DeliveryOptions } from "../delivery/drain.ts";
+import { sendNow } from "../jobs/extra-drain.ts";
+import { type Addressing, BUILT_IN_CHANNELS, type KnownChannels, webhookAddressing } from "../notification/address.ts";
+import type { WebhookDestination } from "../notification/destination.ts";
+import { findUrlProblem } from "../notification/url-guard.ts";
+import { Database } from "../runtime/database.ts";
+import { describeError } from "../runtime/log.ts";
+import { requireDatabase } from "../runtime/run.ts";
+import { type Env, readSettings, readText } from "../runtime/settings.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { misconfigured } from "./problem.ts";
+
+/** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */
+export function workerClient<Custom>(
+  env: Env,
+  context: Pick<ExecutionContext, "waitUntil">,
+  options: DeliveryOptions,
+): Client<Custom> {
+  const client = clientOn<Custom>(new Database(requireDatabase(env)), workerChannels(env, options));
+
+  function sendDue<Written extends { id: string; next_fire_at: Date | null } | null>(written: Written[]): Written[] {
+    const rows = written.flatMap((row) =>
+      row?.next_fire_at ? { id: row.id, next_fire_at: row.next_fire_at.getTime() } : [],
+    );
+    context.waitUntil(sendNow(rows, env, options));
+    return written;
+  }
+
+  function sendIfDue<Written extends { id: string; next_fire_at: Date | null } | null>(written: Written): Written {
+    sendDue([written]);
+    return written;
+  }
+
+  return {
+    ...client,
+    schedule: (notification) => client.schedule(notification).then(sendIfDue),
+    scheduleMany: (notifications) => client.scheduleMany(notifications).then(sendDue),
+    replace: (notification) => client.replace(notification).then(sendIfDue),
+    update: (id, changes) => client.update(id, changes).then(sendIfDue),
+    reschedule: (id, time) => client.reschedule(id, time).then(sendIfDue),
+  };
+}
+
+function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
+  const guardedWebhook: Addressing<WebhookDestination> = {
+    ...webhookAddressing,
+    parse(entry, field) {
+      const destination = webhookAddressing.parse(entry, field);
+      const problem = findUrlProblem(new URL(destination.url), allowedHosts(env));
+      if (problem) throw new InvalidInput(`${field}.url`, problem);
+      return destination;
+    },
+  };
+  return new Map<string, Addressing>([
+    ...BUILT_IN_CHANNELS,
+    ["webhook", guardedWebhook],
+    ...channels.map((custom) => [custom.type, customChannel(custom, env)] as const),
+  ]);
+}
+
+/** Reads this setting alone, so that a mistake in another does not stop notifications from being stored. */
+function allowedHosts(env: Env): string[] | undefined {
+  const alone = {
+    NOTIFICATIONS_DB: env.NOTIFICATIONS_DB,
+    WEBHOOK_ALLOWED_HOSTS: readText(env, "WEBHOOK_ALLOWED_HOSTS"),
+  };
+  try {
+    return readSettings(alone).webhookAllowedHosts;
+  } catch (error) {
+    throw misconfigured(describeError(error));
+  }
+}

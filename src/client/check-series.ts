@@ -1,0 +1,30 @@
+import type { ParsedInstant } from "../schedule/instant.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { parseRecurrence, type Recurrence } from "../schedule/recurrence.ts";
+import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
+import { toIso } from "../schedule/time.ts";
+import type { Zone } from "../schedule/zone.ts";
+
+/** Refuses a series that would never occur. */
+export type CheckSeries = (recurrence: string, zone: Zone, start: ParsedInstant | undefined, endsAt: number) => void;
+
+/** For the rows of one call. They tend to share a rule, and counting out a COUNT is slow, so it is done once. */
+export function seriesChecker(now: number): CheckSeries {
+  const rules = new Map<string, Recurrence>();
+  const firsts = new Map<string, number | null>();
+
+  function firstOccurrence(text: string, zone: Zone, { instant, wall }: ParsedInstant): number | null {
+    const rule = rules.get(text) ?? parseRecurrence(text);
+    rules.set(text, rule.kind === "rrule" ? { ...rule, count: null } : rule);
+    return nextOccurrence(rule, zone, anchorSeries(rule, zone, instant, wall), instant - 1);
+  }
+
+  return (recurrence, zone, start = { instant: now }, endsAt) => {
+    const series = JSON.stringify([recurrence, zone.name, start]);
+    const first = firsts.get(series) ?? firstOccurrence(recurrence, zone, start);
+    firsts.set(series, first);
+    if (first !== null && first > endsAt) {
+      throw new InvalidInput("ends_at", `is before the first occurrence, ${toIso(first)}, so nothing would be sent`);
+    }
+  };
+}

@@ -1,0 +1,144 @@
+import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { Database, type Operation, together } from "../runtime/database.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/edit-notifications.ts";
+import { insertNotifications, replaceNotification } from "../store/insert-notifications.ts";
+import type { OwnerValues, PublicRow } from "../store/notification-columns.ts";
+import { listNotifications, readFireTimes, readNotification } from "../store/read-notifications.ts";
+import { type ClientOptions, knownChannels } from "./check-channels.ts";
+import { fromCursor, toCursor } from "./cursor.ts";
+import {
+  type NewNotification,
+  type NotificationChanges,
+  type StoredNotification,
+  type Time,
+  toDate,
+  toNotification,
+} from "./notification.ts";
+import { key, listQuery } from "./schemas.ts";
+import { refuseUndefined, type Selector, toSelection } from "./selector.ts";
+import { toChanges, toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
+
+const PAGE_ROWS = 100;
+
+export interface Receipt {
+  id: string;
+  /** False if a notification with this id was already there. */
+  created: boolean;
+  next_fire_at: Date | null;
+}
+
+export interface ListQuery {
+  tag?: string;
+  user_id?: string;
+  /** The `next_cursor` of the page before. */
+  cursor?: string | null;
+  /** From 1 to 1,000; 100 if left out. */
+  limit?: number;
+}
+
+export interface NotificationPage<Custom = never> {
+  notifications: StoredNotification<Custom>[];
+  /** Null on the last page. */
+  next_cursor: string | null;
+}
+
+/** Each method validates before it writes, rejects with `InvalidInput`, and writes in one transaction. */
+export interface Client<Custom = never> {
+  /** Adds a notification. If its id exists, that one is left alone and returned. */
+  schedule(notification: NewNotification<Custom>): Promise<StoredNotification<Custom> & Receipt>;
+  /** The same for up to 1,000, all or nothing. */
+  scheduleMany(notifications: readonly NewNotification<Custom>[]): Promise<Receipt[]>;
+  /** Makes the notification with this id be as given, whether or not there is one. */
+  replace(notification: NewNotification<Custom> & { id: string }): Promise<StoredNotification<Custom> & Receipt>;
+  /** Changes the fields given. Null if there is no such notification. */
+  update(id: string, changes: NotificationChanges<Custom>): Promise<StoredNotification<Custom> | null>;
+  /** Starts a new occurrence at `time`. On a series it moves the next one only. Null if there is no such notification. */
+  reschedule(id: string, time: Time): Promise<StoredNotification<Custom> | null>;
+  /** Deletes notifications, and gives how many. */
+  cancel(selector: Selector): Promise<number>;
+  pause(selector: Selector): Promise<number>;
+  /** A series goes on at its next future occurrence. */
+  resume(selector: Selector): Promise<number>;
+  /** Null if there is no such notification, as there is not once a one-shot has been delivered. */
+  get(id: string): Promise<StoredNotification<Custom> | null>;
+  /** In the order of their ids. */
+  list(query?: ListQuery): Promise<NotificationPage<Custom>>;
+  /** Deletes a user's notifications, dead letters and delivery records. */
+  eraseUser(userId: string): Promise<{ notifications: number; delivery_records: number }>;
+}
+
+/** A client for any Worker that has the D1 binding. What it schedules is sent by the next tick at which it is due. */
+export function createClient<Custom = never>(d1: D1Database, options: ClientOptions = {}): Client<Custom> {
+  if (typeof d1?.prepare !== "function") {
+    throw new TypeError("createClient takes a D1 binding, such as env.NOTIFICATIONS_DB");
+  }
+  return clientOn(new Database(d1), knownChannels(options));
+}
+
+export function clientOn<Custom = never>(db: Database, known: KnownChannels = BUILT_IN_CHANNELS): Client<Custom> {
+  const run = <Result>(operation: Operation<Result>) => db.run(operation).catch(rethrowRefusal);
+  const found = (row: PublicRow | undefined) => (row ? toNotification<Custom>(row) : null);
+
+  async function edit(id: string, toValues: (stored: PublicRow) => OwnerValues) {
+    const stored = await run(readNotification(parseInput(key, id, "id")));
+    if (!stored) return null;
+    const [, row] = await run(together(updateNotification(id, toValues(stored)), readNotification(id)));
+    return found(row);
+  }
+
+  return {
+    async schedule(notification) {
+      const { values, anonymous } = toNewRow(notification, known);
+      const [inserted, row] = await run(together(insertNotifications([values]), readNotification(values.id)));
+      return { ...toNotification<Custom>(row as PublicRow), created: anonymous || inserted.length > 0 };
+    },
+
+    async scheduleMany(notifications) {
+      const rows = toNewRows(notifications, known);
+      const values = rows.map((row) => row.values);
+      const [inserted, stored] = await run(
+        together(insertNotifications(values), readFireTimes(values.map(({ id }) => id))),
+      );
+      const unreported = new Set(inserted);
+      const times = new Map(stored.map((row) => [row.id, row.next_fire_at]));
+      return rows.map(({ values: { id }, anonymous }) => ({
+        id,
+        created: unreported.delete(id) || anonymous,
+        next_fire_at: toDate(times.get(id) ?? null),
+      }));
+    },
+
+    async replace(notification) {
+      const values = toReplacement(notification, known);
+      const [before, , row] = await run(
+        together(readFireTimes([values.id]), replaceNotification(values), readNotification(values.id)),
+      );
+      return { ...toNotification<Custom>(row as PublicRow), created: before.length === 0 };
+    },
+
+    update: (id, changes) => edit(id, (stored) => toChanges(changes, stored, known)),
+    reschedule: (id, time) => edit(id, (stored) => toRescheduling(time, stored)),
+    cancel: async (selector) => run(deleteNotifications(toSelection(selector))),
+    pause: async (selector) => run(setPaused(toSelection(selector), true)),
+    resume: async (selector) => run(setPaused(toSelection(selector), false)),
+    get: async (id) => found(await run(readNotification(parseInput(key, id, "id")))),
+
+    async list(query = {}) {
+      const { cursor, limit = PAGE_ROWS, ...labels } = parseInput(listQuery, query, "query");
+      refuseUndefined(labels);
+      const { rows, more } = await run(listNotifications(labels, fromCursor(cursor ?? ""), limit));
+      const last = rows.at(-1);
+      return { notifications: rows.map(toNotification<Custom>), next_cursor: more && last ? toCursor(last.id) : null };
+    },
+
+    eraseUser: async (userId) => run(eraseUser(parseInput(key, userId, "user_id"))),
+  };
+}
+
+/** The triggers see what validation cannot, such as a change that takes a stored row past its size. */
+function rethrowRefusal(error: unknown): never {
+  const [, field = "notification", problem] = /notifications(?:\.(\w+))?: (.+?): SQLITE_/.exec(String(error)) ?? [];
+  throw problem ? new InvalidInput(field, problem) : error;
+}

@@ -1,0 +1,9 @@
+// duebell/client
+
+export type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
+export { InvalidInput } from "../schedule/invalid-input.ts";
+export type { ClientOptions } from "./check-channels.ts";
+export { type Client, createClient, type ListQuery, type NotificationPage, type Receipt } from "./client.ts";
+export type { Destination, NewNotification, NotificationChanges, StoredNotification, Time } from "./notification.ts";
+export type { Selector } from "./selector.ts";
+export { createDrizzleStatements, createStatements, type Statements } from "./statements.ts";

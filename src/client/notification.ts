@@ -1,0 +1,77 @@
+import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
+import type { PublicRow } from "../store/notification-columns.ts";
+
+/** A Date, epoch milliseconds or ISO 8601. Without an offset, ISO 8601 is read in the notification's `timezone`. */
+export type Time = Date | number | string;
+
+/** An entry of `channels`. `Custom` is the entries of your own channels, if you have any. */
+export type Destination<Custom = never> = SlackDestination | EmailDestination | WebhookDestination | Custom;
+
+export interface NewNotification<Custom = never> {
+  /** Your key for de-duplicating, rescheduling and cancelling. Random if left out. */
+  id?: string;
+  /** Plain text: the e-mail's subject, the Slack message's first line. */
+  title: string;
+  body?: string | null;
+  /** Anything that JSON can hold. It is passed to webhooks. */
+  data?: unknown;
+  channels: readonly Destination<Custom>[];
+  /** Now, if left out. For a series, where it starts. */
+  next_fire_at?: Time;
+  /** Cron (`0 9 * * mon-fri`), an interval (`every 15m`) or an RRULE (`FREQ=WEEKLY;BYDAY=MO`). */
+  recurrence?: string | null;
+  /** An IANA name, for `recurrence` and `send_window`. UTC if left out. */
+  timezone?: string;
+  ends_at?: Time | null;
+  /** Such as `08:00-21:00` or `mon-fri 09:00-17:00`. Outside it the notification waits. */
+  send_window?: string | null;
+  /** An occurrence later than this is dead-lettered as `expired`, not sent. */
+  expires_after_ms?: number | null;
+  priority?: "high" | "normal" | "low";
+  /** With `retry`, destinations that failed while others were reached go through backoff. */
+  on_partial?: "advance" | "retry";
+  /** Retry steps, such as `5m,1h,12h`. */
+  backoff?: string | null;
+  tag?: string | null;
+  user_id?: string | null;
+  paused?: boolean;
+}
+
+export interface NotificationChanges<Custom = never> extends Partial<Omit<NewNotification<Custom>, "id">> {
+  /** With `next_fire_at`, starts a dead letter afresh instead of replaying it. */
+  occurrence_at?: null;
+}
+
+export interface StoredNotification<Custom = never> extends Required<Omit<NewNotification<Custom>, "next_fire_at">> {
+  /** Null on a dead letter. */
+  next_fire_at: Date | null;
+  ends_at: Date | null;
+  /** The occurrence in hand, kept through retries and replays. */
+  occurrence_at: Date | null;
+  /** On a leftover, its series. */
+  parent_id: string | null;
+  error_count: number;
+  last_error: string | null;
+  last_fired_at: Date | null;
+  created_at: Date;
+  updated_at: Date;
+}
+
+export function toNotification<Custom>(row: PublicRow): StoredNotification<Custom> {
+  return {
+    ...row,
+    data: JSON.parse(row.data ?? "null"),
+    channels: JSON.parse(row.channels),
+    paused: row.paused === 1,
+    next_fire_at: toDate(row.next_fire_at),
+    ends_at: toDate(row.ends_at),
+    occurrence_at: toDate(row.occurrence_at),
+    last_fired_at: toDate(row.last_fired_at),
+    created_at: new Date(row.created_at),
+    updated_at: new Date(row.updated_at),
+  };
+}
+
+export function toDate(time: number | null): Date | null {
+  return time === null ? null : new Date(time);
+}

@@ -1,0 +1,69 @@
+// The shapes that the client accepts. The HTTP API validates by them too, and its OpenAPI document is made from them.
+
+import * as z from "zod/mini";
+import { PARTIAL_POLICIES, PRIORITIES } from "../../drizzle/notifications.ts";
+import { LATEST_TIME } from "../schedule/time.ts";
+import type { Time } from "./notification.ts";
+
+export const MAX_AT_ONCE = 1000;
+
+const withoutNul = z.refine<string>((value) => !value.includes("\0"), "must not contain the NUL character");
+
+/** Text that was cut through an emoji is still worth sending, but half a surrogate pair has no UTF-8. */
+const text = z.string().check(
+  withoutNul,
+  z.overwrite((value: string) => value.replace(/\p{Cs}/gu, "\uFFFD")),
+);
+
+/** Not limited in length, since a leftover's id is its series' and more. */
+export const key = z.string().check(
+  z.minLength(1, "must not be empty"),
+  withoutNul,
+  z.refine((value) => !/\p{Cs}/u.test(value), "must not contain half of a surrogate pair"),
+);
+const label = key.check(z.maxLength(255));
+
+export const time = z
+  .custom<Time>(
+    (value) => typeof value === "number" || typeof value === "string" || value instanceof Date,
+    "must be epoch milliseconds or ISO 8601",
+  )
+  .check(z.meta({ anyOf: [{ type: "integer" }, { type: "string" }], description: "Epoch milliseconds or ISO 8601" }));
+
+/** The rest of an entry is for its channel to read. */
+export const destination = z.looseObject({ type: z.string() }, 'must be an object, such as {"type":"email","to":"…"}');
+
+const CHANNELS = 'must be a list of 1 to 20 destinations, such as [{"type":"slack","channel":"C0123"}]';
+
+export const newNotification = z.strictObject({
+  id: z.optional(label),
+  title: text.check(z.refine((title) => title.trim() !== "", "must not be empty")),
+  body: z.nullish(text),
+  data: z.optional(z.unknown()),
+  channels: z.array(destination, CHANNELS).check(z.minLength(1, CHANNELS), z.maxLength(20, CHANNELS)),
+  next_fire_at: z.optional(time),
+  recurrence: z.nullish(z.string()),
+  timezone: z.optional(z.string()),
+  ends_at: z.nullish(time),
+  send_window: z.nullish(z.string()),
+  expires_after_ms: z.nullish(z.int().check(z.minimum(1), z.maximum(LATEST_TIME))),
+  priority: z.optional(z.enum(PRIORITIES)),
+  on_partial: z.optional(z.enum(PARTIAL_POLICIES)),
+  backoff: z.nullish(z.string()),
+  tag: z.nullish(label),
+  user_id: z.nullish(label),
+  paused: z.optional(z.literal([true, false, 1, 0], "must be true or false")),
+});
+
+export const changes = z.extend(z.partial(z.omit(newNotification, { id: true })), {
+  occurrence_at: z.optional(z.null("can only be set to null, which starts a new occurrence")),
+});
+
+export const labels = z.strictObject({ tag: z.optional(label), user_id: z.optional(label) });
+
+export const selector = z.extend(labels, { id: z.optional(key) });
+
+export const listQuery = z.extend(labels, {
+  cursor: z.nullish(z.string()),
+  limit: z.optional(z.int().check(z.minimum(1), z.maximum(MAX_AT_ONCE))),
+});

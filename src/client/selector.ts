@@ -1,0 +1,22 @@
+import { parseInput } from "../notification/parse-input.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import type { Selection } from "../store/edit-notifications.ts";
+import { selector } from "./schemas.ts";
+
+/** The notifications that match every field given. An id covers a series' pending leftovers too. */
+export type Selector = Selection & ({ id: string } | { tag: string } | { user_id: string });
+
+export function toSelection(input: unknown): Selection {
+  const selection = parseInput(selector, input, "filter");
+  refuseUndefined(selection);
+  if (Object.keys(selection).length === 0) {
+    throw new InvalidInput("filter", "give an id, a tag or a user_id; with none, it would cover every notification");
+  }
+  return selection;
+}
+
+/** To ignore `{ user_id: undefined }` would be to select everybody's notifications. */
+export function refuseUndefined(selection: Selection): void {
+  const [field] = Object.entries(selection).find(([, value]) => value === undefined) ?? [];
+  if (field) throw new InvalidInput(field, "is undefined; give text, or leave the field out");
+}

@@ -1,0 +1,63 @@
+import type { SQL } from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
+import type { DrizzleD1Database } from "drizzle-orm/d1";
+import { parseInput } from "../notification/parse-input.ts";
+import { type Operation, prepareStatement } from "../runtime/database.ts";
+import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/edit-notifications.ts";
+import { insertNotifications, replaceNotification } from "../store/insert-notifications.ts";
+import { type ClientOptions, knownChannels } from "./check-channels.ts";
+import type { NewNotification, Time } from "./notification.ts";
+import { key } from "./schemas.ts";
+import { type Selector, toSelection } from "./selector.ts";
+import { toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
+
+/** The client's writes, validated but not run. Spread them into a batch, and they commit with your own. */
+export interface Statements<Statement, Custom = never> {
+  schedule(notification: NewNotification<Custom>): Statement[];
+  scheduleMany(notifications: readonly NewNotification<Custom>[]): Statement[];
+  replace(notification: NewNotification<Custom> & { id: string }): Statement[];
+  /** The row is not read, so a time in ISO 8601 needs its offset. */
+  reschedule(id: string, time: Time): Statement[];
+  cancel(selector: Selector): Statement[];
+  pause(selector: Selector): Statement[];
+  resume(selector: Selector): Statement[];
+  eraseUser(userId: string): Statement[];
+}
+
+/** Statements for D1's own `batch()`. */
+export function createStatements<Custom = never>(
+  d1: D1Database,
+  options: ClientOptions = {},
+): Statements<D1PreparedStatement, Custom> {
+  return statementsAs((statement) => prepareStatement(d1, statement), options);
+}
+
+/** Statements for drizzle's `db.batch()`. */
+export function createDrizzleStatements<Custom = never>(
+  db: Pick<DrizzleD1Database, "run"> & { $client: Pick<D1Database, "prepare"> },
+  options: ClientOptions = {},
+): Statements<BatchItem<"sqlite">, Custom> {
+  return statementsAs((statement) => {
+    const item = db.run(statement);
+    // A batch binds each item's parameters to its `stmt`, which drizzle sets on all but raw statements.
+    return Object.assign(item, { stmt: db.$client.prepare(item.getQuery().sql) });
+  }, options);
+}
+
+function statementsAs<Statement, Custom>(
+  convert: (statement: SQL) => Statement,
+  options: ClientOptions,
+): Statements<Statement, Custom> {
+  const known = knownChannels(options);
+  const of = ({ statements }: Operation<unknown>) => statements.map(convert);
+  return {
+    schedule: (notification) => of(insertNotifications([toNewRow(notification, known).values])),
+    scheduleMany: (notifications) => of(insertNotifications(toNewRows(notifications, known).map((row) => row.values))),
+    replace: (notification) => of(replaceNotification(toReplacement(notification, known))),
+    reschedule: (id, time) => of(updateNotification(parseInput(key, id, "id"), toRescheduling(time))),
+    cancel: (selector) => of(deleteNotifications(toSelection(selector))),
+    pause: (selector) => of(setPaused(toSelection(selector), true)),
+    resume: (selector) => of(setPaused(toSelection(selector), false)),
+    eraseUser: (userId) => of(eraseUser(parseInput(key, userId, "user_id"))),
+  };
+}

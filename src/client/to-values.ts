@@ -1,0 +1,143 @@
+// From what a caller gives to what a statement writes. Everything here throws InvalidInput, naming the field.
+
+import type * as z from "zod/mini";
+import type { KnownChannels } from "../notification/address.ts";
+import { byteLength, nestingOf } from "../notification/json.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { MAX_ROW_BYTES } from "../notification/row.ts";
+import { parseBackoff } from "../schedule/duration.ts";
+import { parseInstant } from "../schedule/instant.ts";
+import { InvalidInput } from "../schedule/invalid-input.ts";
+import { parseSendWindow } from "../schedule/send-window.ts";
+import { parseZone, type Zone } from "../schedule/zone.ts";
+import type { OwnerValues, PublicRow } from "../store/notification-columns.ts";
+import { checkChannels } from "./check-channels.ts";
+import { seriesChecker } from "./check-series.ts";
+import * as schemas from "./schemas.ts";
+
+const MAX_NESTING = 60;
+
+export interface NewRow {
+  values: OwnerValues & { id: string };
+  /** Its id was made up here, before the write, so that a write that is tried twice makes one row. */
+  anonymous: boolean;
+}
+
+export function toNewRow(input: unknown, known: KnownChannels, checkSeries = seriesChecker(Date.now())): NewRow {
+  const { id, ...fields } = parseInput(schemas.newNotification, input, "notification");
+  const { values, start, zone = parseZone("UTC") } = toValues(fields, undefined, known);
+  const endsAt = values.ends_at ?? Infinity;
+  if (typeof fields.recurrence === "string") {
+    checkSeries(fields.recurrence, zone, start, endsAt);
+    values.start_wall = start?.wall;
+  } else if (endsAt < (start?.instant ?? Date.now())) {
+    throw new InvalidInput("ends_at", "is before next_fire_at, so nothing would be sent");
+  }
+  const row = { ...values, id: id ?? crypto.randomUUID().replaceAll("-", "") };
+  checkSize(row);
+  return { values: row, anonymous: id === undefined };
+}
+
+export function toNewRows(inputs: unknown, known: KnownChannels): NewRow[] {
+  if (!Array.isArray(inputs) || inputs.length > schemas.MAX_AT_ONCE) {
+    throw new InvalidInput("notifications", `must be a list of at most ${schemas.MAX_AT_ONCE}; split a longer one`);
+  }
+  const checkSeries = seriesChecker(Date.now());
+  const contents = new Map<string, string>();
+  return Array.from(inputs, (input, index) => {
+    try {
+      const row = toNewRow(input, known, checkSeries);
+      const content = JSON.stringify(row.values);
+      if ((contents.get(row.values.id) ?? content) !== content) {
+        throw new InvalidInput("id", "is also the id of a different notification in this list; give each its own");
+      }
+      contents.set(row.values.id, content);
+      return row;
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error;
+      throw new InvalidInput(`[${index}]${error.field === "notification" ? "" : `.${error.field}`}`, error.problem);
+    }
+  });
+}
+
+export function toReplacement(input: unknown, known: KnownChannels): NewRow["values"] {
+  const { values, anonymous } = toNewRow(input, known);
+  if (anonymous) throw new InvalidInput("id", "is required, to say which notification to replace");
+  return values;
+}
+
+/** `stored` is the row as it stands, if it has been read. */
+export function toRescheduling(input: unknown, stored?: PublicRow): OwnerValues {
+  const time = parseInput(schemas.time, input, "next_fire_at");
+  return { next_fire_at: parseInstant(time, "next_fire_at", namedZone(stored)).instant, occurrence_at: null };
+}
+
+export function toChanges(input: unknown, stored: PublicRow, known: KnownChannels): OwnerValues {
+  const fields = parseInput(schemas.changes, input, "changes");
+  if (Object.values(fields).every((value) => value === undefined)) {
+    throw new InvalidInput("changes", "give at least one field to change");
+  }
+  const { values, start, zone } = toValues(fields, namedZone(stored), known);
+  const { recurrence = stored.recurrence, timezone = stored.timezone } = values;
+  if (typeof recurrence === "string" && (recurrence !== stored.recurrence || timezone !== stored.timezone)) {
+    seriesChecker(Date.now())(recurrence, zone ?? parseZone(timezone), start, Infinity);
+    values.start_wall = start?.wall ?? null;
+  }
+  checkSize(values);
+  return values;
+}
+
+/** A row that says UTC may only have the default, and to read a local time in that would be a guess. */
+function namedZone(stored: PublicRow | undefined): Zone | undefined {
+  try {
+    return stored && stored.timezone !== "UTC" ? parseZone(stored.timezone) : undefined;
+  } catch {
+    // Plain SQL can store any zone, and such a row must still be open to mending.
+    return undefined;
+  }
+}
+
+function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | undefined, known: KnownChannels) {
+  const { data, channels, next_fire_at, timezone, ends_at, paused, ...plain } = fields;
+  const zone = timezone === undefined ? storedZone : parseZone(timezone);
+  const start = next_fire_at === undefined ? undefined : parseInstant(next_fire_at, "next_fire_at", zone);
+  if (typeof plain.send_window === "string") parseSendWindow(plain.send_window);
+  if (typeof plain.backoff === "string") parseBackoff(plain.backoff, "backoff");
+  const values: OwnerValues = {
+    ...plain,
+    data: data === undefined || data === null ? data : toJson(data, "data"),
+    channels: channels && toJson(channels, "channels"),
+    next_fire_at: start?.instant,
+    timezone: timezone === undefined ? undefined : zone?.name,
+    ends_at: ends_at === undefined || ends_at === null ? ends_at : parseInstant(ends_at, "ends_at", zone).instant,
+    paused: paused === undefined ? undefined : Number(paused),
+  };
+  // The tick reads the stored text, so that is what is checked.
+  if (values.channels) checkChannels(JSON.parse(values.channels), known);
+  return { values, start, zone };
+}
+
+function toJson(value: unknown, field: string): string {
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(value);
+  } catch {
+    // Refused below.
+  }
+  if (json === undefined) throw new InvalidInput(field, "cannot be written as JSON; leave out BigInts and cycles");
+  if (nestingOf(json) > MAX_NESTING) throw new InvalidInput(field, `is nested more than ${MAX_NESTING} levels deep`);
+  return json;
+}
+
+function checkSize({ priority: _, on_partial: __, ...values }: OwnerValues): void {
+  const sizes = Object.entries(values).map(([field, value]) => ({
+    field,
+    bytes: typeof value === "string" ? byteLength(value) : 0,
+  }));
+  if (sizes.reduce((sum, { bytes }) => sum + bytes, 0) <= MAX_ROW_BYTES) return;
+  const largest = sizes.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  throw new InvalidInput(
+    largest.field,
+    "takes the notification over 256 KB; keep large content elsewhere, and link to it",
+  );
+}
