@@ -9,11 +9,17 @@ import { acquireLease, type Holder, releaseLease, renewLease } from "../store/le
 const TERM_MS = 65 * SECOND;
 const HEARTBEAT_MS = 15 * SECOND;
 
+export class LeaseLost extends Error {
+  override readonly name = "LeaseLost";
+  override readonly message = "this run no longer holds the lease";
+}
+
 /** The right to do one named piece of work, kept alive by a heartbeat. Once lost it is never regained. */
 export class Lease implements Fence {
   readonly name: string;
   readonly runId: string;
   readonly #run: Run;
+  readonly #lost = new AbortController();
   #expiresAt = 0;
   #heartbeat: ReturnType<typeof setTimeout> | null = null;
 
@@ -33,6 +39,11 @@ export class Lease implements Fence {
     });
   }
 
+  /** Aborts once the lease is lost or released. */
+  get signal(): AbortSignal {
+    return this.#lost.signal;
+  }
+
   lasts(ms: number): boolean {
     return this.#run.clock.now() + ms < this.#expiresAt;
   }
@@ -40,6 +51,7 @@ export class Lease implements Fence {
   lose(): void {
     this.#expiresAt = 0;
     clearTimeout(this.#heartbeat);
+    this.#lost.abort(new LeaseLost());
   }
 
   /** Stops the heartbeat now. Run the operation last in the batch that holds the work's final writes. */

@@ -9,11 +9,14 @@ import { addActivity } from "../store/activity.ts";
 import { countDue, oldestDue } from "../store/due.ts";
 import type { Holder } from "../store/leases.ts";
 import { claimTick, finishTick, ownsTick, type TickEnding } from "../store/ticks.ts";
+import { raiseAlerts } from "./alerts/raise-alerts.ts";
 import { backlogWorthCounting, consumersFor, ring } from "./doorbell.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { Lease } from "./lease.ts";
+import type { JobOptions } from "./run-job.ts";
+import { TickJobs } from "./tick-jobs.ts";
 
-export type TickOptions = DeliveryOptions;
+export type TickOptions = DeliveryOptions & JobOptions;
 
 export interface Trigger {
   scheduledTime: number;
@@ -47,17 +50,19 @@ async function claimAndWork(
   name: { tick: string; cron: string | null },
   options: TickOptions,
 ): Promise<TickResult> {
-  const { db, clock } = run;
+  const { db, clock, log } = run;
   const { cron } = name;
   const id = { minute: startOfMinute(run.scheduledTime), runId: run.id };
   const lease = new Lease(run, "tick");
+  const jobs = new TickJobs(run, options);
 
-  const [first, holder, oldestDueAt, dueRows] = await db.run(
+  const [first, holder, oldestDueAt, dueRows, storedJobs] = await db.run(
     together(
       cron === null ? constant(true) : claimTick(id, cron, clock.now()),
       lease.acquire(cron === null ? undefined : ownsTick(id)),
       oldestDue(clock.now()),
       countDue(clock.now(), backlogWorthCounting(run)),
+      jobs.read(),
     ),
   );
   if (!first) return skipped("duplicate", "another run has claimed this minute");
@@ -68,17 +73,25 @@ async function claimAndWork(
   const finish = (ending: TickEnding) =>
     db.run(together(finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()));
 
+  await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) =>
+    log.write("alerts.failed", { reason: describeError(error) }),
+  );
+  const jobsEnded = jobs.runDue(storedJobs);
   try {
     await ring(run, consumersFor(dueRows, run));
     await drain(run, lease, options, { probe: true }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     await finish({ outcome: "completed", truncated: tally.truncated });
+    await Promise.all([ring(run, Number(tally.leftDue)), endHeartbeat?.("success")]);
   } catch (error) {
     await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
     await endHeartbeat?.("fail");
     throw error;
+  } finally {
+    // The tick's lease is free by now, so a slow job does not keep the next tick from delivering.
+    jobs.takeOverBudget();
+    await jobsEnded;
   }
-  await Promise.all([ring(run, Number(tally.leftDue)), endHeartbeat?.("success")]);
 
   const oldest_due_ms = Math.max(0, Math.floor(clock.startedAt - (oldestDueAt ?? Infinity)));
   return { status: "completed", summary: { ...name, ...tally.summarize(run), oldest_due_ms } };

@@ -45,11 +45,22 @@ export interface Events {
   "job.completed": {
     job: string;
     period: string;
-    outcome: string;
+    outcome: "ok" | "degraded";
+    detail: string | null;
+    more: boolean;
     duration_ms: number;
     counters: Record<string, number>;
   };
-  "job.failed": { job: string; period: string | null; reason: string; attempt: number; retry_at: string | null };
+  "job.failed": {
+    job: string;
+    period: string | null;
+    reason: string;
+    attempt: number;
+    retry_at: string | null;
+    counters?: Record<string, number>;
+  };
+  "job.periods_collapsed": { job: string; period: string; until: string };
+  "alerts.failed": { reason: string };
   "heartbeat.failed": { signal: string; reason: string };
   "request.failed": { method: string; route: string; reason: string };
 }
@@ -72,6 +83,8 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "destination.released": { level: "info", cap: 20 },
   "job.completed": { level: "info" },
   "job.failed": { level: "error" },
+  "job.periods_collapsed": { level: "info" },
+  "alerts.failed": { level: "error" },
   "heartbeat.failed": { level: "warn" },
   "request.failed": { level: "error" },
 };

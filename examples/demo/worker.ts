@@ -1,0 +1,3 @@
+import { createWorker } from "../../src/worker.ts";
+
+export default createWorker();

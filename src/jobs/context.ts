@@ -1,0 +1,91 @@
+import { type ClientOptions, knownChannels } from "../client/check-channels.ts";
+import { clientOn } from "../client/client.ts";
+import type { Fence } from "../delivery/writer.ts";
+import { BudgetSpent, type Fetch } from "../runtime/budget.ts";
+import { withTimeout } from "../runtime/clock.ts";
+import type { Run } from "../runtime/run.ts";
+import { confirmLease } from "../store/leases.ts";
+import { type Allowance, MeteredDatabase } from "./allowance.ts";
+import { type Ending, failure, readEnding } from "./ending.ts";
+import type { JobContext, JobHandler } from "./job.ts";
+import { Memory } from "./memory.ts";
+
+/** One run of one job, under its lease. */
+export interface Assignment {
+  job: string;
+  period: number;
+  attempt: number;
+  lease: Fence & { signal: AbortSignal };
+}
+
+/** Calls a handler with its context. It never rejects, and ends in time even if the handler does not. */
+export async function perform(
+  handler: JobHandler,
+  assignment: Assignment,
+  allowance: Allowance,
+  clientOptions: ClientOptions,
+): Promise<Ending> {
+  const { run } = allowance;
+  const { period, attempt, lease } = assignment;
+  const counters = new Map<string, number>();
+  const timeUp = new AbortController();
+  const signal = AbortSignal.any([timeUp.signal, lease.signal]);
+  const check = () => {
+    if (!lease.lasts(0)) lease.lose();
+    signal.throwIfAborted();
+  };
+  const memory = new Memory(run, assignment, allowance, check);
+
+  const context: JobContext = {
+    period,
+    attempt,
+    env: run.env,
+    budget: allowance,
+    signal,
+    fetch: jobFetch(run, signal, check),
+    client: clientOn(new MeteredDatabase(run, check), knownChannels(clientOptions)),
+    state: memory,
+    once: (key, effect, options) => memory.once(key, effect, options),
+    async holdsLease() {
+      if (!lease.lasts(0) || !(await run.db.run(confirmLease(lease)))) lease.lose();
+      return lease.lasts(0);
+    },
+    count(more) {
+      for (const [name, amount] of Object.entries(more)) counters.set(name, (counters.get(name) ?? 0) + amount);
+    },
+    now: run.clock.now,
+  };
+
+  try {
+    const answer = await withTimeout<unknown>(timeLimit(run), (expiry) => {
+      expiry.addEventListener("abort", () => timeUp.abort(expiry.reason));
+      return handler(context);
+    });
+    return readEnding(answer, Object.fromEntries(counters));
+  } catch (error) {
+    // With nothing remembered, going on would repeat the same calls on every tick for ever.
+    const goesOn = error instanceof BudgetSpent && memory.progressed;
+    return goesOn
+      ? readEnding({ more: true }, Object.fromEntries(counters))
+      : failure(error, Object.fromEntries(counters));
+  }
+}
+
+/** Half a timeout past the tick's deadline, which leaves the other half for recording the outcome. */
+export function timeLimit({ budget, settings }: Run): number {
+  return budget.remainingMs + Math.floor(settings.channelTimeoutMs / 2);
+}
+
+/** One request at a time, so that jobs never take the connections that delivery needs. */
+function jobFetch({ fetch, settings }: Run, signal: AbortSignal, check: () => void): Fetch {
+  let previous: Promise<unknown> = Promise.resolve();
+  return (url, init) => {
+    const send = (limit: AbortSignal) => fetch(url, { ...init, signal: AbortSignal.any([signal, limit]) });
+    const response = previous.then(() => {
+      check();
+      return init?.signal ? send(init.signal) : withTimeout(settings.channelTimeoutMs, send);
+    });
+    previous = response.catch(() => undefined);
+    return response;
+  };
+}
