@@ -1,0 +1,24 @@
+import { Hono } from "hono";
+import type { TickOptions } from "../jobs/tick.ts";
+import type { Env } from "../runtime/settings.ts";
+import type { RouteDescription } from "./openapi.ts";
+import { deadLetterDescriptions, deadLetterRoutes } from "./operations/dead-letters.ts";
+import { deliveryDescriptions, deliveryRoutes } from "./operations/deliveries.ts";
+import { monitoringDescriptions, monitoringRoutes } from "./operations/monitoring.ts";
+import { runDescriptions, runRoutes } from "./operations/runs.ts";
+
+/** The routes for operators. Each asks for the token itself, since `/health` answers without it. */
+export function operationsRoutes(options: TickOptions) {
+  return new Hono<{ Bindings: Env }>()
+    .route("/", monitoringRoutes(options))
+    .route("/", deadLetterRoutes())
+    .route("/", deliveryRoutes())
+    .route("/", runRoutes(options));
+}
+
+export const operationsDescriptions: RouteDescription[] = [
+  ...monitoringDescriptions,
+  ...deadLetterDescriptions,
+  ...deliveryDescriptions,
+  ...runDescriptions,
+];
