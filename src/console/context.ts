@@ -22,3 +22,11 @@ export class Refusal extends Error {
     this.advice = advice;
   }
 }
+
+/** A whole number from the query, or undefined if it is left out. */
+export function integerQuery(c: ConsoleContext, name: string): number | undefined {
+  const text = c.req.query(name);
+  if (text === undefined) return undefined;
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new Refusal(400, "That address is not valid", `\`${name}\` must be a whole number.`);
+}

@@ -3,24 +3,37 @@ import type { TickOptions } from "../jobs/tick.ts";
 import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
 import { ownFormsOnly, signedIn, strictHeaders } from "./guards.ts";
+import { deadLetterActionRoutes } from "./pages/dead-letter-actions.ts";
+import { showDeadLetters } from "./pages/dead-letters.ts";
 import { showFailure } from "./pages/failure.ts";
+import { release } from "./pages/holds.ts";
+import { showOverview } from "./pages/overview.ts";
+import { showSearch } from "./pages/search.ts";
 import { signInRoutes } from "./pages/sign-in.ts";
-import { pathTo } from "./paths.ts";
+import { showTimeline } from "./pages/timeline.ts";
+import { HOME, pathTo } from "./paths.ts";
 import { endSession } from "./session.ts";
 
 /** The console, to be mounted at `/console`. Everything below `signedIn` needs a session. */
-export function consoleRoutes(_options: TickOptions) {
+export function consoleRoutes(options: TickOptions) {
   return new Hono<ConsoleEnv>()
     .onError(showFailure)
     .use(strictHeaders, ownFormsOnly)
     .route("/", assetRoutes())
     .route("/", signInRoutes())
     .use(signedIn)
+    .get("/", (c) => showOverview(c, options.jobs ?? []))
+    .get("/search", showSearch)
+    .get("/notification", (c) => showTimeline(c, options))
+    .get("/dead-letters", showDeadLetters)
+    .route("/dead-letters", deadLetterActionRoutes())
+    .post("/holds/release", release)
     .post("/sign-out", (c) => {
       endSession(c);
       return c.redirect(pathTo("/sign-in"), 303);
     })
-    .all("*", () => {
+    .all("*", (c) => {
+      if (c.req.path === `${HOME}/`) return c.redirect(HOME, 303);
       throw new Refusal(404, "There is no such page", "Check the address, or search for a notification above.");
     });
 }

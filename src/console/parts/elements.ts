@@ -53,3 +53,11 @@ export function postButton(action: string, formToken: string, label: Content, st
     <input type="hidden" name="form_token" value="${formToken}"><button class="button ${style}">${label}</button>
   </form>`;
 }
+
+export function heading(title: Content, subtitle?: Content): Html {
+  return html`<div class="heading"><h1>${title}</h1>${subtitle && html`<p class="muted">${subtitle}</p>`}</div>`;
+}
+
+export function nextPage(path: string, label = "Next page"): Html {
+  return html`<footer><a href="${path}" rel="next">${label}</a></footer>`;
+}

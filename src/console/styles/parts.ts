@@ -36,6 +36,8 @@ summary { cursor: pointer; }
   background: var(--tone); box-shadow: 0 0 0 4px color-mix(in srgb, var(--tone) 20%, transparent);
 }
 .verdict h1, .verdict h2 { font-size: 1.125rem; line-height: 1.3; }
+.verdict header { display: flex; flex-wrap: wrap; align-items: baseline; justify-content: space-between; gap: 0 1rem; }
+.verdict p code { padding: 0; background: none; }
 .verdict .actions { margin-top: 0.375rem; }
 
 .figures { display: grid; grid-template-columns: repeat(4, 1fr); gap: 1rem; }
@@ -45,6 +47,13 @@ summary { cursor: pointer; }
 .facts { display: grid; gap: 0.5rem; }
 .facts > div { display: grid; grid-template-columns: 7.5rem 1fr; gap: 0.75rem; }
 .facts dt { color: var(--muted); }
+
+.items > li { display: flex; align-items: start; gap: 0.5rem 1.125rem; padding: 0.875rem 1.125rem; border-top: 1px solid var(--line); }
+.items.card > :first-child { border: 0; }
+.items > li > div:not(.actions) { flex: 1; }
+.items p { margin-top: 0.375rem; }
+.items .actions, .items .count { flex: none; }
+.items .count { min-width: 3.5rem; font-size: 1.375rem; line-height: 1.1; text-align: right; }
 
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.625rem 0.625rem; border-top: 1px solid var(--line); text-align: left; vertical-align: baseline; }
@@ -84,6 +93,9 @@ td .actions > * { flex: none; }
   .figures { grid-template-columns: 1fr 1fr; gap: 0.625rem; }
   .button { padding-block: 0.55rem; }
   .tabs a { padding-block: 0.45rem; }
+  .items > li { flex-wrap: wrap; }
+  .items .count { min-width: 0; }
+  .items .actions { width: 100%; }
   thead { display: none; }
   table, tbody, tr { display: block; }
   tr { padding: 0.625rem 1.125rem; border-top: 1px solid var(--line); }

@@ -47,6 +47,7 @@ main { padding-block: 1.5rem 3rem; }
 .columns { display: grid; gap: 1rem; grid-template-columns: 1fr 1fr; align-items: start; }
 .columns.uneven { grid-template-columns: 5fr 3fr; }
 .heading { display: grid; gap: 0.25rem; }
+.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
 .skip { position: absolute; top: -4rem; left: 0.5rem; padding: 0.5rem 1rem; background: var(--card); }
 .skip:focus { top: 0.5rem; }
 

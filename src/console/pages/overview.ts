@@ -1,0 +1,87 @@
+import { html } from "hono/html";
+import type { Status } from "../../jobs/health/finding.ts";
+import { COUNT_LIMIT, type Health, readHealth } from "../../jobs/health/read-health.ts";
+import type { Job } from "../../jobs/job.ts";
+import { cut } from "../../notification/text.ts";
+import { activityByPeriod, type Period } from "../../store/activity-periods.ts";
+import type { JobRecord } from "../../store/vitals.ts";
+import type { ConsoleContext } from "../context.ts";
+import { number, shortDuration } from "../format.ts";
+import { activityCard, chooseRange, meanLateness, type Range, sumOf } from "../parts/activity.ts";
+import { ago, badge, type Content, card, emptyState, type Html, type Tone, table } from "../parts/elements.ts";
+import { show } from "../parts/layout.ts";
+import { pathTo } from "../paths.ts";
+import { holdsCard } from "./holds.ts";
+
+const VERDICTS: Record<Status, [Tone, string]> = {
+  ok: ["good", "Healthy"],
+  degraded: ["warn", "Degraded"],
+  stalled: ["bad", "Stalled"],
+  unknown: ["quiet", "Health unknown"],
+};
+const REASONS_SHOWN = 6;
+const RELEASED = "Released. The next tick sends what was waiting, and holds the lane again if it still fails.";
+
+export async function showOverview(c: ConsoleContext, jobs: Job[]): Promise<Response> {
+  const { db, formToken } = c.var;
+  const now = Date.now();
+  const range = chooseRange(c.req.query("range"));
+  const [health, periods] = await Promise.all([
+    readHealth(db, jobs, now),
+    db.run(activityByPeriod(now, range.length, range.count)),
+  ]);
+  const body = [
+    c.req.query("released") && html`<p class="notice good" role="status">${RELEASED}</p>`,
+    verdict(health, now),
+    figures(health, periods, range),
+    activityCard(periods, range),
+    html`<div class="columns">${holdsCard(health, formToken, now)}${jobsCard(health, now)}</div>`,
+  ];
+  return show(c, { title: "Overview", section: "Overview", body });
+}
+
+function verdict({ status, reasons, last_tick_at }: Health, now: number): Html {
+  const [tone, headline] = VERDICTS[status];
+  const lines = reasons.slice(0, REASONS_SHOWN).map(({ message }) => message);
+  if (reasons.length > REASONS_SHOWN) lines.push("There is more under Holds and Jobs, below.");
+  if (reasons.length === 0) lines.push("Ticks are running, and nothing that is due is being kept waiting.");
+  return html`<section class="verdict ${tone}">
+    <header><h1>${headline}</h1>${last_tick_at && html`<small>Last tick ${ago(last_tick_at, now)}</small>`}</header>
+    <ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>
+  </section>`;
+}
+
+function figures({ counts, oldest_due_ms }: Health, periods: Period[], range: Range): Html {
+  const total = sumOf(periods);
+  const capped = (count: number) => `${number(count)}${count >= COUNT_LIMIT ? "+" : ""}`;
+  const figure = (name: string, value: string, note: Content) =>
+    html`<div class="card"><dt>${name}</dt><dd><strong>${value}</strong><small>${note}</small></dd></div>`;
+  const lateness = total.delivered > 0 ? `, ${shortDuration(meanLateness(total))} late on average` : "";
+  const review = html`<a href="${pathTo("/dead-letters")}">See causes and cures</a>`;
+  return html`<dl class="figures">
+    ${figure("Delivered", number(total.delivered), `Last ${range.name}${lateness}`)}
+    ${figure("Failed attempts", number(total.failed), `Last ${range.name}`)}
+    ${figure("Due now", capped(counts.due), counts.due > 0 ? `Oldest by ${shortDuration(oldest_due_ms)}` : "No backlog")}
+    ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "Nothing was given up on")}
+  </dl>`;
+}
+
+function jobsCard({ jobs, reasons }: Health, now: number): Html {
+  if (jobs.length === 0) {
+    return card("Jobs", emptyState("No jobs", "Scheduled work that you pass to createWorker as jobs appears here."));
+  }
+  const state = ({ name, outcome }: JobRecord) => {
+    if (outcome === "failed") return badge("bad", "Failing");
+    if (reasons.some(({ code, subject }) => code === "job_overdue" && subject === name))
+      return badge("warn", "Overdue");
+    if (outcome === "degraded") return badge("warn", "Degraded");
+    return outcome === "ok" ? badge("good", "OK") : badge("quiet", "Not run yet");
+  };
+  const lines = jobs.map((job) => [
+    html`<strong>${job.name}</strong>${job.detail && html`<small>${cut(job.detail, 200)}</small>`}`,
+    state(job),
+    job.last_started_at && ago(job.last_started_at, now),
+    job.due_at && ago(job.due_at, now),
+  ]);
+  return card("Jobs", table(["Job", "State", "Last run", "Next"], lines));
+}

@@ -1,0 +1,111 @@
+import { html } from "hono/html";
+import type { Destination } from "../../delivery/destinations.ts";
+import type { Row } from "../../notification/row.ts";
+import { storedStandings } from "../../notification/standing.ts";
+import { cut } from "../../notification/text.ts";
+import { InvalidInput } from "../../schedule/invalid-input.ts";
+import { RECORDS_SHOWN, type StoredRecord } from "../../store/history.ts";
+import { capitalized, shortDuration, utc } from "../format.ts";
+import {
+  ago,
+  badge,
+  type Content,
+  card,
+  emptyState,
+  facts,
+  type Html,
+  nextPage,
+  table,
+  timestamp,
+} from "../parts/elements.ts";
+import { OUTCOME_TONES, searchLink } from "../parts/lists.ts";
+import { pathTo, timelinePath } from "../paths.ts";
+import { whyNotSent } from "./explain.ts";
+
+const LONGEST_TEXT = 2000;
+
+export function recordsCard(id: string, records: StoredRecord[], now: number): Html {
+  if (records.length === 0) {
+    return card("Timeline", emptyState("No send on record", "Each attempt appears here, until its record is pruned."));
+  }
+  // A page ends between two occurrences, unless one occurrence fills it.
+  const cutThrough = records[RECORDS_SHOWN]?.occurrence_at;
+  const whole = records.filter(({ occurrence_at }) => occurrence_at !== cutThrough);
+  const shown = whole.length > 0 ? whole : records.slice(0, RECORDS_SHOWN);
+  const older = pathTo("/notification", { id, before: shown.at(-1)?.occurrence_at });
+  return card(
+    "Timeline",
+    [
+      html`<ol class="events">${shown.map((record) => event(record, now))}</ol>`,
+      cutThrough !== undefined && nextPage(older, "Earlier occurrences"),
+    ],
+    html`<small>Latest first</small>`,
+  );
+}
+
+function event(record: StoredRecord, now: number): Html {
+  const { outcome, channel, destination, error_code, error, provider_id, duration_ms, delivery_key } = record;
+  const byRule = outcome === "skipped" || outcome === "cancelled";
+  const notes = [
+    `due ${utc(record.occurrence_at)}`,
+    duration_ms !== null && `took ${shortDuration(duration_ms)}`,
+    provider_id && `provider's id ${provider_id}`,
+  ];
+  return html`<li class="${OUTCOME_TONES[outcome]}">
+    <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
+    ${byRule ? html`<p>${whyNotSent(record)}</p>` : error_code && html`<p><code>${error_code}</code> ${error !== error_code && error}</p>`}
+    <small>${ago(record.attempted_at, now)} · ${notes.filter(Boolean).join(" · ")}</small>
+    ${delivery_key && html`<small><code>${delivery_key}</code></small>`}
+  </li>`;
+}
+
+/** How each destination stands with the occurrence in hand. */
+export function destinationsCard(row: Row, destinations: Destination[], records: StoredRecord[]): Html {
+  const standings = storedStandings(row);
+  // A marker is written before the row is, so while a send is in flight it alone knows.
+  const markers = records.filter(
+    ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
+  );
+  const reached = new Set<string>([...JSON.parse(row.reached ?? "[]"), ...markers.map((one) => one.destination_id)]);
+
+  const standingOf = ({ id, route }: Destination): Content => {
+    const standing = standings[id];
+    if (reached.has(id)) return badge("good", "Delivered");
+    if (route instanceof InvalidInput) return badge("bad", "Invalid");
+    if (standing) return badge(OUTCOME_TONES[standing.kind], capitalized(standing.kind));
+    if (row.next_fire_at === null) return badge("bad", "Not delivered");
+    return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
+  };
+  const lines = destinations.map((destination) => {
+    const { type, address, route } = destination;
+    return [
+      html`${type}<small>${route instanceof InvalidInput ? route.message : address}</small>`,
+      standingOf(destination),
+    ];
+  });
+  return card("Destinations", table(["Destination", "State"], lines));
+}
+
+export function detailsCard(row: Row): Html {
+  const code = (text: string | null) => text !== null && html`<code>${cut(String(text), 500)}</code>`;
+  const time = (value: number | null) => value !== null && timestamp(value);
+  const block = (text: string | null) => text && html`<pre>${cut(String(text), LONGEST_TEXT)}</pre>`;
+  const details = facts({
+    "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
+    Tag: searchLink(row.tag),
+    User: searchLink(row.user_id),
+    Occurrence: time(row.occurrence_at),
+    Next: time(row.next_fire_at),
+    Recurrence: code(row.recurrence),
+    "Send window": code(row.send_window),
+    "Time zone": (row.recurrence ?? row.send_window) !== null && code(row.timezone),
+    Ends: time(row.ends_at),
+    "Expires after": row.expires_after_ms !== null && shortDuration(row.expires_after_ms),
+    Priority: row.priority,
+    "On partial": row.on_partial,
+    Backoff: code(row.backoff),
+    "Last fired": time(row.last_fired_at),
+    Created: time(row.created_at),
+  });
+  return card("Details", html`<div class="inset">${details}${block(row.body)}${block(row.data)}</div>`);
+}
