@@ -83,7 +83,7 @@ export const notifications = sqliteTable(
       .on(row.waiting_on, row.waiting_for, row.occurrence_at)
       .where(sql`waiting_on IS NOT NULL AND paused = 0`),
     index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
-    index("duebell_by_parent").on(row.parent_id).where(sql`parent_id IS NOT NULL`),
+    index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
     index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
     index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
   ],

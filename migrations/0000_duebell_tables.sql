@@ -118,7 +118,7 @@ CREATE TABLE `notifications` (
 CREATE INDEX `duebell_due` ON `notifications` (`rank`,`next_fire_at`) WHERE next_fire_at IS NOT NULL AND paused = 0;--> statement-breakpoint
 CREATE INDEX `duebell_waiting` ON `notifications` (`waiting_on`,`waiting_for`,`occurrence_at`) WHERE waiting_on IS NOT NULL AND paused = 0;--> statement-breakpoint
 CREATE INDEX `duebell_dead` ON `notifications` (`dead_at`) WHERE next_fire_at IS NULL;--> statement-breakpoint
-CREATE INDEX `duebell_by_parent` ON `notifications` (`parent_id`) WHERE parent_id IS NOT NULL;--> statement-breakpoint
+CREATE INDEX `duebell_by_parent` ON `notifications` (`parent_id`,`occurrence_at`) WHERE parent_id IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `duebell_by_tag` ON `notifications` (`tag`) WHERE tag IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `duebell_by_user` ON `notifications` (`user_id`) WHERE user_id IS NOT NULL;--> statement-breakpoint
 CREATE TABLE `duebell_activity` (

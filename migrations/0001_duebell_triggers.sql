@@ -164,6 +164,16 @@ BEGIN
   DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
 END;
 --> statement-breakpoint
+-- A row may not know of a marker: its run died, or a neighbour's repeat of their batch delivered it. It learns of it
+-- here at the latest, so that a replay or a resume after pruning sends nothing twice.
+CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
+WHEN OLD.attempt = 'delivered'
+BEGIN
+  UPDATE notifications SET reached = json_insert(coalesce(reached, '[]'), '$[#]', OLD.destination_id)
+  WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
+    AND NOT instr(coalesce(reached, ''), OLD.destination_id);
+END;
+--> statement-breakpoint
 CREATE TRIGGER duebell_release_hold INSTEAD OF DELETE ON held_destinations
 BEGIN
   UPDATE duebell_lanes SET held_since = NULL, error_code = NULL, failures = 0, not_before = 0 WHERE lane = OLD.lane;

@@ -177,6 +177,20 @@ describe("changing next_fire_at", () => {
     expect(await world.deliveryLog()).toMatchObject([{ channel: "slack", occurrence_at: T0 }]);
   });
 
+  test("does not resend, even after pruning, a dead letter that its batch's repeat has delivered since", async () => {
+    const world = await createWorld();
+    world.onFetch = (request, proceed) => (request.url.includes("resend") ? status(500) : proceed());
+    await world.insert({ channels: [hook(), email("dead@example.com")] }, { channels: [email("retried@example.com")] });
+    await world.tick();
+    world.onFetch = (_, proceed) => proceed();
+    await world.tick();
+    await world.sql("DELETE FROM duebell_deliveries");
+    await world.sql("UPDATE notifications SET next_fire_at = ? WHERE id IN (SELECT id FROM dead_letters)", T0);
+    await world.tick(T0 + 40 * DAY);
+    expect(world.resend.emails.map(({ to }) => to).sort()).toEqual(["dead@example.com", "retried@example.com"]);
+    expect(await world.rows()).toEqual([]);
+  });
+
   test("with occurrence_at = NULL, starts a dead letter afresh", async () => {
     const world = await createWorld();
     await world.insert({ channels: [slack(), hook("status/410")] });
