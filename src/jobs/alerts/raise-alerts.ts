@@ -1,7 +1,6 @@
 import type { ChannelOptions } from "../../channels/registry.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { together } from "../../runtime/database.ts";
-import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { startOfMinute, toIso } from "../../schedule/time.ts";
 import { ALERTS, causesBetween, lanesAwaited, latestDeadAt, readAlertState, saveAlerts } from "../../store/alerts.ts";
@@ -19,16 +18,12 @@ interface State {
   conditions: ConditionsState;
 }
 
-/** Queues an alert for whatever has begun or cleared since the last tick. It never rejects: deliveries matter more. */
+/** Queues an alert for whatever has begun or cleared since the last tick. */
 export async function raiseAlerts(run: Run, lease: LeaseId, jobs: Job[], options: ChannelOptions): Promise<void> {
   if (run.settings.alertChannels.length === 0) return;
-  try {
-    const { lanes, problems } = readAlertChannels(run, options);
-    for (const problem of problems) logFailure(run, problem);
-    await compareAndSave(run, lease, jobs, lanes);
-  } catch (error) {
-    logFailure(run, error);
-  }
+  const { lanes, problems } = readAlertChannels(run, options);
+  for (const { message } of problems) run.log.write("alerts.failed", { reason: message });
+  await compareAndSave(run, lease, jobs, lanes);
 }
 
 async function compareAndSave(run: Run, lease: LeaseId, jobs: Job[], alertLanes: string[]): Promise<void> {
@@ -88,8 +83,4 @@ function toRow(alert: Alert, minute: number) {
     body: bodyOf(alert),
     data: { topic, change },
   };
-}
-
-function logFailure({ log }: Run, error: unknown): void {
-  log.write("alerts.failed", { reason: describeError(error) });
 }

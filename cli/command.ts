@@ -1,0 +1,20 @@
+import type { Api } from "./api.ts";
+import type { ExitCode } from "./exit.ts";
+import type { FlagName, Flags } from "./flags.ts";
+
+export interface Command {
+  /** What follows the command's name. */
+  usage: string;
+  summary: string;
+  /** The fewest and the most arguments. */
+  arity: [number, number];
+  flags: readonly FlagName[];
+  run(api: Api, args: string[], flags: Flags): Promise<Report>;
+}
+
+export interface Report {
+  json: unknown;
+  /** For people: paragraphs, as lines. Empty ones are left out. */
+  text: string[][];
+  code?: ExitCode;
+}

@@ -1,0 +1,89 @@
+import type { Api } from "../api.ts";
+import type { Command, Report } from "../command.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { asFields, type Flags } from "../flags.ts";
+import { shorten, table, toSeconds } from "../table.ts";
+
+export interface DeadLetterPage {
+  dead_letters: (Record<"id" | "title" | "reason" | "dead_at", string> &
+    Record<"error_code" | "last_error", string | null>)[];
+  next_cursor: string | null;
+}
+
+interface Causes {
+  causes: { count: number; reason: string; error_code: string | null; cure: string }[];
+}
+
+const FILTERS = ["error-code", "reason", "tag", "user-id", "notification-id", "since", "until"] as const;
+const NONE = ["No dead letters."];
+
+export const dead: Command = {
+  usage: "",
+  summary: "List dead letters, or with --causes count them by cause",
+  arity: [0, 0],
+  flags: [...FILTERS, "causes", "limit", "cursor"],
+  async run(api, _, flags) {
+    const query = asFields(flags, [...FILTERS, "limit", "cursor"]);
+    if (flags.causes) {
+      const json = await api.get<Causes>("/v1/dead-letters/causes", query);
+      const rows = json.causes.map(({ count, error_code, reason, cure }) => [count, error_code, reason, cure]);
+      return { json, text: [rows.length > 0 ? table(["COUNT", "ERROR", "REASON", "CURE"], rows) : NONE] };
+    }
+    const json = await api.get<DeadLetterPage>("/v1/dead-letters", { limit: "25", ...query });
+    const more = json.next_cursor ? [`For more, add --cursor ${json.next_cursor}`] : [];
+    return { json, text: [json.dead_letters.length > 0 ? deadLetterTable(json) : NONE, more] };
+  },
+};
+
+export function deadLetterTable({ dead_letters }: DeadLetterPage): string[] {
+  return table(
+    ["ID", "DEAD AT", "REASON", "ERROR", "TITLE"],
+    dead_letters.map((row) => [row.id, toSeconds(row.dead_at), row.reason, row.error_code, shorten(row.title)]),
+  );
+}
+
+export const replay = bulkCommand("replay", "Send dead letters again, to the destinations that they still owe");
+export const discard = bulkCommand("discard", "Delete dead letters");
+
+function bulkCommand(verb: "replay" | "discard", summary: string): Command {
+  return {
+    usage: "[<id>...]",
+    summary,
+    arity: [0, Infinity],
+    flags: [...FILTERS, "all", "dry-run"],
+    run: (api, ids, flags) => changeInBulk(api, verb, ids, flags),
+  };
+}
+
+async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[], flags: Flags): Promise<Report> {
+  const choice = { ...asFields(flags, FILTERS), ...(ids.length > 0 && { ids }), ...(flags.all && { all: true }) };
+  if (Object.keys(choice).length === 0) {
+    throw new Failure(EXIT.usage, `say what to ${verb}: ids, a filter such as --error-code timeout, or --all`);
+  }
+  const done = `${verb}ed` as const;
+  const dry_run = flags["dry-run"] ?? false;
+  const step = () =>
+    api.post<Record<"matched" | "remaining" | typeof done, number>>(`/v1/dead-letters/${verb}`, { ...choice, dry_run });
+
+  let answer = await step();
+  const { matched } = answer;
+  let changed = answer[done];
+  // No further than the first count, or dead letters that die again as fast as they are replayed would never end it.
+  while (answer.remaining > 0 && answer[done] > 0 && changed < matched) {
+    answer = await step();
+    changed += answer[done];
+  }
+
+  const count = (number: number) => `${number} dead letter${number === 1 ? "" : "s"}`;
+  const missing = ids.length > 0 ? new Set(ids).size - matched : 0;
+  return {
+    json: { matched, [done]: changed, remaining: answer.remaining, dry_run },
+    code: missing > 0 ? EXIT.failed : EXIT.ok,
+    text: [
+      [
+        dry_run ? `Would ${verb} ${count(matched)}.` : `${count(changed)} ${done}.`,
+        ...(missing > 0 ? [`${missing} of the ids matched no dead letter. See duebell dead.`] : []),
+      ],
+    ],
+  };
+}

@@ -1,0 +1,80 @@
+import type { Command } from "../command.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { align, shorten, table, toSeconds } from "../table.ts";
+
+interface Health {
+  status: string;
+  reasons?: { code: string; message: string }[];
+  last_tick_at?: string | null;
+  oldest_due_ms?: number;
+  counts?: { due: number; dead_letters: number; holds: number };
+  holds?: { lane: string; error_code: string | null; held_since: string }[];
+  jobs?: Record<"name" | "outcome" | "last_success_at" | "due_at" | "detail", string | null>[];
+}
+
+/** Where the Worker stops counting. */
+const COUNT_LIMIT = 1000;
+
+export const status: Command = {
+  usage: "",
+  summary: "Health, and the reasons for it",
+  arity: [0, 0],
+  flags: [],
+  async run(api) {
+    const health = await api.get<Health>("/health");
+    const { status, reasons, holds = [], jobs = [] } = health;
+    if (api.hasToken && !reasons) {
+      throw new Failure(EXIT.unreachable, `the status is ${status}, but the Worker did not accept the token`);
+    }
+    return {
+      json: health,
+      code: status === "ok" ? EXIT.ok : status === "degraded" ? EXIT.degraded : EXIT.failed,
+      text: [
+        [status, ...align((reasons ?? []).map(({ code, message }) => [`  ${code}`, message]))],
+        reasons ? figures(health) : ["Give DUEBELL_TOKEN or --token for the details."],
+        table(
+          ["HELD LANE", "ERROR", "SINCE"],
+          holds.map(({ lane, error_code, held_since }) => [lane, error_code, toSeconds(held_since)]),
+        ),
+        table(
+          ["JOB", "OUTCOME", "LAST SUCCESS", "NEXT", "DETAIL"],
+          jobs.map((job) => [
+            job.name,
+            job.outcome,
+            toSeconds(job.last_success_at),
+            toSeconds(job.due_at),
+            shorten(job.detail),
+          ]),
+        ),
+      ],
+    };
+  },
+};
+
+function figures({ counts, last_tick_at, oldest_due_ms = 0 }: Health): string[] {
+  if (!counts) return [];
+  const capped = (count: number) => (count < COUNT_LIMIT ? count : `${count} or more`);
+  const oldest = counts.due > 0 ? `, the oldest for ${Math.round(oldest_due_ms / 1000)} s` : "";
+  return align([
+    ["Last tick", toSeconds(last_tick_at) ?? "none lately"],
+    ["Due", capped(counts.due) + oldest],
+    ["Dead letters", capped(counts.dead_letters)],
+  ]);
+}
+
+export const doctor: Command = {
+  usage: "",
+  summary: "Check the migrations, the settings, the credentials and the cron",
+  arity: [0, 0],
+  flags: [],
+  async run(api) {
+    const json = await api.get<{ checks: Record<"name" | "result" | "detail", string>[] }>("/v1/diagnosis");
+    return {
+      json,
+      code: json.checks.some(({ result }) => result === "failed") ? EXIT.failed : EXIT.ok,
+      text: [
+        align(json.checks.map(({ name, result, detail }) => [result === "failed" ? "FAILED" : result, name, detail])),
+      ],
+    };
+  },
+};

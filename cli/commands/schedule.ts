@@ -1,0 +1,57 @@
+import type { Command } from "../command.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { asFields, asNumber } from "../flags.ts";
+import { table, toSeconds } from "../table.ts";
+
+const COLUMNS = ["id", "body", "recurrence", "timezone", "priority", "tag", "user-id"] as const;
+
+export const send: Command = {
+  usage: "<title>",
+  summary: "Queue a notification, for now or for --at",
+  arity: [1, 1],
+  flags: ["email", "slack", "webhook", "at", "data", ...COLUMNS],
+  async run(api, [title], flags) {
+    const { email = [], slack = [], webhook = [], at, data } = flags;
+    const channels = [
+      ...email.map((to) => ({ type: "email", to })),
+      ...slack.map((channel) => ({ type: "slack", channel })),
+      ...webhook.map((url) => ({ type: "webhook", url })),
+    ];
+    if (channels.length === 0) throw new Failure(EXIT.usage, "say where to send it: --email, --slack or --webhook");
+
+    const fields = JSON.stringify({ title, channels, next_fire_at: asNumber(at), ...asFields(flags, COLUMNS) });
+    const json = await api.post<{ id: string; created: boolean; next_fire_at: string }>(
+      "/v1/notifications",
+      data === undefined ? fields : withData(fields, data),
+    );
+    const line = json.created
+      ? `Queued ${json.id} for ${toSeconds(json.next_fire_at)}.`
+      : `${json.id} exists already, and was left as it is.`;
+    return { json, text: [[line]] };
+  },
+};
+
+/** `data` goes in as it was typed: parsing it would round large integers. */
+function withData(fields: string, data: string): string {
+  try {
+    JSON.parse(data);
+  } catch {
+    throw new Failure(EXIT.usage, `--data must be JSON, such as '{"booking":42}'`);
+  }
+  return `${fields.slice(0, -1)},"data":${data}}`;
+}
+
+export const preview: Command = {
+  usage: "<recurrence>",
+  summary: "When a cron, interval or RRULE would fire, from now or from --at",
+  arity: [1, 1],
+  flags: ["timezone", "at", "count"],
+  async run(api, [recurrence], { timezone, at, count }) {
+    const request = { recurrence, timezone, next_fire_at: asNumber(at), count: asNumber(count) };
+    const json = await api.post<{ occurrences: string[] }>("/v1/preview", request);
+    const timeZone = timezone?.trim() ?? "UTC";
+    const local = new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" });
+    const rows = json.occurrences.map((iso) => [toSeconds(iso), local.format(new Date(iso))]);
+    return { json, text: [rows.length > 0 ? table(["OCCURRENCE", `IN ${timeZone}`], rows) : ["It would never fire."]] };
+  },
+};

@@ -1,0 +1,70 @@
+import type { Command } from "../command.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { asFields } from "../flags.ts";
+import { align, shorten, table, toSeconds } from "../table.ts";
+import { type DeadLetterPage, deadLetterTable } from "./dead-letters.ts";
+
+type Notification = { parent_id: string | null; next_fire_at: string | null } & Record<string, unknown>;
+
+interface DeliveryPage {
+  deliveries: Record<"attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error", string | null>[];
+  next_cursor: string | null;
+}
+
+export const show: Command = {
+  usage: "<id>",
+  summary: "One notification, with its dead letters and delivery records",
+  arity: [1, 1],
+  flags: ["limit", "cursor"],
+  async run(api, [id = ""], flags) {
+    if (id === "") throw new Failure(EXIT.usage, "the id is empty");
+    const notification = await api.find<Notification>(pathOf(id));
+    // A leftover's sends are recorded under its series.
+    const recordsPath = `${pathOf(notification?.parent_id ?? id)}/deliveries`;
+    const [dead, { deliveries, next_cursor }] = await Promise.all([
+      api.get<DeadLetterPage>("/v1/dead-letters", { notification_id: id, limit: "10" }),
+      api.get<DeliveryPage>(recordsPath, { limit: "25", ...asFields(flags, ["limit", "cursor"]) }),
+    ]);
+    if (!notification && deliveries.length + dead.dead_letters.length === 0) {
+      throw new Failure(EXIT.failed, `nothing is known of ${id}: it was never inserted, or its records were pruned`);
+    }
+
+    const records = table(
+      ["ATTEMPTED AT", "OUTCOME", "CHANNEL", "DESTINATION", "ERROR", "DETAIL"],
+      deliveries.map((row) => [
+        toSeconds(row.attempted_at),
+        row.outcome,
+        row.channel,
+        shorten(row.destination),
+        row.error_code,
+        row.error,
+      ]),
+    );
+    return {
+      json: { notification: notification ?? null, dead_letters: dead.dead_letters, deliveries, next_cursor },
+      text: [
+        notification ? describe(notification) : [`${id} is no longer in the queue: it was finished or deleted.`],
+        deadLetterTable(dead),
+        dead.next_cursor ? ["It has more dead letters; see duebell dead --notification-id."] : [],
+        records.length > 0 ? records : ["No send has been attempted."],
+        next_cursor ? [`For older records, add --cursor ${next_cursor}`] : [],
+      ],
+    };
+  },
+};
+
+function pathOf(id: string): string {
+  return `/v1/notifications/${encodeURIComponent(id)}`;
+}
+
+function describe(notification: Notification): string[] {
+  const fields = { ...notification, next_fire_at: notification.next_fire_at ?? "never: it is a dead letter" };
+  return align(
+    Object.entries<unknown>(fields)
+      .filter(([, value]) => value !== null)
+      .map(([name, value]) => {
+        const text = typeof value === "string" ? value : JSON.stringify(value);
+        return [name, name === "body" || name === "data" ? shorten(text) : text];
+      }),
+  );
+}
