@@ -1,0 +1,61 @@
+// The deployed Worker, with each invocation held to the platform's limits.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import worker from "../../src/index.ts";
+import type { Env } from "../../src/runtime/settings.ts";
+import { bareLoops } from "./bare-loops.ts";
+import { Invocation } from "./invocation.ts";
+import type { LogLine, Order, Report } from "./protocol.ts";
+
+const current = new AsyncLocalStorage<Invocation>();
+const queueReports: Report[] = [];
+
+function invocation(): Invocation {
+  const found = current.getStore();
+  if (!found) throw new Error("A call was made outside any invocation");
+  return found;
+}
+
+const realFetch = fetch;
+globalThis.fetch = (input, init) => invocation().fetch(() => realFetch(input, init));
+for (const level of ["info", "warn", "error"] as const) {
+  console[level] = (line: LogLine) => invocation().report.logs.push(line);
+}
+
+async function invoke(env: Env, handler: (env: Env) => Promise<void>): Promise<Report> {
+  const started = new Invocation();
+  const startedAt = Date.now();
+  await current.run(started, () => handler({ ...env, NOTIFICATIONS_DB: started.limit(env.NOTIFICATIONS_DB) }));
+  return { ...started.report, durationMs: Date.now() - startedAt };
+}
+
+async function obey(order: Order, env: Env): Promise<Report | Report[]> {
+  switch (order.run) {
+    case "tick": {
+      const controller = { scheduledTime: order.scheduledTime, cron: "* * * * *", noRetry() {} };
+      return invoke(env, (limited) => worker.scheduled(controller, limited));
+    }
+    case "consumer": {
+      const batch = { messages: [{ body: { rung_at: Date.now() } }] } as unknown as MessageBatch;
+      return invoke(env, (limited) => worker.queue(batch, limited));
+    }
+    case "bare-loops":
+      return invoke(env, () => bareLoops(order.url, order.requests));
+    case "list-queue-reports":
+      return queueReports;
+  }
+}
+
+export default {
+  async fetch(request, env) {
+    try {
+      return Response.json(await obey(await request.json(), env));
+    } catch (error) {
+      return new Response(error instanceof Error ? error.stack : String(error), { status: 500 });
+    }
+  },
+
+  async queue(batch, env) {
+    queueReports.push(await invoke(env, (limited) => worker.queue(batch, limited)));
+  },
+} satisfies ExportedHandler<Env>;
