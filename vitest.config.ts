@@ -1,6 +1,13 @@
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
+
+const { paths } = JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions;
+const ENTRY_POINTS = Object.entries<[string]>(paths).map(([name, [path]]) => ({
+  find: new RegExp(`^${name}$`),
+  replacement: resolve(path),
+}));
 
 export default defineConfig({
   plugins: [
@@ -17,5 +24,7 @@ export default defineConfig({
       },
     }),
   ],
+  // The examples import the package by its name, as their readers will.
+  resolve: { alias: ENTRY_POINTS },
   test: { include: ["test/**/*.test.ts"], exclude: ["test/browser/**"], testTimeout: 60_000 },
 });

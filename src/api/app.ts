@@ -1,13 +1,15 @@
 import { type Context, Hono } from "hono";
 import { routePath } from "hono/route";
+import { consoleRoutes } from "../console/routes.ts";
 import type { TickOptions } from "../jobs/tick.ts";
 import { describeError, Log } from "../runtime/log.ts";
 import type { Env } from "../runtime/settings.ts";
 import { InvalidInput } from "../schedule/invalid-input.ts";
 import { requireToken } from "./auth.ts";
-import { components, NOTIFICATION_ROUTES } from "./descriptions.ts";
+import { components, notificationDescriptions } from "./descriptions.ts";
 import { notificationRoutes } from "./notifications.ts";
 import { openApiDocument } from "./openapi.ts";
+import { operationsDescriptions, operationsRoutes } from "./operations.ts";
 import { previewRoutes } from "./preview.ts";
 import { misconfigured, Problem } from "./problem.ts";
 
@@ -19,8 +21,10 @@ export function createApp(options: TickOptions): App {
   const app: App = new Hono<{ Bindings: Env }>({ strict: false })
     .route("/", notificationRoutes(options))
     .route("/", previewRoutes())
+    .route("/", operationsRoutes(options))
+    .route("/console", consoleRoutes(options))
     .get("/openapi.json", requireToken, (c) =>
-      c.json(openApiDocument([...NOTIFICATION_ROUTES], components(customTypes))),
+      c.json(openApiDocument([...notificationDescriptions, ...operationsDescriptions], components(customTypes))),
     );
   app.all("*", requireToken, (c) => refuseRoute(app, c.req.path));
   return app.onError((error, c) => toProblem(error, c).toResponse());

@@ -42,7 +42,7 @@ export function components(customTypes: string[]): Components {
   };
 }
 
-export const NOTIFICATION_ROUTES: RouteDescription[] = [
+export const notificationDescriptions: RouteDescription[] = [
   {
     method: "post",
     path: "/v1/notifications",

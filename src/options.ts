@@ -1,0 +1,48 @@
+import type { CustomChannel } from "./channels/custom.ts";
+import type { ResolveSecret } from "./channels/secrets.ts";
+import type { Prepare } from "./delivery/prepare.ts";
+import { checkJobs } from "./jobs/check-jobs.ts";
+import type { Job } from "./jobs/job.ts";
+import type { TickOptions } from "./jobs/tick.ts";
+import { BUILT_IN_CHANNELS } from "./notification/address.ts";
+import type { Env } from "./runtime/settings.ts";
+import { InvalidInput } from "./schedule/invalid-input.ts";
+import { quote } from "./schedule/text.ts";
+
+export interface WorkerOptions<Bindings extends Env = Env> {
+  /** Supplies fresh content, or skips, once for each occurrence. */
+  prepare?: Prepare<Bindings>;
+  /** Looks up the secrets that rows name. */
+  resolveSecret?: ResolveSecret<Bindings>;
+  /** Channels of your own, beside Slack, e-mail and webhooks. */
+  channels?: CustomChannel<unknown, Bindings>[];
+  /** Scheduled work that shares the tick. */
+  jobs?: Job<Bindings>[];
+}
+
+const NAMES: (keyof WorkerOptions)[] = ["prepare", "resolveSecret", "channels", "jobs"];
+
+/** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
+export function checkOptions<Bindings extends Env>(options: WorkerOptions<Bindings>): TickOptions {
+  const unknown = Object.keys(options).find((given) => !NAMES.some((name) => name === given));
+  if (unknown) throw new InvalidInput(unknown, `is not an option; use ${NAMES.join(", ")}`);
+  checkCustomChannels(options.channels ?? []);
+  checkJobs(options.jobs);
+  // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
+  return options as TickOptions;
+}
+
+function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {
+  const types = new Set(BUILT_IN_CHANNELS.keys());
+  for (const [index, { type, address, send, perSecond = 1 }] of channels.entries()) {
+    const refusal = (field: string, problem: string) => new InvalidInput(`channels[${index}].${field}`, problem);
+    if (typeof type !== "string" || !/^[\w.-]{1,64}$/.test(type)) {
+      throw refusal("type", "use up to 64 letters, digits, dots, dashes and underscores");
+    }
+    if (types.has(type)) throw refusal("type", `${quote(type)} is taken by another channel; give each its own`);
+    if (typeof address !== "function") throw refusal("address", "must be a function");
+    if (typeof send !== "function") throw refusal("send", "must be a function");
+    if (!(perSecond > 0)) throw refusal("perSecond", "must be a number above 0");
+    types.add(type);
+  }
+}

@@ -1,0 +1,16 @@
+// duebell: the package's root. The Worker that this repository deploys is index.ts.
+
+export type { CustomChannel, CustomMessage } from "./channels/custom.ts";
+export { outcomeOfResponse } from "./channels/http.ts";
+export { delivered, failed, held, type Outcome, throttled } from "./channels/outcome.ts";
+export type { ResolveSecret, SecretKind } from "./channels/secrets.ts";
+export type { Client } from "./client/client.ts";
+export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
+export type { DueNotification, Preparation, Prepare } from "./delivery/prepare.ts";
+export { createEntrypoint } from "./entrypoint.ts";
+export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/job.ts";
+export { serveJobs } from "./jobs/serve-jobs.ts";
+export type { WorkerOptions } from "./options.ts";
+export type { Env } from "./runtime/settings.ts";
+export { InvalidInput } from "./schedule/invalid-input.ts";
+export { createWorker, type Handlers } from "./worker.ts";
