@@ -16,7 +16,7 @@ const ALL = "/v1/notifications";
 const ONE = "/v1/notifications/:id";
 
 /** The client validates all that it is given, so bodies are handed to it as they came. */
-export function notificationRoutes(options: DeliveryOptions) {
+export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: Env }> {
   const client = (c: Context<{ Bindings: Env }>) => workerClient<never>(c.env, c.executionCtx, options);
 
   return new Hono<{ Bindings: Env }>()

@@ -20,7 +20,7 @@ export const previewRequest = z.strictObject({
   count: z.optional(z.int().check(z.minimum(1), z.maximum(1000))),
 });
 
-export function previewRoutes() {
+export function previewRoutes(): Hono<{ Bindings: Env }> {
   return new Hono<{ Bindings: Env }>().post("/v1/preview", requireToken, async (c) =>
     c.json({ occurrences: preview(await readBody(c, previewRequest), Date.now()).map(toIso) }),
   );
