@@ -30,3 +30,11 @@ export function integerQuery(c: ConsoleContext, name: string): number | undefine
   if (/^\d{1,15}$/.test(text)) return Number(text);
   throw new Refusal(400, "That address is not valid", `\`${name}\` must be a whole number.`);
 }
+
+/** Empty if the form has no such text. */
+export async function formField(c: ConsoleContext, name: string): Promise<string> {
+  const form = await c.req.parseBody().catch(() => {
+    throw new Refusal(400, "That form cannot be read", "Nothing was changed. Go back and try again.");
+  });
+  return typeof form[name] === "string" ? form[name] : "";
+}

@@ -27,7 +27,8 @@ export function shortDuration(ms: number): string {
 export function relative(time: number, now: number): string {
   const distance = Math.abs(time - now);
   const [unit, size] = UNITS.find(([, length]) => distance >= 1.5 * length) ?? ["minute", MINUTE];
-  const span = distance < MINUTE ? "under a minute" : counted(Math.round(distance / size), unit);
+  if (distance < MINUTE) return time > now ? "within a minute" : "just now";
+  const span = counted(Math.round(distance / size), unit);
   return time > now ? `in ${span}` : `${span} ago`;
 }
 

@@ -5,7 +5,7 @@ import { createMiddleware } from "hono/factory";
 import { secureHeaders } from "hono/secure-headers";
 import { Database } from "../runtime/database.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { type ConsoleEnv, Refusal } from "./context.ts";
+import { type ConsoleEnv, formField, Refusal } from "./context.ts";
 import { HOME, pathTo } from "./paths.ts";
 import { readFormToken } from "./session.ts";
 
@@ -47,7 +47,7 @@ export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
     return c.redirect(pathTo("/sign-in", { next: c.req.method === "GET" && wanted !== HOME ? wanted : null }), 303);
   }
   c.set("formToken", formToken);
-  if (c.req.method === "POST" && (await c.req.parseBody()).form_token !== formToken) {
+  if (c.req.method === "POST" && (await formField(c, "form_token")) !== formToken) {
     throw new Refusal(403, "That form is out of date", "Nothing was changed. Go back, reload the page and try again.");
   }
   c.set("db", new Database(requireDatabase(c.env)));

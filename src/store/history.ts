@@ -47,7 +47,8 @@ export function readHistory(id: string, now: number, before = Number.MAX_SAFE_IN
         AND occurrence_at BETWEEN coalesce(${ofLeftover("occurrence_at")}, 0)
           AND coalesce(${ofLeftover("occurrence_at")}, ${before - 1})
       ORDER BY occurrence_at DESC, attempted_at DESC LIMIT ${RECORDS_SHOWN + 1}`),
-    query<Glance>(sql`SELECT ${GLANCE} FROM notifications WHERE parent_id = ${id}
+    // Leftovers are named `<series>@<occurrence>`. By the index on parent_id, SQLite would sort all to find the latest.
+    query<Glance>(sql`SELECT ${GLANCE} FROM notifications WHERE id > ${`${id}@`} AND id < ${`${id}A`} AND +parent_id = ${id}
       ORDER BY id DESC LIMIT ${LEFTOVERS_SHOWN + 1}`),
   );
   return mapResult(parts, ([[row], leases, [hold], records, leftovers]) => ({

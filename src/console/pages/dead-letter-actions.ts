@@ -24,7 +24,8 @@ const ACTIONS = {
     verb: "Discard",
     tone: "bad",
     style: "danger",
-    effect: "What is discarded is deleted for good, and never sent. Its delivery records stay until they are pruned.",
+    effect: `What is discarded is deleted for good, and never sent. Discarding a leftover leaves its series running, but
+      a series that is itself a dead letter ends here.`,
   },
 };
 

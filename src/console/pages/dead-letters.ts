@@ -33,7 +33,8 @@ export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
   const narrowed = selection.reason !== undefined || after !== undefined;
   const subtitle = narrowed
     ? html`<a href="${pathTo("/dead-letters")}">Back to all causes</a>`
-    : total > 0 && `${number(total)} from ${counted(causes.length, "cause")}. Mend the cause first, then replay.`;
+    : total > 0 &&
+      `${counted(total, "dead letter")}, from ${counted(causes.length, "cause")}. Mend the cause first, then replay.`;
 
   const body = [
     outcome(c),
@@ -56,7 +57,7 @@ function causeItem({ reason, error_code, count, last_dead_at, last_error }: Caus
     <strong class="count">${number(count)}</strong>
     <div>
       <h2><a href="${pathTo("/dead-letters", selection)}">${name}</a></h2>
-      <small>${DEAD_BECAUSE[reason]} · latest ${ago(last_dead_at, now)}</small>
+      <small>${DEAD_BECAUSE[reason]} (${reason}) · latest ${ago(last_dead_at, now)}</small>
       ${last_error && html`<p><code>${cut(last_error, 300)}</code></p>`}
       <p><strong>Cure:</strong> ${cureFor(error_code, reason)}</p>
     </div>

@@ -14,7 +14,7 @@ export async function release(c: ConsoleContext): Promise<Response> {
 
 /** It needs no preview: a lane that is still failing is simply held again. */
 export function releaseButton(lane: string, formToken: string): Html {
-  const label = html`Release<span class="unseen"> the hold on ${lane}</span>`;
+  const label = html`Release hold<span class="unseen"> on ${lane}</span>`;
   return html`<div class="actions">${postButton(pathTo("/holds/release", { lane }), formToken, label)}</div>`;
 }
 

@@ -1,6 +1,7 @@
 import { html } from "hono/html";
+import { checkHealth, type HealthReport } from "../../jobs/health/check-health.ts";
 import type { Status } from "../../jobs/health/finding.ts";
-import { COUNT_LIMIT, type Health, readHealth } from "../../jobs/health/read-health.ts";
+import { COUNT_LIMIT, type Health } from "../../jobs/health/read-health.ts";
 import type { Job } from "../../jobs/job.ts";
 import { cut } from "../../notification/text.ts";
 import { activityByPeriod, type Period } from "../../store/activity-periods.ts";
@@ -27,20 +28,27 @@ export async function showOverview(c: ConsoleContext, jobs: Job[]): Promise<Resp
   const now = Date.now();
   const range = chooseRange(c.req.query("range"));
   const [health, periods] = await Promise.all([
-    readHealth(db, jobs, now),
+    checkHealth(c.env, jobs, now),
     db.run(activityByPeriod(now, range.length, range.count)),
   ]);
   const body = [
     c.req.query("released") && html`<p class="notice good" role="status">${RELEASED}</p>`,
     verdict(health, now),
-    figures(health, periods, range),
-    activityCard(periods, range),
-    html`<div class="columns">${holdsCard(health, formToken, now)}${jobsCard(health, now)}</div>`,
+    hasDetails(health) && [
+      figures(health, periods, range),
+      activityCard(periods, range),
+      html`<div class="columns">${holdsCard(health, formToken, now)}${jobsCard(health, now)}</div>`,
+    ],
   ];
   return show(c, { title: "Overview", section: "Overview", body });
 }
 
-function verdict({ status, reasons, last_tick_at }: Health, now: number): Html {
+/** When D1 cannot be read, a report has only its reasons. */
+function hasDetails(report: HealthReport): report is Health {
+  return report.counts !== undefined;
+}
+
+function verdict({ status, reasons, last_tick_at }: HealthReport, now: number): Html {
   const [tone, headline] = VERDICTS[status];
   const lines = reasons.slice(0, REASONS_SHOWN).map(({ message }) => message);
   if (reasons.length > REASONS_SHOWN) lines.push("There is more under Holds and Jobs, below.");
@@ -80,7 +88,7 @@ function jobsCard({ jobs, reasons }: Health, now: number): Html {
   const lines = jobs.map((job) => [
     html`<strong>${job.name}</strong>${job.detail && html`<small>${cut(job.detail, 200)}</small>`}`,
     state(job),
-    job.last_started_at && ago(job.last_started_at, now),
+    job.last_started_at === null ? "Never" : ago(job.last_started_at, now),
     job.due_at && ago(job.due_at, now),
   ]);
   return card("Jobs", table(["Job", "State", "Last run", "Next"], lines));

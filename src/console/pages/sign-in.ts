@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { tokenMatches } from "../../api/auth.ts";
-import type { ConsoleContext, ConsoleEnv } from "../context.ts";
+import { type ConsoleContext, type ConsoleEnv, formField } from "../context.ts";
 import { BRAND, type Page, show } from "../parts/layout.ts";
 import { pathTo, withinConsole } from "../paths.ts";
 import { readFormToken, requireApiToken, SESSION_HOURS, startSession } from "../session.ts";
@@ -12,8 +12,8 @@ export function signInRoutes() {
     .get("/sign-in", async (c) => ((await readFormToken(c)) ? onwards(c) : show(c, signInPage(c.req.query("next")))))
     .post("/sign-in", async (c) => {
       requireApiToken(c);
-      const { token } = await c.req.parseBody();
-      if (typeof token !== "string" || !(await tokenMatches(token.trim(), c.env))) {
+      const token = await formField(c, "token");
+      if (!(await tokenMatches(token.trim(), c.env))) {
         return show(c, signInPage(c.req.query("next"), "That is not this Worker's API token."), 401);
       }
       await startSession(c);

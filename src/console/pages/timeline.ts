@@ -61,12 +61,13 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   ]);
 }
 
-function verdict({ tone, state, why, next }: Explanation, row?: Row, actions?: Content): Html {
+function verdict({ tone, state, why, next, cure }: Explanation, row?: Row, actions?: Content): Html {
   return html`<section class="verdict ${tone}">
     <h2>${state}</h2>
     <p>${why}</p>
     ${row?.last_error && html`<p><strong>Last error:</strong> <code>${row.last_error}</code></p>`}
     <p><strong>What happens next:</strong> ${next}</p>
+    ${cure && html`<p><strong>Cure:</strong> ${cure}</p>`}
     ${actions}
   </section>`;
 }

@@ -36,8 +36,9 @@ export function searchLink(text: string | null): Content {
 }
 
 function rowLine(row: Glance, now: number): Content[] {
-  const when = row.next_fire_at !== null && !row.paused && ago(row.next_fire_at, now);
-  return [titledLink(row), stateBadge(row, now), when, labels(row)];
+  const when =
+    row.waiting_on === null ? row.next_fire_at !== null && ago(row.next_fire_at, now) : "when its lane opens";
+  return [titledLink(row), stateBadge(row, now), !row.paused && when, labels(row)];
 }
 
 function recordLine(record: StoredRecord, now: number): Content[] {
@@ -58,7 +59,7 @@ function stateBadge({ next_fire_at, paused, waiting_on, error_code, recurrence }
   if (next_fire_at === null) return badge("bad", "Dead letter");
   if (paused) return badge("quiet", "Paused");
   if (waiting_on !== null) return badge("warn", "Deferred");
-  if (error_code !== null) return badge("warn", "Retrying");
+  if (error_code !== null) return badge("warn", "In backoff");
   if (next_fire_at <= now) return badge("info", "Due");
   return badge("info", recurrence === null ? "Scheduled" : "Series");
 }

@@ -16,11 +16,12 @@ export const THEME = /* css */ `
     --delivered: #7378ee; --failed: #ff6b70; --worst: #2a4556; --mean: #58b2da;
   }
 }
-.good { --tone: var(--good); }
-.warn { --tone: var(--warn); }
-.bad { --tone: var(--bad); }
-.info { --tone: var(--accent); }
-.quiet { --tone: var(--muted); }
+/* A tone is dark or light enough for text. A hue is for dots and tints, and the same in both schemes. */
+.good { --tone: var(--good); --hue: #1fb365; }
+.warn { --tone: var(--warn); --hue: #f5a50b; }
+.bad { --tone: var(--bad); --hue: #ee4a52; }
+.info { --tone: var(--accent); --hue: #6d72ea; }
+.quiet { --tone: var(--muted); --hue: #8891a3; }
 
 * { box-sizing: border-box; margin: 0; min-width: 0; }
 body {

@@ -5,9 +5,8 @@ import { storedStandings } from "../../notification/standing.ts";
 import { cut } from "../../notification/text.ts";
 import { InvalidInput } from "../../schedule/invalid-input.ts";
 import { RECORDS_SHOWN, type StoredRecord } from "../../store/history.ts";
-import { capitalized, shortDuration, utc } from "../format.ts";
+import { capitalized, relative, shortDuration, utc } from "../format.ts";
 import {
-  ago,
   badge,
   type Content,
   card,
@@ -46,16 +45,13 @@ export function recordsCard(id: string, records: StoredRecord[], now: number): H
 function event(record: StoredRecord, now: number): Html {
   const { outcome, channel, destination, error_code, error, provider_id, duration_ms, delivery_key } = record;
   const byRule = outcome === "skipped" || outcome === "cancelled";
-  const notes = [
-    `due ${utc(record.occurrence_at)}`,
-    duration_ms !== null && `took ${shortDuration(duration_ms)}`,
-    provider_id && `provider's id ${provider_id}`,
-  ];
+  const references = [delivery_key && `Key ${delivery_key}`, provider_id && `Provider's id ${provider_id}`];
   return html`<li class="${OUTCOME_TONES[outcome]}">
     <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
     ${byRule ? html`<p>${whyNotSent(record)}</p>` : error_code && html`<p><code>${error_code}</code> ${error !== error_code && error}</p>`}
-    <small>${ago(record.attempted_at, now)} · ${notes.filter(Boolean).join(" · ")}</small>
-    ${delivery_key && html`<small><code>${delivery_key}</code></small>`}
+    <small>${timestamp(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${utc(record.occurrence_at)}
+      ${duration_ms !== null && `· took ${shortDuration(duration_ms)}`}</small>
+    <small>${references.filter(Boolean).join(" · ")}</small>
   </li>`;
 }
 
@@ -95,7 +91,7 @@ export function detailsCard(row: Row): Html {
     Tag: searchLink(row.tag),
     User: searchLink(row.user_id),
     Occurrence: time(row.occurrence_at),
-    Next: time(row.next_fire_at),
+    Next: row.waiting_on === null && time(row.next_fire_at),
     Recurrence: code(row.recurrence),
     "Send window": code(row.send_window),
     "Time zone": (row.recurrence ?? row.send_window) !== null && code(row.timezone),
@@ -106,6 +102,8 @@ export function detailsCard(row: Row): Html {
     Backoff: code(row.backoff),
     "Last fired": time(row.last_fired_at),
     Created: time(row.created_at),
+    Body: block(row.body),
+    Data: block(row.data),
   });
-  return card("Details", html`<div class="inset">${details}${block(row.body)}${block(row.data)}</div>`);
+  return card("Details", details);
 }

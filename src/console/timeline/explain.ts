@@ -17,7 +17,7 @@ export const DEAD_BECAUSE: Record<DeadReason, string> = {
   permanent: "Failed in a way that no retry would mend",
   partial: "Reached some destinations but not all",
   expired: "Not sent in time",
-  invalid: "The row is invalid",
+  invalid: "The row cannot be used as written",
 };
 
 /** Plain text, all of it: users' values appear in it as they are. */
@@ -26,6 +26,8 @@ export interface Explanation {
   state: string;
   why: string;
   next: string;
+  /** What an operator can do about it. */
+  cure?: string;
 }
 
 /** Where a notification that still has its row stands, why, and what happens to it next. */
@@ -36,7 +38,8 @@ export function explainRow(row: Row, history: History, destinations: Destination
 
   if (dueAt === null) {
     const why = `${DEAD_BECAUSE[reason ?? "permanent"]}, so the queue gave up ${relative(row.dead_at ?? now, now)}.`;
-    return say("bad", "Dead letter", why, `Nothing, until you act. ${cureFor(row.error_code, reason ?? "permanent")}`);
+    const cure = cureFor(row.error_code, reason ?? "permanent");
+    return { ...say("bad", "Dead letter", why, "Nothing, until it is replayed or discarded."), cure };
   }
   if (history.inFlight) {
     return say("info", "In flight", "A run is sending it now.", "Reload in a few seconds for the outcome.");
@@ -55,7 +58,8 @@ export function explainRow(row: Row, history: History, destinations: Destination
   if (history.hold) {
     const { lane, error_code, held_since } = history.hold;
     const why = `The lane ${lane} was held ${relative(held_since, now)}, after ${error_code}. Waiting spends no attempt.`;
-    return say("warn", "Held", why, `${cureFor(error_code)} After 24 hours of waiting, the send fails for good.`);
+    const next = "It is sent as soon as the hold is released. After 24 hours of waiting, the send fails for good.";
+    return { ...say("warn", "Held", why, next), cure: cureFor(error_code) };
   }
   const windowClosed = readTiming(asClaimed(row, now)).opening(now) > now;
   if (windowClosed && (dueAt <= now || row.occurrence_at !== null)) {

@@ -1,0 +1,170 @@
+// Drives the console in a real Chromium, against the real Worker: npm run test:browser
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { launchChromium } from "./chromium.ts";
+import { deploy } from "./deployment.ts";
+import { fillWithSamples, insert } from "./sample-data.ts";
+
+const MARKUP = `"><img src=x onerror="document.title='ran'"><script>document.title='ran'</script>`;
+const ODD_ID = `../${MARKUP}?#&${"w".repeat(150)}`;
+
+let browser;
+let deployment;
+
+before(async () => {
+  browser = await launchChromium();
+  deployment = await deploy();
+  const channels = [
+    { type: "webhook", url: `https://hooks.example.com/${"w".repeat(300)}/status/410` },
+    { type: MARKUP },
+  ];
+  await insert(deployment, { id: ODD_ID, title: MARKUP, body: MARKUP, tag: MARKUP, user_id: MARKUP, channels });
+  await fillWithSamples(deployment);
+});
+
+after(() => Promise.all([browser?.close(), deployment?.stop()]));
+
+/** A test in a browser profile of its own. It also fails on a CSP violation, a script error or an outside request. */
+function browse(name, options, steps) {
+  test(name, async () => {
+    const page = await browser.newPage({ baseURL: deployment.origin, ...options });
+    const problems = [];
+    page.setDefaultTimeout(15_000);
+    page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && problems.push(message.text()));
+    page.on("pageerror", (error) => problems.push(error.message));
+    await page.route(
+      (url) => url.origin !== deployment.origin,
+      (route) => {
+        problems.push(route.request().url());
+        return route.abort();
+      },
+    );
+    try {
+      await steps(page);
+      assert.deepEqual(problems, []);
+    } finally {
+      await page.close();
+    }
+  });
+}
+
+async function signIn(page) {
+  await page.goto("/console");
+  await page.getByLabel("API token").fill(deployment.token);
+  await page.getByRole("button", { name: "Sign in" }).click();
+  await page.waitForURL("**/console");
+}
+
+const heading = (page, name) => page.getByRole("heading", { name, exact: true }).waitFor();
+
+async function tabTo(page, target) {
+  await page.waitForLoadState();
+  for (let presses = 0; presses < 60; presses++) {
+    await page.keyboard.press("Tab");
+    if (!(await target.evaluate((element) => element === document.activeElement))) continue;
+    assert.equal(await target.evaluate((element) => getComputedStyle(element).outlineStyle), "solid");
+    return;
+  }
+  assert.fail(`Tab never reached ${target}`);
+}
+
+function everyPage() {
+  const odd = new URLSearchParams({ id: ODD_ID });
+  const paths = ["", "?range=24h", "?range=7d", "/dead-letters", `/dead-letters/discard?${odd}`, "/search", "/nowhere"];
+  const timelines = [odd, "id=booking-41", "id=booking-42", "id=invoice-1047"].map((query) => `/notification?${query}`);
+  return [...paths, ...timelines, `/search?${new URLSearchParams({ q: MARKUP })}`].map((path) => `/console${path}`);
+}
+
+browse("signs in and out, over plain HTTP on loopback", {}, async (page) => {
+  await page.goto("/console/dead-letters");
+  await page.getByLabel("API token").fill("wrong");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").waitFor();
+  await page.getByLabel("API token").fill(deployment.token);
+  await page.keyboard.press("Enter");
+  await heading(page, "Dead letters");
+  assert.equal(await page.evaluate(() => document.cookie), "");
+
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await heading(page, "Sign in");
+  assert.deepEqual(await page.context().cookies(), []);
+});
+
+browse("shows users' markup as text", {}, async (page) => {
+  await signIn(page);
+  for (const path of everyPage()) {
+    await page.goto(path);
+    assert.equal(await page.locator("script, img[onerror]").count(), 0, path);
+  }
+  assert.equal(await page.getByRole("searchbox").inputValue(), MARKUP);
+  await page.getByRole("link", { name: MARKUP }).first().click();
+  await heading(page, MARKUP);
+  assert.equal(new URL(page.url()).searchParams.get("id"), ODD_ID);
+});
+
+for (const width of [320, 768]) {
+  browse(`never scrolls sideways at ${width} pixels`, { viewport: { width, height: 700 } }, async (page) => {
+    await signIn(page);
+    for (const path of everyPage()) {
+      await page.goto(path);
+      for (const summary of await page.locator("summary").all()) await summary.click();
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
+    }
+  });
+}
+
+browse("follows the system's light or dark scheme", {}, async (page) => {
+  await signIn(page);
+  const redOfBackground = async (colorScheme) => {
+    await page.emulateMedia({ colorScheme });
+    return Number(/\d+/.exec(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)));
+  };
+  assert.ok((await redOfBackground("light")) > 200);
+  assert.ok((await redOfBackground("dark")) < 50);
+});
+
+browse("finds a dead letter, previews and replays it, by keyboard alone", {}, async (page) => {
+  deployment.hostsDown.add("shop.example.com");
+  const channels = ["shop", "audit"].map((host) => ({ type: "webhook", url: `https://${host}.example.com/hooks` }));
+  await insert(deployment, { id: "order-7", title: "Order shipped", channels });
+  await deployment.tick();
+  deployment.hostsDown.delete("shop.example.com");
+  const isDead = async () => (await deployment.sql("SELECT 1 FROM dead_letters WHERE id = 'order-7'")).length === 1;
+  const choose = async (target, then) => {
+    await tabTo(page, target);
+    await page.keyboard.press("Enter");
+    await heading(page, then);
+  };
+
+  await page.goto("/console");
+  await page.locator("#token:focus").waitFor();
+  await page.keyboard.type(`${deployment.token}\n`);
+  await heading(page, "Activity");
+  await tabTo(page, page.getByRole("link", { name: "Skip to content" }));
+  await tabTo(page, page.getByRole("searchbox"));
+  await page.keyboard.type("order-7\n");
+  await heading(page, "Dead letter");
+  await choose(page.getByRole("link", { name: "Replay order-7" }), "Replay 1 dead letter?");
+  assert.ok(await isDead());
+  await choose(page.getByRole("button", { name: "Replay 1 dead letter" }), "Replayed");
+
+  await deployment.tick();
+  await page.reload();
+  await heading(page, "Delivered");
+  const sent = deployment.receiver.requests.filter(({ body }) => body.data.id === "order-7");
+  assert.deepEqual(sent.map(({ url }) => url).sort(), channels.map(({ url }) => url).sort());
+});
+
+browse("discards a group after its preview, and releases a hold", {}, async (page) => {
+  await signIn(page);
+  await page.getByRole("button", { name: "Release hold on webhook:billing.example.com" }).click();
+  await page.getByText("No lane is held").waitFor();
+
+  await page.getByRole("link", { name: "Dead letters" }).click();
+  await page.getByRole("link", { name: /Discard all \d+: http_410/ }).click();
+  await page.getByRole("button", { name: /Discard \d+ dead letters/ }).click();
+  await page.getByRole("status").waitFor();
+  const left = await deployment.sql("SELECT id FROM dead_letters ORDER BY id");
+  assert.deepEqual(left, [{ id: "booking-42" }, { id: "report" }]);
+});
