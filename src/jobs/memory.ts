@@ -5,6 +5,7 @@ import { type Run, randomId } from "../runtime/run.ts";
 import { InvalidInput } from "../schedule/invalid-input.ts";
 import { claimEntry, deleteEntry, type Entry, markEntry, readEntry, readKeys, writeEntry } from "../store/job-state.ts";
 import type { Assignment } from "./context.ts";
+import { effectQueue } from "./effect-queue.ts";
 import type { JobBudget, JobState, OnceOptions } from "./job.ts";
 import { LeaseLost } from "./lease.ts";
 
@@ -18,6 +19,7 @@ export class Memory implements JobState {
   readonly #assignment: Assignment;
   readonly #budget: JobBudget;
   readonly #check: () => void;
+  readonly #inTurn: ReturnType<typeof effectQueue>;
   /** Read a scope at a time, so that a resumed run passes over what is done without a call for each key. */
   readonly #performed = new Map<string, Promise<Set<string>>>();
 
@@ -27,6 +29,7 @@ export class Memory implements JobState {
     this.#assignment = assignment;
     this.#budget = budget;
     this.#check = check;
+    this.#inTurn = effectQueue(budget);
   }
 
   async get<Value>(key: string): Promise<Value | undefined> {
@@ -53,10 +56,12 @@ export class Memory implements JobState {
 
     const performed = await this.#performedIn(prefix);
     if (performed.has(entry.key)) return false;
-    this.#check();
     performed.add(entry.key);
     try {
-      return await (guarantee === "at-most-once" ? this.#claimBefore(entry, effect) : this.#markAfter(entry, effect));
+      return await this.#inTurn(async () => {
+        this.#check();
+        return guarantee === "at-most-once" ? this.#claimBefore(entry, effect) : this.#markAfter(entry, effect);
+      });
     } catch (error) {
       performed.delete(entry.key);
       throw error;

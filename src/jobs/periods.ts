@@ -32,7 +32,9 @@ export function adopt(job: JobSchedule, stored: JobRow | undefined, timetable: T
   if (stored?.schedule === schedule) return stored;
   const anchor = JSON.stringify(timetable.anchorAt(startOfMinute(time)));
   const row = { ...NEVER_RUN, due_at: null, ...stored, name: job.name, schedule, anchor };
-  return row.phase === "settled" ? settle(row, timetable) : row;
+  const settled = settle(row, timetable);
+  const retryComesFirst = row.phase === "retrying" && (row.due_at ?? 0) < (settled.due_at ?? Infinity);
+  return retryComesFirst || isInHand(row) ? row : settled;
 }
 
 /** The first period that has not been started, or null if the schedule has ended. */
@@ -56,9 +58,8 @@ export function giveUp(row: JobRow, timetable: Timetable): JobRow {
  */
 export function begin(row: JobRow, timetable: Timetable, time: number, now: number): StartedRow {
   const next = nextPeriod(row, timetable);
-  const inHand = row.phase === "running" || row.phase === "continuing";
   const started = { ...row, phase: "running", due_at: time, last_started_at: now } as const;
-  if (!inHand && next !== null && next <= time) {
+  if (!isInHand(row) && next !== null && next <= time) {
     return { ...started, period: timetable.latestPeriod(JSON.parse(row.anchor), next, time), attempts: 1 };
   }
   const attempts = row.phase === "settled" ? 1 : row.attempts + 1;
@@ -76,6 +77,10 @@ export function end(row: JobRow, timetable: Timetable, ending: Ending, time: num
   if (step === undefined) return settled;
   const retryAt = timetable.opensAt(startOfMinute(time) + step);
   return retryAt < (settled.due_at ?? Infinity) ? { ...ended, phase: "retrying", due_at: retryAt } : settled;
+}
+
+function isInHand({ phase }: JobRow): boolean {
+  return phase === "running" || phase === "continuing";
 }
 
 function settle(row: JobRow, timetable: Timetable): JobRow {

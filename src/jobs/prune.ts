@@ -18,7 +18,7 @@ const WEEK = 7 * DAY;
 const STEP_ROWS = 1000;
 const MAX_STEPS = { paid: 50, free: 2 };
 /** A walk starts with a glance, which keeps an idle tick cheap, and takes full steps while it finds stale rows. */
-const GLANCE_ROWS = 6;
+const GLANCE_ROWS = 4;
 
 interface Places {
   lanes: string;

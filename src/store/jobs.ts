@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { jobs } from "../../drizzle/jobs.ts";
 import { mapResult, type Operation, query, write } from "../runtime/database.ts";
-import { columnList, itemFields, listOf } from "./json-rows.ts";
+import { columnList, itemFields } from "./json-rows.ts";
 import type { Holder } from "./leases.ts";
 
 export type JobRow = typeof jobs.$inferSelect;
@@ -34,10 +34,10 @@ export function jobLeaseName(job: string): string {
 /** By name. A job that no tick has seen yet is absent. */
 export function readJobs(names: string[], now: number): Operation<Map<string, StoredJob>> {
   const rows = query<JobRow & { holder: string | null }>(
-    sql`SELECT *, (
+    sql`SELECT duebell_jobs.*, (
           SELECT json_object('run_id', run_id, 'acquired_at', acquired_at, 'expires_at', expires_at) FROM duebell_leases
           WHERE duebell_leases.name = ${LEASE_PREFIX} || duebell_jobs.name AND expires_at > ${now}) AS holder
-        FROM duebell_jobs WHERE name IN ${listOf(names)}`,
+        FROM json_each(${JSON.stringify(names)}) AS item CROSS JOIN duebell_jobs ON name = item.value`,
   );
   return mapResult(
     rows,
