@@ -1,46 +1,46 @@
-const toggle = { type: "boolean" } as const;
-const text = { type: "string" } as const;
-const list = { type: "string", multiple: true } as const;
+const toggle = (help: string) => ({ type: "boolean", help }) as const;
+const text = (value: string, help: string) => ({ type: "string", value, help }) as const;
+const list = (value: string, help: string) => ({ ...text(value, `${help}. May be repeated`), multiple: true }) as const;
 
 /** Every command's flags, as `parseArgs` takes them. Each command names those that it accepts. */
 export const FLAGS = {
-  url: text,
-  token: text,
-  json: toggle,
-  help: { ...toggle, short: "h" },
+  url: text("url", "The Worker's address. By default, DUEBELL_URL"),
+  token: text("token", "Its API_TOKEN. By default, DUEBELL_TOKEN"),
+  json: toggle("Print JSON, for scripts"),
+  help: { ...toggle("List a command's flags"), short: "h" },
 
-  "error-code": text,
-  reason: text,
-  tag: text,
-  "user-id": text,
-  "notification-id": text,
-  since: text,
-  until: text,
-  causes: toggle,
-  limit: text,
-  cursor: text,
-  all: toggle,
-  "dry-run": toggle,
+  "error-code": text("code", "Such as timeout or http_500"),
+  reason: text("reason", "exhausted, permanent, partial, expired or invalid"),
+  tag: text("tag", "The notification's tag"),
+  "user-id": text("id", "The notification's user_id"),
+  "notification-id": text("id", "A notification, or a series with its leftovers"),
+  since: text("time", "Dead at or after this: ISO 8601 with an offset, or epoch milliseconds"),
+  until: text("time", "Dead before this"),
+  causes: toggle("Count by cause, and suggest cures"),
+  limit: text("number", "How many to list: 25 by default, 200 at most"),
+  cursor: text("cursor", "Go on from the page that gave this"),
+  all: toggle("Every dead letter"),
+  "dry-run": toggle("Count the matches, and change nothing"),
 
-  email: list,
-  slack: list,
-  webhook: list,
-  id: text,
-  body: text,
-  data: text,
-  priority: text,
-  at: text,
-  recurrence: text,
-  timezone: text,
-  count: text,
+  email: list("address", "Send to this mailbox"),
+  slack: list("channel", "Send to the channel with this id"),
+  webhook: list("url", "Send to this URL"),
+  id: text("id", "Your key for it. Sending a queued id again changes nothing"),
+  body: text("text", "Plain text"),
+  data: text("json", "Passed to webhooks"),
+  priority: text("priority", "high, normal or low"),
+  at: text("time", "ISO 8601 or epoch milliseconds. By default, now"),
+  recurrence: text("rule", "A cron, an interval such as 'every 15m', or an RRULE"),
+  timezone: text("zone", "An IANA name such as Europe/Paris. By default, UTC"),
+  count: text("number", "How many occurrences: 10 by default"),
 };
 
 export type FlagName = keyof typeof FLAGS;
 
 export type Flags = {
-  [Name in FlagName]?: (typeof FLAGS)[Name] extends typeof list
+  [Name in FlagName]?: (typeof FLAGS)[Name] extends { multiple: true }
     ? string[]
-    : (typeof FLAGS)[Name] extends typeof text
+    : (typeof FLAGS)[Name] extends { type: "string" }
       ? string
       : boolean;
 };

@@ -58,18 +58,21 @@ function checkUsage(name: string, { usage, arity, flags: accepted }: Command, ar
 }
 
 function help(name: string | undefined): Report["text"] {
-  const common = align([
-    ["  --url <url>", "The Worker's address. By default, DUEBELL_URL"],
-    ["  --token <token>", "Its API_TOKEN. By default, DUEBELL_TOKEN"],
-    ["  --json", "Print JSON, for scripts"],
-  ]);
   if (name === undefined) {
     const commands = align([...COMMANDS].map(([each, { usage, summary }]) => [`  ${each} ${usage}`, summary]));
-    return [["Usage: duebell <command> [flags]"], commands, common, ["duebell <command> --help lists its flags."]];
+    return [["Usage: duebell <command> [flags]"], commands, describeFlags(COMMON_FLAGS)];
   }
   const { usage, summary, flags } = findCommand(name);
-  const own = flags.map((flag) => `  --${flag}${FLAGS[flag].type === "string" ? " <value>" : ""}`);
-  return [[`Usage: duebell ${name} ${usage}`.trim()], [summary], own, common];
+  return [[`Usage: duebell ${name} ${usage}`.trim()], [summary], describeFlags([...flags, ...COMMON_FLAGS])];
+}
+
+function describeFlags(names: FlagName[]): string[] {
+  return align(
+    names.map((name) => {
+      const flag = FLAGS[name];
+      return [`  --${name}${"value" in flag ? ` <${flag.value}>` : ""}`, flag.help];
+    }),
+  );
 }
 
 /** Every line passes through here, so no command has to remember which of its text came from a user. */

@@ -49,9 +49,18 @@ export const preview: Command = {
   async run(api, [recurrence], { timezone, at, count }) {
     const request = { recurrence, timezone, next_fire_at: asNumber(at), count: asNumber(count) };
     const json = await api.post<{ occurrences: string[] }>("/v1/preview", request);
-    const timeZone = timezone?.trim() ?? "UTC";
-    const local = new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" });
-    const rows = json.occurrences.map((iso) => [toSeconds(iso), local.format(new Date(iso))]);
+    const timeZone = timezone ?? "UTC";
+    const local = localFormat(timeZone);
+    const rows = json.occurrences.map((iso) => [toSeconds(iso), local?.format(new Date(iso))]);
     return { json, text: [rows.length > 0 ? table(["OCCURRENCE", `IN ${timeZone}`], rows) : ["It would never fire."]] };
   },
 };
+
+/** Undefined for a zone, or a spelling of one, that the Worker knows and this machine does not. */
+function localFormat(timeZone: string): Intl.DateTimeFormat | undefined {
+  try {
+    return new Intl.DateTimeFormat("en-GB", { timeZone, dateStyle: "full", timeStyle: "short" });
+  } catch {
+    return undefined;
+  }
+}

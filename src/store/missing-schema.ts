@@ -19,6 +19,7 @@ const HAND_WRITTEN = [
   "series_deleted",
   "series_replaced",
   "release_hold",
+  "marker_pruned",
 ].map((name) => `duebell_${name}`);
 
 /**
