@@ -27,7 +27,7 @@ export function shortDuration(ms: number): string {
 export function relative(time: number, now: number): string {
   const distance = Math.abs(time - now);
   const [unit, size] = UNITS.find(([, length]) => distance >= 1.5 * length) ?? ["minute", MINUTE];
-  if (distance < MINUTE) return time > now ? "within a minute" : "just now";
+  if (distance < MINUTE) return time > now ? "shortly" : "just now";
   const span = counted(Math.round(distance / size), unit);
   return time > now ? `in ${span}` : `${span} ago`;
 }

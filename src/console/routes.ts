@@ -11,7 +11,7 @@ import { showOverview } from "./pages/overview.ts";
 import { showSearch } from "./pages/search.ts";
 import { signInRoutes } from "./pages/sign-in.ts";
 import { showTimeline } from "./pages/timeline.ts";
-import { HOME, pathTo } from "./paths.ts";
+import { pathTo } from "./paths.ts";
 import { endSession } from "./session.ts";
 
 /** The console, to be mounted at `/console`. Everything below `signedIn` needs a session. */
@@ -32,8 +32,7 @@ export function consoleRoutes(options: TickOptions) {
       endSession(c);
       return c.redirect(pathTo("/sign-in"), 303);
     })
-    .all("*", (c) => {
-      if (c.req.path === `${HOME}/`) return c.redirect(HOME, 303);
+    .all("*", () => {
       throw new Refusal(404, "There is no such page", "Check the address, or search for a notification above.");
     });
 }

@@ -142,6 +142,11 @@ test("every page, a refusal too, forbids script, framing and caching", async () 
   }
 });
 
+test("the address may end in a slash", async () => {
+  const visitor = await signIn(await createWorld());
+  expect((await visitor.open("/console/")).text).toContain("Activity");
+});
+
 test("a database without its migrations is named as the cause", async () => {
   const world = await createWorld();
   const visitor = await signIn(world);

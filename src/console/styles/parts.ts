@@ -8,7 +8,7 @@ export const PARTS = /* css */ `
 summary { cursor: pointer; }
 .empty { padding: 1.25rem 1.5rem 2rem; text-align: center; }
 .empty:first-child { padding-block: 3rem; }
-.empty p { max-width: 34rem; margin: 0.25rem auto 0; color: var(--muted); }
+.empty p { max-width: 34rem; margin: 0.25rem auto 0; color: var(--muted); text-wrap: balance; }
 
 .button {
   display: inline-block; padding: 0.35rem 0.8rem; border: 1px solid var(--edge); border-radius: 7px;
