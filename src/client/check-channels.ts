@@ -13,15 +13,19 @@ export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannel
 }
 
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */
-export function checkChannels(entries: { type: string }[], known: KnownChannels): void {
+export function checkChannels(entries: unknown[], known: KnownChannels): void {
   const firsts = new Map<string, { field: string; content: string }>();
   for (const [index, entry] of entries.entries()) {
     const field = `channels[${index}]`;
-    const channel = known.get(entry.type);
+    if (typeof entry !== "object" || entry === null) {
+      throw new InvalidInput(field, 'must be an object, such as {"type":"email","to":"ada@example.com"}');
+    }
+    const type = "type" in entry && typeof entry.type === "string" ? entry.type : "";
+    const channel = known.get(type);
     if (!channel) throw new InvalidInput(`${field}.type`, `must be one of ${[...known.keys()].join(", ")}`);
     const destination = channel.parse(entry, field);
     const address = channel.address(destination);
-    const identity = JSON.stringify([entry.type, address]);
+    const identity = JSON.stringify([type, address]);
     const first = firsts.get(identity) ?? { field, content: canonical(destination) };
     if (first.content !== canonical(destination)) {
       const cure = "merge them, or use two notifications";

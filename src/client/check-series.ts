@@ -5,6 +5,9 @@ import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
 import { toIso } from "../schedule/time.ts";
 import type { Zone } from "../schedule/zone.ts";
 
+/** The most occurrences that one call counts out, so that a list of long rules cannot use up a Worker's CPU time. */
+const MAX_COUNTED = 10_000;
+
 /** Refuses a series that would never occur. */
 export type CheckSeries = (recurrence: string, zone: Zone, start: ParsedInstant | undefined, endsAt: number) => void;
 
@@ -12,10 +15,15 @@ export type CheckSeries = (recurrence: string, zone: Zone, start: ParsedInstant 
 export function seriesChecker(now: number): CheckSeries {
   const rules = new Map<string, Recurrence>();
   const firsts = new Map<string, number | null>();
+  let counted = 0;
 
   function firstOccurrence(text: string, zone: Zone, { instant, wall }: ParsedInstant): number | null {
     const rule = rules.get(text) ?? parseRecurrence(text);
     rules.set(text, rule.kind === "rrule" ? { ...rule, count: null } : rule);
+    if (rule.kind === "rrule") counted += rule.count ?? 0;
+    if (counted > MAX_COUNTED) {
+      throw new InvalidInput("recurrence", `takes the COUNTs of this list's rules past ${MAX_COUNTED}; split the list`);
+    }
     return nextOccurrence(rule, zone, anchorSeries(rule, zone, instant, wall), instant - 1);
   }
 

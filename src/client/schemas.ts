@@ -30,8 +30,8 @@ export const time = z
   )
   .check(z.meta({ anyOf: [{ type: "integer" }, { type: "string" }], description: "Epoch milliseconds or ISO 8601" }));
 
-/** The rest of an entry is for its channel to read. */
-export const destination = z.looseObject({ type: z.string() }, 'must be an object, such as {"type":"email","to":"…"}');
+/** An entry of `channels` is for its channel to read. */
+export const destination = z.unknown();
 
 const CHANNELS = 'must be a list of 1 to 20 destinations, such as [{"type":"slack","channel":"C0123"}]';
 

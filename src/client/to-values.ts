@@ -33,9 +33,7 @@ export function toNewRow(input: unknown, known: KnownChannels, checkSeries = ser
   } else if (endsAt < (start?.instant ?? Date.now())) {
     throw new InvalidInput("ends_at", "is before next_fire_at, so nothing would be sent");
   }
-  const row = { ...values, id: id ?? crypto.randomUUID().replaceAll("-", "") };
-  checkSize(row);
-  return { values: row, anonymous: id === undefined };
+  return { values: { ...values, id: id ?? crypto.randomUUID().replaceAll("-", "") }, anonymous: id === undefined };
 }
 
 export function toNewRows(inputs: unknown, known: KnownChannels): NewRow[] {
@@ -83,7 +81,6 @@ export function toChanges(input: unknown, stored: PublicRow, known: KnownChannel
     seriesChecker(Date.now())(recurrence, zone ?? parseZone(timezone), start, Infinity);
     values.start_wall = start?.wall ?? null;
   }
-  checkSize(values);
   return values;
 }
 
@@ -112,6 +109,7 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
     ends_at: ends_at === undefined || ends_at === null ? ends_at : parseInstant(ends_at, "ends_at", zone).instant,
     paused: paused === undefined ? undefined : Number(paused),
   };
+  checkSize(values);
   // The tick reads the stored text, so that is what is checked.
   if (values.channels) checkChannels(JSON.parse(values.channels), known);
   return { values, start, zone };
@@ -129,6 +127,7 @@ function toJson(value: unknown, field: string): string {
   return json;
 }
 
+/** The trigger has the last word, since it counts the id too, and on an update the columns that stay. */
 function checkSize({ priority: _, on_partial: __, ...values }: OwnerValues): void {
   const sizes = Object.entries(values).map(([field, value]) => ({
     field,

@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+// Reached as `z.core`, these would keep all of zod, with its translations, in a bundle.
+import { $ZodObject, toDotPath } from "zod/v4/core";
 import { InvalidInput } from "../schedule/invalid-input.ts";
 
 const KINDS: Record<string, string> = {
@@ -25,7 +27,7 @@ export function parseInput<Schema extends z.ZodMiniType>(
   const { issues } = result.error;
   const unknown = issues.find((issue) => issue.code === "unrecognized_keys");
   const { path = [], message = "is not valid" } = unknown ?? issues[0] ?? {};
-  const field = z.core.toDotPath([...path, ...(unknown?.keys.slice(0, 1) ?? [])]);
+  const field = toDotPath([...path, ...(unknown?.keys.slice(0, 1) ?? [])]);
   throw new InvalidInput(field.slice(0, 100) || whole, message);
 }
 
@@ -53,5 +55,5 @@ function unitOf(origin: string): string {
 }
 
 function fieldsOf(schema: unknown): string[] {
-  return schema instanceof z.core.$ZodObject ? Object.keys(schema._zod.def.shape) : [];
+  return schema instanceof $ZodObject ? Object.keys(schema._zod.def.shape) : [];
 }

@@ -127,6 +127,7 @@ describe("schedule", () => {
     [{ data: { id: 1n } }, "data", "JSON"],
     [{ data: nested }, "data", "nested"],
     [{ body: "é".repeat(140_000) }, "body", "256 KB"],
+    [{ channels: ["ada@example.com"] }, "channels[0]", "must be an object"],
     [{ channels: [] }, "channels", "1 to 20"],
     [{ channels: [{ type: "emial" }] }, "channels[0].type", "slack, email, webhook"],
     [{ channels: [hook(), email("ada")] }, "channels[1].to", "e-mail address"],
@@ -140,6 +141,13 @@ describe("schedule", () => {
     expect(error).toBeInstanceOf(InvalidInput);
     expect(error).toMatchObject({ field: `[1].${field}`, problem: expect.stringContaining(problem) });
     expect(await d1.prepare("SELECT id FROM notifications").first()).toBeNull();
+  });
+
+  test("a rule that a list shares is counted out once, and many long rules are refused", async () => {
+    const client = createClient(await emptyDatabase());
+    const series = (count, index) => ({ recurrence: `FREQ=DAILY;COUNT=${count}`, next_fire_at: T0 + index * MINUTE });
+    expect(await client.scheduleMany(many(20, (index) => series(1000, index)))).toHaveLength(20);
+    await expect(client.scheduleMany(many(20, (index) => series(1000 - index, 0)))).rejects.toThrow("split the list");
   });
 
   test("a custom type is stored once the client is told of it", async () => {
