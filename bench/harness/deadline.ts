@@ -5,7 +5,7 @@ const POLL_EVERY_MS = 50;
 export async function within<Result>(ms: number, what: string, work: Promise<Result>): Promise<Result> {
   let timer: NodeJS.Timeout | undefined;
   const expiry = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`Gave up on ${what} after ${ms / 1000} s`)), ms);
+    timer = setTimeout(() => reject(new Error(`Gave up on ${what} after ${ms / 1000} s`)), ms).unref();
   });
   try {
     return await Promise.race([work, expiry]);

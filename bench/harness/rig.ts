@@ -3,6 +3,7 @@ import { MINUTE, startOfMinute } from "../../src/schedule/time.ts";
 import type { Order, Report } from "../worker/protocol.ts";
 import { Database } from "./database.ts";
 import { within } from "./deadline.ts";
+import { createInspector, type Inspector } from "./inspector.ts";
 import { type Providers, startProviders } from "./providers.ts";
 import { type Receiver, startReceiver } from "./receiver.ts";
 import { createRuntime, type RuntimeOptions } from "./runtime.ts";
@@ -13,6 +14,7 @@ const LONGEST_INVOCATION_MS = 2 * MINUTE;
 export interface Rig {
   runtime: Miniflare;
   db: Database;
+  inspector: Inspector;
   providers: Providers;
   receiver(latencyMs: number): Promise<Receiver>;
   /** Plays a tick without waiting for its time: by default, that of the next minute. */
@@ -38,6 +40,7 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
     return await use({
       runtime,
       db,
+      inspector: createInspector(runtime),
       providers,
       async receiver(latencyMs) {
         const receiver = await startReceiver(latencyMs);

@@ -24,8 +24,8 @@ const buildWorker = once(async () => {
     format: "esm",
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
-    // The second is an optional peer of `resend`, which duebell never reaches.
-    external: ["node:async_hooks", "@react-email/render"],
+    // The last is an optional peer of `resend`, which duebell never reaches.
+    external: ["cloudflare:workers", "node:async_hooks", "@react-email/render"],
   });
   return outputFiles.map(({ text }) => text).join("");
 });

@@ -1,6 +1,5 @@
 import { atMost, type Figure, format, type Scenario, stated } from "../figure.ts";
 import { webhookTo } from "../harness/destinations.ts";
-import { measurePeakHeap } from "../harness/inspector.ts";
 import { requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 import { withinMemoryLimit } from "./largest-rows.ts";
@@ -12,14 +11,10 @@ function firstTickOn(dueRows: number) {
   return withRig({}, async (rig) => {
     const receiver = await rig.receiver(0);
     await rig.db.insert({ count: dueRows, channels: webhookTo(receiver) });
-    const { result: tick, bytes } = await measurePeakHeap(rig.runtime, rig.tick);
+    const { result: tick, bytes } = await rig.inspector.peakHeap(rig.tick);
     const delivered = dueRows - (await rig.db.count("notifications"));
     requireOnceEach(receiver.accepted, delivered);
-    const perRow = {
-      read: tick.rowsRead / delivered,
-      written: tick.rowsWritten / delivered,
-      ms: tick.durationMs / delivered,
-    };
+    const perRow = { read: tick.rowsRead / delivered, written: tick.rowsWritten / delivered };
     return { dueRows, delivered, bytes, perRow };
   });
 }
@@ -30,7 +25,6 @@ function describe({ dueRows, delivered, bytes, perRow }: Awaited<ReturnType<type
     stated(`${due}: delivered by the tick`, delivered),
     stated(`${due}: rows read per delivery`, perRow.read, { decimals: 1 }),
     stated(`${due}: rows written per delivery`, perRow.written, { decimals: 2 }),
-    stated(`${due}: wall time per delivery`, perRow.ms, { unit: " ms", decimals: 2 }),
     withinMemoryLimit(`${due}: peak memory`, bytes),
   ];
 }

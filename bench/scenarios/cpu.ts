@@ -2,7 +2,6 @@ import { HOUR, MINUTE } from "../../src/schedule/time.ts";
 import { atMost, type Figure, type Scenario, stated } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, webhookTo } from "../harness/destinations.ts";
-import { measureCpu } from "../harness/inspector.ts";
 import { recipients } from "../harness/providers.ts";
 import { type Receiver, requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
@@ -28,7 +27,7 @@ function cpuMsPerDelivery(rowsFor: (typeof CASES)[string]): Promise<number> {
     const { channels, columns } = rowsFor(receiver);
     const dueAt = Math.ceil((Date.now() + MINUTE) / HOUR) * HOUR;
     await rig.db.insert({ count: ROWS, channels, columns: { ...columns, next_fire_at: dueAt } });
-    const { ms } = await measureCpu(rig.runtime, () => rig.tick(dueAt));
+    const { ms } = await rig.inspector.cpu(() => rig.tick(dueAt));
     requireOnceEach([...receiver.accepted, ...recipients(rig.providers)], ROWS);
     return ms / ROWS;
   });

@@ -1,7 +1,6 @@
 import { atLeast, atMost, type Figure, type Scenario, stated } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, SLACK, webhookTo } from "../harness/destinations.ts";
-import { measureCpu } from "../harness/inspector.ts";
 import type { Receiver } from "../harness/receiver.ts";
 import { type Rig, withRig } from "../harness/rig.ts";
 import { idleDay } from "./idle.ts";
@@ -18,10 +17,10 @@ const BACKLOGS: Record<string, (receiver: Receiver) => Rows> = {
   "Slack messages": () => ({ count: 1000, channels: SLACK, distinct: 10 }),
 };
 
-async function measureTick({ runtime, db, tick }: Rig) {
+async function measureTick({ inspector, db, tick }: Rig) {
   const delivered = () => db.count("delivery_log WHERE outcome = 'delivered'");
   const before = await delivered();
-  const { result, ms } = await measureCpu(runtime, tick);
+  const { result, ms } = await inspector.cpu(tick);
   return { ...result, cpuMs: ms, sends: (await delivered()) - before };
 }
 

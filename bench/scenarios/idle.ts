@@ -28,8 +28,8 @@ export async function idleDay() {
 
 export const idle: Scenario = async () => {
   const mostRead = (reports: Report[]) => Math.max(...reports.map(({ rowsRead }) => rowsRead));
-  const few = mostRead(await idleHour());
-  const many = mostRead(await playIdleHour(100_000));
+  const hours = await Promise.all([idleHour(), playIdleHour(100_000)]);
+  const [few, many] = [mostRead(hours[0]), mostRead(hours[1])];
   return [
     atMost("Most rows read by an idle tick, with 1,000 future rows", few, 99),
     exactly("The same, with 100,000", many, few),

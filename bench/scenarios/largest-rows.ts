@@ -1,7 +1,6 @@
 import { atMost, type Figure, type Scenario } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, SLACK, webhookTo } from "../harness/destinations.ts";
-import { measurePeakHeap } from "../harness/inspector.ts";
 import type { Receiver } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 
@@ -29,9 +28,9 @@ export function withinMemoryLimit(label: string, bytes: number): Figure {
 export const largestRows: Scenario = async () => {
   const figures: Figure[] = [];
   for (const [name, rowsFor] of Object.entries(CASES)) {
-    const bytes = await withRig({ vars: { TICK_BUDGET_MS: "12000" } }, async (rig) => {
+    const bytes = await withRig({ vars: { TICK_BUDGET_MS: "8000" } }, async (rig) => {
       await rig.db.insert(rowsFor(await rig.receiver(100)));
-      const { bytes } = await measurePeakHeap(rig.runtime, rig.tick);
+      const { bytes } = await rig.inspector.peakHeap(rig.tick);
       if ((await rig.db.count("delivery_log WHERE outcome = 'delivered'")) === 0) throw new Error(`${name}: none sent`);
       return bytes;
     });

@@ -37,15 +37,17 @@ export const webhookLifetime = once(() =>
   measureLifetime("Webhook", (receiver) => ({ count: 2000, channels: webhookTo(receiver) })),
 );
 
-export const otherLifetimes = once(async () => [
-  await measureLifetime("Batched e-mail", () => ({ count: 2000, channels: EMAIL })),
-  await measureLifetime("Slack message", () => ({ count: 100, channels: SLACK, distinct: 5 })),
-  await measureLifetime("Webhook with `tag` and `user_id`", (receiver) => ({
-    count: 2000,
-    channels: webhookTo(receiver),
-    columns: { tag: "booking-{n}", user_id: "user-{n}" },
-  })),
-]);
+export const otherLifetimes = once(() =>
+  Promise.all([
+    measureLifetime("Batched e-mail", () => ({ count: 2000, channels: EMAIL })),
+    measureLifetime("Slack message", () => ({ count: 100, channels: SLACK, distinct: 5 })),
+    measureLifetime("Webhook with `tag` and `user_id`", (receiver) => ({
+      count: 2000,
+      channels: webhookTo(receiver),
+      columns: { tag: "booking-{n}", user_id: "user-{n}" },
+    })),
+  ]),
+);
 
 export const writes: Scenario = async () => [
   atMost("Webhook: rows written", (await webhookLifetime()).rowsWritten, 8, { decimals: 2 }),
