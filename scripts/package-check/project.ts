@@ -32,7 +32,7 @@ export async function createProject(project: string, packages: string[]): Promis
 
 /** Runs `work` against `wrangler dev`, started with these arguments. */
 export async function withWorker(project: string, args: string[], work: (url: string) => Promise<void>) {
-  const [port, inspectorPort] = [await freePort(18787), await freePort(19229)];
+  const [port, inspectorPort] = [await freePort(0), await freePort(0)];
   const address = ["--ip", LOOPBACK, "--port", String(port), "--inspector-port", String(inspectorPort)];
   const child = spawn(process.execPath, [WRANGLER, "dev", ...args, ...address], { cwd: project });
   const exited = once(child, "exit");
@@ -44,6 +44,7 @@ export async function withWorker(project: string, args: string[], work: (url: st
   }
   try {
     await until("wrangler dev to start", () => output.includes("Ready on") || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error("wrangler dev did not start");
     await work(`http://${LOOPBACK}:${port}`);
   } catch (error) {
     console.error(output);
