@@ -1,0 +1,103 @@
+// A history is plain data: what is scheduled, which invocations run, and what goes wrong around them.
+
+import fc from "fast-check";
+import { email, hook, MINUTE, SECOND, slack, T0 } from "../../support/world.ts";
+
+export const GONE = hook("status/410");
+export const REJECTED = email("nobody@example.com");
+export const INCOMING_WEBHOOK = { type: "slack", webhook: "OPS" };
+export const INCOMING_PATH = "/services/T0/B0/ops";
+
+const weighted = (...choices) =>
+  fc.oneof(
+    ...choices.map(([weight, choice]) => ({
+      weight,
+      arbitrary: choice instanceof fc.Arbitrary ? choice : fc.constant(choice),
+    })),
+  );
+const list = (item, minLength, maxLength) => fc.array(item, { minLength, maxLength, size: "max" });
+
+const destination = weighted(
+  [4, slack("C1")],
+  [2, { ...slack("C2"), thread_ts: "1.000001" }],
+  [1, INCOMING_WEBHOOK],
+  [4, email("ada@example.com")],
+  [3, email("bob@example.com")],
+  [1, REJECTED],
+  [4, hook("a")],
+  [2, hook("b", "other.example.com")],
+  [1, GONE],
+);
+
+const row = fc.record({
+  channels: fc.uniqueArray(destination, { minLength: 1, maxLength: 3, selector: (entry) => JSON.stringify(entry) }),
+  start: weighted([4, T0], [1, T0 + MINUTE]),
+  /** A series fires three times, this many minutes apart. */
+  everyMinutes: weighted([4, null], [1, 1], [1, 2]),
+  on_partial: fc.constantFrom("advance", "retry"),
+  expires_after_ms: weighted([7, null], [1, 90 * SECOND]),
+});
+
+const action = fc.record({
+  act: weighted(
+    [2, "edit"],
+    [1, "rearrange"],
+    [2, "reschedule"],
+    [2, "replace"],
+    [2, "pause"],
+    [2, "resume"],
+    [2, "cancel"],
+    [3, "replay"],
+  ),
+  row: fc.nat(4),
+});
+
+/** Strikes an invocation before or after its `call`th D1 call or fetch. */
+const mishap = fc.record({
+  call: weighted([3, fc.nat(8)], [1, fc.nat(16)]),
+  when: fc.constantFrom("before", "after"),
+  what: weighted(
+    [3, { kind: "kill" }],
+    [2, fc.record({ kind: fc.constant("freeze"), ms: fc.constantFrom(5 * SECOND, 58 * SECOND, 150 * SECOND) })],
+    [3, { kind: "disconnect" }],
+    [1, { kind: "d1 down" }],
+    [6, fc.record({ kind: fc.constant("owner"), action })],
+  ),
+});
+
+const invocation = (kind, afterMs) => fc.record({ kind, afterMs, mishaps: list(mishap, 0, 2) });
+
+/** One minute in which something runs. A second `tick` in it is a duplicate. */
+const round = fc.record({
+  minutesLater: weighted([12, 1], [5, 2], [2, 6], [1, 25 * 60]),
+  actions: list(action, 0, 1),
+  outage: weighted([9, null], [1, "slack"], [1, "email"], [1, "webhook"]),
+  first: invocation(fc.constant("tick"), weighted([5, 0], [1, 30 * SECOND], [1, 59 * SECOND])),
+  others: weighted(
+    [3, []],
+    [2, list(invocation(fc.constantFrom("tick", "consumer", "consumer"), fc.constantFrom(0, 100, 1500)), 1, 2)],
+  ),
+});
+
+/** What becomes of a fetch. The requests of a history take these in turn, and succeed once they are used up. */
+const fate = weighted(
+  [8, "ok"],
+  [2, "slow"],
+  [2, "429"],
+  [1, "long 429"],
+  [2, "500"],
+  [1, "hang"],
+  [1, "bad credential"],
+  [2, "accepted, then 500"],
+  [2, "accepted, then cut off"],
+  [1, "accepted, then hang"],
+  [1, "accepted after the timeout"],
+);
+
+export const history = fc.record({
+  settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }]),
+  historyScope: weighted([9, true], [1, false]),
+  rows: list(row, 1, 4),
+  rounds: list(round, 1, 4),
+  fates: list(fate, 0, 14),
+});
