@@ -2,12 +2,16 @@ import type { SQL } from "drizzle-orm";
 import type { Fence } from "../delivery/writer.ts";
 import { mapResult, type Operation } from "../runtime/database.ts";
 import type { Run } from "../runtime/run.ts";
-import { SECOND } from "../schedule/time.ts";
+import { MINUTE, SECOND, startOfMinute } from "../schedule/time.ts";
 import { acquireLease, type Holder, releaseLease, renewLease } from "../store/leases.ts";
 
-/** Over a minute, so that the next tick sees a live run as live; short enough that the one after takes over a dead one. */
 const TERM_MS = 65 * SECOND;
 const HEARTBEAT_MS = 15 * SECOND;
+
+/** After the next tick, so that it sees a live run as live; by the one after, so that it takes over a dead one. */
+function endOfTerm(now: number): number {
+  return Math.min(now + TERM_MS, startOfMinute(now) + 2 * MINUTE);
+}
 
 export class LeaseLost extends Error {
   override readonly name = "LeaseLost";
@@ -33,7 +37,7 @@ export class Lease implements Fence {
   /** Gives whoever has the lease afterwards. If that is us, the heartbeat runs until `release`. */
   acquire(condition?: SQL): Operation<Holder | undefined> {
     const now = this.#run.clock.now();
-    return mapResult(acquireLease(this, now, now + TERM_MS, condition), (holder) => {
+    return mapResult(acquireLease(this, now, endOfTerm(now), condition), (holder) => {
       if (holder?.run_id === this.runId) this.#keepUntil(holder.expires_at);
       return holder;
     });
@@ -67,7 +71,7 @@ export class Lease implements Fence {
 
   async #renew(): Promise<void> {
     const { db, clock } = this.#run;
-    const expiresAt = clock.now() + TERM_MS;
+    const expiresAt = endOfTerm(clock.now());
     // A renewal that fails proves nothing: the lease stands until its time, and the next beat tries again.
     const renewed = await db.run(renewLease(this, expiresAt)).catch(() => undefined);
     if (renewed === false || !this.lasts(0)) this.lose();

@@ -67,6 +67,16 @@ describe("runs that overlap", () => {
 });
 
 describe("a dead run", () => {
+  test.each([0, 30, 56, 59])("that began at second %i is taken over within two ticks", async (second) => {
+    const world = await createWorld();
+    await world.insert({ channels: EVERYWHERE });
+    once(world, "onD1", isClaim, dieAfter);
+    world.time.jumpTo(T0 + second * SECOND);
+    await world.tick(T0);
+    await world.ticks(2);
+    expect(sent(world)).toEqual([1, 1, 1]);
+  });
+
   test("leaves markers, so that what it delivered is not sent again", async () => {
     const world = await createWorld();
     await world.insert({ channels: [hook(), hook("slow", "other.example.com")] });
