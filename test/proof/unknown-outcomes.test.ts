@@ -65,6 +65,18 @@ describe("Slack", () => {
     expect(await world.rows()).toEqual([]);
   });
 
+  test.each([
+    [undefined, "2.000002"],
+    ["1.000001", "2.000002"],
+    ["1.000001", undefined],
+  ])("a post is found although its row was moved from thread %s to %s", async (from, to) => {
+    const world = await postInDoubt(loseAnswer, { ...slack(), thread_ts: from });
+    await world.sql("UPDATE notifications SET channels = ?", JSON.stringify([{ ...slack(), thread_ts: to }]));
+    await world.tick();
+    expect(world.slack.messages).toHaveLength(1);
+    expect(await world.rows()).toEqual([]);
+  });
+
   test("a search that fails is no licence to post", async () => {
     const world = await postInDoubt(loseAnswer);
     once(world, "onFetch", isSearch, () => status(500));

@@ -13,12 +13,17 @@ import { escapeSlack } from "./text.ts";
 const TEXT_LIMIT = 40_000;
 const CHANNEL_PACE = { spacingMs: SECOND, serial: true };
 
-/** Slack collapses no repeat. The journal tells us that a post may be one, and from when to search the history. */
+interface FirstTry {
+  at: number;
+  threadTs: string | undefined;
+}
+
+/** Slack collapses no repeat. The journal tells us that a post may be one, and where to search for it. */
 export function slackChannel(settings: Settings, secrets: Secrets): Channel<SlackDestination> {
   return {
     type: "slack",
     batchSize: 1,
-    journal: { memo: () => String(Date.now()), keepMs: settings.retentionMs, verbatim: false },
+    journal: { memo: noteFirstTry, keepMs: settings.retentionMs, verbatim: false },
 
     parse: (entry, field) => parseDestination(slackDestination, entry, field),
 
@@ -45,10 +50,16 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
 
       const slack = slackApi({ apiUrl: settings.slackApiUrl, token: credential, ...context });
       if (repeat) {
-        const sighting = await findMessage(slack, { channel, threadTs, key, since: Number(memo) });
-        if (sighting.kind === "found") return delivered(sighting.ts);
-        if (sighting.kind === "failed" && sighting.cause === "permanent") context.repeatPossible(sighting.code);
-        else if (sighting.kind !== "absent") return sighting;
+        const firstTry: FirstTry = JSON.parse(memo);
+        let blindSpot: string | undefined;
+        // The thread is no part of a destination's identity, so an edit may have changed it since.
+        for (const thread of new Set([firstTry.threadTs, threadTs])) {
+          const sighting = await findMessage(slack, { channel, threadTs: thread, key, since: firstTry.at });
+          if (sighting.kind === "found") return delivered(sighting.ts);
+          if (sighting.kind === "failed" && sighting.cause === "permanent") blindSpot = sighting.code;
+          else if (sighting.kind !== "absent") return sighting;
+        }
+        if (blindSpot) context.repeatPossible(blindSpot);
       }
       const answer = await slack<{ ts: string }>("chat.postMessage", {
         channel,
@@ -58,6 +69,10 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       return answer.kind === "ok" ? delivered(answer.body.ts) : answer;
     },
   };
+}
+
+function noteFirstTry([message]: Message<SlackDestination>[]): string {
+  return JSON.stringify({ at: Date.now(), threadTs: message?.destination.thread_ts } satisfies FirstTry);
 }
 
 function compose({ title, body, destination: { blocks, thread_ts } }: Message<SlackDestination>) {
