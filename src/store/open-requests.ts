@@ -37,8 +37,8 @@ export function openRequest(
   const keys = listOf(members.map((member) => member.delivery_key));
   const batchesWithThem = sql`SELECT batch.key FROM duebell_open_requests AS batch INDEXED BY duebell_open_batches,
     json_each(batch.members) AS member WHERE batch.size > 1 AND member.value ->> 'delivery_key' IN ${keys}`;
-  const earlier = sql`SELECT key FROM duebell_open_requests WHERE opened_by IS NOT ${attempt}
-    AND key IN ${batched ? sql`(SELECT * FROM ${keys} UNION ALL ${batchesWithThem})` : keys}`;
+  const earlier = sql`SELECT key FROM duebell_open_requests
+    WHERE key IN ${batched ? sql`(SELECT * FROM ${keys} UNION ALL ${batchesWithThem})` : keys}`;
 
   const sends = claims.map((claim, index) => ({ ...members[index], ...claimOf(claim) }));
   const obstacles = sql`SELECT * FROM (
@@ -50,6 +50,8 @@ export function openRequest(
     WHERE obstacle IS NOT NULL`;
 
   const results = together(
+    // If a first go committed and its reply was lost, nothing was sent under it, and a member may have changed since.
+    write(sql`DELETE FROM duebell_open_requests WHERE key = ${key} AND opened_by = ${attempt}`),
     query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(obstacles),
     query<Omit<OpenRequest, "members"> & { members: string }>(
       sql`UPDATE duebell_open_requests SET opened_by = NULL WHERE key = (${earlier} LIMIT 1)
@@ -61,7 +63,7 @@ export function openRequest(
           WHERE NOT EXISTS (${earlier}) AND NOT EXISTS (${obstacles}) RETURNING 1`,
     ),
   );
-  return mapResult(results, ([blocked, [found], inserted]) => ({
+  return mapResult(results, ([, blocked, [found], inserted]) => ({
     opened: inserted.length > 0,
     earlier: found && { ...found, members: JSON.parse(found.members) },
     obstacles: new Map(blocked.map((row) => [row.delivery_key, row.obstacle])),

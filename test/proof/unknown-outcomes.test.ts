@@ -156,6 +156,16 @@ describe("e-mail", () => {
     expect(recipients(world)).toEqual(["a@example.com", "b@example.com"]);
   });
 
+  test("a batch that was written down but never sent does not keep a cancelled neighbour", async () => {
+    const world = await createWorld();
+    await world.insert(...["a", "b"].map((id) => ({ id, channels: [email(`${id}@example.com`)] })));
+    once(world, "onD1", isJournalEntry, (proceed) =>
+      loseAnswer(() => proceed().then(() => world.sql("DELETE FROM notifications WHERE id = 'b'"))),
+    );
+    await world.tick();
+    expect(recipients(world)).toEqual(["a@example.com"]);
+  });
+
   test("a 429 freezes nothing, so an edit still counts", async () => {
     const world = await mailInDoubt(() => status(429, { "retry-after": "30" }), "a");
     await world.sql("UPDATE notifications SET title = 'Edited'");
