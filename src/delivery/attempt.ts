@@ -83,7 +83,8 @@ async function transmit(
   if (!fence.lasts(timeoutMs)) return undefined;
   const fetch: Fetch = (url, init) =>
     fence.lasts(0) ? run.fetch(url, init) : Promise.reject(new BudgetSpent("the lease is lost"));
-  const repeatPossible = (reason: string) => logRepeatPossible(run, send, reason);
+  const repeatPossible = (reason: string) =>
+    logRepeatPossible(run, subjectOf(send.occurrence.row, send.destination), reason);
   try {
     return await withTimeout(timeoutMs, (signal) =>
       send.route.channel.send({ ...request, message, credential }, { signal, fetch, repeatPossible }),

@@ -106,7 +106,8 @@ async function journalled(
   const forgotten = earlier !== undefined && earlier.expires_at <= now;
   if (forgotten) {
     writer.close({ key: earlier.key });
-    for (const { send } of doubtful) logRepeatPossible(run, send, "idempotency_key_expired");
+    // The members that are not in hand will find no trace of the request when their turn comes.
+    for (const member of earlier.members) logRepeatPossible(run, member, "idempotency_key_expired");
   }
 
   const [first, ...rest] = forgotten ? [] : doubtful;
@@ -114,13 +115,9 @@ async function journalled(
   return earlier && first && { ...earlier, repeat: true, carried: [first, ...rest] };
 }
 
-export function logRepeatPossible({ log }: Run, { occurrence, destination }: Send, reason: string): void {
-  const send = {
-    notification_id: notificationId(occurrence.row),
-    delivery_key: destination.key,
-    channel: destination.type,
-  };
-  log.write("delivery.repeat_possible", { ...send, reason });
+export function logRepeatPossible({ log }: Run, member: Subject, reason: string): void {
+  const { notification_id, delivery_key = null, channel = null } = member;
+  log.write("delivery.repeat_possible", { notification_id, delivery_key, channel, reason });
 }
 
 function memberOf({ send }: Addressed): Subject {

@@ -180,6 +180,16 @@ describe("e-mail", () => {
     expect(await world.rows()).toEqual([]);
   });
 
+  test("after 24 hours it goes out afresh, with a warning for every member of its batch", async () => {
+    const world = await mailInDoubt(loseAnswer, "a", "b");
+    await world.sql("UPDATE notifications SET paused = id = 'b', title = 'Edited'");
+    await world.tick(T0 + DAY + MINUTE);
+    await world.sql("UPDATE notifications SET paused = 0");
+    await world.tick();
+    expect(world.resend.emails.map(({ subject }) => subject)).toEqual(["Hello", "Hello", "Edited", "Edited"]);
+    expect(warnings(world)).toEqual(["a: idempotency_key_expired", "b: idempotency_key_expired"]);
+  });
+
   test.each(["concurrent_idempotent_requests", "resource_locked"])(
     "409 %s is waited out under the same key, and spends no attempt",
     async (name) => {
