@@ -54,7 +54,7 @@ export async function attempt(sends: [Send, ...Send[]], context: AttemptContext)
       context,
     );
 
-  if (sends[0].route.channel.journal) writer.close({ key: request.key, onlyAttempt: id });
+  if (sends[0].route.channel.journal) writer.close({ ...request, onlyAttempt: id });
   for (const { send } of request.carried) hand.resolve(send, withdrawn(run.clock.now(), "out_of_budget"));
 }
 
@@ -107,9 +107,9 @@ function conclude(request: Request, answer: Outcome | Outcome[], stamp: Stamp, c
 
   const { journal } = first.route.channel;
   const refused = overall.kind === "failed" && overall.cause === "permanent";
-  if (journal && (overall.kind === "delivered" || (refused && journal.verbatim))) writer.close({ key: request.key });
+  if (journal && (overall.kind === "delivered" || (refused && journal.verbatim))) writer.close(request);
   else if (journal && !(overall.kind === "failed" && overall.cause === "lane"))
-    writer.close({ key: request.key, onlyAttempt: stamp.attempt });
+    writer.close({ ...request, onlyAttempt: stamp.attempt });
 
   // A batch that is refused as a whole does not say which member is at fault. Sending each alone will.
   if (refused && members.length > 1 && !Array.isArray(answer)) {

@@ -6,7 +6,7 @@ import { notificationId } from "../notification/row.ts";
 import type { Deferral } from "../notification/standing.ts";
 import type { Run } from "../runtime/run.ts";
 import type { Subject } from "../store/delivery-records.ts";
-import { openRequest } from "../store/open-requests.ts";
+import { type OpenRequest, openRequest } from "../store/open-requests.ts";
 import type { Backlog } from "./backlog.ts";
 import type { Hand } from "./hand.ts";
 import { type Send, subjectOf } from "./occurrence.ts";
@@ -29,9 +29,7 @@ export interface Addressed {
   message: Message<unknown>;
 }
 
-export interface Request {
-  key: string;
-  memo: string;
+export interface Request extends OpenRequest {
   repeat: boolean;
   /** Everything that the request carries. In a repeated batch, that can be more than this run has in hand. */
   members: Subject[];
@@ -53,7 +51,14 @@ export async function buildRequest(
   if (!first) return undefined;
   const { journal } = first.send.route.channel;
   if (journal) return journalled([first, ...rest], journal, attempt, context);
-  return { key: first.message.key, memo: "", repeat: false, members: [memberOf(first)], carried: [first] };
+  return {
+    key: first.message.key,
+    memo: "",
+    expires_at: 0,
+    repeat: false,
+    members: [memberOf(first)],
+    carried: [first],
+  };
 }
 
 async function address(send: Send, { run, writer, hand, prepare }: RequestContext): Promise<Addressed[]> {
@@ -105,7 +110,7 @@ async function journalled(
   );
   const forgotten = earlier !== undefined && earlier.expires_at <= now;
   if (forgotten) {
-    writer.close({ key: earlier.key });
+    writer.close(earlier);
     // The members that are not in hand will find no trace of the request when their turn comes.
     for (const member of earlier.members) logRepeatPossible(run, member, "idempotency_key_expired");
   }

@@ -20,8 +20,8 @@ export interface Opening {
   obstacles: Map<string, "touched" | "delivered">;
 }
 
-export interface Closing {
-  key: string;
+/** A key is opened again once it is closed, so a closing that comes late says which opening it means. */
+export interface Closing extends Pick<OpenRequest, "key" | "expires_at"> {
   /** Close it only if this attempt is still the only one that was ever made. */
   onlyAttempt?: string;
 }
@@ -73,10 +73,11 @@ export function openRequest(
 export function closeRequests(closings: Closing[]): Operation {
   return write(
     ...forEachItem(
-      closings,
+      closings.map(({ key, expires_at, onlyAttempt }) => ({ key, expires_at, onlyAttempt })),
       (item) => sql`DELETE FROM duebell_open_requests WHERE key IN (
         SELECT request.key FROM ${item} CROSS JOIN duebell_open_requests AS request ON request.key = item.value ->> 'key'
-        WHERE item.value ->> 'onlyAttempt' IS NULL OR opened_by = item.value ->> 'onlyAttempt')`,
+        WHERE expires_at = item.value ->> 'expires_at'
+          AND (item.value ->> 'onlyAttempt' IS NULL OR opened_by = item.value ->> 'onlyAttempt'))`,
     ),
   );
 }

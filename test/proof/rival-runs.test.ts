@@ -158,6 +158,22 @@ describe("a zombie", () => {
     expect(world.receiver.requests).toHaveLength(1);
     expect(await world.rows()).toEqual([]);
   });
+
+  test("does not make the queue forget a request that its successor has in doubt", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [email()] });
+    once(world, "onFetch", anything, dieBefore);
+    await world.tick();
+    world.time.jumpTo(T0 + 25 * HOUR);
+    const zombie = await freezeTick(world, "onD1", isJournalEntry, "after");
+    once(world, "onFetch", anything, loseAnswer);
+    await world.ticks(2);
+    await zombie.wake();
+    await world.sql("UPDATE notifications SET title = 'Edited'");
+    await world.ticks(2);
+    expect(world.resend.emails).toHaveLength(1);
+    expect(await world.rows()).toEqual([]);
+  });
 });
 
 describe("an owner who writes while a send is in flight", () => {
