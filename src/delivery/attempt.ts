@@ -81,8 +81,9 @@ async function transmit(
   const [{ send, message }] = request.carried;
   const timeoutMs = run.settings.channelTimeoutMs;
   if (!fence.lasts(timeoutMs)) return undefined;
+  // A run can stall between two fetches, and the second must still end before anybody can take over.
   const fetch: Fetch = (url, init) =>
-    fence.lasts(0) ? run.fetch(url, init) : Promise.reject(new BudgetSpent("the lease is lost"));
+    fence.lasts(timeoutMs) ? run.fetch(url, init) : Promise.reject(new BudgetSpent("the lease is lost"));
   const repeatPossible = (reason: string) =>
     logRepeatPossible(run, subjectOf(send.occurrence.row, send.destination), reason);
   try {

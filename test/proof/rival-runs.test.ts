@@ -147,6 +147,18 @@ describe("a zombie", () => {
     expect(world.slack.messages).toHaveLength(1);
   });
 
+  test("does not post after its search unless its lease will outlast the post", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [slack()] });
+    once(world, "onFetch", anything, () => status(500));
+    await world.tick();
+    const zombie = await freezeTick(world, "onFetch", isSearch, "after");
+    const [{ expires_at }] = await world.sql("SELECT expires_at FROM duebell_leases");
+    world.time.jumpTo(expires_at - 1);
+    await zombie.wake();
+    expect(world.fetches.filter(({ at }) => at === expires_at - 1)).toEqual([]);
+  });
+
   test("leaves the marker of a send that it did make", async () => {
     const world = await createWorld();
     await world.insert({});
