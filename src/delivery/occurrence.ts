@@ -10,6 +10,8 @@ import type { Prepared } from "./prepare.ts";
 export interface Occurrence {
   row: ClaimedRow;
   claimedAt: number;
+  /** When it first reached anybody or, if it has yet to, when it was claimed. */
+  firedAt: number;
   destinations: Destination[];
   /** The destinations that have accepted it, in this attempt or an earlier one. */
   reached: Set<string>;

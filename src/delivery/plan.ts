@@ -44,14 +44,16 @@ function planReadable(
   if (row.occurrence_at > (row.ends_at ?? Infinity))
     return { action: "settle", transition: { state: null }, skipped: "ended" };
 
+  const firedAt = (row.reached === null ? row.marked_at : row.last_fired_at) ?? now;
   const occurrence: Occurrence = {
     row,
     claimedAt: now,
+    firedAt,
     destinations,
     ...recall(row, destinations, now),
     backoff: timing.backoff ?? defaultBackoff,
     expiresAt,
-    series: series && position(row, series, now, now > expiresAt),
+    series: series && position(row, series, firedAt, now > expiresAt),
   };
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
   if (now > expiresAt) return { action: "settle", transition: expire(occurrence) };
@@ -73,13 +75,12 @@ function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined 
 }
 
 /** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
-function position(row: ClaimedRow, series: Series, now: number, expired: boolean): SeriesPosition {
+function position(row: ClaimedRow, series: Series, firedAt: number, expired: boolean): SeriesPosition {
   const anchor = JSON.stringify(series.anchor);
   const following = series.after(row.occurrence_at);
-  const firedAt = row.reached === null ? now : (row.last_fired_at ?? now);
   if (following === null || following > firedAt) return { anchor, following, next: following };
   // An expired occurrence stands in for nothing, and the latest one may still be in time.
-  return { anchor, following, next: expired ? series.latest(following, now) : series.after(firedAt) };
+  return { anchor, following, next: expired ? series.latest(following, firedAt) : series.after(firedAt) };
 }
 
 /** Progress is kept on the row, since markers are pruned; markers add what a crash or a REPLACE kept from it. */

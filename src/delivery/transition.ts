@@ -4,6 +4,7 @@
 import {
   type ClaimedRow,
   type DeadReason,
+  type Progress,
   type RowState,
   STATE_COLUMNS,
   type Transition,
@@ -156,12 +157,12 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
   };
 }
 
-function inProgress({ row, series, destinations, reached, standings, claimedAt }: Occurrence): RowState {
+function inProgress({ row, series, destinations, reached, standings, firedAt }: Occurrence): RowState {
   const slots = destinations.flatMap(({ id, slots }) => (reached.has(id) ? slots : []));
   return {
     ...stateOf(row),
     anchor: series?.anchor ?? null,
-    last_fired_at: row.reached === null && reached.size > 0 ? claimedAt : row.last_fired_at,
+    last_fired_at: reached.size > 0 ? firedAt : row.last_fired_at,
     reached: reached.size > 0 ? JSON.stringify([...reached]) : null,
     reached_slots: reached.size > 0 ? JSON.stringify(slots) : null,
     standings: toJson(standings),
@@ -169,10 +170,10 @@ function inProgress({ row, series, destinations, reached, standings, claimedAt }
 }
 
 /** What a row must remember of its deliveries even if its transition is fenced off. */
-export function progressOf(occurrence: Occurrence): Pick<RowState, "reached" | "standings"> {
+export function progressOf(occurrence: Occurrence): Progress {
   const standings = new Map([...occurrence.standings].filter(([, { kind }]) => kind === "delivered"));
   const state = inProgress({ ...occurrence, standings });
-  return { reached: state.reached, standings: state.standings };
+  return { reached: state.reached, standings: state.standings, last_fired_at: state.last_fired_at };
 }
 
 function stateOf(row: ClaimedRow): RowState {

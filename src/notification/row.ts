@@ -20,6 +20,8 @@ export interface ClaimedRow extends Row {
   untimed: number;
   /** JSON: the ids of the destinations that have a marker for this occurrence. */
   markers: string;
+  /** On a series that was taken over: when the dead run first delivered this occurrence, if it left a marker. */
+  marked_at: number | null;
   bytes: number;
 }
 
@@ -46,6 +48,8 @@ export const STATE_COLUMNS = [
 ] as const;
 
 export type RowState = Pick<Row, (typeof STATE_COLUMNS)[number]>;
+
+export type Progress = Pick<RowState, "reached" | "standings" | "last_fired_at">;
 
 /** What becomes of a claimed row. */
 export interface Transition {

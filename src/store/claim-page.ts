@@ -27,7 +27,7 @@ const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_
 const IS_UNTIMED = sql`(notifications.recurrence IS NULL AND notifications.parent_id IS NULL
   AND notifications.occurrence_at = notifications.created_at + 1)`;
 
-const MARKERS = sql`SELECT destination_id FROM duebell_deliveries
+const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries
   WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
 
 /** Claims the next rows to work on: those whose lane has opened, up to half the page, then those that are due. */
@@ -52,7 +52,9 @@ export function claimPage(page: PageRequest): Operation<ClaimedRow[]> {
         RETURNING *, ${BYTES} AS bytes, ${IS_UNTIMED} AS untimed, (
           SELECT json_group_array(destination_id) FROM (
             ${MARKERS} AND occurrence_at = notifications.occurrence_at
-            UNION ALL ${MARKERS} AND ${IS_UNTIMED} AND untimed)) AS markers`,
+            UNION ALL ${MARKERS} AND ${IS_UNTIMED} AND untimed)) AS markers,
+          iif(takeovers > 0 AND recurrence IS NOT NULL,
+            (SELECT min(attempted_at) FROM (${MARKERS} AND occurrence_at = notifications.occurrence_at)), NULL) AS marked_at`,
   );
   return mapResult(claimed, (rows) => rows.sort(byUrgency));
 }

@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { type ClaimedRow, type RowState, STATE_COLUMNS, type Transition } from "../notification/row.ts";
+import { type ClaimedRow, type Progress, STATE_COLUMNS, type Transition } from "../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../runtime/database.ts";
 import { toIso } from "../schedule/time.ts";
 import { claimOf, STILL_CLAIMED, UNTOUCHED } from "./claims.ts";
@@ -10,7 +10,7 @@ export interface Settlement {
   /** Left out: the claim is given up, and nothing else changes. */
   transition?: Transition;
   /** What was delivered. The row keeps this much even if an edit fences the transition off. */
-  progress?: Pick<RowState, "reached" | "standings">;
+  progress?: Progress;
   /** `prepare` ran and changed nothing, which is worth remembering but not a write of its own. */
   preparedAsIs?: boolean;
 }
@@ -104,6 +104,7 @@ function releaseTheRest(settlements: Settlement[]): Operation<string[]> {
       (item) => sql`UPDATE notifications SET claim_token = NULL,
           strikes = min(strikes, item.value ->> 'strikes'),
           reached = iif(${sameOccurrence}, item.value ->> '$.progress.reached', reached),
+          last_fired_at = iif(${sameOccurrence}, item.value ->> '$.progress.last_fired_at', last_fired_at),
           standings = iif(${sameOccurrence}, item.value ->> '$.progress.standings', standings)
         FROM ${item} WHERE ${STILL_CLAIMED} RETURNING notifications.id`,
     ),

@@ -86,6 +86,16 @@ describe("a dead run", () => {
     expect(world.receiver.requests.map(({ url }) => url)).toEqual([hook().url, hook("slow", "other.example.com").url]);
   });
 
+  test("does not let an occurrence that it delivered stand in for a later one", async () => {
+    const world = await createWorld();
+    await world.insert({ recurrence: "every 1h", channels: [hook(), hook("slow", "other.example.com")] });
+    const slow = ({ url }) => url.endsWith("slow");
+    once(world, "onFetch", slow, (_, invocation) => world.time.sleep(SECOND).then(invocation.kill));
+    await world.tick();
+    await world.tick(T0 + HOUR);
+    expect(occurrences(world)).toEqual([T0, T0, T0 + HOUR, T0 + HOUR]);
+  });
+
   test.each([
     ["its send", "onFetch"],
     ["prepare", "prepare"],
@@ -213,6 +223,15 @@ describe("an owner who writes while a send is in flight", () => {
     });
     await world.ticks(3);
     expect(world.receiver.events.map(({ body }) => body.data.title)).toEqual(["Hello", "New"]);
+  });
+
+  test("does not make a series forget when it fired", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: "every 1h" });
+    during(world, "UPDATE notifications SET title = 'Edited'");
+    await world.tick();
+    await world.tick(T0 + HOUR);
+    expect(occurrences(world)).toEqual([T0, T0 + HOUR]);
   });
 });
 
