@@ -60,7 +60,7 @@ export class Hand {
       if (planned.skipped) this.skip(row, planned.skipped);
       // Finding a new series' first occurrence is not work on it: the row is counted when it is claimed for that.
       if (isDueAgain(planned.transition, clock.now())) this.#tally.claimed -= 1;
-      this.settle(row, planned.transition, destinations);
+      this.settle(row, planned.transition, destinations, planned.occurrence);
       return [];
     }
 
@@ -135,6 +135,7 @@ export class Hand {
     this.#rows.delete(row);
     this.#bytes -= row.bytes;
     this.reopened ||= transition !== undefined && isDueAgain(transition, this.#run.clock.now());
+    if (occurrence && !transition?.state?.occurrence_at) this.#logCollapse(occurrence);
 
     const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
     const culprit = destinations.find(({ id }) => occurrence?.standings.get(id)?.kind === "failed") ?? destinations[0];
@@ -152,14 +153,20 @@ export class Hand {
   }
 
   #conclude(occurrence: Occurrence): void {
-    const { clock, log } = this.#run;
-    const { row, series, destinations, claimedAt } = occurrence;
+    const { clock } = this.#run;
     const transition = conclude(occurrence, clock.startedAt, clock.now());
-    if (series && series.following !== series.next && !transition.state?.occurrence_at) {
-      const span = { occurrence_at: toIso(row.occurrence_at), until: toIso(claimedAt) };
-      log.write("occurrences.collapsed", { notification_id: row.id, ...span });
-    }
-    this.settle(row, transition, destinations, occurrence);
+    this.settle(occurrence.row, transition, occurrence.destinations, occurrence);
+  }
+
+  /** For a series that is moving on: says so if it passes over occurrences. */
+  #logCollapse({ row, series, firedAt }: Occurrence): void {
+    if (!series || series.following === series.next) return;
+    const until = toIso(Math.min(firedAt, (series.next ?? Infinity) - 1));
+    this.#run.log.write("occurrences.collapsed", {
+      notification_id: row.id,
+      occurrence_at: toIso(row.occurrence_at),
+      until,
+    });
   }
 
   #stamp(row: ClaimedRow) {

@@ -9,7 +9,7 @@ import { expire, moveTo, park, waitForWindow } from "./transition.ts";
 /** What to do with a row that has just been claimed. */
 export type Plan =
   | { action: "send"; occurrence: Occurrence }
-  | { action: "settle"; transition: Transition; skipped?: "paused" | "ended" };
+  | { action: "settle"; transition: Transition; skipped?: "paused" | "ended"; occurrence?: Occurrence };
 
 export interface Circumstances {
   now: number;
@@ -56,7 +56,7 @@ function planReadable(
     series: series && position(row, series, firedAt, now > expiresAt),
   };
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
-  if (now > expiresAt) return { action: "settle", transition: expire(occurrence) };
+  if (now > expiresAt) return { action: "settle", transition: expire(occurrence), occurrence };
 
   const opening = timing.opening(scheduledTime);
   if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };

@@ -235,4 +235,13 @@ describe("an owner who writes while a send is in flight", () => {
   });
 });
 
-describe("a series", () => {});
+describe("a series", () => {
+  test("logs the occurrences that it passes over behind an expired one", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: "every 1h", expires_after_ms: MINUTE });
+    await world.tick(T0 + 3 * HOUR);
+    expect(occurrences(world)).toEqual([T0 + 3 * HOUR]);
+    expect(await world.deadLetters()).toMatchObject([{ reason: "expired", occurrence_at: T0 }]);
+    expect(world.events("occurrences.collapsed")).toMatchObject([{ occurrence_at: new Date(T0).toISOString() }]);
+  });
+});
