@@ -37,8 +37,8 @@ export class Hand {
     return this.#rows.size >= MAX_ROWS || this.#bytes >= MAX_BYTES;
   }
 
-  get ids(): Set<string> {
-    return new Set(Array.from(this.#rows, ({ id }) => id));
+  get identities(): Set<string> {
+    return new Set([...this.#rows].flatMap(identitiesOf));
   }
 
   has(row: ClaimedRow): boolean {
@@ -172,6 +172,11 @@ export class Hand {
   #stamp(row: ClaimedRow) {
     return { attempt: row.claim_token, attempted_at: this.#run.clock.now() };
   }
+}
+
+/** Two rows that share one of these may owe the same sends: one replaced the other, or is the other's leftover. */
+export function identitiesOf(row: ClaimedRow): string[] {
+  return [`row ${row.id}`, `${row.occurrence_at} ${notificationId(row)}`];
 }
 
 function isDueAgain({ state }: Transition, now: number): boolean {

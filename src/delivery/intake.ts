@@ -5,6 +5,7 @@ import { claimPage } from "../store/claim-page.ts";
 import { addStrike } from "../store/claims.ts";
 import type { AttemptContext } from "./attempt.ts";
 import { SHORT_PAUSE_MS } from "./gate.ts";
+import { identitiesOf } from "./hand.ts";
 import { isConvicted, isSuspect, takeNextSuspect } from "./suspects.ts";
 import { park } from "./transition.ts";
 
@@ -58,7 +59,7 @@ export class Intake {
     return this.#exclusively(async () => {
       const { run, writer, hand, fence } = this.#context;
       const now = run.clock.now();
-      const inHand = hand.ids;
+      const inHand = hand.identities;
       const page = this.#pages++;
       hand.reopened = false;
       const maxRows = Math.min(PAGE_ROWS, this.rowsLeft);
@@ -106,8 +107,10 @@ export class Intake {
   #screen(row: ClaimedRow, inHand: Set<string>): boolean {
     const { run, hand } = this.#context;
     hand.take(row);
-    // It was replaced while we were sending it. Until that send's marker is written, we cannot tell what it is owed.
-    if (inHand.has(row.id)) hand.settle(row);
+    const hasTwin = identitiesOf(row).some((identity) => inHand.has(identity));
+    for (const identity of identitiesOf(row)) inHand.add(identity);
+    // Until its twin's markers are written, we cannot tell what it is owed.
+    if (hasTwin) hand.settle(row);
     else if (isConvicted(row)) {
       hand.settle(
         row,

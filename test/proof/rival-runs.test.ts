@@ -236,6 +236,22 @@ describe("an owner who writes while a send is in flight", () => {
 });
 
 describe("a series", () => {
+  test.each([
+    ["e-mail", email(), [0, 1, 0]],
+    ["webhook", hook(), [0, 0, 1]],
+  ])("and its replayed leftover, on the same occurrence, send one %s", async (_, destination, expected) => {
+    const world = await createWorld({ settings: { BACKOFF: "1m" } });
+    await world.insert({ id: "s", recurrence: "every 1h", channels: [destination] });
+    world.onFetch = () => status(422);
+    await world.ticks(2);
+    world.onFetch = (_, proceed) => proceed();
+    await world.sql(REPLAY, T0);
+    await world.sql("UPDATE notifications SET next_fire_at = ? WHERE id = 's'", T0);
+    await world.ticks(2);
+    expect(sent(world)).toEqual(expected);
+    expect(await world.rows()).toMatchObject([{ id: "s", next_fire_at: T0 + HOUR }]);
+  });
+
   test("logs the occurrences that it passes over behind an expired one", async () => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: "every 1h", expires_after_ms: MINUTE });
