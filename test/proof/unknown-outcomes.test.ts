@@ -219,6 +219,19 @@ describe("e-mail", () => {
     expect(await world.deadLetters()).toMatchObject([letter, letter]);
     expect(world.fetches).toHaveLength(1);
   });
+
+  test("a repeat that is refused does not prove that the first try was", async () => {
+    const world = await mailInDoubt(loseAnswer, "a", "b");
+    world.onFetch = () => status(404);
+    for (const minutes of [1, 10, 60]) await world.tick(T0 + minutes * MINUTE);
+    expect(await world.deadLetters()).toHaveLength(2);
+    world.onFetch = (_, proceed) => proceed();
+    await world.sql("UPDATE notifications SET title = 'Edited'");
+    await world.sql(REPLAY, world.time.now);
+    await world.tick();
+    expect(recipients(world)).toEqual(["a@example.com", "b@example.com"]);
+    expect(await world.rows()).toEqual([]);
+  });
 });
 
 test("a webhook is repeated under the same id", async () => {

@@ -31,7 +31,8 @@ export function outcomeOfError({ error, headers }: ErrorAnswer, size: number, no
     // Another body may have gone out under this key. Failing each e-mail stops a batch being retried one by one.
     return Array.from({ length: size }, () => failed("permanent", name, message));
   }
-  const refused = [400, 404, 405, 413, 422].includes(status);
+  // Only a verdict on the body holds for earlier tries of it too. A 404 or 405 is about where it was sent this time.
+  const refused = [400, 413, 422].includes(status);
   return failed(refused ? "permanent" : "retryable", refused ? name : `http_${status}`, message);
 }
 
