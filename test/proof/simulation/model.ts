@@ -7,6 +7,7 @@ const DAY = 24 * 60 * 60 * 1000;
 
 export const addressOf = (entry) => entry.channel ?? entry.to ?? entry.url ?? INCOMING_PATH;
 const lists = (row, address) => JSON.parse(row.channels).some((entry) => addressOf(entry) === address);
+const mayBeUnmarked = ({ heard, invocation }) => !heard || invocation.failed || invocation.wasFrozen;
 const nameOf = ({ id, occurrence, address }) => `${id} at ${new Date(occurrence).toISOString()} to ${address}`;
 
 /** A debt is one occurrence, owed to one destination. */
@@ -57,9 +58,16 @@ export class Model {
     const slept = (record) =>
       record.error_code === "paused" && record.occurrence_at <= occurrence && occurrence <= debt.resumedAt;
     if (records.filter(isAbout).some(slept)) return "skipped";
-    const collapsed = (line) => Date.parse(line.occurrence_at) < occurrence && occurrence <= Date.parse(line.until);
+    const collapsed = (line) =>
+      this.#standsIn(Date.parse(line.occurrence_at), debt) && occurrence <= Date.parse(line.until);
     if (this.#events("occurrences.collapsed").filter(isAbout).some(collapsed)) return "collapsed";
     return debt.forgiven ? "cancelled" : "lost";
+  }
+
+  /** An occurrence cannot stand in for one that came after it was delivered, unless the owner has started over. */
+  #standsIn(earlier, { id, occurrence, restated }) {
+    const sendings = this.debts(id).flatMap((debt) => (debt.occurrence === earlier ? debt.accepted : []));
+    return earlier < occurrence && (restated || sendings.every((one) => one.at >= occurrence || mayBeUnmarked(one)));
   }
 
   checkNothingLost(snapshot) {
@@ -99,7 +107,7 @@ export class Model {
     const debt = this.#debts.get(nameOf(message));
     if (!debt) return undefined;
     const earlier = [...debt.accepted];
-    debt.accepted.push(sending);
+    debt.accepted.push(Object.assign(sending, { at: now }));
     if (earlier.length === 0) return undefined;
     const excuse =
       sending.channel === "webhook"
@@ -122,8 +130,7 @@ export class Model {
   }
 
   #excuseVisible(debt, earlier, sending, now) {
-    const inDoubt = ({ heard, invocation }) => !heard || invocation.failed || invocation.wasFrozen;
-    if (![...earlier, sending].slice(0, -1).every(inDoubt) && !sending.overtaken) return undefined;
+    if (!earlier.every(mayBeUnmarked) && !sending.overtaken) return undefined;
     const warned = (reason) =>
       this.#events("delivery.repeat_possible").some(
         (line) => line.notification_id === debt.id && line.reason === reason,

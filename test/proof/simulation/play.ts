@@ -121,7 +121,8 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
       start(invocation, minute);
     }
   }
-  await time.until(Promise.all(invocations.map(({ ended }) => ended)).then(network.quiet));
+  await time.until(Promise.all(invocations.map(({ ended }) => ended)));
+  await time.until(time.sleep(0).then(network.quiet));
 
   Object.assign(network, { outage: null, fates: [] });
   let snapshot = await drain();
