@@ -20,8 +20,8 @@ export interface ClaimedRow extends Row {
   untimed: number;
   /** JSON: the ids of the destinations that have a marker for this occurrence. */
   markers: string;
-  /** On a series that was taken over: when the dead run first delivered this occurrence, if it left a marker. */
-  marked_at: number | null;
+  /** When a series last fired, going by its markers, if this occurrence has any. */
+  marked_at?: number | null;
   bytes: number;
 }
 

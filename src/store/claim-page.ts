@@ -30,6 +30,10 @@ const IS_UNTIMED = sql`(notifications.recurrence IS NULL AND notifications.paren
 const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries
   WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
 
+/** A series that was replaced or moved back has markers for later occurrences too, and goes on from the latest. */
+const MARKED_AT = sql`iif(recurrence IS NOT NULL AND EXISTS (${MARKERS} AND occurrence_at = notifications.occurrence_at),
+  (SELECT attempted_at FROM (${MARKERS} ORDER BY occurrence_at DESC, attempted_at LIMIT 1)), NULL)`;
+
 /** Claims the next rows to work on: those whose lane has opened, up to half the page, then those that are due. */
 export function claimPage(page: PageRequest): Operation<ClaimedRow[]> {
   const { lease, token, now, maxRows, maxBytes } = page;
@@ -53,8 +57,7 @@ export function claimPage(page: PageRequest): Operation<ClaimedRow[]> {
           SELECT json_group_array(destination_id) FROM (
             ${MARKERS} AND occurrence_at = notifications.occurrence_at
             UNION ALL ${MARKERS} AND ${IS_UNTIMED} AND untimed)) AS markers,
-          iif(takeovers > 0 AND recurrence IS NOT NULL,
-            (SELECT min(attempted_at) FROM (${MARKERS} AND occurrence_at = notifications.occurrence_at)), NULL) AS marked_at`,
+          ${MARKED_AT} AS marked_at`,
   );
   return mapResult(claimed, (rows) => rows.sort(byUrgency));
 }

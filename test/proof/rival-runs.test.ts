@@ -252,6 +252,16 @@ describe("a series", () => {
     expect(await world.rows()).toMatchObject([{ id: "s", next_fire_at: T0 + HOUR }]);
   });
 
+  test("that a neighbour's repeat has delivered does not let that stand in for a later occurrence", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a", channels: [email("bob@example.com")], recurrence: null, backoff: "1m" });
+    await world.insert({ id: "s", channels: [email()], recurrence: "every 1h", backoff: "1h" });
+    once(world, "onFetch", anything, () => status(500));
+    await world.ticks(2);
+    await world.tick(T0 + HOUR);
+    expect(world.resend.emails.filter(({ to }) => to === email().to)).toHaveLength(2);
+  });
+
   test("logs the occurrences that it passes over behind an expired one", async () => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: "every 1h", expires_after_ms: MINUTE });
