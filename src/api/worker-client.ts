@@ -2,15 +2,15 @@ import { customChannel } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
 import type { DeliveryOptions } from "../delivery/drain.ts";
 import { sendNow } from "../jobs/extra-drain.ts";
-import { type Addressing, BUILT_IN_CHANNELS, type KnownChannels, webhookAddressing } from "../notification/address.ts";
-import type { WebhookDestination } from "../notification/destination.ts";
-import { findUrlProblem } from "../notification/url-guard.ts";
+import {
+  type Addressing,
+  BUILT_IN_CHANNELS,
+  guardedWebhookAddressing,
+  type KnownChannels,
+} from "../notification/address.ts";
 import { Database } from "../runtime/database.ts";
-import { describeError } from "../runtime/log.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { type Env, readSettings, readText } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { misconfigured } from "./problem.ts";
+import { type Env, readAllowedHosts } from "../runtime/settings.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */
 export function workerClient<Custom>(
@@ -43,32 +43,11 @@ export function workerClient<Custom>(
   };
 }
 
+/** It reads the one setting that it needs, so that a mistake in another does not stop notifications being stored. */
 function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
-  const guardedWebhook: Addressing<WebhookDestination> = {
-    ...webhookAddressing,
-    parse(entry, field) {
-      const destination = webhookAddressing.parse(entry, field);
-      const problem = findUrlProblem(new URL(destination.url), allowedHosts(env));
-      if (problem) throw new InvalidInput(`${field}.url`, problem);
-      return destination;
-    },
-  };
   return new Map<string, Addressing>([
     ...BUILT_IN_CHANNELS,
-    ["webhook", guardedWebhook],
+    ["webhook", guardedWebhookAddressing(() => readAllowedHosts(env))],
     ...channels.map((custom) => [custom.type, customChannel(custom, env)] as const),
   ]);
-}
-
-/** Reads this setting alone, so that a mistake in another does not stop notifications from being stored. */
-function allowedHosts(env: Env): string[] | undefined {
-  const alone = {
-    NOTIFICATIONS_DB: env.NOTIFICATIONS_DB,
-    WEBHOOK_ALLOWED_HOSTS: readText(env, "WEBHOOK_ALLOWED_HOSTS"),
-  };
-  try {
-    return readSettings(alone).webhookAllowedHosts;
-  } catch (error) {
-    throw misconfigured(describeError(error));
-  }
 }

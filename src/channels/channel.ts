@@ -1,3 +1,4 @@
+import type { Addressing } from "../notification/address.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Deferred, Outcome } from "./outcome.ts";
 
@@ -49,15 +50,11 @@ export interface Journal<Destination> {
   verbatim: boolean;
 }
 
-export interface Channel<Destination = unknown> {
+export interface Channel<Destination = unknown> extends Addressing<Destination> {
   type: string;
   /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
   batchSize: number;
   journal?: Journal<Destination>;
-  /** @throws InvalidInput naming the part of `field` that is wrong. */
-  parse(entry: object, field: string): Destination;
-  /** With the type, the destination's identity. */
-  address(destination: Destination): string;
   /** The destination's own lane, then, if that is part of a wider one, the provider's. */
   lanes(destination: Destination): [Lane] | [Lane, Lane];
   credential(destination: Destination): Promise<string | Deferred>;

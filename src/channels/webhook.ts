@@ -1,7 +1,6 @@
-import { parseDestination, type WebhookDestination, webhookDestination } from "../notification/destination.ts";
-import { findUrlProblem } from "../notification/url-guard.ts";
+import { guardedWebhookAddressing } from "../notification/address.ts";
+import type { WebhookDestination } from "../notification/destination.ts";
 import type { Settings } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message } from "./channel.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
@@ -9,21 +8,14 @@ import { held } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
 
+const MALFORMED_SECRET = "the WEBHOOK_SECRET in use must be whsec_ followed by base64";
+
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
   return {
+    ...guardedWebhookAddressing(() => settings.webhookAllowedHosts),
     type: "webhook",
     batchSize: 1,
-
-    parse(entry, field) {
-      const destination = parseDestination(webhookDestination, entry, field);
-      const url = new URL(destination.url);
-      const problem = findUrlProblem(url, settings.webhookAllowedHosts);
-      if (problem) throw new InvalidInput(`${field}.url`, problem);
-      return { ...destination, url: url.origin + url.pathname + url.search };
-    },
-
-    address: ({ url }) => url,
 
     lanes({ url, secret }) {
       const host = { name: `webhook:${new URL(url).host}` };
@@ -35,8 +27,7 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
 
     async send({ key, message, credential }, { fetch, signal }) {
       const keys = await importSigningKeys(credential);
-      if (!keys)
-        return held("invalid_credential", "the WEBHOOK_SECRET in use must be whsec_ followed by base64", "own");
+      if (!keys) return held("invalid_credential", MALFORMED_SECRET, "own");
       const body = composeBody(message);
       const signed = await signatureHeaders(keys, key, Math.floor(Date.now() / SECOND), body);
       const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };

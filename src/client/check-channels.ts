@@ -1,4 +1,4 @@
-import { type Addressing, BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
+import { type Addressing, BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
 import { InvalidInput } from "../schedule/invalid-input.ts";
 
 export interface ClientOptions {
@@ -15,14 +15,9 @@ export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannel
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */
 export function checkChannels(entries: unknown[], known: KnownChannels): void {
   const firsts = new Map<string, { field: string; content: string }>();
-  for (const [index, entry] of entries.entries()) {
+  for (const [index, raw] of entries.entries()) {
     const field = `channels[${index}]`;
-    if (typeof entry !== "object" || entry === null) {
-      throw new InvalidInput(field, 'must be an object, such as {"type":"email","to":"ada@example.com"}');
-    }
-    const type = "type" in entry && typeof entry.type === "string" ? entry.type : "";
-    const channel = known.get(type);
-    if (!channel) throw new InvalidInput(`${field}.type`, `must be one of ${[...known.keys()].join(", ")}`);
+    const { type, channel, entry } = channelFor(raw, field, known);
     const destination = channel.parse(entry, field);
     const address = channel.address(destination);
     const identity = JSON.stringify([type, address]);

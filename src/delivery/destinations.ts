@@ -1,5 +1,6 @@
 import type { Channel, Lane } from "../channels/channel.ts";
 import type { Channels } from "../channels/registry.ts";
+import { channelFor } from "../notification/address.ts";
 import { deliveryKey, destinationId } from "../notification/delivery-key.ts";
 import { type ClaimedRow, notificationId } from "../notification/row.ts";
 import { InvalidInput } from "../schedule/invalid-input.ts";
@@ -41,20 +42,19 @@ export async function readDestinations(row: ClaimedRow, channels: Channels): Pro
   return [...destinations.values()];
 }
 
-function readEntry(raw: unknown, field: string, channels: Channels): Pick<Destination, "type" | "address" | "route"> {
-  const channel = typeof raw === "object" && raw !== null && "type" in raw && channels.get(raw.type as string);
-  if (!channel) {
-    const route = new InvalidInput(`${field}.type`, `must be one of ${[...channels.keys()].join(", ")}`);
-    return { type: "unknown", address: null, route };
-  }
+/** Reads one entry of a list of destinations. What is wrong with it comes back in place of its route. */
+export function readEntry(
+  raw: unknown,
+  field: string,
+  channels: Channels,
+): Pick<Destination, "type" | "address" | "route"> {
+  let type = "unknown";
   try {
-    const entry = channel.parse(raw, field);
-    return {
-      type: channel.type,
-      address: channel.address(entry),
-      route: { channel, entry, lanes: channel.lanes(entry) },
-    };
+    const { channel, entry: given } = channelFor(raw, field, channels);
+    type = channel.type;
+    const entry = channel.parse(given, field);
+    return { type, address: channel.address(entry), route: { channel, entry, lanes: channel.lanes(entry) } };
   } catch (error) {
-    return { type: channel.type, address: null, route: InvalidInput.from(error, field) };
+    return { type, address: null, route: InvalidInput.from(error, field) };
   }
 }

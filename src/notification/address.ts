@@ -1,3 +1,4 @@
+import { InvalidInput } from "../schedule/invalid-input.ts";
 import {
   bareAddress,
   type EmailDestination,
@@ -8,6 +9,7 @@ import {
   type WebhookDestination,
   webhookDestination,
 } from "./destination.ts";
+import { findUrlProblem } from "./url-guard.ts";
 
 /** The part of a channel that reads an entry of `channels`. It needs no settings and no provider's SDK. */
 export interface Addressing<Destination = unknown> {
@@ -27,7 +29,7 @@ export const emailAddressing: Addressing<EmailDestination> = {
   address: ({ to }) => [...new Set([to].flat().map((one) => bareAddress(one).toLowerCase()))].sort().join(", "),
 };
 
-export const webhookAddressing: Addressing<WebhookDestination> = {
+const webhookAddressing: Addressing<WebhookDestination> = {
   parse(entry, field) {
     const destination = parseDestination(webhookDestination, entry, field);
     const { origin, pathname, search } = new URL(destination.url);
@@ -35,6 +37,19 @@ export const webhookAddressing: Addressing<WebhookDestination> = {
   },
   address: ({ url }) => url,
 };
+
+/** The URL guard depends on a Worker's settings, which a bare client cannot know. */
+export function guardedWebhookAddressing(allowedHosts: () => string[] | undefined): Addressing<WebhookDestination> {
+  return {
+    ...webhookAddressing,
+    parse(entry, field) {
+      const destination = webhookAddressing.parse(entry, field);
+      const problem = findUrlProblem(new URL(destination.url), allowedHosts());
+      if (problem) throw new InvalidInput(`${field}.url`, problem);
+      return destination;
+    },
+  };
+}
 
 /** Addressing, by the `type` that rows name a channel by. */
 export type KnownChannels = ReadonlyMap<string, Addressing>;
@@ -44,3 +59,14 @@ export const BUILT_IN_CHANNELS: KnownChannels = new Map<string, Addressing>([
   ["email", emailAddressing],
   ["webhook", webhookAddressing],
 ]);
+
+/** @throws InvalidInput unless `entry` is an object whose `type` names one of `channels`. */
+export function channelFor<Channel>(entry: unknown, field: string, channels: ReadonlyMap<string, Channel>) {
+  if (typeof entry !== "object" || entry === null) {
+    throw new InvalidInput(field, 'must be an object, such as {"type":"email","to":"ada@example.com"}');
+  }
+  const type = "type" in entry && typeof entry.type === "string" ? entry.type : "";
+  const channel = channels.get(type);
+  if (!channel) throw new InvalidInput(`${field}.type`, `must be one of ${[...channels.keys()].join(", ")}`);
+  return { type, channel, entry };
+}

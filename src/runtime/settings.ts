@@ -26,7 +26,7 @@ export function readSettings(env: Env) {
     resendRequestsPerSecond: readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000),
     slackApiUrl: readUrl(env, "SLACK_API_URL") ?? "https://slack.com/api",
     slackMessagesPerMinute: readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000),
-    webhookAllowedHosts: readHosts(env, "WEBHOOK_ALLOWED_HOSTS"),
+    webhookAllowedHosts: readAllowedHosts(env),
     heartbeatUrl: readUrl(env, "HEARTBEAT_URL"),
     alertChannels: readList(env, "ALERT_CHANNELS"),
   };
@@ -65,7 +65,8 @@ function readUrl(env: Env, name: string): string | undefined {
   return text?.replace(/\/+$/, "");
 }
 
-function readHosts(env: Env, name: string): string[] | undefined {
+export function readAllowedHosts(env: Env): string[] | undefined {
+  const name = "WEBHOOK_ALLOWED_HOSTS";
   return readText(env, name)
     ?.split(/[\s,]+/)
     .filter(Boolean)

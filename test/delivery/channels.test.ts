@@ -232,6 +232,7 @@ describe("e-mail", () => {
     [400, "validation_error", "API key is invalid", "held invalid_credential"],
     [401, "missing_api_key", "", "held invalid_credential"],
     [403, "validation_error", "The domain is not verified", "held sender_refused"],
+    [404, "not_found", "", "dead not_found"],
     [409, "concurrent_idempotent_requests", "", "deferred concurrent_idempotent_requests"],
     [409, "invalid_idempotent_request", "", "dead invalid_idempotent_request"],
     [422, "validation_error", "Invalid to", "dead validation_error"],

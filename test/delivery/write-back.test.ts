@@ -261,7 +261,7 @@ describe("invalid rows", () => {
     [{ backoff: "often" }, "backoff"],
     [{ channels: [email("nobody")] }, "channels[0].to"],
     [{ channels: [{ type: "pigeon" }] }, "channels[0].type"],
-    [{ channels: [7, null, "x", []] }, "channels[0].type"],
+    [{ channels: [7, null, "x", []] }, "channels[0]"],
     [{ channels: [{ ...hook(), secrets: "ACME" }] }, "channels[0].secrets"],
     [{ channels: [{ type: "webhook", url: "http://hooks.example.com" }], recurrence: HOURLY }, "channels[0].url"],
   ])("%j is dead-lettered with its cause, and stops no other", async (columns, field) => {

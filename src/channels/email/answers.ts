@@ -14,7 +14,11 @@ interface BatchAnswer {
 }
 
 /** Resend has renamed its errors over time and gives one name to four statuses, so the status comes first. */
-export function outcomeOfError({ error, headers }: ErrorAnswer, size: number, now: number): Outcome | Outcome[] {
+export function outcomeOfError(
+  { error, headers }: ErrorAnswer,
+  { size, repeat }: { size: number; repeat: boolean },
+  now: number,
+): Outcome | Outcome[] {
   const { name, message } = error;
   const status = error.statusCode ?? 500;
   if (status >= 500) return failed("lane", `http_${status}`, message);
@@ -31,8 +35,8 @@ export function outcomeOfError({ error, headers }: ErrorAnswer, size: number, no
     // Another body may have gone out under this key. Failing each e-mail stops a batch being retried one by one.
     return Array.from({ length: size }, () => failed("permanent", name, message));
   }
-  // Only a verdict on the body holds for earlier tries of it too. A 404 or 405 is about where it was sent this time.
-  const refused = [400, 413, 422].includes(status);
+  // A 404 or 405 is about where the request went this time, so it says nothing of an earlier try that is in doubt.
+  const refused = [400, 413, 422].includes(status) || (!repeat && [404, 405].includes(status));
   return failed(refused ? "permanent" : "retryable", refused ? name : `http_${status}`, message);
 }
 

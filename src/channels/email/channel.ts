@@ -1,10 +1,6 @@
 import type { CreateEmailOptions } from "resend";
-import {
-  bareAddress,
-  type EmailDestination,
-  emailDestination,
-  parseDestination,
-} from "../../notification/destination.ts";
+import { emailAddressing } from "../../notification/address.ts";
+import { bareAddress, type EmailDestination } from "../../notification/destination.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";
 import { readText } from "../../runtime/settings.ts";
@@ -25,6 +21,7 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
   const provider = { name: "email", spacingMs: Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond) };
 
   return {
+    ...emailAddressing,
     type: "email",
     batchSize: 100,
     journal: {
@@ -32,11 +29,6 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       keepMs: DAY,
       verbatim: true,
     },
-
-    parse: (entry, field) => parseDestination(emailDestination, entry, field),
-
-    address: ({ to }) =>
-      [...new Set([to].flat().map((address) => bareAddress(address).toLowerCase()))].sort().join(", "),
 
     // A row's own sender has a lane of its own, so that its unverified domain holds nobody else's mail.
     lanes: ({ from }) => (from ? [{ name: `email:${domainOf(from)}` }, provider] : [provider]),
@@ -47,18 +39,16 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       return from ? apiKey : missingCredential("EMAIL_FROM");
     },
 
-    async send({ key, credential, memo }, { fetch, signal }) {
+    async send({ key, credential, memo, repeat }, { fetch, signal }) {
       const emails: [CreateEmailOptions, ...CreateEmailOptions[]] = JSON.parse(memo);
       const resend = new ResendClient(credential, settings.resendBaseUrl, fetch);
       const options = { idempotencyKey: key, signal };
-      if (emails.length === 1) {
-        const answer = await resend.emails.send(emails[0], options);
-        return answer.error ? outcomeOfError(answer, 1, clock.now()) : delivered(answer.data.id);
-      }
-      const answer = await resend.batch.send(emails, { ...options, batchValidation: "permissive" });
-      return answer.error
-        ? outcomeOfError(answer, emails.length, clock.now())
-        : outcomesOfBatch(answer.data, emails.length);
+      const size = emails.length;
+      const answer = await (size === 1
+        ? resend.emails.send(emails[0], options)
+        : resend.batch.send(emails, { ...options, batchValidation: "permissive" }));
+      if (answer.error) return outcomeOfError(answer, { size, repeat }, clock.now());
+      return "id" in answer.data ? delivered(answer.data.id) : outcomesOfBatch(answer.data, size);
     },
   };
 }

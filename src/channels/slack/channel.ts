@@ -1,12 +1,13 @@
-import { parseDestination, type SlackDestination, slackDestination } from "../../notification/destination.ts";
+import { slackAddressing } from "../../notification/address.ts";
+import type { SlackDestination } from "../../notification/destination.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Settings } from "../../runtime/settings.ts";
 import { MINUTE, SECOND } from "../../schedule/time.ts";
-import type { Channel, Message } from "../channel.ts";
-import { delivered } from "../outcome.ts";
+import type { Channel, Message, SendContext } from "../channel.ts";
+import { delivered, type Outcome } from "../outcome.ts";
 import type { Secrets } from "../secrets.ts";
-import { slackApi } from "./api.ts";
-import { findMessage, keyMetadata } from "./history.ts";
+import { type SlackApi, slackApi } from "./api.ts";
+import { findMessage, keyMetadata, type Search } from "./history.ts";
 import { postToIncomingWebhook } from "./incoming-webhook.ts";
 import { escapeSlack } from "./text.ts";
 
@@ -21,13 +22,10 @@ interface FirstTry {
 /** Slack collapses no repeat. The journal tells us that a post may be one, and where to search for it. */
 export function slackChannel(settings: Settings, secrets: Secrets): Channel<SlackDestination> {
   return {
+    ...slackAddressing,
     type: "slack",
     batchSize: 1,
     journal: { memo: noteFirstTry, keepMs: settings.retentionMs, verbatim: false },
-
-    parse: (entry, field) => parseDestination(slackDestination, entry, field),
-
-    address: ({ channel, webhook }) => channel ?? `webhook:${webhook}`,
 
     lanes({ channel, webhook, token }) {
       if (!channel) return [{ name: `slack-webhook:${webhook}`, ...CHANNEL_PACE }];
@@ -49,18 +47,8 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       }
 
       const slack = slackApi({ apiUrl: settings.slackApiUrl, token: credential, ...context });
-      if (repeat) {
-        const firstTry: FirstTry = JSON.parse(memo);
-        let blindSpot: string | undefined;
-        // The thread is no part of a destination's identity, so an edit may have changed it since.
-        for (const thread of new Set([firstTry.threadTs, threadTs])) {
-          const sighting = await findMessage(slack, { channel, threadTs: thread, key, since: firstTry.at });
-          if (sighting.kind === "found") return delivered(sighting.ts);
-          if (sighting.kind === "failed" && sighting.cause === "permanent") blindSpot = sighting.code;
-          else if (sighting.kind !== "absent") return sighting;
-        }
-        if (blindSpot) context.repeatPossible(blindSpot);
-      }
+      const earlier = repeat && (await searchForFirstTry(slack, { channel, threadTs, key }, JSON.parse(memo), context));
+      if (earlier) return earlier;
       const answer = await slack<{ ts: string }>("chat.postMessage", {
         channel,
         ...compose(message),
@@ -69,6 +57,25 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       return answer.kind === "ok" ? delivered(answer.body.ts) : answer;
     },
   };
+}
+
+/** The outcome of the send if the search settles it, or must put it off. Nothing, if the message is to be posted. */
+async function searchForFirstTry(
+  slack: SlackApi,
+  search: Omit<Search, "since">,
+  firstTry: FirstTry,
+  { repeatPossible }: SendContext,
+): Promise<Outcome | undefined> {
+  let blindSpot: string | undefined;
+  // The thread is no part of a destination's identity, so an edit may have changed it since.
+  for (const threadTs of new Set([firstTry.threadTs, search.threadTs])) {
+    const sighting = await findMessage(slack, { ...search, threadTs, since: firstTry.at });
+    if (sighting.kind === "found") return delivered(sighting.ts);
+    if (sighting.kind === "failed" && sighting.cause === "permanent") blindSpot = sighting.code;
+    else if (sighting.kind !== "absent") return sighting;
+  }
+  if (blindSpot) repeatPossible(blindSpot);
+  return undefined;
 }
 
 function noteFirstTry([message]: Message<SlackDestination>[]): string {

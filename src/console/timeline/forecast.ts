@@ -31,5 +31,5 @@ export function forecastFor(row: Row, destinations: Destination[], now: number):
 export function asClaimed(row: Row, now: number): ClaimedRow {
   const next_fire_at = row.next_fire_at ?? now;
   const occurrence_at = row.occurrence_at ?? Math.floor(next_fire_at);
-  return { ...row, next_fire_at, occurrence_at, claim_token: "", untimed: 0, markers: "[]", bytes: 0 };
+  return { ...row, next_fire_at, occurrence_at, claim_token: "", untimed: 0, markers: "[]", marked_at: null, bytes: 0 };
 }
