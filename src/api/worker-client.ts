@@ -1,6 +1,6 @@
 import { customChannel } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
-import type { DeliveryOptions } from "../delivery/drain.ts";
+import type { DeliveryOptions } from "../delivery/context.ts";
 import { sendNow } from "../jobs/extra-drain.ts";
 import {
   type Addressing,

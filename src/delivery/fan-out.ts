@@ -1,9 +1,10 @@
+import { withdrawn } from "../notification/standing.ts";
 import { SECOND } from "../schedule/time.ts";
 import { findTouched } from "../store/claims.ts";
-import { type AttemptContext, attempt } from "./attempt.ts";
+import { attempt } from "./attempt.ts";
+import type { DrainContext } from "./context.ts";
 import { CONNECTIONS, type Gate } from "./gate.ts";
 import type { Send } from "./occurrence.ts";
-import { withdrawn } from "./request.ts";
 import type { Tasks } from "./tasks.ts";
 
 const EDIT_CHECK_EVERY_MS = SECOND;
@@ -12,13 +13,13 @@ const EDIT_CHECK_EVERY_MS = SECOND;
 export class FanOut {
   /** The provider's gate of each request that holds a connection. */
   readonly flights: Gate[] = [];
-  readonly #context: AttemptContext;
+  readonly #context: DrainContext;
   readonly #tasks: Tasks;
   /** The most calls that a request makes: a journal entry and a fetch, and as many again for `prepare`. */
   readonly #requestCost: number;
   #editsCheckedAt: number;
 
-  constructor(context: AttemptContext, tasks: Tasks) {
+  constructor(context: DrainContext, tasks: Tasks) {
     this.#context = context;
     this.#tasks = tasks;
     this.#requestCost = context.prepare ? 4 : 2;
@@ -28,6 +29,14 @@ export class FanOut {
   /** Not one more request can be paid for, even once those in flight have ended. */
   get outOfCalls(): boolean {
     return this.#context.run.budget.spareCalls < this.#requestCost;
+  }
+
+  /** How long until a paced lane opens, a write-back is due or time is up. */
+  get nextChanceInMs(): number {
+    const { run, writer, backlog } = this.#context;
+    return (
+      Math.min(backlog.nextOpening(), writer.busy ? Infinity : writer.flushDueAt, run.budget.deadline) - run.clock.now()
+    );
   }
 
   startSends(): void {
@@ -46,7 +55,7 @@ export class FanOut {
   }
 
   /** Writes what has collected if it is time to, or if the next send has to hear from D1 first. */
-  flushIfDue(): void {
+  writeBackIfDue(): void {
     const { run, writer, backlog } = this.#context;
     const now = run.clock.now();
     const mustHear = !writer.inTouch && !backlog.isEmpty && this.flights.length < CONNECTIONS;
@@ -54,6 +63,12 @@ export class FanOut {
     this.#tasks.start(() =>
       now - this.#editsCheckedAt < EDIT_CHECK_EVERY_MS ? writer.flush() : this.#withdrawEdited(),
     );
+  }
+
+  /** Defers every send that has not started. */
+  handBack(): void {
+    const { run, backlog } = this.#context;
+    backlog.deferWhere(() => withdrawn(run.clock.now(), "out_of_budget"));
   }
 
   async #fly(sends: [Send, ...Send[]]): Promise<void> {

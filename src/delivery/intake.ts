@@ -3,10 +3,11 @@ import { type Operation, together, write } from "../runtime/database.ts";
 import { SECOND } from "../schedule/time.ts";
 import { claimPage } from "../store/claim-page.ts";
 import { addStrike } from "../store/claims.ts";
-import type { AttemptContext } from "./attempt.ts";
-import { SHORT_PAUSE_MS } from "./gate.ts";
+import type { DrainContext } from "./context.ts";
+import { type Gate, SHORT_PAUSE_MS } from "./gate.ts";
 import { identitiesOf } from "./hand.ts";
 import { isConvicted, isSuspect, takeNextSuspect } from "./suspects.ts";
+import type { Tasks } from "./tasks.ts";
 import { park } from "./transition.ts";
 
 const PAGE_ROWS = 100;
@@ -15,28 +16,24 @@ const PAGE_BYTES = 2_000_000;
 const FREE_PLAN_ROWS = 200;
 /** Other runs leave rows for a paced lane to the run that works it, which therefore keeps looking. */
 const POLL_EVERY_MS = 2 * SECOND;
-
-export interface Scope {
-  /** Held lanes are probed by ticks alone, so once a minute. */
-  probe: boolean;
-  /** Of the due rows, these alone. */
-  only?: string[];
-}
+const CRASHED = "the invocation died each time this row was tried";
 
 /** Claims rows a page at a time, and feeds their sends to the backlog. */
 export class Intake {
-  /** A page or a trial is being taken in. There is one at a time, so that a lane's gate is loaded once. */
-  busy = false;
-  readonly #context: AttemptContext;
-  readonly #scope: Scope;
+  readonly #context: DrainContext;
+  readonly #tasks: Tasks;
   readonly #suspects: ClaimedRow[] = [];
+  /** A trial may kill the run, so the other rows go first, but only until this time. */
+  readonly #halfTime: number;
   #onTrial: ClaimedRow | undefined;
+  #busy = false;
   #pages = 0;
   #ranDryAt: number | undefined;
 
-  constructor(context: AttemptContext, scope: Scope) {
+  constructor(context: DrainContext, tasks: Tasks) {
     this.#context = context;
-    this.#scope = scope;
+    this.#tasks = tasks;
+    this.#halfTime = context.run.clock.now() + context.run.budget.remainingMs / 2;
   }
 
   /** Another claim might find rows. */
@@ -46,61 +43,72 @@ export class Intake {
     return gates.worksPacedLanes && run.settings.plan === "paid" && run.clock.now() - this.#ranDryAt >= POLL_EVERY_MS;
   }
 
-  get rowsLeft(): number {
+  /** Takes one step at a time, so that a lane's gate is loaded once. */
+  claimIfNeeded(flights: Gate[]): void {
+    const step = this.#busy ? undefined : this.#nextStep(flights);
+    if (!step) return;
+    this.#busy = true;
+    this.#tasks.start(() => step().finally(() => (this.#busy = false)));
+  }
+
+  /** Gives up the suspects that there was no time for. */
+  handBack(): void {
+    const { hand, tally } = this.#context;
+    tally.truncated ||= this.#suspects.length > 0;
+    for (const row of this.#suspects.splice(0)) hand.settle(row);
+  }
+
+  get #rowsLeft(): number {
     const { plan, tickLimit } = this.#context.run.settings;
     return Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity) - this.#context.tally.claimed;
   }
 
-  get hasSuspectToTry(): boolean {
-    return this.#suspects.length > 0 && !(this.#onTrial && this.#context.hand.has(this.#onTrial));
+  #nextStep(flights: Gate[]): (() => Promise<void>) | undefined {
+    const { run, hand, backlog, gates } = this.#context;
+    const wantsRows = this.mayFindMore && this.#rowsLeft > 0 && backlog.isHungry(flights);
+    if (wantsRows && hand.isFull) backlog.shedStalled(flights);
+    const quiet = backlog.isEmpty && this.#tasks.idle;
+    const canTry = this.#suspects.length > 0 && !(this.#onTrial && hand.has(this.#onTrial));
+
+    if (canTry && run.clock.now() >= this.#halfTime) return () => this.#tryNextSuspect();
+    if (wantsRows && !hand.isFull) return () => this.#claimPage();
+    if (quiet && canTry) return () => this.#tryNextSuspect();
+    // In one transaction, so that a row left for our lanes is either claimed here or finds them free.
+    if (quiet && gates.worksPacedLanes && this.#rowsLeft > 0) return () => this.#claimPage(gates.leave());
+    return undefined;
   }
 
-  claimPage(first: Operation<unknown> = write()): Promise<void> {
-    return this.#exclusively(async () => {
-      const { run, writer, hand, fence } = this.#context;
-      const now = run.clock.now();
-      const inHand = hand.identities;
-      const page = this.#pages++;
-      hand.reopened = false;
-      const maxRows = Math.min(PAGE_ROWS, this.rowsLeft);
-      const claim = claimPage({
-        lease: fence,
-        token: `${run.id}.${page}`,
-        now,
-        soon: now + SHORT_PAUSE_MS,
-        maxRows,
-        maxBytes: PAGE_BYTES,
-        probe: this.#scope.probe && page === 0,
-        only: this.#scope.only,
-      });
-      const [, rows] = await writer.run(together(first, claim));
-      // Rows from a lane that has opened fill only half a page.
-      const full =
-        rows.length >= Math.floor(maxRows / 2) || rows.reduce((sum, { bytes }) => sum + bytes, 0) >= PAGE_BYTES;
-      this.#ranDryAt = rows.length > 0 && full ? undefined : now;
-      await this.#admit(rows.filter((row) => this.#screen(row, inHand)));
+  async #claimPage(first: Operation<unknown> = write()): Promise<void> {
+    const { run, writer, hand, fence, scope } = this.#context;
+    const now = run.clock.now();
+    const inHand = hand.identities;
+    const page = this.#pages++;
+    const maxRows = Math.min(PAGE_ROWS, this.#rowsLeft);
+    hand.reopened = false;
+    const claim = claimPage({
+      lease: fence,
+      token: `${run.id}.${page}`,
+      now,
+      soon: now + SHORT_PAUSE_MS,
+      maxRows,
+      maxBytes: PAGE_BYTES,
+      probe: scope.probe && page === 0,
+      only: scope.only,
     });
+    const [, rows] = await writer.run(together(first, claim));
+
+    // Rows from a lane that has opened fill only half a page.
+    const bytes = rows.reduce((sum, row) => sum + row.bytes, 0);
+    const full = rows.length >= Math.max(1, Math.floor(maxRows / 2)) || bytes >= PAGE_BYTES;
+    this.#ranDryAt = full ? undefined : now;
+    await this.#admit(rows.filter((row) => this.#screen(row, inHand)));
   }
 
-  /** In one transaction, so that a row left for our lanes is either claimed here or finds them free. */
-  leaveLanesAndClaim(): Promise<void> {
-    return this.claimPage(this.#context.gates.leave());
-  }
-
-  tryNextSuspect(): Promise<void> {
-    return this.#exclusively(async () => {
-      this.#onTrial = takeNextSuspect(this.#suspects);
-      if (!this.#onTrial) return;
-      await this.#context.writer.run(addStrike(this.#onTrial));
-      await this.#admit([this.#onTrial]);
-    });
-  }
-
-  /** Hands back the suspects that there was no time for. Answers whether there were any. */
-  releaseSuspects(): boolean {
-    const untried = this.#suspects.splice(0);
-    for (const row of untried) this.#context.hand.settle(row);
-    return untried.length > 0;
+  async #tryNextSuspect(): Promise<void> {
+    this.#onTrial = takeNextSuspect(this.#suspects);
+    if (!this.#onTrial) return;
+    await this.#context.writer.run(addStrike(this.#onTrial));
+    await this.#admit([this.#onTrial]);
   }
 
   /** Takes a claimed row in hand, and answers whether it can be worked on straight away. */
@@ -111,12 +119,8 @@ export class Intake {
     for (const identity of identitiesOf(row)) inHand.add(identity);
     // Until its twin's markers are written, we cannot tell what it is owed.
     if (hasTwin) hand.settle(row);
-    else if (isConvicted(row)) {
-      hand.settle(
-        row,
-        park(row, "exhausted", "crashed", "the invocation died each time this row was tried", run.clock.now()),
-      );
-    } else if (isSuspect(row)) this.#suspects.push(row);
+    else if (isConvicted(row)) hand.settle(row, park(row, "exhausted", "crashed", CRASHED, run.clock.now()));
+    else if (isSuspect(row)) this.#suspects.push(row);
     else return true;
     return false;
   }
@@ -129,14 +133,5 @@ export class Intake {
     const sends = unrouted.map((send) => ({ ...send, gates: gates.on(send.route) }));
     gates.chooseProbes(sends);
     for (const send of sends) backlog.add(send);
-  }
-
-  async #exclusively(work: () => Promise<void>): Promise<void> {
-    this.busy = true;
-    try {
-      await work();
-    } finally {
-      this.busy = false;
-    }
   }
 }

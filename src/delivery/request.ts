@@ -1,28 +1,18 @@
 // Turns sends into a request that is safe to make: with its content prepared and, where the channel asks, journalled.
 
 import type { Journal, Message } from "../channels/channel.ts";
+import { failed } from "../channels/outcome.ts";
 import { batchKey } from "../notification/delivery-key.ts";
 import { notificationId } from "../notification/row.ts";
-import type { Deferral } from "../notification/standing.ts";
-import type { Run } from "../runtime/run.ts";
+import { withdrawn } from "../notification/standing.ts";
 import type { Subject } from "../store/delivery-records.ts";
 import { type OpenRequest, openRequest } from "../store/open-requests.ts";
-import type { Backlog } from "./backlog.ts";
-import type { Hand } from "./hand.ts";
+import type { DrainContext } from "./context.ts";
 import { type Send, subjectOf } from "./occurrence.ts";
-import { type Prepare, prepareOccurrence } from "./prepare.ts";
-import type { Writer } from "./writer.ts";
+import { prepareOccurrence } from "./prepare.ts";
 
 /** At up to three bytes a character, this keeps a request inside the 2 MB that D1 stores in a row. */
 const MAX_MEMO_LENGTH = 500_000;
-
-export interface RequestContext {
-  run: Run;
-  writer: Writer;
-  hand: Hand;
-  backlog: Backlog;
-  prepare: Prepare | undefined;
-}
 
 export interface Addressed {
   send: Send;
@@ -36,16 +26,11 @@ export interface Request extends OpenRequest {
   carried: [Addressed, ...Addressed[]];
 }
 
-/** The row goes back to the queue, to be looked at afresh. */
-export function withdrawn(now: number, code = "withdrawn"): Deferral {
-  return { kind: "deferred", code, until: now };
-}
-
 /** Sends that are left out of the request are resolved or put back here. */
 export async function buildRequest(
   sends: Send[],
   attempt: string,
-  context: RequestContext,
+  context: DrainContext,
 ): Promise<Request | undefined> {
   const [first, ...rest] = (await Promise.all(sends.map((send) => address(send, context)))).flat();
   if (!first) return undefined;
@@ -61,7 +46,7 @@ export async function buildRequest(
   };
 }
 
-async function address(send: Send, { run, writer, hand, prepare }: RequestContext): Promise<Addressed[]> {
+async function address(send: Send, { run, writer, hand, report, prepare }: DrainContext): Promise<Addressed[]> {
   const { occurrence, destination, route } = send;
   const { row } = occurrence;
   const isFirst = !occurrence.prepared;
@@ -72,8 +57,8 @@ async function address(send: Send, { run, writer, hand, prepare }: RequestContex
     const identity = { key: destination.key, notificationId: notificationId(row), occurrenceAt: row.occurrence_at };
     return [{ send, message: { ...identity, ...prepared.content, destination: route.entry } }];
   }
-  if (prepared.kind === "skip" && isFirst) hand.skip(row, "prepare", prepared.reason);
-  if (prepared.kind === "failed") hand.failUnsent(send, "prepare_failed", prepared.message, false);
+  if (prepared.kind === "skip" && isFirst) report.skipped(row, "prepare", prepared.reason);
+  if (prepared.kind === "failed") hand.failUnsent(send, failed("retryable", "prepare_failed", prepared.message));
   else hand.resolve(send, prepared.kind === "skip" ? { kind: "skipped" } : withdrawn(run.clock.now()));
   return [];
 }
@@ -82,9 +67,9 @@ async function journalled(
   all: Request["carried"],
   journal: Journal<unknown>,
   attempt: string,
-  context: RequestContext,
+  context: DrainContext,
 ): Promise<Request | undefined> {
-  const { run, writer, hand, backlog } = context;
+  const { run, writer, hand, backlog, report } = context;
   const memo = journal.memo(all.map(({ message }) => message));
   if (memo.length > MAX_MEMO_LENGTH && all.length > 1) {
     // `prepare` has made the messages larger than their rows.
@@ -112,17 +97,12 @@ async function journalled(
   if (forgotten) {
     writer.close(earlier);
     // The members that are not in hand will find no trace of the request when their turn comes.
-    for (const member of earlier.members) logRepeatPossible(run, member, "idempotency_key_expired");
+    for (const member of earlier.members) report.repeatPossible(member, "idempotency_key_expired");
   }
 
   const [first, ...rest] = forgotten ? [] : doubtful;
   backlog.putBack(clear.filter((one) => forgotten || !doubtful.includes(one)).map(({ send }) => send));
   return earlier && first && { ...earlier, repeat: true, carried: [first, ...rest] };
-}
-
-export function logRepeatPossible({ log }: Run, member: Subject, reason: string): void {
-  const { notification_id, delivery_key = null, channel = null } = member;
-  log.write("delivery.repeat_possible", { notification_id, delivery_key, channel, reason });
 }
 
 function memberOf({ send }: Addressed): Subject {

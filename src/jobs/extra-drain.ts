@@ -1,6 +1,7 @@
 // Drains that run beside the tick, under the same claims. The tick remains the safety net for both.
 
-import { type DeliveryOptions, drain } from "../delivery/drain.ts";
+import type { DeliveryOptions } from "../delivery/context.ts";
+import { drain } from "../delivery/drain.ts";
 import { Tally } from "../delivery/tally.ts";
 import { sleep } from "../runtime/clock.ts";
 import { together } from "../runtime/database.ts";

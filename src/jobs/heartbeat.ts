@@ -1,5 +1,5 @@
 import { withTimeout } from "../runtime/clock.ts";
-import { describeError } from "../runtime/log.ts";
+import { describeFetchError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import { SECOND } from "../schedule/time.ts";
 
@@ -31,6 +31,6 @@ async function ping({ log }: Run, base: string, signal: keyof typeof PATHS): Pro
     await response.body?.cancel();
     if (!response.ok) log.write("heartbeat.failed", { signal, reason: `HTTP ${response.status}` });
   } catch (error) {
-    log.write("heartbeat.failed", { signal, reason: describeError(error).replace(/https?:\/\/\S+/g, "<url>") });
+    log.write("heartbeat.failed", { signal, reason: describeFetchError(error) });
   }
 }

@@ -1,4 +1,5 @@
-import { type DeliveryOptions, drain } from "../delivery/drain.ts";
+import type { DeliveryOptions } from "../delivery/context.ts";
+import { drain } from "../delivery/drain.ts";
 import { Tally } from "../delivery/tally.ts";
 import { constant, together } from "../runtime/database.ts";
 import { describeError, type Events, Log } from "../runtime/log.ts";

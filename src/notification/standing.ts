@@ -26,6 +26,11 @@ export interface Deferral {
 /** The longest that a destination is deferred before it has failed for good. */
 const MAX_DEFERRAL_MS = DAY;
 
+/** A deferral with no wait: the row keeps its place in the queue, and is looked at afresh. */
+export function withdrawn(now: number, code = "withdrawn"): Deferral {
+  return { kind: "deferred", code, until: now };
+}
+
 export function storedStandings(row: Pick<Row, "standings">): Record<string, Standing | undefined> {
   return JSON.parse(row.standings ?? "{}");
 }

@@ -105,3 +105,8 @@ export class Log {
 export function describeError(error: unknown): string {
   return (error instanceof Error ? error.message : String(error)).slice(0, 300);
 }
+
+/** The runtime's message can quote the URL, which for an incoming webhook or a heartbeat is a secret. */
+export function describeFetchError(error: unknown): string {
+  return describeError(error).replace(/https?:\/\/\S+/g, "<url>");
+}
