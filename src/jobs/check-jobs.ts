@@ -2,7 +2,7 @@ import { InvalidInput } from "../schedule/invalid-input.ts";
 import { quote } from "../schedule/text.ts";
 import { EARLIEST_TIME, startOfMinute } from "../schedule/time.ts";
 import type { Job } from "./job.ts";
-import { readTimetable } from "./timetable.ts";
+import { readTimetable } from "./runner/timetable.ts";
 
 const NAME = /^[a-z0-9][\w.:-]{0,63}$/i;
 

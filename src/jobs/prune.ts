@@ -16,6 +16,8 @@ import type { JobContext, JobResult, LocalJob } from "./job.ts";
 
 const WEEK = 7 * DAY;
 const STEP_ROWS = 1000;
+/** On the Free plan its calls cost sends, and the write quota allows few records anyway. */
+const SCHEDULE = { paid: "every 5m", free: "47 * * * *" };
 const MAX_STEPS = { paid: 50, free: 2 };
 /** A walk starts with a glance, which keeps an idle tick cheap, and takes full steps while it finds stale rows. */
 const GLANCE_ROWS = 4;
@@ -27,7 +29,7 @@ interface Places {
 
 /** The built-in job that deletes what is no longer needed. It never touches `notifications`, so dead letters stay. */
 export function pruneJob(run: Run): LocalJob {
-  return { name: "duebell.prune", schedule: "every 5m", run: (context) => prune(run, context) };
+  return { name: "duebell.prune", schedule: SCHEDULE[run.settings.plan], run: (context) => prune(run, context) };
 }
 
 async function prune(run: Run, { state, budget, count, signal }: JobContext): Promise<JobResult> {

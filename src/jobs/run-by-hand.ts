@@ -1,11 +1,11 @@
 import { startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { readJobs } from "../store/jobs.ts";
-import { Allowance } from "./allowance.ts";
-import { adopt } from "./periods.ts";
 import { pruneJob } from "./prune.ts";
-import { type JobOptions, type JobRun, runJob } from "./run-job.ts";
-import { readTimetable } from "./timetable.ts";
+import { Allowance } from "./runner/allowance.ts";
+import { adopt } from "./runner/periods.ts";
+import { type JobOptions, type JobRun, runJob } from "./runner/run-job.ts";
+import { readTimetable } from "./runner/timetable.ts";
 
 /** `unknown`: no job has this name. `disabled`: this environment does not own the schedule. */
 export type RunByHand = JobRun | { status: "unknown" } | { status: "disabled" };

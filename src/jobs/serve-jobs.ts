@@ -6,11 +6,11 @@ import { startRun } from "../runtime/run.ts";
 import type { Env } from "../runtime/settings.ts";
 import { jobLeaseName } from "../store/jobs.ts";
 import { confirmLease } from "../store/leases.ts";
-import { Allowance } from "./allowance.ts";
-import { type Assignment, perform } from "./context.ts";
-import type { Dispatch } from "./dispatch.ts";
 import type { JobHandler } from "./job.ts";
 import { LeaseLost } from "./lease.ts";
+import { Allowance } from "./runner/allowance.ts";
+import { type Assignment, perform } from "./runner/context.ts";
+import type { Dispatch } from "./runner/dispatch.ts";
 
 const MAX_BODY_BYTES = 4096;
 

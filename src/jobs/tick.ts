@@ -14,8 +14,8 @@ import { raiseAlerts } from "./alerts/raise-alerts.ts";
 import { backlogWorthCounting, consumersFor, ring } from "./doorbell.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { Lease } from "./lease.ts";
-import type { JobOptions } from "./run-job.ts";
-import { TickJobs } from "./tick-jobs.ts";
+import type { JobOptions } from "./runner/run-job.ts";
+import { TickJobs } from "./runner/tick-jobs.ts";
 
 export type TickOptions = DeliveryOptions & JobOptions;
 

@@ -82,11 +82,11 @@ test("a hold is released once nothing has waited on it or tried it for an hour",
   expect(world.events("destination.released")).toMatchObject([{ lane: "idle", error_code: "timeout" }]);
 });
 
-test("the first tick on the Free plan prunes, and still makes 20 sends within 50 calls", async () => {
+test("a tick on the Free plan that prunes still makes 20 sends within 50 calls", async () => {
   const world = await createWorld({ settings: { PLAN: "free", HEARTBEAT_URL: "https://ping.example.com/x" } });
   await addRecords(world, 5000, T0 - 31 * DAY);
   await world.insertMany(100, (index) => ({ id: `due${index}` }));
-  const summary = await world.tick();
+  const summary = await world.tick(T0 + 47 * MINUTE);
   expect(summary.delivered).toBeGreaterThanOrEqual(20);
   expect(summary.d1_queries + world.fetches.length).toBeLessThanOrEqual(50);
   expect(await count(world, "delivery_log")).toBe(3000 + summary.delivered);

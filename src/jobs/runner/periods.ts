@@ -1,10 +1,10 @@
 // A job's life as pure functions: each takes its row and gives the row that should replace it.
 
-import type { Anchor } from "../schedule/series.ts";
-import { startOfMinute } from "../schedule/time.ts";
-import type { JobRow } from "../store/jobs.ts";
+import type { Anchor } from "../../schedule/series.ts";
+import { startOfMinute } from "../../schedule/time.ts";
+import type { JobRow } from "../../store/jobs.ts";
+import type { JobSchedule } from "../job.ts";
 import type { Ending } from "./ending.ts";
-import type { JobSchedule } from "./job.ts";
 import type { Timetable } from "./timetable.ts";
 
 export type StartedRow = JobRow & { period: number };

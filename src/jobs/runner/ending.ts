@@ -1,6 +1,6 @@
-import { oneLine } from "../notification/text.ts";
-import { describeError } from "../runtime/log.ts";
-import type { JobOutcome } from "./job.ts";
+import { oneLine } from "../../notification/text.ts";
+import { describeError } from "../../runtime/log.ts";
+import type { JobOutcome } from "../job.ts";
 
 /** How a run ended, with nothing left out. It is also what a remote job answers with. */
 export interface Ending {

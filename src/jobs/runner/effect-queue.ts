@@ -1,4 +1,4 @@
-import type { JobBudget } from "./job.ts";
+import type { JobBudget } from "../job.ts";
 
 /** A generous guess at what an effect and its marker cost. */
 const CALLS_PER_EFFECT = 4;

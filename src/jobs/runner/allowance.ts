@@ -1,7 +1,7 @@
-import { BudgetSpent } from "../runtime/budget.ts";
-import { Database, type Operation } from "../runtime/database.ts";
-import type { Run } from "../runtime/run.ts";
-import type { JobBudget } from "./job.ts";
+import { BudgetSpent } from "../../runtime/budget.ts";
+import { Database, type Operation } from "../../runtime/database.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { JobBudget } from "../job.ts";
 
 /**
  * The part of an invocation's budget that jobs may spend. While delivery runs, that is a share which is reserved for

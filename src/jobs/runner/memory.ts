@@ -1,13 +1,21 @@
 // What a job remembers between runs: its own state, and the keys of the effects that it has performed.
 
-import type { Operation } from "../runtime/database.ts";
-import { type Run, randomId } from "../runtime/run.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { claimEntry, deleteEntry, type Entry, markEntry, readEntry, readKeys, writeEntry } from "../store/job-state.ts";
+import type { Operation } from "../../runtime/database.ts";
+import { type Run, randomId } from "../../runtime/run.ts";
+import { InvalidInput } from "../../schedule/invalid-input.ts";
+import {
+  claimEntry,
+  deleteEntry,
+  type Entry,
+  markEntry,
+  readEntry,
+  readKeys,
+  writeEntry,
+} from "../../store/job-state.ts";
+import type { JobBudget, JobState, OnceOptions } from "../job.ts";
+import { LeaseLost } from "../lease.ts";
 import type { Assignment } from "./context.ts";
 import { effectQueue } from "./effect-queue.ts";
-import type { JobBudget, JobState, OnceOptions } from "./job.ts";
-import { LeaseLost } from "./lease.ts";
 
 const MAX_KEY_LENGTH = 500;
 const MAX_VALUE_BYTES = 1_000_000;

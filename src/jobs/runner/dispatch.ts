@@ -1,6 +1,6 @@
-import { readJson } from "../channels/http.ts";
-import { withTimeout } from "../runtime/clock.ts";
-import { describeError } from "../runtime/log.ts";
+import { readJson } from "../../channels/http.ts";
+import { withTimeout } from "../../runtime/clock.ts";
+import { describeError } from "../../runtime/log.ts";
 import type { Allowance } from "./allowance.ts";
 import { type Assignment, timeLimit } from "./context.ts";
 import { type Ending, failure, isOutcome, readEnding } from "./ending.ts";

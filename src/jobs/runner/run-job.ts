@@ -1,15 +1,15 @@
-import type { ChannelOptions } from "../channels/registry.ts";
-import { together } from "../runtime/database.ts";
-import { type Run, randomId } from "../runtime/run.ts";
-import { toIso } from "../schedule/time.ts";
-import { isUnchanged, type JobRow, jobLeaseName, saveJob } from "../store/jobs.ts";
-import { type Holder, holdsLease } from "../store/leases.ts";
+import type { ChannelOptions } from "../../channels/registry.ts";
+import { together } from "../../runtime/database.ts";
+import { type Run, randomId } from "../../runtime/run.ts";
+import { toIso } from "../../schedule/time.ts";
+import { isUnchanged, type JobRow, jobLeaseName, saveJob } from "../../store/jobs.ts";
+import { type Holder, holdsLease } from "../../store/leases.ts";
+import type { Job } from "../job.ts";
+import { Lease, LeaseLost } from "../lease.ts";
 import type { Allowance } from "./allowance.ts";
 import { perform } from "./context.ts";
 import { dispatch } from "./dispatch.ts";
 import { type Ending, failure } from "./ending.ts";
-import type { Job } from "./job.ts";
-import { Lease, LeaseLost } from "./lease.ts";
 import { begin, end, nextPeriod } from "./periods.ts";
 import type { Timetable } from "./timetable.ts";
 

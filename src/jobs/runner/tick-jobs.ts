@@ -1,11 +1,11 @@
-import { type Operation, together } from "../runtime/database.ts";
-import { describeError } from "../runtime/log.ts";
-import type { Run } from "../runtime/run.ts";
-import { isUnchanged, type JobRow, readJobs, type StoredJob, saveJob } from "../store/jobs.ts";
+import { type Operation, together } from "../../runtime/database.ts";
+import { describeError } from "../../runtime/log.ts";
+import type { Run } from "../../runtime/run.ts";
+import { isUnchanged, type JobRow, readJobs, type StoredJob, saveJob } from "../../store/jobs.ts";
+import type { Job } from "../job.ts";
+import { pruneJob } from "../prune.ts";
 import { Allowance } from "./allowance.ts";
-import type { Job } from "./job.ts";
 import { adopt, giveUp, hasCrashedForGood, isIdle } from "./periods.ts";
-import { pruneJob } from "./prune.ts";
 import { type JobOptions, logFailure, type ReadyJob, runJob } from "./run-job.ts";
 import { readTimetable } from "./timetable.ts";
 

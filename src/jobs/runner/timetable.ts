@@ -1,11 +1,11 @@
-import { parseBackoff } from "../schedule/duration.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { parseRecurrence, type Recurrence } from "../schedule/recurrence.ts";
-import { nextOpening, parseSendWindow } from "../schedule/send-window.ts";
-import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
-import { DAY } from "../schedule/time.ts";
-import { parseZone, type Zone } from "../schedule/zone.ts";
-import type { JobSchedule } from "./job.ts";
+import { parseBackoff } from "../../schedule/duration.ts";
+import { InvalidInput } from "../../schedule/invalid-input.ts";
+import { parseRecurrence, type Recurrence } from "../../schedule/recurrence.ts";
+import { nextOpening, parseSendWindow } from "../../schedule/send-window.ts";
+import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../../schedule/series.ts";
+import { DAY } from "../../schedule/time.ts";
+import { parseZone, type Zone } from "../../schedule/zone.ts";
+import type { JobSchedule } from "../job.ts";
 
 export type Timetable = ReturnType<typeof readTimetable>;
 
