@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
@@ -9,6 +9,8 @@ const ENTRY_POINTS = Object.entries<[string]>(paths).map(([name, [path]]) => ({
   replacement: resolve(path),
 }));
 
+const MIGRATION_FILES = readdirSync("migrations").filter((file) => file.endsWith(".sql"));
+
 export default defineConfig({
   plugins: [
     cloudflareTest({
@@ -18,6 +20,7 @@ export default defineConfig({
         bindings: {
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),
+          MIGRATION_TEXT: MIGRATION_FILES.map((file) => readFileSync(`migrations/${file}`, "utf8")).join(""),
           SIMULATION_RUNS: process.env.SIMULATION_RUNS ?? "",
           SIMULATION_SEED: process.env.SIMULATION_SEED ?? "",
         },

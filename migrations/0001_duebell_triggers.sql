@@ -1,7 +1,7 @@
 -- Remote migrations pass through a splitter of their own. To get through it whole, a trigger spells its opening and
--- closing keywords in capitals and branches with iif(), and the file has LF line ends.
+-- closing keywords in capitals and branches with iif(), its comments hold no quote marks, and lines have LF ends.
 --
--- The queue raises `revision` in each of its own writes, so NEW.revision = OLD.revision means that an owner wrote.
+-- The queue raises the revision in each of its own writes, so NEW.revision = OLD.revision means that an owner wrote.
 
 -- The real time, or that of the latest tick if one has been played in the future.
 CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) AS INTEGER),
@@ -164,7 +164,7 @@ BEGIN
   DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
 END;
 --> statement-breakpoint
--- A row may not know of a marker: its run died, or a neighbour's repeat of their batch delivered it. It learns of it
+-- A row may not know of a marker: its run died, or its batch was repeated for a neighbour. It learns of it
 -- here at the latest, so that a replay or a resume after pruning sends nothing twice.
 CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
 WHEN OLD.attempt = 'delivered'

@@ -33,7 +33,7 @@ export async function slackCaller(context: JobContext, tokenName: string | undef
     } catch (error) {
       if (error instanceof BudgetSpent) return OUT_OF_BUDGET;
       context.signal.throwIfAborted();
-      return failed("lane", error instanceof TimedOut ? "timeout" : "network_error", "Slack did not answer");
+      return failed("lane", error instanceof TimedOut ? "timeout" : "network", "Slack did not answer");
     }
   };
 

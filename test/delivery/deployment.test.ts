@@ -34,7 +34,7 @@ describe("the migrations", () => {
       expect(trigger.match(/\b(begin|end|case)\b/gi)).toEqual(["BEGIN", "END"]);
       expect(trigger).toMatch(/\nBEGIN\n[\s\S]*\nEND;?$/);
     }
-    expect(JSON.stringify(env.MIGRATIONS)).not.toContain("\\r");
+    expect(env.MIGRATION_TEXT.match(/\r|^--.*(['"`;]|\b(begin|end|case)\b)/gim)).toBeNull();
   });
 
   test("build the tables of the drizzle schema, each WITHOUT ROWID", async () => {
