@@ -28,7 +28,7 @@ let started = 0;
 let passed = 0;
 
 async function playShards(): Promise<void> {
-  while (started < histories && failures.length === 0) {
+  while (started < histories) {
     const runs = Math.min(shardSize, histories - started);
     const env = { SIMULATION_RUNS: String(runs), SIMULATION_SEED: String(firstSeed + started) };
     started += runs;

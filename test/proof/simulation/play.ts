@@ -88,7 +88,7 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
     return invocation;
   }
 
-  /** Ticks until no row is pending. It passes over the minutes in which nothing is due and no lane needs a probe. */
+  /** Ticks until no row is pending. It passes over the minutes in which nothing is due and no row awaits a probe. */
   async function drain() {
     for (let ticks = 0; ; ticks++) {
       const snapshot = await owner.look();
@@ -103,7 +103,8 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
       }
       const paused = pending.filter(({ paused, parent_id }) => paused && !parent_id);
       for (const { id } of paused) await owner.act({ act: "resume", row: Number(id.slice(1)) });
-      const due = snapshot.holds.length > 0 ? 0 : Math.min(...pending.map(({ next_fire_at }) => next_fire_at));
+      const probing = pending.some(({ waiting_on }) => waiting_on);
+      const due = probing ? 0 : Math.min(...pending.map(({ next_fire_at }) => next_fire_at));
       const minute = Math.ceil(Math.max(time.now + 1, due) / MINUTE) * MINUTE;
       await time.until(start({ kind: "tick" }, minute).ended);
     }
