@@ -76,7 +76,7 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "delivery.failed": { level: "warn", cap: 50 },
   "delivery.deduplicated": { level: "info", cap: 20 },
   "delivery.repeat_possible": { level: "warn", cap: 20 },
-  "notification.dead_lettered": { level: "error", cap: 50 },
+  "notification.dead_lettered": { level: "warn", cap: 50 },
   "occurrence.skipped": { level: "info", cap: 20 },
   "occurrences.collapsed": { level: "info", cap: 20 },
   "destination.held": { level: "warn", cap: 20 },
