@@ -9,6 +9,8 @@ export interface Lane {
   spacingMs?: number;
   /** One request at a time, so that messages arrive in order. */
   serial?: boolean;
+  /** It stands for one credential at a provider, so it is held for that credential alone and never for an outage. */
+  credentialOnly?: boolean;
 }
 
 /** One occurrence, addressed to one destination. */

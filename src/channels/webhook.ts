@@ -17,10 +17,10 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     type: "webhook",
     batchSize: 1,
 
-    lanes({ url, secret }) {
-      const host = { name: `webhook:${new URL(url).host}` };
-      // A named secret has a lane of its own, so that one tenant's missing secret holds nobody else on the host.
-      return secret ? [{ name: `${host.name}#${secret}` }, host] : [host];
+    // Each secret has a lane of its own, so that a missing one holds nobody else on the host.
+    lanes({ url, secret = "WEBHOOK_SECRET" }) {
+      const host = `webhook:${new URL(url).host}`;
+      return [{ name: `${host}#${secret}`, credentialOnly: true }, { name: host }];
     },
 
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),

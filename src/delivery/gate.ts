@@ -106,11 +106,13 @@ export class Gate {
   /** Learns from one request that carried `size` messages. */
   observe(outcome: Outcome, size: number, durationMs: number, now: number): void {
     this.latencyMs = (durationMs + 3 * (this.latencyMs ?? durationMs)) / 4;
+    // What keeps a lane held can change: its secret may have been set, and its host be down.
+    if (this.held && outcome.kind === "failed" && outcome.cause !== "permanent") this.state.error_code = outcome.code;
     if (outcome.kind === "deferred") {
       if (!outcome.hold) this.#throttle(outcome.retryAfterMs, now);
     } else if (outcome.kind === "failed" && outcome.cause === "lane") {
       this.#window = 1;
-      this.#setFailures(this.state.failures + size);
+      if (!this.lane.credentialOnly) this.#setFailures(this.state.failures + size);
     } else {
       this.#throttles = 0;
       this.#window = Math.min(CONNECTIONS, this.#window * 3);

@@ -15,6 +15,8 @@ import { Lease } from "./lease.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last send needs its timeout too. */
 const AFTER_RESPONSE_MS = 15 * SECOND;
+/** What the request itself may have spent, out of the same invocation's limit. */
+const CALLS_BEFORE_RESPONSE = 2;
 /** D1's clock dates a row that was given no time, and may be a little ahead of ours. */
 const CLOCK_SKEW_MS = SECOND;
 
@@ -38,7 +40,9 @@ export async function sendNow(
   await logFailure("request", async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
     const ids = due.map(({ id }) => id);
-    await drainOnce(startRun(env, Date.now(), AFTER_RESPONSE_MS), options, "request", ids);
+    const run = startRun(env, Date.now(), AFTER_RESPONSE_MS);
+    run.budget.reserve(CALLS_BEFORE_RESPONSE);
+    await drainOnce(run, options, "request", ids);
   }).catch(() => undefined);
 }
 

@@ -1,5 +1,18 @@
 import { describe, expect, test } from "vitest";
-import { createWorld, DAY, email, HOUR, hang, hook, MINUTE, SECOND, slack, status, T0 } from "../support/world.ts";
+import {
+  createWorld,
+  DAY,
+  email,
+  HOUR,
+  hang,
+  hook,
+  MINUTE,
+  SECOND,
+  SECRET,
+  slack,
+  status,
+  T0,
+} from "../support/world.ts";
 
 const host = (request) => new URL(request.url).hostname;
 const gaps = (fetches) => fetches.slice(1).map(({ at }, index) => at - fetches[index].at);
@@ -159,6 +172,28 @@ describe("holds", () => {
     world.env[name] = value;
     expect(await world.tick()).toMatchObject({ delivered: 2 });
     expect(await world.rows()).toEqual([]);
+  });
+
+  test.each([
+    ["WEBHOOK_SECRET", hook(), { ...hook(), secret: "ACME" }, "webhook:hooks.example.com#WEBHOOK_SECRET"],
+    ["EMAIL_FROM", email(), { ...email(), from: "shop@example.org" }, "email:EMAIL_FROM"],
+  ])("a missing %s does not hold rows that bring their own", async (name, needsIt, bringsOwn, lane) => {
+    const world = await createWorld({ settings: { [name]: "", WEBHOOK_SECRET_ACME: SECRET } });
+    await world.insert({ channels: [needsIt] });
+    await world.tick();
+    await world.insertMany(20, () => ({ channels: [bringsOwn] }));
+    expect(await world.tick()).toMatchObject({ delivered: 20 });
+    expect(await world.holds()).toMatchObject([{ lane }]);
+  });
+
+  test("a hold shows what its latest probe failed with", async () => {
+    const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
+    await world.insert({ id: "a", channels: [hook("status/404")] });
+    await world.tick();
+    world.env.WEBHOOK_SECRET = SECRET;
+    await world.tick();
+    expect(await world.holds()).toMatchObject([{ error_code: "http_404", held_since: T0 }]);
+    expect(await world.row("a")).toMatchObject({ error_count: 0 });
   });
 
   test("probes rotate over destinations, so one broken URL does not hold its host for long", async () => {

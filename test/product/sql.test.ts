@@ -124,8 +124,7 @@ const CHECKS = {
   },
 
   async "Release a hold"(world, run) {
-    world.env.WEBHOOK_SECRET = "";
-    await world.insert({});
+    await world.insertMany(5, () => ({ channels: [hook("status/503")] }));
     await world.tick();
     expect(await world.holds()).toHaveLength(1);
     await run();

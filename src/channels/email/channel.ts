@@ -30,13 +30,13 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       verbatim: true,
     },
 
-    // A row's own sender has a lane of its own, so that its unverified domain holds nobody else's mail.
-    lanes: ({ from }) => (from ? [{ name: `email:${domainOf(from)}` }, provider] : [provider]),
+    // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
+    lanes: ({ from }) => [{ name: `email:${from ? domainOf(from) : "EMAIL_FROM"}`, credentialOnly: true }, provider],
 
     async credential({ from = settings.emailFrom }) {
       const apiKey = readText(env, "RESEND_API_KEY");
       if (!apiKey) return missingCredential("RESEND_API_KEY");
-      return from ? apiKey : missingCredential("EMAIL_FROM");
+      return from ? apiKey : missingCredential("EMAIL_FROM", "own");
     },
 
     async send({ key, credential, memo, repeat }, { fetch, signal }) {
