@@ -185,6 +185,7 @@ function comparePlace(a: Queue, b: Queue): number {
   return (
     a.provider.flights.length - b.provider.flights.length ||
     rank(a) - rank(b) ||
+    a.provider.state.tried_at - b.provider.state.tried_at ||
     a.own.state.tried_at - b.own.state.tried_at
   );
 }

@@ -79,6 +79,18 @@ describe("lanes", () => {
     expect(summary.duration_ms).toBeLessThan(MINUTE);
   });
 
+  test("a host that timed out in the last tick goes after one that has waited longer for its turn", async () => {
+    const world = await createWorld();
+    withLatency(world, 100);
+    await world.insert({});
+    await world.tick();
+    await world.insert({ channels: [hook("x", "hung.example.com")] });
+    await world.tick();
+    await world.insert({ next_fire_at: T0 + 1 });
+    await world.tick();
+    expect(world.fetches.slice(2).map(host)).toEqual(["hooks.example.com", "hung.example.com"]);
+  });
+
   test("a Slack workspace is paced across its channels", async () => {
     const world = await createWorld({ settings: { SLACK_MESSAGES_PER_MINUTE: 120 } });
     await world.insertMany(20, (index) => ({ channels: [slack(`C${index}`)] }));
