@@ -1,4 +1,5 @@
 import type { Message } from "../channels/channel.ts";
+import { byteLength } from "../notification/json.ts";
 import { type ClaimedRow, MAX_ROW_BYTES, notificationId } from "../notification/row.ts";
 import { BudgetSpent, type Fetch } from "../runtime/budget.ts";
 import { withTimeout } from "../runtime/clock.ts";
@@ -77,6 +78,6 @@ function checkChanges({ title, body, data }: NonNullable<Preparation>): string {
     throw new Error("title must be text that is not empty");
   if (body != null && typeof body !== "string") throw new Error("body must be text or null");
   const changes = JSON.stringify({ title, body, json: JSON.stringify(data) });
-  if (new TextEncoder().encode(changes).length > MAX_ROW_BYTES) throw new Error("its answer is over 256 KB");
+  if (byteLength(changes) > MAX_ROW_BYTES) throw new Error("its answer is over 256 KB");
   return changes;
 }

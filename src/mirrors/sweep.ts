@@ -1,4 +1,5 @@
 import type { JobContext } from "../jobs/job.ts";
+import { byteLength } from "../notification/json.ts";
 import { withTimeout } from "../runtime/clock.ts";
 import { readSettings } from "../runtime/settings.ts";
 import { InvalidInput } from "../schedule/invalid-input.ts";
@@ -112,7 +113,7 @@ function checkIds(ids: readonly string[]): readonly string[] {
   if (!Array.isArray(ids) || !ids.every((id) => typeof id === "string")) {
     throw new InvalidInput("ids", "must be an array of strings");
   }
-  if (new TextEncoder().encode(JSON.stringify(ids)).length > MAX_IDS_BYTES) {
+  if (byteLength(JSON.stringify(ids)) > MAX_IDS_BYTES) {
     throw new InvalidInput("ids", "come to about 1 MB or more; split them among sweeps with different names");
   }
   return ids;

@@ -1,5 +1,6 @@
 // What a job remembers between runs: its own state, and the keys of the effects that it has performed.
 
+import { byteLength } from "../../notification/json.ts";
 import type { Operation } from "../../runtime/database.ts";
 import { type Run, randomId } from "../../runtime/run.ts";
 import { InvalidInput } from "../../schedule/invalid-input.ts";
@@ -122,7 +123,7 @@ export class Memory implements JobState {
 
   #entry(key: string, given: unknown, keepMs: number | undefined): Entry {
     const value: string | undefined = JSON.stringify(given);
-    if (value === undefined || new TextEncoder().encode(value).length > MAX_VALUE_BYTES) {
+    if (value === undefined || byteLength(value) > MAX_VALUE_BYTES) {
       throw new InvalidInput("value", "must be JSON of at most 1 MB");
     }
     if (keepMs !== undefined && !(keepMs > 0)) throw new InvalidInput("keepMs", "must be a number above 0");
