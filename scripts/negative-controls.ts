@@ -17,47 +17,51 @@ interface Control {
 const CONTROLS: Control[] = [
   {
     guard: "tick claim",
-    mutation: ["src/store/ticks.ts", /ON CONFLICT DO NOTHING/, "ON CONFLICT DO UPDATE SET run_id = excluded.run_id"],
+    mutation: [
+      "src/store/queue/ticks.ts",
+      /ON CONFLICT DO NOTHING/,
+      "ON CONFLICT DO UPDATE SET run_id = excluded.run_id",
+    ],
     test: ["rival-runs", "the same tick twice does its work once"],
   },
   {
     guard: "lease fence, on writes",
-    mutation: ["src/store/leases.ts", /(?<=sql`)EXISTS \(SELECT 1 FROM duebell_leases .*\)`/, "true`"],
+    mutation: ["src/runtime/lease-statements.ts", /(?<=sql`)EXISTS \(SELECT 1 FROM duebell_leases .*\)`/, "true`"],
     test: ["rival-runs", "that froze before it claims"],
   },
   {
     guard: "lease fence, on sends",
-    mutation: ["src/jobs/lease.ts", /return .* \+ ms < this.#expiresAt/, "return this.#expiresAt > 0"],
+    mutation: ["src/runtime/lease.ts", /return .* \+ ms < this.#expiresAt/, "return this.#expiresAt > 0"],
     test: ["rival-runs", "that froze between its search and its post"],
   },
   {
     guard: "claim token, on claims",
-    mutation: ["src/store/claim-page.ts", /(?<=claimed_by NOT IN \$\{)LIVE_RUNS/, "listOf([lease.runId])"],
+    mutation: ["src/store/queue/claim-page.ts", /(?<=claimed_by NOT IN \$\{)LIVE_RUNS/, "listOf([lease.runId])"],
     test: ["rival-runs", "two ticks and two consumers at once"],
   },
   {
     guard: "claim token, on write-backs",
-    mutation: ["src/store/claims.ts", /AND notifications.claim_token = item.value ->> 'claim_token'/, ""],
+    mutation: ["src/store/queue/claims.ts", /AND notifications.claim_token = item.value ->> 'claim_token'/, ""],
     test: ["rival-runs", "keeps a replacement"],
   },
   {
     guard: "revision",
-    mutation: ["src/store/claims.ts", /AND notifications.revision = item.value ->> 'revision'/, ""],
+    mutation: ["src/store/queue/claims.ts", /AND notifications.revision = item.value ->> 'revision'/, ""],
     test: ["rival-runs", "keeps a new time"],
   },
   {
     guard: "marker",
-    mutation: ["src/store/delivery-records.ts", /WHERE true/, "WHERE item.value ->> 'outcome' <> 'delivered'"],
+    mutation: ["src/store/queue/delivery-records.ts", /WHERE true/, "WHERE item.value ->> 'outcome' <> 'delivered'"],
     test: ["rival-runs", "leaves markers"],
   },
   {
     guard: "frozen body",
-    mutation: ["src/delivery/request.ts", /\.\.\.earlier, repeat/, "...earlier, memo, repeat"],
+    mutation: ["src/delivery/send/request.ts", /\.\.\.earlier, repeat/, "...earlier, memo, repeat"],
     test: ["unknown-outcomes", "is byte-identical"],
   },
   {
     guard: "frozen batch",
-    mutation: ["src/store/open-requests.ts", /batch.size > 1 AND/, "batch.size > 1 AND false AND"],
+    mutation: ["src/store/queue/open-requests.ts", /batch.size > 1 AND/, "batch.size > 1 AND false AND"],
     test: ["simulation", "no history loses"],
   },
   {
@@ -67,7 +71,7 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "trial of suspects",
-    mutation: ["src/delivery/suspects.ts", /return row.takeovers >= .*/, "return false;"],
+    mutation: ["src/delivery/claim/crash-isolation.ts", /return row.takeovers >= .*/, "return false;"],
     test: ["rival-runs", "kills every invocation in its send"],
   },
 ];

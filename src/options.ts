@@ -1,13 +1,13 @@
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
-import type { Prepare } from "./delivery/prepare.ts";
+import type { Prepare } from "./delivery/send/prepare.ts";
+import { InvalidInput } from "./input/invalid-input.ts";
+import { quote } from "./input/text.ts";
 import { checkJobs } from "./jobs/check-jobs.ts";
 import type { Job } from "./jobs/job.ts";
-import type { TickOptions } from "./jobs/tick.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import type { Env } from "./runtime/settings.ts";
-import { InvalidInput } from "./schedule/invalid-input.ts";
-import { quote } from "./schedule/text.ts";
+import type { TickOptions } from "./tick/tick.ts";
 
 export interface WorkerOptions<Bindings extends Env = Env> {
   /** Supplies fresh content, or skips, once for each occurrence. */

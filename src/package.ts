@@ -6,11 +6,11 @@ export { delivered, failed, held, type Outcome, throttled } from "./channels/out
 export type { ResolveSecret, SecretKind } from "./channels/secrets.ts";
 export type { Client } from "./client/client.ts";
 export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
-export type { DueNotification, Preparation, Prepare } from "./delivery/prepare.ts";
+export type { DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
 export { createEntrypoint } from "./entrypoint.ts";
+export { InvalidInput } from "./input/invalid-input.ts";
 export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/job.ts";
 export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { Env } from "./runtime/settings.ts";
-export { InvalidInput } from "./schedule/invalid-input.ts";
 export { createWorker, type Handlers } from "./worker.ts";

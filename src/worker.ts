@@ -1,9 +1,9 @@
-import { createApp } from "./api/app.ts";
-import { answerDoorbell } from "./jobs/extra-drain.ts";
-import { tick } from "./jobs/tick.ts";
+import { createApp } from "./app.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/settings.ts";
 import { warmUp } from "./schedule/series.ts";
+import { answerDoorbell } from "./tick/extra-drain.ts";
+import { tick } from "./tick/tick.ts";
 
 /** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
 export interface Handlers<Bindings = Env> {

@@ -3,9 +3,9 @@ import type { NewNotification, NotificationChanges } from "../client/notificatio
 import { labels } from "../client/schemas.ts";
 import type { Selector } from "../client/selector.ts";
 import type { DeliveryOptions } from "../delivery/context.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import type { Env } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { requireToken } from "./auth.ts";
 import { readJsonBody } from "./body.ts";
 import { Problem } from "./problem.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { InvalidInput } from "../schedule/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 
 /** The query's parameters. One that is repeated is refused, since taking either value would be a guess. */
 export function readQuery(c: Context): Record<string, string> {

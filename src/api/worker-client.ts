@@ -1,7 +1,6 @@
 import { customChannel } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
 import type { DeliveryOptions } from "../delivery/context.ts";
-import { sendNow } from "../jobs/extra-drain.ts";
 import {
   type Addressing,
   BUILT_IN_CHANNELS,
@@ -11,6 +10,7 @@ import {
 import { Database } from "../runtime/database.ts";
 import { requireDatabase } from "../runtime/run.ts";
 import { type Env, readAllowedHosts } from "../runtime/settings.ts";
+import { sendNow } from "../tick/extra-drain.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */
 export function workerClient<Custom>(

@@ -1,7 +1,7 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import { describeError } from "../runtime/log.ts";
 import type { Env } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channel } from "./channel.ts";
 import { delivered, type Outcome } from "./outcome.ts";

@@ -1,5 +1,5 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { type Addressing, BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 
 export interface ClientOptions {
   /** The types of your Worker's own channels. Their entries are stored as given; any other unknown type is refused. */

@@ -1,5 +1,5 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { ParsedInstant } from "../schedule/instant.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { parseRecurrence, type Recurrence } from "../schedule/recurrence.ts";
 import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
 import { toIso } from "../schedule/time.ts";

@@ -1,11 +1,11 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/edit-notifications.ts";
-import { insertNotifications, replaceNotification } from "../store/insert-notifications.ts";
-import type { OwnerValues, PublicRow } from "../store/notification-columns.ts";
-import { listNotifications, readFireTimes, readNotification } from "../store/read-notifications.ts";
+import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
+import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
+import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
+import { listNotifications, readFireTimes, readNotification } from "../store/notifications/read.ts";
 import { type ClientOptions, knownChannels } from "./check-channels.ts";
 import { fromCursor, toCursor } from "./cursor.ts";
 import {

@@ -1,5 +1,5 @@
 import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
-import type { PublicRow } from "../store/notification-columns.ts";
+import type { PublicRow } from "../store/notifications/columns.ts";
 
 /** A Date, epoch milliseconds or ISO 8601. Without an offset, ISO 8601 is read in the notification's `timezone`. */
 export type Time = Date | number | string;

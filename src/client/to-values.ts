@@ -1,16 +1,16 @@
 // From what a caller gives to what a statement writes. Everything here throws InvalidInput, naming the field.
 
 import type * as z from "zod/mini";
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { KnownChannels } from "../notification/address.ts";
 import { byteLength, nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { MAX_ROW_BYTES } from "../notification/row.ts";
 import { parseBackoff } from "../schedule/duration.ts";
 import { parseInstant } from "../schedule/instant.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
-import type { OwnerValues, PublicRow } from "../store/notification-columns.ts";
+import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { checkChannels } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
 import * as schemas from "./schemas.ts";

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { TickOptions } from "../jobs/tick.ts";
+import type { TickOptions } from "../tick/tick.ts";
 import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
 import { ownFormsOnly, signedIn, strictHeaders } from "./guards.ts";

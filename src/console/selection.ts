@@ -1,5 +1,5 @@
 import { DEAD_REASONS } from "../../drizzle/notifications.ts";
-import type { DeadLetterFilter } from "../store/dead-letters.ts";
+import type { DeadLetterFilter } from "../store/notifications/dead-letters.ts";
 import { type ConsoleContext, integerQuery, Refusal } from "./context.ts";
 
 /** One dead letter or one cause, as the console's addresses name it. */

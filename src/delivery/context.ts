@@ -1,12 +1,12 @@
 import { type ChannelOptions, createChannels } from "../channels/registry.ts";
 import type { Run } from "../runtime/run.ts";
-import { Backlog } from "./backlog.ts";
-import { Gates } from "./gates.ts";
-import { Hand } from "./hand.ts";
-import type { Prepare } from "./prepare.ts";
-import { Report } from "./report.ts";
-import type { Tally } from "./tally.ts";
-import { type Fence, Writer } from "./writer.ts";
+import { Hand } from "./claim/claimed-rows.ts";
+import { Gates } from "./lanes/lanes.ts";
+import { Backlog } from "./lanes/send-queue.ts";
+import { Report } from "./record/report.ts";
+import type { Tally } from "./record/tally.ts";
+import { type Fence, Writer } from "./record/writer.ts";
+import type { Prepare } from "./send/prepare.ts";
 
 export interface DeliveryOptions extends ChannelOptions {
   prepare?: Prepare;

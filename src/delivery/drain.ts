@@ -1,12 +1,12 @@
 import { constant, together } from "../runtime/database.ts";
 import type { Run } from "../runtime/run.ts";
-import { countDue } from "../store/due.ts";
+import { countDue } from "../store/queue/due.ts";
+import { Intake } from "./claim/claimer.ts";
 import { assemble, type DeliveryOptions, type DrainContext, type Scope } from "./context.ts";
 import { FanOut } from "./fan-out.ts";
-import { Intake } from "./intake.ts";
-import type { Tally } from "./tally.ts";
+import type { Tally } from "./record/tally.ts";
+import type { Fence } from "./record/writer.ts";
 import { Tasks } from "./tasks.ts";
-import type { Fence } from "./writer.ts";
 
 /** A stalled lane announces itself by no event, so the loop looks this often. */
 const LOOK_EVERY_MS = 250;

@@ -1,10 +1,10 @@
-import { withdrawn } from "../notification/standing.ts";
+import { withdrawn } from "../notification/destination-status.ts";
 import { SECOND } from "../schedule/time.ts";
-import { findTouched } from "../store/claims.ts";
-import { attempt } from "./attempt.ts";
+import { findTouched } from "../store/queue/claims.ts";
 import type { DrainContext } from "./context.ts";
-import { CONNECTIONS, type Gate } from "./gate.ts";
-import type { Send } from "./occurrence.ts";
+import { CONNECTIONS, type Gate } from "./lanes/lane.ts";
+import type { Send } from "./rules/occurrence.ts";
+import { attempt } from "./send/send.ts";
 import type { Tasks } from "./tasks.ts";
 
 const EDIT_CHECK_EVERY_MS = SECOND;

@@ -1,5 +1,5 @@
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { quote } from "../schedule/text.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 import { EARLIEST_TIME, startOfMinute } from "../schedule/time.ts";
 import type { Job } from "./job.ts";
 import { readTimetable } from "./runner/timetable.ts";

@@ -11,7 +11,7 @@ import {
   releaseIdleHolds,
   type Stretch,
   type Walked,
-} from "../store/prune.ts";
+} from "../store/jobs/prune.ts";
 import type { JobContext, JobResult, LocalJob } from "./job.ts";
 
 const WEEK = 7 * DAY;

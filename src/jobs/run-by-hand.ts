@@ -1,6 +1,6 @@
 import { startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
-import { readJobs } from "../store/jobs.ts";
+import { readJobs } from "../store/jobs/jobs.ts";
 import { pruneJob } from "./prune.ts";
 import { Allowance } from "./runner/allowance.ts";
 import { adopt } from "./runner/periods.ts";

@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
 import { readJson } from "../channels/http.ts";
 import type { ClientOptions } from "../client/check-channels.ts";
+import { LeaseLost } from "../runtime/lease.ts";
+import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
 import { startRun } from "../runtime/run.ts";
 import type { Env } from "../runtime/settings.ts";
-import { jobLeaseName } from "../store/jobs.ts";
-import { confirmLease } from "../store/leases.ts";
+import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
-import { LeaseLost } from "./lease.ts";
 import { Allowance } from "./runner/allowance.ts";
 import { type Assignment, perform } from "./runner/context.ts";
 import type { Dispatch } from "./runner/dispatch.ts";

@@ -1,7 +1,7 @@
 import type { AnyBlock, ContextBlock, TableBlock } from "@slack/types";
 import { escapeSlack } from "../channels/slack/text.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import { cut, oneLine } from "../notification/text.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
 
 type Cell = string | number | boolean | null | undefined;

@@ -1,8 +1,8 @@
 import type { SlackApi } from "../channels/slack/api.ts";
 import { findMessage, keyMetadata } from "../channels/slack/history.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext, JobResult, JobSchedule, LocalJob } from "../jobs/job.ts";
 import type { Env } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { type BoardContent, renderBoard } from "./board-blocks.ts";
 import { slackCaller, stopAt } from "./slack-caller.ts";
 

@@ -1,8 +1,8 @@
 // Cells in three forms: as `load` gives them, as Slack gives them, and the one form in which the two are compared.
 
 import * as z from "zod/mini";
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { quote } from "../schedule/text.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 
 const several = z.union([z.string(), z.array(z.string())]);
 

@@ -1,5 +1,5 @@
-import { InvalidInput } from "../schedule/invalid-input.ts";
-import { quote } from "../schedule/text.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 import { type Field, type ListColumn, type ListRow, loadedContent, storedContent, toField } from "./list-cells.ts";
 
 export interface Layout {

@@ -1,8 +1,8 @@
 import type { Deferred, Failed } from "../channels/outcome.ts";
 import type { SlackApi } from "../channels/slack/api.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext, JobResult, JobSchedule, LocalJob } from "../jobs/job.ts";
 import type { Env } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { isColumnType, type ListColumn, type ListRow } from "./list-cells.ts";
 import { type Changes, compare, type Item, type Layout } from "./list-changes.ts";
 import { slackCaller, stopAt } from "./slack-caller.ts";

@@ -1,8 +1,8 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext } from "../jobs/job.ts";
 import { byteLength } from "../notification/json.ts";
 import { withTimeout } from "../runtime/clock.ts";
 import { readSettings } from "../runtime/settings.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 
 export interface SweepOptions {
   /** Every item that should be kept fresh. */

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../schedule/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import {
   bareAddress,
   type EmailDestination,

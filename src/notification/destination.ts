@@ -1,6 +1,6 @@
 import type { AnyBlock } from "@slack/types";
 import * as z from "zod/mini";
-import { InvalidInput } from "../schedule/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 
 const MAILBOX = /^[^\s<>@,;"\p{Cc}]+@[^\s<>@,;".\p{Cc}]+(\.[^\s<>@,;".\p{Cc}]+)+$/u;
 const NAMED_MAILBOX = /^(?:"[^"\p{Cc}]*"\s*|[^<>@"\p{Cc}]*)<([^<>]+)>$/u;

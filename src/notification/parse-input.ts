@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 // Reached as `z.core`, these would keep all of zod, with its translations, in a bundle.
 import { $ZodObject, toDotPath } from "zod/v4/core";
-import { InvalidInput } from "../schedule/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 
 const KINDS: Record<string, string> = {
   string: "text",

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../schedule/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import { Budget, budgetedFetch, type Fetch } from "./budget.ts";
 import { type Clock, startClock } from "./clock.ts";
 import { Database } from "./database.ts";

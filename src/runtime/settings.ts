@@ -1,5 +1,5 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { parseBackoff } from "../schedule/duration.ts";
-import { InvalidInput } from "../schedule/invalid-input.ts";
 import { DAY } from "../schedule/time.ts";
 
 /** The bindings that duebell looks for. Settings and secrets are read by name, and checked as they are read. */

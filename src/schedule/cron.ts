@@ -1,8 +1,8 @@
 import { Cron } from "croner";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 import { boundedCache } from "./bounded-cache.ts";
 import { WEEKDAYS } from "./calendar.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote } from "./text.ts";
 import { type NextWall, nextByRealTime, nextByWallClock } from "./wall-clock.ts";
 import type { Zone } from "./zone.ts";
 

@@ -1,5 +1,5 @@
-import { InvalidInput } from "./invalid-input.ts";
-import { quote, tidy } from "./text.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote, tidy } from "../input/text.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "./time.ts";
 
 const MAX_DURATION_DAYS = 3660;

@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote, tidy } from "../input/text.ts";
 import { toWallTime } from "./calendar.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote, tidy } from "./text.ts";
 import { EARLIEST_TIME, HOUR, LATEST_TIME, MINUTE } from "./time.ts";
 import type { Zone } from "./zone.ts";
 

@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 import { parseDuration } from "./duration.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote } from "./text.ts";
 import { MINUTE } from "./time.ts";
 
 /** A fixed stretch of real time, counted from the start of the series. */

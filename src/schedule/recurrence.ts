@@ -1,8 +1,8 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote, tidy } from "../input/text.ts";
 import { type CronRule, parseCron } from "./cron.ts";
 import { type Interval, parseInterval } from "./interval.ts";
-import { InvalidInput } from "./invalid-input.ts";
 import { parseRRule, type RRule } from "./rrule-syntax.ts";
-import { quote, tidy } from "./text.ts";
 
 export type Recurrence = CronRule | Interval | RRule;
 

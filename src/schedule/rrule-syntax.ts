@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
 import { longestMonth, toWallTime } from "./calendar.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote } from "./text.ts";
 
 export interface RRule {
   kind: "rrule";

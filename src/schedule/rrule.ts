@@ -1,5 +1,5 @@
 import { RRuleTemporal } from "rrule-temporal";
-import { InvalidInput } from "./invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import type { RRule } from "./rrule-syntax.ts";
 import { LATEST_TIME, SECOND, toIso } from "./time.ts";
 import { type NextWall, nextByWallClock } from "./wall-clock.ts";

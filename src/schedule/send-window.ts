@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote, tidy } from "../input/text.ts";
 import { WEEKDAYS } from "./calendar.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote, tidy } from "./text.ts";
 import { DAY, HOUR, MINUTE } from "./time.ts";
 import { nextByRealTime } from "./wall-clock.ts";
 import type { Zone } from "./zone.ts";

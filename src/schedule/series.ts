@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { nextCron } from "./cron.ts";
 import { nextInterval } from "./interval.ts";
-import { InvalidInput } from "./invalid-input.ts";
 import { parseRecurrence, type Recurrence } from "./recurrence.ts";
 import { lastRRuleInstant, nextRRule } from "./rrule.ts";
 import { EARLIEST_TIME, LATEST_TIME } from "./time.ts";

@@ -1,6 +1,6 @@
+import { InvalidInput } from "../input/invalid-input.ts";
+import { quote, tidy } from "../input/text.ts";
 import { boundedCache } from "./bounded-cache.ts";
-import { InvalidInput } from "./invalid-input.ts";
-import { quote, tidy } from "./text.ts";
 import { DAY, HOUR, LATEST_TIME, MINUTE, SECOND } from "./time.ts";
 
 /** Maps instants to wall times and back. A wall time is a local date and time, encoded as if it were UTC. */

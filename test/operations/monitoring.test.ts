@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { assess } from "../../src/jobs/health/assess.ts";
+import { assess } from "../../src/monitoring/health/assess.ts";
 import { createWorld, DAY, email, HOUR, hang, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 import { bury, cost } from "./dead-rows.ts";
 

@@ -2,10 +2,10 @@ import { describe, expect, test } from "vitest";
 import { runCli } from "../../cli/run.ts";
 import runbook from "../../docs/runbook.md?raw";
 import { operationsDescriptions } from "../../src/api/operations.ts";
-import { FINDINGS } from "../../src/jobs/health/finding.ts";
+import { FINDINGS } from "../../src/monitoring/health/finding.ts";
 import { cureFor } from "../../src/notification/cures.ts";
 import logSource from "../../src/runtime/log.ts?raw";
-import { missingSchema } from "../../src/store/missing-schema.ts";
+import { missingSchema } from "../../src/store/monitoring/missing-schema.ts";
 import { createWorld, email, HOUR, hang, hook, SECRET, slack, status, T0 } from "../support/world.ts";
 import { bury, cost } from "./dead-rows.ts";
 

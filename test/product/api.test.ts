@@ -2,7 +2,7 @@ import { createExecutionContext, waitOnExecutionContext } from "cloudflare:test"
 import { createEntrypoint, createWorker } from "duebell";
 import { describe, expect, test } from "vitest";
 import { fromJSONSchema } from "zod";
-import { createApp } from "../../src/api/app.ts";
+import { createApp } from "../../src/app.ts";
 import { createWorld, DAY, email, HOUR, hook, slack, T0 } from "../support/world.ts";
 
 const ALL = "/v1/notifications";

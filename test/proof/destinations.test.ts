@@ -2,6 +2,7 @@
 
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { InvalidInput } from "../../src/input/invalid-input.ts";
 import {
   emailDestination,
   parseDestination,
@@ -9,7 +10,6 @@ import {
   webhookDestination,
 } from "../../src/notification/destination.ts";
 import { findUrlProblem } from "../../src/notification/url-guard.ts";
-import { InvalidInput } from "../../src/schedule/invalid-input.ts";
 import { attempt } from "../schedule/refusal.ts";
 
 fc.configureGlobal({ seed: 4021, numRuns: 300 });

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { InvalidInput } from "../../src/input/invalid-input.ts";
 import { parseBackoff, parseDuration } from "../../src/schedule/duration.ts";
 import { parseInstant } from "../../src/schedule/instant.ts";
-import { InvalidInput } from "../../src/schedule/invalid-input.ts";
 import { parseRecurrence } from "../../src/schedule/recurrence.ts";
 import { nextOpening, parseSendWindow } from "../../src/schedule/send-window.ts";
 import { anchorSeries, latestOccurrence, nextOccurrence } from "../../src/schedule/series.ts";

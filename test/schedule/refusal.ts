@@ -1,4 +1,4 @@
-import { InvalidInput } from "../../src/schedule/invalid-input.ts";
+import { InvalidInput } from "../../src/input/invalid-input.ts";
 
 /** The result, or the refusal. Any other error is a bug and fails the test. */
 export function attempt<Result>(run: () => Result): Result | InvalidInput {

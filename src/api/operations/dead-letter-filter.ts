@@ -2,9 +2,9 @@ import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
 import type { Time } from "../../client/notification.ts";
 import { key, time } from "../../client/schemas.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseInstant } from "../../schedule/instant.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
-import type { DeadLetterFilter } from "../../store/dead-letters.ts";
+import type { DeadLetterFilter } from "../../store/notifications/dead-letters.ts";
 
 export const filterQuery = z.partial(
   z.strictObject({

@@ -14,7 +14,7 @@ import {
   groupDeadLetters,
   listDeadLetters,
   replayDeadLetters,
-} from "../../store/dead-letters.ts";
+} from "../../store/notifications/dead-letters.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
 import type { RouteDescription } from "../openapi.ts";

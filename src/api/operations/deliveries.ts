@@ -4,7 +4,7 @@ import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
 import { requireDatabase } from "../../runtime/run.ts";
 import type { Env } from "../../runtime/settings.ts";
-import { listDeliveries } from "../../store/list-deliveries.ts";
+import { listDeliveries } from "../../store/notifications/list-deliveries.ts";
 import { requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";

@@ -1,7 +1,7 @@
-import { STATUSES } from "../../jobs/health/finding.ts";
-import { COUNT_LIMIT, type Health } from "../../jobs/health/read-health.ts";
+import { STATUSES } from "../../monitoring/health/finding.ts";
+import { COUNT_LIMIT, type Health } from "../../monitoring/health/read-health.ts";
 import { SECOND } from "../../schedule/time.ts";
-import type { Totals } from "../../store/totals.ts";
+import type { Totals } from "../../store/monitoring/totals.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { fromCursor, toCursor } from "../../client/cursor.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 
 const DEFAULT_LIMIT = 100;
 /** A dead letter can be 256 KB, and a page of them must fit in memory. */

@@ -1,7 +1,12 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { together } from "../../runtime/database.ts";
-import { discardDeadLetters, groupDeadLetters, listDeadLetters, replayDeadLetters } from "../../store/dead-letters.ts";
+import {
+  discardDeadLetters,
+  groupDeadLetters,
+  listDeadLetters,
+  replayDeadLetters,
+} from "../../store/notifications/dead-letters.ts";
 import { type ConsoleContext, type ConsoleEnv, Refusal } from "../context.ts";
 import { counted, number } from "../format.ts";
 import { deadLetterTable } from "../parts/dead-letter-table.ts";

@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { cureFor } from "../../notification/cures.ts";
 import { cut } from "../../notification/text.ts";
 import { constant, together } from "../../runtime/database.ts";
-import { type Cause, groupDeadLetters, listDeadLetters } from "../../store/dead-letters.ts";
+import { type Cause, groupDeadLetters, listDeadLetters } from "../../store/notifications/dead-letters.ts";
 import { type ConsoleContext, integerQuery } from "../context.ts";
 import { counted, number } from "../format.ts";
 import { actionLinks, deadLetterTable } from "../parts/dead-letter-table.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { describeError, Log } from "../../runtime/log.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
 import { type ConsoleContext, Refusal } from "../context.ts";
 import { prose } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import type { Health } from "../../jobs/health/read-health.ts";
+import type { Health } from "../../monitoring/health/read-health.ts";
 import { cureFor } from "../../notification/cures.ts";
-import { releaseHold } from "../../store/release-hold.ts";
+import { releaseHold } from "../../store/monitoring/release-hold.ts";
 import type { ConsoleContext } from "../context.ts";
 import { number } from "../format.ts";
 import { ago, card, emptyState, type Html, postButton } from "../parts/elements.ts";

@@ -1,11 +1,11 @@
 import { html } from "hono/html";
-import { checkHealth, type HealthReport } from "../../jobs/health/check-health.ts";
-import type { Status } from "../../jobs/health/finding.ts";
-import { COUNT_LIMIT, type Health } from "../../jobs/health/read-health.ts";
 import type { Job } from "../../jobs/job.ts";
+import { checkHealth, type HealthReport } from "../../monitoring/health/check-health.ts";
+import type { Status } from "../../monitoring/health/finding.ts";
+import { COUNT_LIMIT, type Health } from "../../monitoring/health/read-health.ts";
 import { cut } from "../../notification/text.ts";
-import { activityByPeriod, type Period } from "../../store/activity-periods.ts";
-import type { JobRecord } from "../../store/vitals.ts";
+import { activityByPeriod, type Period } from "../../store/monitoring/activity-periods.ts";
+import type { JobRecord } from "../../store/monitoring/vitals.ts";
 import type { ConsoleContext } from "../context.ts";
 import { number, shortDuration } from "../format.ts";
 import { activityCard, chooseRange, meanLateness, type Range, sumOf } from "../parts/activity.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { cut } from "../../notification/text.ts";
 import { together } from "../../runtime/database.ts";
-import { latestRecords, search, upNext } from "../../store/search.ts";
+import { latestRecords, search, upNext } from "../../store/notifications/search.ts";
 import type { ConsoleContext } from "../context.ts";
 import { card, emptyState, heading, nextPage } from "../parts/elements.ts";
 import { type Page, show } from "../parts/layout.ts";

@@ -1,10 +1,10 @@
 import { html } from "hono/html";
 import { type ChannelOptions, createChannels } from "../../channels/registry.ts";
-import { readDestinations } from "../../delivery/destinations.ts";
+import { readDestinations } from "../../delivery/rules/destinations.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { startRun } from "../../runtime/run.ts";
-import { LEFTOVERS_SHOWN, readHistory } from "../../store/history.ts";
+import { LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
 import { type ConsoleContext, integerQuery, Refusal } from "../context.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { DAY, HOUR, MINUTE, SECOND, toIso } from "../../schedule/time.ts";
-import type { Period } from "../../store/activity-periods.ts";
+import type { Period } from "../../store/monitoring/activity-periods.ts";
 import { number, shortDuration, utc } from "../format.ts";
 import { pathTo } from "../paths.ts";
 import { card, emptyState, type Html, table, timestamp } from "./elements.ts";

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { cut } from "../../notification/text.ts";
-import type { DeadLetter } from "../../store/dead-letters.ts";
+import type { DeadLetter } from "../../store/notifications/dead-letters.ts";
 import { pathTo } from "../paths.ts";
 import type { Selection } from "../selection.ts";
 import { ago, type Content, type Html, table } from "./elements.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { cut } from "../../notification/text.ts";
-import type { Glance, StoredRecord } from "../../store/history.ts";
-import type { Match } from "../../store/search.ts";
+import type { Glance, StoredRecord } from "../../store/notifications/history.ts";
+import type { Match } from "../../store/notifications/search.ts";
 import { capitalized } from "../format.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { ago, badge, type Content, type Html, type Tone, table } from "./elements.ts";

@@ -1,10 +1,10 @@
 import { html } from "hono/html";
-import type { Destination } from "../../delivery/destinations.ts";
+import type { Destination } from "../../delivery/rules/destinations.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { storedStandings } from "../../notification/destination-status.ts";
 import type { Row } from "../../notification/row.ts";
-import { storedStandings } from "../../notification/standing.ts";
 import { cut } from "../../notification/text.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
-import { RECORDS_SHOWN, type StoredRecord } from "../../store/history.ts";
+import { RECORDS_SHOWN, type StoredRecord } from "../../store/notifications/history.ts";
 import { capitalized, relative, shortDuration, utc } from "../format.ts";
 import {
   badge,

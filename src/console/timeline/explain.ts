@@ -1,10 +1,10 @@
-import type { Destination } from "../../delivery/destinations.ts";
+import type { Destination } from "../../delivery/rules/destinations.ts";
 import { cureFor } from "../../notification/cures.ts";
+import { type Deferral, storedStandings } from "../../notification/destination-status.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
-import { type Deferral, storedStandings } from "../../notification/standing.ts";
 import { readTiming } from "../../notification/timing.ts";
 import { MINUTE } from "../../schedule/time.ts";
-import type { History, StoredRecord } from "../../store/history.ts";
+import type { History, StoredRecord } from "../../store/notifications/history.ts";
 import { counted, relative, utc } from "../format.ts";
 import type { Tone } from "../parts/elements.ts";
 import { asClaimed, type Forecast, forecastFor } from "./forecast.ts";

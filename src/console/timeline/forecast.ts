@@ -1,5 +1,5 @@
-import type { Destination } from "../../delivery/destinations.ts";
-import { plan } from "../../delivery/plan.ts";
+import type { Destination } from "../../delivery/rules/destinations.ts";
+import { plan } from "../../delivery/rules/plan.ts";
 import type { ClaimedRow, DeadReason, Row } from "../../notification/row.ts";
 
 /** A new series finds its first occurrence, waits for its window, and is then sent or expires. */

@@ -1,10 +1,10 @@
 import { type ClientOptions, knownChannels } from "../../client/check-channels.ts";
 import { clientOn } from "../../client/client.ts";
-import type { Fence } from "../../delivery/writer.ts";
+import type { Fence } from "../../delivery/record/writer.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
+import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
-import { confirmLease } from "../../store/leases.ts";
 import type { JobContext, JobHandler } from "../job.ts";
 import { type Allowance, MeteredDatabase } from "./allowance.ts";
 import { type Ending, failure, readEnding } from "./ending.ts";

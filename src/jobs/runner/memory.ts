@@ -1,9 +1,10 @@
 // What a job remembers between runs: its own state, and the keys of the effects that it has performed.
 
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { byteLength } from "../../notification/json.ts";
 import type { Operation } from "../../runtime/database.ts";
+import { LeaseLost } from "../../runtime/lease.ts";
 import { type Run, randomId } from "../../runtime/run.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
 import {
   claimEntry,
   deleteEntry,
@@ -12,9 +13,8 @@ import {
   readEntry,
   readKeys,
   writeEntry,
-} from "../../store/job-state.ts";
+} from "../../store/jobs/job-state.ts";
 import type { JobBudget, JobState, OnceOptions } from "../job.ts";
-import { LeaseLost } from "../lease.ts";
 import type { Assignment } from "./context.ts";
 import { effectQueue } from "./effect-queue.ts";
 

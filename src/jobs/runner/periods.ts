@@ -2,7 +2,7 @@
 
 import type { Anchor } from "../../schedule/series.ts";
 import { startOfMinute } from "../../schedule/time.ts";
-import type { JobRow } from "../../store/jobs.ts";
+import type { JobRow } from "../../store/jobs/jobs.ts";
 import type { JobSchedule } from "../job.ts";
 import type { Ending } from "./ending.ts";
 import type { Timetable } from "./timetable.ts";

@@ -1,11 +1,11 @@
 import type { ChannelOptions } from "../../channels/registry.ts";
 import { together } from "../../runtime/database.ts";
+import { Lease, LeaseLost } from "../../runtime/lease.ts";
+import { type Holder, holdsLease } from "../../runtime/lease-statements.ts";
 import { type Run, randomId } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
-import { isUnchanged, type JobRow, jobLeaseName, saveJob } from "../../store/jobs.ts";
-import { type Holder, holdsLease } from "../../store/leases.ts";
+import { isUnchanged, type JobRow, jobLeaseName, saveJob } from "../../store/jobs/jobs.ts";
 import type { Job } from "../job.ts";
-import { Lease, LeaseLost } from "../lease.ts";
 import type { Allowance } from "./allowance.ts";
 import { perform } from "./context.ts";
 import { dispatch } from "./dispatch.ts";

@@ -1,7 +1,7 @@
 import { type Operation, together } from "../../runtime/database.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
-import { isUnchanged, type JobRow, readJobs, type StoredJob, saveJob } from "../../store/jobs.ts";
+import { isUnchanged, type JobRow, readJobs, type StoredJob, saveJob } from "../../store/jobs/jobs.ts";
 import type { Job } from "../job.ts";
 import { pruneJob } from "../prune.ts";
 import { Allowance } from "./allowance.ts";

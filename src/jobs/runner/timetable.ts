@@ -1,5 +1,5 @@
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseBackoff } from "../../schedule/duration.ts";
-import { InvalidInput } from "../../schedule/invalid-input.ts";
 import { parseRecurrence, type Recurrence } from "../../schedule/recurrence.ts";
 import { nextOpening, parseSendWindow } from "../../schedule/send-window.ts";
 import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../../schedule/series.ts";

@@ -1,0 +1,137 @@
+import { type Failed, failed } from "../../channels/outcome.ts";
+import type { Channels } from "../../channels/registry.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { continueDeferral, type Standing, storedStandings } from "../../notification/destination-status.ts";
+import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { Report } from "../record/report.ts";
+import type { Writer } from "../record/writer.ts";
+import { type Destination, readDestinations } from "../rules/destinations.ts";
+import { type Occurrence, type Send, subjectOf } from "../rules/occurrence.ts";
+import { plan } from "../rules/plan.ts";
+import { conclude, progressOf } from "../rules/transition.ts";
+
+const MAX_ROWS = 2000;
+/** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
+const MAX_BYTES = 8_000_000;
+
+/** The rows that a run has claimed and not yet settled. It turns rows into sends, and standings into write-backs. */
+export class Hand {
+  /** Something was written back that this run may be able to claim again. */
+  reopened = false;
+  readonly #run: Run;
+  readonly #channels: Channels;
+  readonly #writer: Writer;
+  readonly #report: Report;
+  readonly #rows = new Set<ClaimedRow>();
+  #bytes = 0;
+
+  constructor(run: Run, channels: Channels, writer: Writer, report: Report) {
+    this.#run = run;
+    this.#channels = channels;
+    this.#writer = writer;
+    this.#report = report;
+  }
+
+  get isFull(): boolean {
+    return this.#rows.size >= MAX_ROWS || this.#bytes >= MAX_BYTES;
+  }
+
+  get identities(): Set<string> {
+    return new Set([...this.#rows].flatMap(identitiesOf));
+  }
+
+  has(row: ClaimedRow): boolean {
+    return this.#rows.has(row);
+  }
+
+  take(row: ClaimedRow): void {
+    this.#rows.add(row);
+    this.#bytes += row.bytes;
+    this.#report.claimed(1);
+  }
+
+  /** Gives the sends that a row needs. One that needs none is settled here. */
+  async open(row: ClaimedRow): Promise<Omit<Send, "gates">[]> {
+    const { clock, scheduledTime, settings } = this.#run;
+    const destinations = await readDestinations(row, this.#channels);
+    const planned = plan(row, destinations, { now: clock.now(), scheduledTime, defaultBackoff: settings.backoff });
+    if (planned.action === "settle") {
+      if (planned.skipped) this.#report.skipped(row, planned.skipped);
+      // Finding a new series' first occurrence is not work on it: the row is counted when it is claimed for that.
+      if (isDueAgain(planned.transition, clock.now())) this.#report.claimed(-1);
+      this.settle(row, planned.transition, destinations, planned.occurrence);
+      return [];
+    }
+
+    const { occurrence } = planned;
+    // On a row's very first claim, a marker can only have come from an earlier row of the same id.
+    const duplicates = row.revision === 1 ? destinations.filter(({ id }) => occurrence.reached.has(id)) : [];
+    for (const destination of duplicates) this.#report.deduplicated(subjectOf(row, destination));
+
+    const owed = unresolved(occurrence);
+    if (owed.length === 0) this.#conclude(occurrence);
+    return owed.flatMap((destination) => {
+      const { route } = destination;
+      if (!(route instanceof InvalidInput)) return { occurrence, destination, route };
+      this.failUnsent({ occurrence, destination }, failed("permanent", "invalid", route.message));
+      return [];
+    });
+  }
+
+  /** Notes how a send ended. With a row's last one, the rule is applied. */
+  resolve({ occurrence, destination }: Pick<Send, "occurrence" | "destination">, result: Standing): void {
+    const { row, reached, standings } = occurrence;
+    const before = storedStandings(row)[destination.id];
+    const standing = result.kind === "deferred" ? continueDeferral(result, before, this.#run.clock.now()) : result;
+    standings.set(destination.id, standing);
+    if (standing.kind === "delivered") reached.add(destination.id);
+    // The run that is working the lane may finish before it can see this row.
+    this.reopened ||= standing.kind === "deferred" && standing.code === "paced" && standing.lane !== undefined;
+    this.#report.ended(subjectOf(row, destination), standing);
+    if (unresolved(occurrence).length === 0) this.#conclude(occurrence);
+  }
+
+  /** A failure that came before any request did, and so has no record yet. */
+  failUnsent(send: Pick<Send, "occurrence" | "destination">, outcome: Failed): void {
+    const { row } = send.occurrence;
+    const stamp = { attempt: row.claim_token, attempted_at: this.#run.clock.now() };
+    const { code, message, cause } = outcome;
+    this.#report.attempted(subjectOf(row, send.destination), outcome, stamp);
+    this.resolve(send, { kind: "failed", code, message, permanent: cause === "permanent" });
+  }
+
+  /** With no transition, the row is handed back as it was. */
+  settle(row: ClaimedRow, transition?: Transition, destinations: Destination[] = [], occurrence?: Occurrence): void {
+    this.#rows.delete(row);
+    this.#bytes -= row.bytes;
+    this.reopened ||= transition !== undefined && isDueAgain(transition, this.#run.clock.now());
+    if (occurrence && !transition?.state?.occurrence_at) this.#report.advanced(occurrence);
+
+    const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
+    const culprit = destinations.find(({ id }) => occurrence?.standings.get(id)?.kind === "failed") ?? destinations[0];
+    const progress = occurrence && progressOf(occurrence);
+    this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.preparedAsIs }, () => {
+      if (dead) this.#report.deadLettered(subjectOf(row, culprit), dead);
+    });
+  }
+
+  #conclude(occurrence: Occurrence): void {
+    const { clock } = this.#run;
+    const transition = conclude(occurrence, clock.startedAt, clock.now());
+    this.settle(occurrence.row, transition, occurrence.destinations, occurrence);
+  }
+}
+
+/** Two rows that share one of these may owe the same sends: one replaced the other, or is the other's leftover. */
+export function identitiesOf(row: ClaimedRow): string[] {
+  return [`row ${row.id}`, `${row.occurrence_at} ${notificationId(row)}`];
+}
+
+function unresolved({ destinations, reached, standings }: Occurrence): Destination[] {
+  return destinations.filter(({ id }) => !reached.has(id) && !standings.has(id));
+}
+
+function isDueAgain({ state }: Transition, now: number): boolean {
+  return state !== null && state.claimed_by === null && (state.next_fire_at ?? Infinity) <= now;
+}

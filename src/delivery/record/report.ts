@@ -1,0 +1,99 @@
+import type { Outcome } from "../../channels/outcome.ts";
+import type { Standing } from "../../notification/destination-status.ts";
+import { type ClaimedRow, notificationId, type RowState } from "../../notification/row.ts";
+import { describeError } from "../../runtime/log.ts";
+import type { Run } from "../../runtime/run.ts";
+import { toIso } from "../../schedule/time.ts";
+import type { Subject } from "../../store/queue/delivery-records.ts";
+import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
+import type { Tally } from "./tally.ts";
+import type { Writer } from "./writer.ts";
+
+/** Which attempt a record is of. */
+export interface Stamp {
+  attempt: string;
+  attempted_at: number;
+  duration_ms?: number;
+}
+
+/** Tells what a drain does: to operators in delivery records, to on-call in log lines, and to the tally. */
+export class Report {
+  readonly #run: Run;
+  readonly #writer: Writer;
+  readonly #tally: Tally;
+
+  constructor(run: Run, writer: Writer, tally: Tally) {
+    this.#run = run;
+    this.#writer = writer;
+    this.#tally = tally;
+  }
+
+  claimed(rows: number): void {
+    this.#tally.claimed += rows;
+  }
+
+  /** The record of a delivery is its marker. */
+  attempted(subject: Subject, outcome: Outcome, stamp: Stamp, probe = false): void {
+    if (outcome.kind === "delivered") {
+      this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
+      this.#writer.record({
+        ...subject,
+        ...stamp,
+        attempt: "delivered",
+        outcome: "delivered",
+        provider_id: outcome.providerId,
+      });
+      return;
+    }
+    const spentNoAttempt = probe && outcome.kind === "failed" && outcome.cause !== "permanent";
+    const error = { error_code: outcome.code, error: describeError(outcome.message) };
+    this.#writer.record({ ...subject, ...stamp, ...error, outcome: spentNoAttempt ? "deferred" : outcome.kind });
+  }
+
+  ended(subject: Subject, standing: Standing): void {
+    if (standing.kind === "deferred") this.#tally.countDeferral(standing);
+    if (standing.kind !== "failed") return;
+    this.#tally.countFailure(standing);
+    this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: standing.code });
+  }
+
+  deduplicated(subject: Subject): void {
+    this.#run.log.write("delivery.deduplicated", fieldsOf(subject));
+  }
+
+  repeatPossible(subject: Subject, reason: string): void {
+    this.#run.log.write("delivery.repeat_possible", { ...fieldsOf(subject), reason });
+  }
+
+  /** An occurrence that is not sent, by rule. */
+  skipped(row: ClaimedRow, reason: string, detail?: string): void {
+    const { clock, log } = this.#run;
+    const stamp = { attempt: row.claim_token, attempted_at: clock.now() };
+    this.#writer.record({ ...subjectOf(row), ...stamp, outcome: "skipped", error_code: reason, error: detail });
+    log.write("occurrence.skipped", {
+      notification_id: notificationId(row),
+      occurrence_at: toIso(row.occurrence_at),
+      reason,
+    });
+  }
+
+  /** A series moves on from this occurrence. That is worth a line if it passes over others. */
+  advanced({ row, series, firedAt }: Occurrence): void {
+    if (!series || series.following === series.next) return;
+    const span = {
+      occurrence_at: toIso(row.occurrence_at),
+      until: toIso(Math.min(firedAt, (series.next ?? Infinity) - 1)),
+    };
+    this.#run.log.write("occurrences.collapsed", { notification_id: row.id, ...span });
+  }
+
+  deadLettered(subject: Subject, { error_code, dead_reason }: RowState): void {
+    this.#tally.dead_lettered += 1;
+    const cause = { error_code: error_code ?? "", reason: dead_reason ?? "" };
+    this.#run.log.write("notification.dead_lettered", { ...fieldsOf(subject), ...cause });
+  }
+}
+
+function fieldsOf({ notification_id, delivery_key = null, channel = null }: Subject) {
+  return { notification_id, delivery_key, channel };
+}

@@ -1,0 +1,54 @@
+import type { Deferral, Failure } from "../../notification/destination-status.ts";
+import type { DrainSummary } from "../../runtime/log.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { Counts } from "../../store/monitoring/activity.ts";
+
+/** What a drain has done. */
+export class Tally implements Counts {
+  claimed = 0;
+  dead_lettered = 0;
+  delivered = 0;
+  failed = 0;
+  deferred = 0;
+  lateness_sum_ms = 0;
+  lateness_max_ms = 0;
+  /** A budget ran out with work still to do. */
+  truncated = false;
+  /** Some of that work could be done now, by another invocation. */
+  leftDue = false;
+  readonly #failuresByCode = new Map<string, number>();
+
+  /** Counted by marker, since a repeated batch can deliver rows that the run does not have in hand. */
+  countDelivery(latenessMs: number): void {
+    this.delivered += 1;
+    this.lateness_sum_ms += latenessMs;
+    this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
+  }
+
+  countFailure({ code }: Failure): void {
+    this.failed += 1;
+    this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
+  }
+
+  countDeferral({ code, lane }: Deferral): void {
+    this.deferred += 1;
+    this.leftDue ||= code === "out_of_budget";
+    this.truncated ||= code === "paced" && !lane;
+  }
+
+  summarize({ clock, db, log }: Run): DrainSummary {
+    const { claimed, dead_lettered, delivered, failed, deferred, truncated } = this;
+    return {
+      claimed,
+      dead_lettered,
+      delivered,
+      failed,
+      deferred,
+      failures_by_code: Object.fromEntries(this.#failuresByCode),
+      truncated,
+      duration_ms: clock.now() - clock.startedAt,
+      ...db.usage,
+      lines_suppressed: log.suppressed,
+    };
+  }
+}

@@ -1,0 +1,130 @@
+import { type Operation, together, write } from "../../runtime/database.ts";
+import { confirmLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import type { Run } from "../../runtime/run.ts";
+import { SECOND } from "../../schedule/time.ts";
+import { type DeliveryRecord, insertRecords } from "../../store/queue/delivery-records.ts";
+import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
+import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
+import type { Gates } from "../lanes/lanes.ts";
+
+/** On the Free plan every D1 call costs a send. */
+const PACE = {
+  paid: { flushEveryMs: 250, trustedForMs: 2 * SECOND },
+  free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
+};
+
+/** The lease under which a run delivers. */
+export interface Fence extends LeaseId {
+  /** Whether, as far as we know, it will still be ours after `ms`. */
+  lasts(ms: number): boolean;
+  lose(): void;
+}
+
+interface Request {
+  operation: Operation<unknown>;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * A drain's one line to D1. Markers and write-backs collect here and go out with the next call, ahead of whatever
+ * that call asks, so a claim or a look-up always sees what this run already knows.
+ */
+export class Writer {
+  readonly #run: Run;
+  readonly #fence: Fence;
+  readonly #gates: Gates;
+  #records: DeliveryRecord[] = [];
+  #closings: Closing[] = [];
+  #settlements: (Settlement & { onApplied?(): void })[] = [];
+  #requests: Request[] = [];
+  #busy = false;
+  #startedAt = -Infinity;
+  #answeredAt = -Infinity;
+
+  constructor(run: Run, fence: Fence, gates: Gates) {
+    this.#run = run;
+    this.#fence = fence;
+    this.#gates = gates;
+  }
+
+  get busy(): boolean {
+    return this.#busy;
+  }
+
+  get hasUnwritten(): boolean {
+    return this.#records.length + this.#closings.length + this.#settlements.length > 0 || this.#gates.hasUnsaved;
+  }
+
+  get flushDueAt(): number {
+    return this.hasUnwritten ? this.#startedAt + PACE[this.#run.settings.plan].flushEveryMs : Infinity;
+  }
+
+  /** D1 has answered lately. No send starts otherwise, as its marker might not be written, or the lease be gone. */
+  get inTouch(): boolean {
+    const { db, clock, settings } = this.#run;
+    return !db.failing && clock.now() - this.#answeredAt < PACE[settings.plan].trustedForMs;
+  }
+
+  record(record: DeliveryRecord): void {
+    this.#records.push(record);
+  }
+
+  close(closing: Closing): void {
+    this.#closings.push(closing);
+  }
+
+  settle(settlement: Settlement, onApplied?: () => void): void {
+    this.#settlements.push({ ...settlement, onApplied });
+  }
+
+  flush(): Promise<void> {
+    return this.run(write());
+  }
+
+  run<Result>(operation: Operation<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#requests.push({ operation, resolve, reject });
+      if (!this.#busy) void this.#serve();
+    });
+  }
+
+  async #serve(): Promise<void> {
+    this.#busy = true;
+    while (this.#requests.length > 0) {
+      const requests = this.#requests.splice(0);
+      try {
+        const results = await this.#commit(together<unknown[]>(...requests.map(({ operation }) => operation)));
+        for (const [index, { resolve }] of requests.entries()) resolve(results[index]);
+      } catch (error) {
+        for (const { reject } of requests) reject(error);
+      }
+    }
+    this.#busy = false;
+  }
+
+  /** What fails to commit stays collected, and goes out again with the next call. */
+  async #commit(requested: Operation<unknown[]>): Promise<unknown[]> {
+    const { db, clock } = this.#run;
+    const [records, closings, settlements] = [[...this.#records], [...this.#closings], [...this.#settlements]];
+    this.#startedAt = clock.now();
+    const [held, , , , fencedOff, results] = await db.run(
+      together(
+        confirmLease(this.#fence),
+        insertRecords(records),
+        closeRequests(closings),
+        this.#gates.save(),
+        writeBack(settlements, clock.now()),
+        requested,
+      ),
+    );
+    this.#answeredAt = clock.now();
+    this.#records = this.#records.slice(records.length);
+    this.#closings = this.#closings.slice(closings.length);
+    this.#settlements = this.#settlements.slice(settlements.length);
+
+    if (!held) this.#fence.lose();
+    else for (const { row, onApplied } of settlements) if (!fencedOff.includes(row.id)) onApplied?.();
+    return results;
+  }
+}

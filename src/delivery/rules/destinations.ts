@@ -1,0 +1,60 @@
+import type { Channel, Lane } from "../../channels/channel.ts";
+import type { Channels } from "../../channels/registry.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { channelFor } from "../../notification/address.ts";
+import { deliveryKey, destinationId } from "../../notification/delivery-key.ts";
+import { type ClaimedRow, notificationId } from "../../notification/row.ts";
+
+export interface Route {
+  channel: Channel;
+  /** The entry of `channels`, as its channel has read it. */
+  entry: unknown;
+  lanes: [Lane] | [Lane, Lane];
+}
+
+export interface Destination {
+  id: string;
+  key: string;
+  type: string;
+  /** Null if the entry could not be read. */
+  address: string | null;
+  /** Its places in `channels`. Entries with the same identity are one destination, and the first one counts. */
+  slots: number[];
+  route: Route | InvalidInput;
+}
+
+export async function readDestinations(row: ClaimedRow, channels: Channels): Promise<Destination[]> {
+  const entries: unknown[] = JSON.parse(row.channels);
+  const destinations = new Map<string, Destination>();
+  for (const [slot, entry] of entries.entries()) {
+    const read = readEntry(entry, `channels[${slot}]`, channels);
+    const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
+    const twin = destinations.get(id);
+    if (twin) twin.slots.push(slot);
+    else
+      destinations.set(id, {
+        ...read,
+        id,
+        key: await deliveryKey(notificationId(row), row.occurrence_at, id),
+        slots: [slot],
+      });
+  }
+  return [...destinations.values()];
+}
+
+/** Reads one entry of a list of destinations. What is wrong with it comes back in place of its route. */
+export function readEntry(
+  raw: unknown,
+  field: string,
+  channels: Channels,
+): Pick<Destination, "type" | "address" | "route"> {
+  let type = "unknown";
+  try {
+    const { channel, entry: given } = channelFor(raw, field, channels);
+    type = channel.type;
+    const entry = channel.parse(given, field);
+    return { type, address: channel.address(entry), route: { channel, entry, lanes: channel.lanes(entry) } };
+  } catch (error) {
+    return { type, address: null, route: InvalidInput.from(error, field) };
+  }
+}

@@ -1,0 +1,99 @@
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { type Standing, storedStandings } from "../../notification/destination-status.ts";
+import type { ClaimedRow, Transition } from "../../notification/row.ts";
+import { readTiming, type Series, type Timing } from "../../notification/timing.ts";
+import type { Destination } from "./destinations.ts";
+import type { Occurrence, SeriesPosition } from "./occurrence.ts";
+import { expire, moveTo, park, waitForWindow } from "./transition.ts";
+
+/** What to do with a row that has just been claimed. */
+export type Plan =
+  | { action: "send"; occurrence: Occurrence }
+  | { action: "settle"; transition: Transition; skipped?: "paused" | "ended"; occurrence?: Occurrence };
+
+export interface Circumstances {
+  now: number;
+  scheduledTime: number;
+  defaultBackoff: number[];
+}
+
+export function plan(row: ClaimedRow, destinations: Destination[], circumstances: Circumstances): Plan {
+  try {
+    return planReadable(row, destinations, readTiming(row), circumstances);
+  } catch (error) {
+    const { message } = InvalidInput.from(error, "row");
+    return { action: "settle", transition: park(row, "invalid", "invalid", message, circumstances.now) };
+  }
+}
+
+function planReadable(
+  row: ClaimedRow,
+  destinations: Destination[],
+  timing: Timing,
+  circumstances: Circumstances,
+): Plan {
+  const { now, scheduledTime, defaultBackoff } = circumstances;
+  const { series, expiresAt } = timing;
+
+  // With nothing valid to send to, a series would leave a dead letter at every occurrence.
+  const firstRoute = destinations[0]?.route;
+  if (destinations.every(({ route }) => route instanceof InvalidInput)) throw firstRoute;
+
+  const elsewhere = series && findOtherOccurrence(row, series);
+  if (elsewhere) return elsewhere;
+  if (row.occurrence_at > (row.ends_at ?? Infinity))
+    return { action: "settle", transition: { state: null }, skipped: "ended" };
+
+  const firedAt = (row.reached === null ? row.marked_at : row.last_fired_at) ?? now;
+  const occurrence: Occurrence = {
+    row,
+    claimedAt: now,
+    firedAt,
+    destinations,
+    ...recall(row, destinations, now),
+    backoff: timing.backoff ?? defaultBackoff,
+    expiresAt,
+    series: series && position(row, series, firedAt, now > expiresAt),
+  };
+  if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
+  if (now > expiresAt) return { action: "settle", transition: expire(occurrence), occurrence };
+
+  const opening = timing.opening(scheduledTime);
+  if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };
+  return { action: "send", occurrence };
+}
+
+/** A new series was claimed at its start, and a resumed one at a time that it slept through: neither need fire then. */
+function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined {
+  const isNew = row.anchor === null && row.starts_at === null;
+  const first = isNew ? series.after(row.occurrence_at - 1) : row.occurrence_at;
+  const slept = first !== null && row.resumed_at !== null && first <= row.resumed_at;
+  const next = slept ? series.after(row.resumed_at ?? first) : first;
+  if (next === row.occurrence_at) return undefined;
+  const skipped = slept ? "paused" : next === null ? "ended" : undefined;
+  return { action: "settle", transition: moveTo(row, JSON.stringify(series.anchor), next), skipped };
+}
+
+/** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
+function position(row: ClaimedRow, series: Series, firedAt: number, expired: boolean): SeriesPosition {
+  const anchor = JSON.stringify(series.anchor);
+  const following = series.after(row.occurrence_at);
+  if (following === null || following > firedAt) return { anchor, following, next: following };
+  // An expired occurrence stands in for nothing, and the latest one may still be in time.
+  return { anchor, following, next: expired ? series.latest(following, firedAt) : series.after(firedAt) };
+}
+
+/** Progress is kept on the row, since markers are pruned; markers add what a crash or a REPLACE kept from it. */
+function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "standings"> {
+  const reached = new Set<string>(JSON.parse(row.reached ?? "[]"));
+  const markers = new Set<string>(JSON.parse(row.markers));
+  const stored = storedStandings(row);
+  const standings = new Map<string, Standing>();
+  for (const { id } of destinations) {
+    const standing = markers.has(id) && !reached.has(id) ? { kind: "delivered" as const } : stored[id];
+    if (standing?.kind === "delivered") reached.add(id);
+    const ready = standing?.kind === "deferred" && (standing.lane !== undefined || standing.until <= now);
+    if (standing && !ready) standings.set(id, standing);
+  }
+  return { reached, standings };
+}

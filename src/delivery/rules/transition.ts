@@ -1,0 +1,203 @@
+// From a verdict to column values. A series that advances leaves behind a leftover in just the state that a one-shot
+// would have been in, so there is one state machine.
+
+import { type Failure, type Standing, storedStandings } from "../../notification/destination-status.ts";
+import {
+  type ClaimedRow,
+  type DeadReason,
+  type Progress,
+  type RowState,
+  STATE_COLUMNS,
+  type Transition,
+} from "../../notification/row.ts";
+import { cut } from "../../notification/text.ts";
+import { MINUTE, startOfMinute } from "../../schedule/time.ts";
+import { decide, type Verdict } from "./decide.ts";
+import type { Destination } from "./destinations.ts";
+import type { Occurrence, SeriesPosition } from "./occurrence.ts";
+
+/** A row is woken early by only one of the lanes that it waits for, so it looks at the others this often. */
+const OTHER_LANES_RECHECK_MS = 5 * MINUTE;
+const NOT_WAITING = { waiting_on: null, waiting_for: null };
+const NO_ERROR = { error_count: 0, last_error: null, error_code: null };
+
+/** Applies the partial-success rule to an occurrence whose every destination has a standing. */
+export function conclude(occurrence: Occurrence, tickStart: number, now: number): Transition {
+  const { row, series, reached, standings, backoff } = occurrence;
+  const verdict = decide([...standings.values()], { onPartial: row.on_partial, backoff, errorCount: row.error_count });
+  if (verdict.kind === "done") return series ? advance(occurrence, series) : { state: null };
+
+  const state = stateAfter(verdict, occurrence, tickStart, now);
+  if (verdict.kind === "wait") return waitOrSplit(occurrence, state);
+  const seriesMovesOn = series && (verdict.kind === "dead" || reached.size > 0);
+  return seriesMovesOn ? advance(occurrence, series, state) : { state };
+}
+
+export function expire(occurrence: Occurrence): Transition {
+  const { row, series, claimedAt } = occurrence;
+  const late = `not sent within expires_after_ms (${row.expires_after_ms})`;
+  const state = {
+    ...inProgress(occurrence),
+    ...dead("expired", "expired", row.last_error ? cut(`${late}; ${row.last_error}`, 1000) : late, claimedAt),
+  };
+  return series ? advance(occurrence, series, state) : { state };
+}
+
+/** A closed window is not a deferral, so the time spent behind it is not counted as one. */
+export function waitForWindow(occurrence: Occurrence, opening: number): Transition {
+  const standings = new Map(occurrence.standings);
+  for (const [id, standing] of Object.entries(storedStandings(occurrence.row))) {
+    if (standing?.kind !== "deferred" || occurrence.reached.has(id)) continue;
+    standings.set(id, {
+      ...standing,
+      since: (standing.since ?? occurrence.claimedAt) + opening - occurrence.claimedAt,
+    });
+  }
+  return {
+    state: { ...inProgress({ ...occurrence, standings }), next_fire_at: Math.min(opening, occurrence.expiresAt + 1) },
+  };
+}
+
+/** Dead-letters the row itself, series or not. */
+export function park(row: ClaimedRow, reason: DeadReason, code: string, message: string, now: number): Transition {
+  return { state: { ...stateOf(row), ...dead(reason, code, message, now) } };
+}
+
+/** Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it. */
+export function moveTo(row: ClaimedRow, anchor: string, next: number | null): Transition {
+  if (next === null) return { state: null };
+  const fresh = {
+    occurrence_at: null,
+    reached: null,
+    reached_slots: null,
+    standings: null,
+    replayed: 0,
+    claimed_by: null,
+  };
+  return { state: { ...stateOf(row), ...NO_ERROR, ...fresh, takeovers: 0, strikes: 0, anchor, next_fire_at: next } };
+}
+
+function stateAfter(
+  verdict: Exclude<Verdict, { kind: "done" }>,
+  occurrence: Occurrence,
+  tickStart: number,
+  now: number,
+): RowState {
+  const state = inProgress(occurrence);
+  if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, now) };
+
+  const failures = withStanding(occurrence, "failed");
+  const code = (failures.find(({ standing }) => !standing.permanent) ?? failures[0])?.standing.code ?? "";
+  const message = cut(failures.map(({ type, standing }) => `${type}: ${standing.message}`).join("; "), 1000);
+  const failed = {
+    ...state,
+    error_count: verdict.errorCount,
+    error_code: code,
+    last_error: message,
+    takeovers: 0,
+    strikes: 0,
+  };
+  if (verdict.kind === "dead") return { ...failed, ...dead(verdict.reason, code, message, now) };
+
+  // The next attempt starts with a clean slate, but for the failures that no retry would mend.
+  const lasting = failures
+    .filter(({ standing }) => standing.permanent)
+    .map(({ id, standing }) => [id, standing] as const);
+  const retryAt = Math.max(
+    startOfMinute(tickStart) + verdict.afterMs,
+    ...failures.map(({ standing }) => askedFor(standing)),
+  );
+  return { ...failed, standings: toJson(new Map(lasting)), next_fire_at: Math.min(retryAt, occurrence.expiresAt + 1) };
+}
+
+function askedFor(failure: Failure): number {
+  return failure.notBefore ?? 0;
+}
+
+function waiting(occurrence: Occurrence, now: number): Partial<RowState> {
+  const deferred = withStanding(occurrence, "deferred");
+  const awaited = deferred.find(({ standing }) => standing.lane);
+  const otherLanes = deferred.some(({ standing }) => standing.lane && standing.lane !== awaited?.standing.lane);
+  const until = Math.min(
+    ...deferred.map(({ standing }) => standing.until),
+    occurrence.expiresAt + 1,
+    otherLanes ? now + OTHER_LANES_RECHECK_MS : Infinity,
+  );
+  return {
+    // A row that merely missed its turn keeps its place in the queue.
+    next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
+    waiting_on: awaited?.standing.lane ?? null,
+    waiting_for: awaited?.id ?? null,
+  };
+}
+
+/** A series that has reached somebody does not wait for the rest past its next occurrence. */
+function waitOrSplit(occurrence: Occurrence, state: RowState): Transition {
+  const { series, reached, claimedAt } = occurrence;
+  if (!series || series.next === null || reached.size === 0) return { state };
+  if (claimedAt >= series.next) return advance(occurrence, series, state);
+  return { state: { ...state, next_fire_at: Math.min(state.next_fire_at ?? Infinity, series.next) } };
+}
+
+/** Moves a series on. If something is still owed, `owed` is the state in which a leftover takes it over. */
+function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState): Transition {
+  const { state } = moveTo(occurrence.row, series.anchor, series.next);
+  const advanced = state && { ...state, last_fired_at: inProgress(occurrence).last_fired_at };
+  if (!owed) return { state: advanced };
+
+  const unreached = occurrence.destinations.filter(({ id }) => !occurrence.reached.has(id));
+  const failedTypes = [...new Set(withStanding(occurrence, "failed").map(({ type }) => type))];
+  const partial = occurrence.reached.size > 0 && failedTypes.length > 0;
+  return {
+    state: advanced && { ...advanced, last_error: partial ? `partial: ${failedTypes.join(", ")}` : owed.last_error },
+    leftover: {
+      slots: unreached.flatMap(({ slots }) => slots),
+      state: { ...owed, reached: null, reached_slots: null, anchor: null, last_fired_at: null },
+    },
+  };
+}
+
+function inProgress({ row, series, destinations, reached, standings, firedAt }: Occurrence): RowState {
+  const slots = destinations.flatMap(({ id, slots }) => (reached.has(id) ? slots : []));
+  return {
+    ...stateOf(row),
+    anchor: series?.anchor ?? null,
+    last_fired_at: reached.size > 0 ? firedAt : row.last_fired_at,
+    reached: reached.size > 0 ? JSON.stringify([...reached]) : null,
+    reached_slots: reached.size > 0 ? JSON.stringify(slots) : null,
+    standings: toJson(standings),
+  };
+}
+
+/** What a row must remember of its deliveries even if its transition is fenced off. */
+export function progressOf(occurrence: Occurrence): Progress {
+  const standings = new Map([...occurrence.standings].filter(([, { kind }]) => kind === "delivered"));
+  const state = inProgress({ ...occurrence, standings });
+  return { reached: state.reached, standings: state.standings, last_fired_at: state.last_fired_at };
+}
+
+function stateOf(row: ClaimedRow): RowState {
+  return { ...(Object.fromEntries(STATE_COLUMNS.map((column) => [column, row[column]])) as RowState), ...NOT_WAITING };
+}
+
+function dead(reason: DeadReason, code: string, message: string, now: number) {
+  return {
+    next_fire_at: null,
+    standings: null,
+    dead_at: now,
+    dead_reason: reason,
+    error_code: code,
+    last_error: message,
+  };
+}
+
+function withStanding<Kind extends Standing["kind"]>({ destinations, standings }: Occurrence, kind: Kind) {
+  const all = destinations.map((destination) => ({ ...destination, standing: standings.get(destination.id) }));
+  return all.filter(
+    (one): one is Destination & { standing: Extract<Standing, { kind: Kind }> } => one.standing?.kind === kind,
+  );
+}
+
+function toJson(standings: Map<string, Standing>): string | null {
+  return standings.size > 0 ? JSON.stringify(Object.fromEntries(standings)) : null;
+}

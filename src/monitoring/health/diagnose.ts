@@ -1,0 +1,84 @@
+import { importSigningKeys } from "../../channels/webhook-signature.ts";
+import { Database } from "../../runtime/database.ts";
+import { describeError } from "../../runtime/log.ts";
+import { requireDatabase, startRun } from "../../runtime/run.ts";
+import { type Env, readText, schedulerEnabled } from "../../runtime/settings.ts";
+import { toIso } from "../../schedule/time.ts";
+import { missingSchema } from "../../store/monitoring/missing-schema.ts";
+import type { TickOptions } from "../../tick/tick.ts";
+import { readAlertChannels } from "../alerts/alert-channels.ts";
+import { checkHealth, type HealthReport } from "./check-health.ts";
+import type { Finding } from "./finding.ts";
+
+/** `unset` is something optional that is left out. No detail holds a credential's value. */
+export interface Check {
+  name: string;
+  result: "ok" | "unset" | "failed";
+  detail: string;
+}
+
+const OPTIONAL = {
+  SLACK_BOT_TOKEN: "needed to post to Slack channels",
+  RESEND_API_KEY: "needed to send e-mail",
+  EMAIL_FROM: "needed for e-mail that names no sender",
+  WEBHOOK_SECRET: "needed to sign webhooks",
+  HEARTBEAT_URL: "nobody is told if ticks stop",
+  ALERT_CHANNELS: "nobody is told of dead letters or holds",
+};
+
+const CRON_FINDINGS: Finding["code"][] = ["database_unreadable", "no_tick", "ticks_stopped", "ticks_failing"];
+const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|account_inactive/;
+
+/** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
+export async function diagnose(env: Env, options: TickOptions, now: number): Promise<Check[]> {
+  const health = await checkHealth(env, [], now);
+  return [
+    await check("migrations", () => migrationsApplied(env)),
+    await check("settings", () => settingsValid(env, options, now)),
+    await check("cron", () => cronFires(env, health)),
+    await check("credentials", () => credentialsAccepted(env, health)),
+    ...Object.entries(OPTIONAL).map(
+      ([name, without]): Check =>
+        readText(env, name) ? { name, result: "ok", detail: "set" } : { name, result: "unset", detail: without },
+    ),
+  ];
+}
+
+async function check(name: string, verify: () => string | Promise<string>): Promise<Check> {
+  try {
+    return { name, result: "ok", detail: await verify() };
+  } catch (error) {
+    return { name, result: "failed", detail: describeError(error) };
+  }
+}
+
+async function migrationsApplied(env: Env): Promise<string> {
+  const missing = await new Database(requireDatabase(env)).run(missingSchema());
+  if (missing.length === 0) return "every table, index, view and trigger is there";
+  const more = missing.length > 3 ? ` and ${missing.length - 3} more` : "";
+  throw new Error(
+    `the database lacks ${missing.slice(0, 3).join(", ")}${more}; run wrangler d1 migrations apply NOTIFICATIONS_DB --remote`,
+  );
+}
+
+function settingsValid(env: Env, options: TickOptions, now: number): string {
+  const { problems } = readAlertChannels(startRun(env, now), options);
+  if (problems.length > 0) throw new Error(problems.map(({ message }) => message).join("; "));
+  return "all are valid";
+}
+
+function cronFires(env: Env, { reasons, last_tick_at }: HealthReport): string {
+  if (!schedulerEnabled(env)) throw new Error("SCHEDULER_ENABLED is not true, so ticks do nothing in this environment");
+  const trouble = reasons.find(({ code }) => CRON_FINDINGS.includes(code));
+  if (trouble) throw new Error(trouble.message);
+  return last_tick_at ? `a scheduled tick completed at ${toIso(last_tick_at)}` : "a scheduled tick is running";
+}
+
+/** Which credentials are needed depends on the rows, and a hold is how a row says that it lacks one. */
+async function credentialsAccepted(env: Env, { holds = [] }: HealthReport): Promise<string> {
+  const secret = readText(env, "WEBHOOK_SECRET");
+  if (secret && !(await importSigningKeys(secret))) throw new Error("WEBHOOK_SECRET must be whsec_ followed by base64");
+  const refused = holds.filter(({ error_code }) => CREDENTIAL_CODES.test(error_code ?? ""));
+  if (refused.length === 0) return "no send is held for a missing or rejected one";
+  throw new Error(`sends are held on ${refused.map(({ lane, error_code }) => `${lane} (${error_code})`).join(", ")}`);
+}

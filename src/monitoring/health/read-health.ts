@@ -1,0 +1,56 @@
+import type { Job } from "../../jobs/job.ts";
+import { type Database, together } from "../../runtime/database.ts";
+import { countHolds, type Hold, type JobRecord, readVitals } from "../../store/monitoring/vitals.ts";
+import { countDeadLetters } from "../../store/notifications/dead-letters.ts";
+import { countDue } from "../../store/queue/due.ts";
+import { assess, completedTicks } from "./assess.ts";
+import { type Finding, type Status, statusOf } from "./finding.ts";
+
+/** Counts stop here, so that a look at health costs the same whatever the tables hold. */
+export const COUNT_LIMIT = 1000;
+
+export interface Health {
+  status: Status;
+  reasons: Finding[];
+  /** When the latest scheduled tick that completed did so. */
+  last_tick_at: number | null;
+  /** How long the longest-waiting due row has been due. */
+  oldest_due_ms: number;
+  /** Each stops at `COUNT_LIMIT`. */
+  counts: { due: number; dead_letters: number; holds: number };
+  /** The newest few. */
+  holds: Hold[];
+  jobs: JobRecord[];
+}
+
+const NOT_YET_SEEN = {
+  due_at: null,
+  last_started_at: null,
+  last_completed_at: null,
+  last_success_at: null,
+  outcome: null,
+  detail: null,
+};
+
+/** One D1 call, which writes nothing. */
+export async function readHealth(db: Database, jobs: Job[], now: number): Promise<Health> {
+  const names = jobs.map(({ name }) => name);
+  const [vitals, due, dead_letters, holds] = await db.run(
+    together(
+      readVitals(names, now),
+      countDue(now, COUNT_LIMIT),
+      countDeadLetters({}, COUNT_LIMIT),
+      countHolds(COUNT_LIMIT),
+    ),
+  );
+  const reasons = assess(vitals, now);
+  return {
+    status: statusOf(reasons),
+    reasons,
+    last_tick_at: completedTicks(vitals)[0]?.finished_at ?? null,
+    oldest_due_ms: Math.floor(now - Math.min(now, ...vitals.oldestDue.map(({ next_fire_at }) => next_fire_at))),
+    counts: { due, dead_letters, holds },
+    holds: vitals.holds,
+    jobs: [...vitals.jobs, ...vitals.unrecordedJobs.map((name) => ({ name, ...NOT_YET_SEEN }))],
+  };
+}

@@ -1,0 +1,92 @@
+import { type SQL, sql } from "drizzle-orm";
+import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
+
+/** Where a walk over a table has got to, and how many rows its next step looks at. */
+export interface Stretch {
+  after: string;
+  rows: number;
+}
+
+export interface Walked {
+  deleted: number;
+  /** Where to go on from: empty once the table's end is reached. */
+  after: string;
+}
+
+// Each of these deletes at most `limit` rows, found through an index, and gives their number.
+
+export function pruneDeliveries(before: number, limit: number): Operation<number> {
+  const key = "notification_id, occurrence_at, destination_id, attempt";
+  return deleteSome("duebell_deliveries", key, sql`attempted_at < ${before}`, limit);
+}
+
+/** The newest tick stays, since health tells a stalled queue from a new one by it. */
+export function pruneTicks(before: number, limit: number): Operation<number> {
+  const old = sql`minute < min(${before}, (SELECT max(minute) FROM duebell_ticks))`;
+  return deleteSome("duebell_ticks", "minute", old, limit);
+}
+
+export function pruneActivity(before: number, limit: number): Operation<number> {
+  return deleteSome("duebell_activity", "minute", sql`minute < ${before}`, limit);
+}
+
+export function pruneJobState(now: number, limit: number): Operation<number> {
+  return deleteSome("duebell_job_state", "job, key", sql`expires_at <= ${now}`, limit);
+}
+
+// An index on these two tables' times would cost a billed write on each send, so they are walked by primary key.
+
+export function pruneOpenRequests(before: number, stretch: Stretch): Operation<Walked> {
+  return walk("duebell_open_requests", "key", sql`expires_at < ${before}`, stretch);
+}
+
+export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> {
+  const untouched = sql`max(tried_at, succeeded_at, not_before) < ${before} AND held_since IS NULL
+    AND (worked_by IS NULL OR worked_by NOT IN ${LIVE_RUNS})`;
+  return walk("duebell_lanes", "lane", untouched, stretch);
+}
+
+/** A hold is ended by a probe, and a probe needs a row. These have had none since `idleSince`. */
+export function releaseIdleHolds(
+  idleSince: number,
+  now: number,
+  limit: number,
+): Operation<{ lane: string; error_code: string | null }[]> {
+  const idle = sql`FROM duebell_lanes INDEXED BY duebell_held
+    WHERE held_since <= ${idleSince} AND tried_at <= ${idleSince} AND not_before <= ${now}
+      AND NOT EXISTS (SELECT 1 FROM notifications WHERE waiting_on = lane AND paused = 0)
+    ORDER BY held_since LIMIT ${limit}`;
+  return {
+    statements: [
+      sql`SELECT lane, error_code ${idle}`,
+      sql`UPDATE duebell_lanes SET held_since = NULL, error_code = NULL, failures = 0 WHERE lane IN (SELECT lane ${idle})`,
+    ],
+    read: ([released]) => released as { lane: string; error_code: string | null }[],
+  };
+}
+
+function deleteSome(table: string, key: string, condition: SQL, limit: number): Operation<number> {
+  const [from, columns] = [sql.raw(table), sql.raw(key)];
+  return counted(
+    sql`DELETE FROM ${from} WHERE (${columns}) IN (SELECT ${columns} FROM ${from} WHERE ${condition} LIMIT ${limit})`,
+  );
+}
+
+function walk(table: string, key: string, stale: SQL, { after, rows }: Stretch): Operation<Walked> {
+  const [from, column] = [sql.raw(table), sql.raw(key)];
+  const ahead = sql`FROM ${from} WHERE ${column} > ${after} ORDER BY ${column}`;
+  const step = together(
+    query<{ last: string }>(sql`SELECT ${column} AS last ${ahead} LIMIT 1 OFFSET ${rows - 1}`),
+    counted(sql`DELETE FROM ${from} WHERE ${column} IN (
+      SELECT id FROM (SELECT ${column} AS id, ${stale} AS stale ${ahead} LIMIT ${rows}) WHERE stale)`),
+  );
+  return mapResult(step, ([[end], deleted]) => ({ deleted, after: end?.last ?? "" }));
+}
+
+function counted(deletion: SQL): Operation<number> {
+  return mapResult(
+    query<{ deleted: number }>(deletion, sql`SELECT changes() AS deleted`),
+    ([row]) => row?.deleted ?? 0,
+  );
+}

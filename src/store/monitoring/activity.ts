@@ -1,0 +1,26 @@
+import { sql } from "drizzle-orm";
+import type { activity } from "../../../drizzle/runs.ts";
+import { type Operation, write } from "../../runtime/database.ts";
+import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { columnList } from "../json-rows.ts";
+
+export type Counts = Omit<typeof activity.$inferSelect, "minute">;
+
+const SUMS = ["claimed", "delivered", "failed", "deferred", "dead_lettered", "lateness_sum_ms"] as const;
+const ADD_SUMS = columnList(SUMS.map((column) => `${column} = ${column} + excluded.${column}`));
+
+/** Adding is not safe to repeat, so this must commit with the lease's release: a second go then finds no lease. */
+export function addActivity(minute: number, counts: Counts, lease: LeaseId): Operation {
+  if (SUMS.every((column) => counts[column] === 0)) return write();
+  const sums = sql.join(
+    SUMS.map((column) => sql`${counts[column]}`),
+    sql`, `,
+  );
+  return write(
+    sql`INSERT INTO duebell_activity (minute, lateness_max_ms, ${columnList(SUMS)})
+        SELECT ${minute}, ${counts.lateness_max_ms}, ${sums} WHERE ${holdsLease(lease)}
+        ON CONFLICT DO UPDATE SET ${ADD_SUMS}, lateness_max_ms = max(lateness_max_ms, excluded.lateness_max_ms)`,
+    sql`INSERT INTO duebell_totals (id, ${columnList(SUMS)}) SELECT 1, ${sums} WHERE ${holdsLease(lease)}
+        ON CONFLICT DO UPDATE SET ${ADD_SUMS}`,
+  );
+}

@@ -1,0 +1,64 @@
+import { sql } from "drizzle-orm";
+import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
+import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { listOf } from "../json-rows.ts";
+import type { Cause } from "../notifications/dead-letters.ts";
+
+/** The tag of the queue's own alerts, and the job name under which their state is kept. */
+export const ALERTS = "duebell.alerts";
+
+export interface AlertRow {
+  id: string;
+  title: string;
+  body: string;
+  data: object;
+}
+
+export type CauseCount = Pick<Cause, "reason" | "error_code" | "count">;
+
+export function readAlertState<State>(): Operation<State | undefined> {
+  const stored = query<{ value: string }>(
+    sql`SELECT value FROM duebell_job_state WHERE job = ${ALERTS} AND key = 'state'`,
+  );
+  return mapResult(stored, ([row]) => row && JSON.parse(row.value));
+}
+
+/** One transaction, so that an alert is raised if and only if it is remembered. */
+export function saveAlerts(
+  state: object,
+  alerts: AlertRow[],
+  channels: unknown[],
+  lease: LeaseId,
+  now: number,
+): Operation {
+  return write(
+    ...alerts.map(
+      ({ id, title, body, data }) => sql`INSERT INTO notifications
+          (id, title, body, data, channels, next_fire_at, priority, on_partial, tag)
+        SELECT ${id}, ${title}, ${body}, ${JSON.stringify(data)}, ${JSON.stringify(channels)}, ${now}, 'high', 'retry', ${ALERTS}
+        WHERE ${holdsLease(lease)} ON CONFLICT DO NOTHING`,
+    ),
+    sql`INSERT INTO duebell_job_state (job, key, value) SELECT ${ALERTS}, 'state', ${JSON.stringify(state)}
+        WHERE ${holdsLease(lease)} ON CONFLICT DO UPDATE SET value = excluded.value`,
+  );
+}
+
+export function latestDeadAt(): Operation<number | null> {
+  const latest = query<{ dead_at: number | null }>(sql`SELECT max(dead_at) AS dead_at FROM dead_letters`);
+  return mapResult(latest, ([row]) => row?.dead_at ?? null);
+}
+
+/** The causes of the newest `most` dead letters in a span of time, but for alerts' own. Commonest first. */
+export function causesBetween(after: number, upTo: number, most: number): Operation<CauseCount[]> {
+  return query<CauseCount>(sql`SELECT reason, error_code, count(*) AS count FROM (
+      SELECT reason, error_code FROM dead_letters WHERE dead_at > ${after} AND dead_at <= ${upTo} AND tag IS NOT ${ALERTS}
+      ORDER BY dead_at DESC LIMIT ${most})
+    GROUP BY reason, error_code ORDER BY count DESC`);
+}
+
+/** Those of these lanes that some row other than an alert is waiting for. */
+export function lanesAwaited(lanes: string[]): Operation<string[]> {
+  const awaited = query<{ lane: string }>(sql`SELECT value AS lane FROM ${listOf(lanes)} WHERE EXISTS (
+    SELECT 1 FROM notifications WHERE waiting_on = value AND paused = 0 AND tag IS NOT ${ALERTS})`);
+  return mapResult(awaited, (rows) => rows.map(({ lane }) => lane));
+}

@@ -1,0 +1,49 @@
+import { type SQL, sql } from "drizzle-orm";
+import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
+import type { OwnerValues } from "./columns.ts";
+import { hasLabels, type Labels } from "./read.ts";
+
+export interface Selection extends Labels {
+  id?: string;
+}
+
+/** The triggers do the rest: they fence off a send in flight, start a new occurrence, or restart a series. */
+export function updateNotification(id: string, values: OwnerValues): Operation {
+  const assignments = Object.entries(values).flatMap(([column, value]) =>
+    value === undefined ? [] : sql`${sql.identifier(column)} = ${value}`,
+  );
+  // A replayed dead letter gets its backoff steps again.
+  if (values.next_fire_at) assignments.push(sql`error_count = iif(next_fire_at IS NULL, 0, error_count)`);
+  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = ${id}`);
+}
+
+export function deleteNotifications(selection: Selection): Operation<number> {
+  return counted(sql`DELETE FROM notifications WHERE ${isSelected(selection, sql`next_fire_at IS NOT NULL`)}`);
+}
+
+export function setPaused(selection: Selection, paused: boolean): Operation<number> {
+  const leftovers = paused ? sql`next_fire_at IS NOT NULL` : sql`true`;
+  return counted(sql`UPDATE notifications SET paused = ${Number(paused)} WHERE ${isSelected(selection, leftovers)}`);
+}
+
+/** Notifications go first, because deleting a series writes records. */
+export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
+  const erased = together(
+    deleteNotifications({ user_id: userId }),
+    counted(sql`DELETE FROM duebell_deliveries WHERE user_id = ${userId}`),
+    write(sql`DELETE FROM duebell_open_requests
+      WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE value ->> 'user_id' = ${userId})`),
+  );
+  return mapResult(erased, ([notifications, delivery_records]) => ({ notifications, delivery_records }));
+}
+
+/** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */
+function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
+  if (id === undefined) return hasLabels(labels);
+  return sql`(id = ${id} OR parent_id = ${id} AND ${leftovers}) AND ${hasLabels(labels)}`;
+}
+
+/** D1's own count would include the rows that triggers wrote. */
+function counted(statement: SQL): Operation<number> {
+  return mapResult(query<{ count: number }>(statement, sql`SELECT changes() AS count`), ([row]) => row?.count ?? 0);
+}

@@ -1,0 +1,65 @@
+import { type SQL, sql } from "drizzle-orm";
+import { notifications, UNTIMED } from "../../../drizzle/notifications.ts";
+import { byteLength } from "../../notification/json.ts";
+import { type Operation, write } from "../../runtime/database.ts";
+import { columnList } from "../json-rows.ts";
+import { OWNER_COLUMNS, type OwnerValues } from "./columns.ts";
+
+/** D1 binds values of up to 2 MB. A row is at most 256 KB, and escaping can make it six times that. */
+const BYTES_PER_STATEMENT = 1_000_000;
+
+const COLUMNS = [...OWNER_COLUMNS, "start_wall"] as const;
+const DEFAULTS: Partial<Record<(typeof COLUMNS)[number], unknown>> = {
+  next_fire_at: UNTIMED,
+  timezone: notifications.timezone.default,
+  priority: notifications.priority.default,
+  on_partial: notifications.on_partial.default,
+  paused: notifications.paused.default,
+};
+const VALUES = sql.join(
+  COLUMNS.map((column) => {
+    const given = sql.raw(`item.value ->> '${column}'`);
+    return column in DEFAULTS ? sql`coalesce(${given}, ${DEFAULTS[column]})` : given;
+  }),
+  sql`, `,
+);
+
+/** Inserts the rows whose ids are free, and gives those ids. */
+export function insertNotifications(rows: OwnerValues[]): Operation<string[]> {
+  return {
+    // Without a WHERE, SQLite would read ON CONFLICT as the start of a join.
+    statements: inParts(rows).map(
+      (item) => sql`INSERT INTO notifications (${columnList(COLUMNS)}) SELECT ${VALUES} FROM ${item} WHERE true
+        ON CONFLICT (id) DO NOTHING RETURNING id`,
+    ),
+    read: (results) => (results.flat() as { id: string }[]).map(({ id }) => id),
+  };
+}
+
+/**
+ * Only the old row's claim carries over, under a new revision. A run that is sending it then lets go as it does after
+ * any edit, and until it has, no other run can start the same send.
+ */
+export function replaceNotification(row: OwnerValues): Operation {
+  return write(
+    sql`INSERT OR REPLACE INTO notifications (${columnList(COLUMNS)}, claim_token, claimed_by, revision)
+        SELECT ${VALUES}, old.claim_token, old.claimed_by, coalesce(old.revision + 1, 0)
+        FROM json_each(${JSON.stringify([row])}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
+  );
+}
+
+function inParts(rows: OwnerValues[]): SQL[] {
+  const parts: string[][] = [];
+  let room = 0;
+  for (const row of rows) {
+    const json = JSON.stringify(row);
+    const bytes = byteLength(json);
+    if (bytes > room) {
+      parts.push([]);
+      room = BYTES_PER_STATEMENT;
+    }
+    parts.at(-1)?.push(json);
+    room -= bytes;
+  }
+  return parts.map((part) => sql`json_each(${`[${part.join(",")}]`}) AS item`);
+}

@@ -1,0 +1,21 @@
+import { sql } from "drizzle-orm";
+import type { deliveryLog } from "../../../drizzle/deliveries.ts";
+import { type Operation, query } from "../../runtime/database.ts";
+
+/** `tiebreak` orders records that were made in the same millisecond. */
+export type ListedDelivery = Omit<typeof deliveryLog.$inferSelect, "tag" | "user_id"> & { tiebreak: string };
+
+/** Latest occurrence first, and within it the latest attempt. */
+export function listDeliveries(
+  notificationId: string,
+  limit: number,
+  after?: [occurrenceAt: number, attemptedAt: number, tiebreak: string],
+): Operation<ListedDelivery[]> {
+  const older = after
+    ? sql`occurrence_at <= ${after[0]} AND (occurrence_at, attempted_at, tiebreak) < ${after}`
+    : sql`true`;
+  return query<ListedDelivery>(sql`SELECT notification_id, occurrence_at, delivery_key, channel, destination, outcome,
+      error_code, error, provider_id, duration_ms, attempted_at, destination_id || attempt AS tiebreak
+    FROM duebell_deliveries WHERE notification_id = ${notificationId} AND ${older}
+    ORDER BY occurrence_at DESC, attempted_at DESC, tiebreak DESC LIMIT ${limit}`);
+}

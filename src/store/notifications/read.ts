@@ -1,0 +1,47 @@
+import { type SQL, sql } from "drizzle-orm";
+import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { columnList, listOf } from "../json-rows.ts";
+import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
+
+/** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
+const PAGE_BYTES = 4_000_000;
+
+export interface Labels {
+  tag?: string;
+  user_id?: string;
+}
+
+export function hasLabels({ tag, user_id }: Labels): SQL {
+  const conditions = [
+    ...(tag === undefined ? [] : [sql`tag = ${tag}`]),
+    ...(user_id === undefined ? [] : [sql`user_id = ${user_id}`]),
+  ];
+  return conditions.length > 0 ? sql.join(conditions, sql` AND `) : sql`true`;
+}
+
+export function readNotification(id: string): Operation<PublicRow | undefined> {
+  const found = query<PublicRow>(sql`SELECT ${columnList(PUBLIC_COLUMNS)} FROM notifications WHERE id = ${id}`);
+  return mapResult(found, ([row]) => row);
+}
+
+export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {
+  return query(sql`SELECT id, next_fire_at FROM notifications WHERE id IN ${listOf(ids)}`);
+}
+
+/** The rows whose ids follow `after`. An index on a label ends in the id, so it gives them in order. */
+export function listNotifications(
+  labels: Labels,
+  after: string,
+  limit: number,
+): Operation<{ rows: PublicRow[]; more: boolean }> {
+  const page = query<PublicRow & { more: number }>(
+    sql`SELECT ${columnList(PUBLIC_COLUMNS)}, more FROM (
+          SELECT id, lead(id) OVER so_far IS NOT NULL AS more, sum(bytes) OVER so_far - bytes AS bytes_before FROM (
+            SELECT id, octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
+              + coalesce(octet_length(data), 0) AS bytes
+            FROM notifications WHERE ${hasLabels(labels)} AND id > ${after} ORDER BY id LIMIT ${limit + 1})
+          WINDOW so_far AS (ORDER BY id))
+        CROSS JOIN notifications USING (id) WHERE bytes_before < ${PAGE_BYTES} ORDER BY id LIMIT ${limit}`,
+  );
+  return mapResult(page, (rows) => ({ rows: rows.map(({ more: _, ...row }) => row), more: rows.at(-1)?.more === 1 }));
+}

@@ -1,0 +1,41 @@
+import { sql } from "drizzle-orm";
+import type { ClaimedRow } from "../../notification/row.ts";
+import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
+
+export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
+
+export function claimOf({ id, claim_token, revision }: Claim): Claim {
+  return { id, claim_token, revision };
+}
+
+/** For an `item` that is a Claim: the row is still ours. A takeover or a REPLACE changes the token. */
+export const STILL_CLAIMED = sql`notifications.id = item.value ->> 'id'
+  AND notifications.claim_token = item.value ->> 'claim_token'`;
+
+/** The fence on a write-back: the row is still ours, and its owner has not edited it. */
+export const UNTOUCHED = sql`${STILL_CLAIMED} AND notifications.revision = item.value ->> 'revision'`;
+
+export const TOUCHED = sql`NOT EXISTS (SELECT 1 FROM notifications WHERE ${UNTOUCHED})`;
+
+/** The ids of the rows that were edited, deleted or taken over since they were claimed. */
+export function findTouched(claims: Claim[]): Operation<string[]> {
+  const touched = query<{ id: string }>(
+    sql`SELECT item.value ->> 'id' AS id FROM json_each(${JSON.stringify(claims.map(claimOf))}) AS item WHERE ${TOUCHED}`,
+  );
+  return mapResult(touched, (rows) => rows.map((row) => row.id));
+}
+
+/** Counts a crash against a row before it is tried. Its write-back, if there is one, takes that back. */
+export function addStrike({ id, claim_token, strikes }: ClaimedRow): Operation {
+  return write(
+    sql`UPDATE notifications SET strikes = ${strikes + 1} WHERE id = ${id} AND claim_token = ${claim_token}`,
+  );
+}
+
+export function savePrepared(row: Claim, prepared: string): Operation<boolean> {
+  const saved = query(
+    sql`UPDATE notifications SET prepared = ${prepared} FROM json_each(${JSON.stringify([claimOf(row)])}) AS item
+        WHERE ${UNTOUCHED} RETURNING 1`,
+  );
+  return mapResult(saved, (rows) => rows.length > 0);
+}

@@ -1,0 +1,33 @@
+import { type SQL, sql } from "drizzle-orm";
+import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
+import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+
+export interface TickId {
+  minute: number;
+  runId: string;
+}
+
+export type TickEnding = { outcome: "completed"; truncated: boolean } | { outcome: "failed"; error: string };
+
+/** A condition: this run was the first for its minute. */
+export function ownsTick({ minute, runId }: TickId): SQL {
+  return sql`EXISTS (SELECT 1 FROM duebell_ticks WHERE minute = ${minute} AND run_id = ${runId})`;
+}
+
+export function claimTick(tick: TickId, cron: string, now: number): Operation<boolean> {
+  const owned = query(
+    sql`INSERT INTO duebell_ticks (minute, run_id, cron, started_at) VALUES (${tick.minute}, ${tick.runId}, ${cron}, ${now})
+        ON CONFLICT DO NOTHING`,
+    sql`SELECT 1 WHERE ${ownsTick(tick)}`,
+  );
+  return mapResult(owned, (rows) => rows.length > 0);
+}
+
+/** Does nothing for a tick that was started by hand, which has no row. */
+export function finishTick({ minute, runId }: TickId, lease: LeaseId, ending: TickEnding, now: number): Operation {
+  const [truncated, error] = ending.outcome === "completed" ? [Number(ending.truncated), null] : [null, ending.error];
+  return write(
+    sql`UPDATE duebell_ticks SET finished_at = ${now}, outcome = ${ending.outcome}, truncated = ${truncated}, error = ${error}
+        WHERE minute = ${minute} AND run_id = ${runId} AND ${holdsLease(lease)}`,
+  );
+}

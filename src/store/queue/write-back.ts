@@ -1,0 +1,113 @@
+import { sql } from "drizzle-orm";
+import { type ClaimedRow, type Progress, STATE_COLUMNS, type Transition } from "../../notification/row.ts";
+import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
+import { toIso } from "../../schedule/time.ts";
+import { columnList, forEachItem, itemFields } from "../json-rows.ts";
+import { claimOf, STILL_CLAIMED, UNTOUCHED } from "./claims.ts";
+
+export interface Settlement {
+  row: ClaimedRow;
+  /** Left out: the claim is given up, and nothing else changes. */
+  transition?: Transition;
+  /** What was delivered. The row keeps this much even if an edit fences the transition off. */
+  progress?: Progress;
+  /** `prepare` ran and changed nothing, which is worth remembering but not a write of its own. */
+  preparedAsIs?: boolean;
+}
+
+const INHERITED = columnList([
+  "title",
+  "body",
+  "data",
+  "timezone",
+  "send_window",
+  "expires_after_ms",
+  "priority",
+  "on_partial",
+  "backoff",
+  "tag",
+  "user_id",
+]);
+const STATE = columnList(STATE_COLUMNS);
+const NEW_STATE = itemFields(STATE_COLUMNS, "$.state");
+const PREPARED = sql`coalesce(prepared, iif(item.value ->> 'preparedAsIs', '{}', NULL))`;
+
+/** Applies each transition unless the row's owner has written since the claim. Gives the ids where one had. */
+export function writeBack(settlements: Settlement[], now: number): Operation<string[]> {
+  const leftovers = settlements.flatMap(({ row, transition, preparedAsIs }) => {
+    if (!transition?.leftover) return [];
+    return { ...claimOf(row), ...transition.leftover, preparedAsIs, name: `${row.id}@${toIso(row.occurrence_at)}` };
+  });
+  const kept = settlements.flatMap(({ row, transition, preparedAsIs }) =>
+    transition?.state ? { ...claimOf(row), state: transition.state, preparedAsIs } : [],
+  );
+  const finished = settlements.filter(({ transition }) => transition?.state === null).map(({ row }) => row);
+
+  const applied = write(
+    ...insertLeftovers(leftovers, now),
+    ...updateRows(kept, now),
+    ...endSeries(finished.filter((row) => row.recurrence !== null).map(claimOf)),
+    ...deleteRows(finished.map(claimOf)),
+  );
+  return mapResult(together(applied, releaseTheRest(settlements)), ([, ids]) => ids);
+}
+
+function insertLeftovers(leftovers: object[], now: number) {
+  // The name is taken only if the series was moved back onto an occurrence that it had already left behind.
+  return forEachItem(
+    leftovers,
+    (
+      item,
+    ) => sql`INSERT INTO notifications (id, parent_id, channels, prepared, created_at, updated_at, ${INHERITED}, ${STATE})
+      SELECT (item.value ->> 'name')
+               || iif(EXISTS (SELECT 1 FROM notifications AS other WHERE other.id = item.value ->> 'name'), '~' || claim_token, ''),
+             notifications.id,
+             (SELECT json_group_array(channels -> slot.value) FROM json_each(item.value, '$.slots') AS slot),
+             ${PREPARED}, ${now}, ${now}, ${INHERITED}, ${NEW_STATE}
+      FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED}`,
+  );
+}
+
+function updateRows(rows: object[], now: number) {
+  return forEachItem(
+    rows,
+    (item) => sql`UPDATE notifications SET (${STATE}) = (${NEW_STATE}),
+        prepared = iif(item.value ->> '$.state.occurrence_at' IS NULL, NULL, ${PREPARED}),
+        claim_token = NULL, resumed_at = NULL, revision = revision + 1, updated_at = ${now}
+      FROM ${item} WHERE ${UNTOUCHED}`,
+  );
+}
+
+/** Deleting a series cancels its leftovers, which one that has merely run out must not do. */
+function endSeries(claims: object[]) {
+  return forEachItem(claims, (item) => sql`UPDATE notifications SET anchor = 'ended' FROM ${item} WHERE ${UNTOUCHED}`);
+}
+
+function deleteRows(claims: object[]) {
+  return forEachItem(
+    claims,
+    (item) =>
+      sql`DELETE FROM notifications WHERE id IN (SELECT notifications.id FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED})`,
+  );
+}
+
+function releaseTheRest(settlements: Settlement[]): Operation<string[]> {
+  const claims = settlements.map(({ row, progress }) => ({
+    ...claimOf(row),
+    strikes: row.strikes,
+    progress: progress && { ...progress, occurrence_at: row.occurrence_at },
+  }));
+  const sameOccurrence = sql`occurrence_at = item.value ->> '$.progress.occurrence_at'`;
+  return {
+    statements: forEachItem(
+      claims,
+      (item) => sql`UPDATE notifications SET claim_token = NULL,
+          strikes = min(strikes, item.value ->> 'strikes'),
+          reached = iif(${sameOccurrence}, item.value ->> '$.progress.reached', reached),
+          last_fired_at = iif(${sameOccurrence}, item.value ->> '$.progress.last_fired_at', last_fired_at),
+          standings = iif(${sameOccurrence}, item.value ->> '$.progress.standings', standings)
+        FROM ${item} WHERE ${STILL_CLAIMED} RETURNING notifications.id`,
+    ),
+    read: (rows) => (rows.flat() as { id: string }[]).map((row) => row.id),
+  };
+}

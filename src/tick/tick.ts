@@ -1,0 +1,103 @@
+import type { DeliveryOptions } from "../delivery/context.ts";
+import { drain } from "../delivery/drain.ts";
+import { Tally } from "../delivery/record/tally.ts";
+import type { JobOptions } from "../jobs/runner/run-job.ts";
+import { TickJobs } from "../jobs/runner/tick-jobs.ts";
+import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
+import { constant, together } from "../runtime/database.ts";
+import { Lease } from "../runtime/lease.ts";
+import type { Holder } from "../runtime/lease-statements.ts";
+import { describeError, type Events, Log } from "../runtime/log.ts";
+import { type Run, startRun } from "../runtime/run.ts";
+import { type Env, schedulerEnabled } from "../runtime/settings.ts";
+import { startOfMinute, toIso } from "../schedule/time.ts";
+import { addActivity } from "../store/monitoring/activity.ts";
+import { countDue, oldestDue } from "../store/queue/due.ts";
+import { claimTick, finishTick, ownsTick, type TickEnding } from "../store/queue/ticks.ts";
+import { backlogWorthCounting, consumersFor, ring } from "./consumers.ts";
+import { startHeartbeat } from "./heartbeat.ts";
+
+export type TickOptions = DeliveryOptions & JobOptions;
+
+export interface Trigger {
+  scheduledTime: number;
+  /** Null for a tick that was started by hand, which neither claims its minute nor counts as a heartbeat. */
+  cron: string | null;
+}
+
+export type TickResult =
+  | { status: "completed"; summary: Events["tick.completed"] }
+  | { status: "skipped"; reason: Events["tick.skipped"]["reason"]; detail: string; holder?: Holder };
+
+/** One tick, logged. It rethrows what it fails with, so that Cloudflare shows the invocation as failed. */
+export async function tick(trigger: Trigger, env: Env, options: TickOptions): Promise<TickResult> {
+  const log = new Log();
+  const name = { tick: toIso(startOfMinute(trigger.scheduledTime)), cron: trigger.cron };
+  try {
+    const result = schedulerEnabled(env)
+      ? await claimAndWork(startRun(env, trigger.scheduledTime), name, options)
+      : skipped("disabled", "SCHEDULER_ENABLED is not true in this environment");
+    if (result.status === "completed") log.write("tick.completed", result.summary);
+    else log.write("tick.skipped", { ...name, reason: result.reason, detail: result.detail });
+    return result;
+  } catch (error) {
+    log.write("tick.failed", { ...name, reason: describeError(error) });
+    throw error;
+  }
+}
+
+async function claimAndWork(
+  run: Run,
+  name: { tick: string; cron: string | null },
+  options: TickOptions,
+): Promise<TickResult> {
+  const { db, clock, log } = run;
+  const { cron } = name;
+  const id = { minute: startOfMinute(run.scheduledTime), runId: run.id };
+  const lease = new Lease(run, "tick");
+  const jobs = new TickJobs(run, options);
+
+  const [first, holder, oldestDueAt, dueRows, storedJobs] = await db.run(
+    together(
+      cron === null ? constant(true) : claimTick(id, cron, clock.now()),
+      lease.acquire(cron === null ? undefined : ownsTick(id)),
+      oldestDue(clock.now()),
+      countDue(clock.now(), backlogWorthCounting(run)),
+      jobs.read(),
+    ),
+  );
+  if (!first) return skipped("duplicate", "another run has claimed this minute");
+  if (holder?.run_id !== run.id) return { ...skipped("overlap", "an earlier tick still has the lease"), holder };
+
+  const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
+  const tally = new Tally();
+  const finish = (ending: TickEnding) =>
+    db.run(together(finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()));
+
+  await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) =>
+    log.write("alerts.failed", { reason: describeError(error) }),
+  );
+  const jobsEnded = jobs.runDue(storedJobs);
+  try {
+    await ring(run, consumersFor(dueRows, run));
+    await drain(run, lease, options, { probe: true }, tally);
+    if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
+    await finish({ outcome: "completed", truncated: tally.truncated });
+    await Promise.all([ring(run, Number(tally.leftDue)), endHeartbeat?.("success")]);
+  } catch (error) {
+    await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
+    await endHeartbeat?.("fail");
+    throw error;
+  } finally {
+    // The tick's lease is free by now, so a slow job does not keep the next tick from delivering.
+    jobs.takeOverBudget();
+    await jobsEnded;
+  }
+
+  const oldest_due_ms = Math.max(0, Math.floor(clock.startedAt - (oldestDueAt ?? Infinity)));
+  return { status: "completed", summary: { ...name, ...tally.summarize(run), oldest_due_ms } };
+}
+
+function skipped(reason: Events["tick.skipped"]["reason"], detail: string) {
+  return { status: "skipped", reason, detail } as const;
+}
