@@ -2,7 +2,7 @@ import { DAY } from "../schedule/time.ts";
 import type { Row } from "./row.ts";
 
 /** How one destination stands in the attempt under way. Stored, by destination id, in the row's `standings`. */
-export type Standing = { kind: "delivered" } | { kind: "skipped" } | Failure | Deferral;
+export type DestinationStatus = { kind: "delivered" } | { kind: "skipped" } | Failure | Deferral;
 
 export interface Failure {
   kind: "failed";
@@ -31,12 +31,16 @@ export function withdrawn(now: number, code = "withdrawn"): Deferral {
   return { kind: "deferred", code, until: now };
 }
 
-export function storedStandings(row: Pick<Row, "standings">): Record<string, Standing | undefined> {
+export function storedStatuses(row: Pick<Row, "standings">): Record<string, DestinationStatus | undefined> {
   return JSON.parse(row.standings ?? "{}");
 }
 
 /** Dates a deferral from the first one in an unbroken run of them, and turns it into a failure after a day. */
-export function continueDeferral(deferral: Deferral, before: Standing | undefined, now: number): Deferral | Failure {
+export function continueDeferral(
+  deferral: Deferral,
+  before: DestinationStatus | undefined,
+  now: number,
+): Deferral | Failure {
   const since = (before?.kind === "deferred" ? before.since : undefined) ?? now;
   const limit = since + MAX_DEFERRAL_MS;
   if (now < limit) return { ...deferral, since, until: Math.min(deferral.until, limit) };

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { Destination } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { storedStandings } from "../../notification/destination-status.ts";
+import { storedStatuses } from "../../notification/destination-status.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { RECORDS_SHOWN, type StoredRecord } from "../../store/notifications/history.ts";
@@ -57,7 +57,7 @@ function event(record: StoredRecord, now: number): Html {
 
 /** How each destination stands with the occurrence in hand. */
 export function destinationsCard(row: Row, destinations: Destination[], records: StoredRecord[]): Html {
-  const standings = storedStandings(row);
+  const statuses = storedStatuses(row);
   // A marker is written before the row is, so while a send is in flight it alone knows.
   const markers = records.filter(
     ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
@@ -65,10 +65,10 @@ export function destinationsCard(row: Row, destinations: Destination[], records:
   const reached = new Set<string>([...JSON.parse(row.reached ?? "[]"), ...markers.map((one) => one.destination_id)]);
 
   const standingOf = ({ id, route }: Destination): Content => {
-    const standing = standings[id];
+    const status = statuses[id];
     if (reached.has(id)) return badge("good", "Delivered");
     if (route instanceof InvalidInput) return badge("bad", "Invalid");
-    if (standing) return badge(OUTCOME_TONES[standing.kind], capitalized(standing.kind));
+    if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
     if (row.next_fire_at === null) return badge("bad", "Not delivered");
     return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
   };

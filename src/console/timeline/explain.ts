@@ -1,6 +1,6 @@
 import type { Destination } from "../../delivery/rules/destinations.ts";
 import { cureFor } from "../../notification/cures.ts";
-import { type Deferral, storedStandings } from "../../notification/destination-status.ts";
+import { type Deferral, storedStatuses } from "../../notification/destination-status.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
 import { readTiming } from "../../notification/timing.ts";
 import { MINUTE } from "../../schedule/time.ts";
@@ -65,7 +65,7 @@ export function explainRow(row: Row, history: History, destinations: Destination
   if (windowClosed && (dueAt <= now || row.occurrence_at !== null)) {
     return say("info", "Waiting for its window", `It may be sent only in ${row.send_window} (${row.timezone}).`);
   }
-  const deferral = Object.values(storedStandings(row)).find((standing) => standing?.kind === "deferred");
+  const deferral = Object.values(storedStatuses(row)).find((status) => status?.kind === "deferred");
   if (deferral) {
     const why = `${whyDeferred(deferral)} Waiting spends no attempt.`;
     return say("warn", "Deferred", why, row.waiting_on ? "A tick sends it as soon as its lane is free." : undefined);

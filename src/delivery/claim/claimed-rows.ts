@@ -1,7 +1,7 @@
 import { type Failed, failed } from "../../channels/outcome.ts";
 import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { continueDeferral, type Standing, storedStandings } from "../../notification/destination-status.ts";
+import { continueDeferral, type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
 import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Report } from "../record/report.ts";
@@ -15,7 +15,7 @@ const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
 const MAX_BYTES = 8_000_000;
 
-/** The rows that a run has claimed and not yet settled. It turns rows into sends, and standings into write-backs. */
+/** The rows that a run has claimed and not yet settled. It turns rows into sends, and statuses into write-backs. */
 export class Hand {
   /** Something was written back that this run may be able to claim again. */
   reopened = false;
@@ -80,15 +80,15 @@ export class Hand {
   }
 
   /** Notes how a send ended. With a row's last one, the rule is applied. */
-  resolve({ occurrence, destination }: Pick<Send, "occurrence" | "destination">, result: Standing): void {
-    const { row, reached, standings } = occurrence;
-    const before = storedStandings(row)[destination.id];
-    const standing = result.kind === "deferred" ? continueDeferral(result, before, this.#run.clock.now()) : result;
-    standings.set(destination.id, standing);
-    if (standing.kind === "delivered") reached.add(destination.id);
+  resolve({ occurrence, destination }: Pick<Send, "occurrence" | "destination">, result: DestinationStatus): void {
+    const { row, reached, statuses } = occurrence;
+    const before = storedStatuses(row)[destination.id];
+    const status = result.kind === "deferred" ? continueDeferral(result, before, this.#run.clock.now()) : result;
+    statuses.set(destination.id, status);
+    if (status.kind === "delivered") reached.add(destination.id);
     // The run that is working the lane may finish before it can see this row.
-    this.reopened ||= standing.kind === "deferred" && standing.code === "paced" && standing.lane !== undefined;
-    this.#report.ended(subjectOf(row, destination), standing);
+    this.reopened ||= status.kind === "deferred" && status.code === "paced" && status.lane !== undefined;
+    this.#report.ended(subjectOf(row, destination), status);
     if (unresolved(occurrence).length === 0) this.#conclude(occurrence);
   }
 
@@ -109,7 +109,7 @@ export class Hand {
     if (occurrence && !transition?.state?.occurrence_at) this.#report.advanced(occurrence);
 
     const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
-    const culprit = destinations.find(({ id }) => occurrence?.standings.get(id)?.kind === "failed") ?? destinations[0];
+    const culprit = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
     const progress = occurrence && progressOf(occurrence);
     this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.preparedAsIs }, () => {
       if (dead) this.#report.deadLettered(subjectOf(row, culprit), dead);
@@ -128,8 +128,8 @@ export function identitiesOf(row: ClaimedRow): string[] {
   return [`row ${row.id}`, `${row.occurrence_at} ${notificationId(row)}`];
 }
 
-function unresolved({ destinations, reached, standings }: Occurrence): Destination[] {
-  return destinations.filter(({ id }) => !reached.has(id) && !standings.has(id));
+function unresolved({ destinations, reached, statuses }: Occurrence): Destination[] {
+  return destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
 }
 
 function isDueAgain({ state }: Transition, now: number): boolean {

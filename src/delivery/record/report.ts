@@ -1,5 +1,5 @@
 import type { Outcome } from "../../channels/outcome.ts";
-import type { Standing } from "../../notification/destination-status.ts";
+import type { DestinationStatus } from "../../notification/destination-status.ts";
 import { type ClaimedRow, notificationId, type RowState } from "../../notification/row.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -50,11 +50,11 @@ export class Report {
     this.#writer.record({ ...subject, ...stamp, ...error, outcome: spentNoAttempt ? "deferred" : outcome.kind });
   }
 
-  ended(subject: Subject, standing: Standing): void {
-    if (standing.kind === "deferred") this.#tally.countDeferral(standing);
-    if (standing.kind !== "failed") return;
-    this.#tally.countFailure(standing);
-    this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: standing.code });
+  ended(subject: Subject, status: DestinationStatus): void {
+    if (status.kind === "deferred") this.#tally.countDeferral(status);
+    if (status.kind !== "failed") return;
+    this.#tally.countFailure(status);
+    this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: status.code });
   }
 
   deduplicated(subject: Subject): void {

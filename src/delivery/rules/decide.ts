@@ -1,4 +1,4 @@
-import type { Standing } from "../../notification/destination-status.ts";
+import type { DestinationStatus } from "../../notification/destination-status.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
 
 export type Verdict =
@@ -15,14 +15,14 @@ export interface Policy {
 }
 
 /** The partial-success rule: what becomes of an occurrence, given how each destination fared in this attempt. */
-export function decide(standings: Standing[], { onPartial, backoff, errorCount }: Policy): Verdict {
-  if (standings.some(({ kind }) => kind === "deferred")) return { kind: "wait" };
+export function decide(statuses: DestinationStatus[], { onPartial, backoff, errorCount }: Policy): Verdict {
+  if (statuses.some(({ kind }) => kind === "deferred")) return { kind: "wait" };
 
-  const failures = standings.filter((standing) => standing.kind === "failed");
+  const failures = statuses.filter((status) => status.kind === "failed");
   if (failures.length === 0) return { kind: "done" };
 
   const invalid = failures.every(({ code }) => code === "invalid");
-  const someDelivered = standings.some(({ kind }) => kind === "delivered");
+  const someDelivered = statuses.some(({ kind }) => kind === "delivered");
   if (someDelivered && onPartial === "advance") {
     return { kind: "dead", errorCount: 0, reason: invalid ? "invalid" : "partial" };
   }

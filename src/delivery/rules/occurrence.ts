@@ -1,4 +1,4 @@
-import type { Standing } from "../../notification/destination-status.ts";
+import type { DestinationStatus } from "../../notification/destination-status.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { notificationId } from "../../notification/row.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
@@ -15,8 +15,8 @@ export interface Occurrence {
   destinations: Destination[];
   /** The destinations that have accepted it, in this attempt or an earlier one. */
   reached: Set<string>;
-  /** How destinations stand in this attempt. One that has neither been reached nor has a standing is to be sent to. */
-  standings: Map<string, Standing>;
+  /** How destinations stand in this attempt. One that has neither been reached nor has a status is to be sent to. */
+  statuses: Map<string, DestinationStatus>;
   backoff: number[];
   expiresAt: number;
   series: SeriesPosition | null;

@@ -1,5 +1,5 @@
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { type Standing, storedStandings } from "../../notification/destination-status.ts";
+import { type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
 import type { ClaimedRow, Transition } from "../../notification/row.ts";
 import { readTiming, type Series, type Timing } from "../../notification/timing.ts";
 import type { Destination } from "./destinations.ts";
@@ -84,16 +84,16 @@ function position(row: ClaimedRow, series: Series, firedAt: number, expired: boo
 }
 
 /** Progress is kept on the row, since markers are pruned; markers add what a crash or a REPLACE kept from it. */
-function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "standings"> {
+function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "statuses"> {
   const reached = new Set<string>(JSON.parse(row.reached ?? "[]"));
   const markers = new Set<string>(JSON.parse(row.markers));
-  const stored = storedStandings(row);
-  const standings = new Map<string, Standing>();
+  const stored = storedStatuses(row);
+  const statuses = new Map<string, DestinationStatus>();
   for (const { id } of destinations) {
-    const standing = markers.has(id) && !reached.has(id) ? { kind: "delivered" as const } : stored[id];
-    if (standing?.kind === "delivered") reached.add(id);
-    const ready = standing?.kind === "deferred" && (standing.lane !== undefined || standing.until <= now);
-    if (standing && !ready) standings.set(id, standing);
+    const status = markers.has(id) && !reached.has(id) ? { kind: "delivered" as const } : stored[id];
+    if (status?.kind === "delivered") reached.add(id);
+    const ready = status?.kind === "deferred" && (status.lane !== undefined || status.until <= now);
+    if (status && !ready) statuses.set(id, status);
   }
-  return { reached, standings };
+  return { reached, statuses };
 }

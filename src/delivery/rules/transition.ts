@@ -1,7 +1,7 @@
 // From a verdict to column values. A series that advances leaves behind a leftover in just the state that a one-shot
 // would have been in, so there is one state machine.
 
-import { type Failure, type Standing, storedStandings } from "../../notification/destination-status.ts";
+import { type DestinationStatus, type Failure, storedStatuses } from "../../notification/destination-status.ts";
 import {
   type ClaimedRow,
   type DeadReason,
@@ -21,10 +21,10 @@ const OTHER_LANES_RECHECK_MS = 5 * MINUTE;
 const NOT_WAITING = { waiting_on: null, waiting_for: null };
 const NO_ERROR = { error_count: 0, last_error: null, error_code: null };
 
-/** Applies the partial-success rule to an occurrence whose every destination has a standing. */
+/** Applies the partial-success rule to an occurrence whose every destination has a status. */
 export function conclude(occurrence: Occurrence, tickStart: number, now: number): Transition {
-  const { row, series, reached, standings, backoff } = occurrence;
-  const verdict = decide([...standings.values()], { onPartial: row.on_partial, backoff, errorCount: row.error_count });
+  const { row, series, reached, statuses, backoff } = occurrence;
+  const verdict = decide([...statuses.values()], { onPartial: row.on_partial, backoff, errorCount: row.error_count });
   if (verdict.kind === "done") return series ? advance(occurrence, series) : { state: null };
 
   const state = stateAfter(verdict, occurrence, tickStart, now);
@@ -45,16 +45,16 @@ export function expire(occurrence: Occurrence): Transition {
 
 /** A closed window is not a deferral, so the time spent behind it is not counted as one. */
 export function waitForWindow(occurrence: Occurrence, opening: number): Transition {
-  const standings = new Map(occurrence.standings);
-  for (const [id, standing] of Object.entries(storedStandings(occurrence.row))) {
-    if (standing?.kind !== "deferred" || occurrence.reached.has(id)) continue;
-    standings.set(id, {
-      ...standing,
-      since: (standing.since ?? occurrence.claimedAt) + opening - occurrence.claimedAt,
+  const statuses = new Map(occurrence.statuses);
+  for (const [id, status] of Object.entries(storedStatuses(occurrence.row))) {
+    if (status?.kind !== "deferred" || occurrence.reached.has(id)) continue;
+    statuses.set(id, {
+      ...status,
+      since: (status.since ?? occurrence.claimedAt) + opening - occurrence.claimedAt,
     });
   }
   return {
-    state: { ...inProgress({ ...occurrence, standings }), next_fire_at: Math.min(opening, occurrence.expiresAt + 1) },
+    state: { ...inProgress({ ...occurrence, statuses }), next_fire_at: Math.min(opening, occurrence.expiresAt + 1) },
   };
 }
 
@@ -86,9 +86,9 @@ function stateAfter(
   const state = inProgress(occurrence);
   if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, now) };
 
-  const failures = withStanding(occurrence, "failed");
-  const code = (failures.find(({ standing }) => !standing.permanent) ?? failures[0])?.standing.code ?? "";
-  const message = cut(failures.map(({ type, standing }) => `${type}: ${standing.message}`).join("; "), 1000);
+  const failures = withStatus(occurrence, "failed");
+  const code = (failures.find(({ status }) => !status.permanent) ?? failures[0])?.status.code ?? "";
+  const message = cut(failures.map(({ type, status }) => `${type}: ${status.message}`).join("; "), 1000);
   const failed = {
     ...state,
     error_count: verdict.errorCount,
@@ -100,12 +100,10 @@ function stateAfter(
   if (verdict.kind === "dead") return { ...failed, ...dead(verdict.reason, code, message, now) };
 
   // The next attempt starts with a clean slate, but for the failures that no retry would mend.
-  const lasting = failures
-    .filter(({ standing }) => standing.permanent)
-    .map(({ id, standing }) => [id, standing] as const);
+  const lasting = failures.filter(({ status }) => status.permanent).map(({ id, status }) => [id, status] as const);
   const retryAt = Math.max(
     startOfMinute(tickStart) + verdict.afterMs,
-    ...failures.map(({ standing }) => askedFor(standing)),
+    ...failures.map(({ status }) => askedFor(status)),
   );
   return { ...failed, standings: toJson(new Map(lasting)), next_fire_at: Math.min(retryAt, occurrence.expiresAt + 1) };
 }
@@ -115,18 +113,18 @@ function askedFor(failure: Failure): number {
 }
 
 function waiting(occurrence: Occurrence, now: number): Partial<RowState> {
-  const deferred = withStanding(occurrence, "deferred");
-  const awaited = deferred.find(({ standing }) => standing.lane);
-  const otherLanes = deferred.some(({ standing }) => standing.lane && standing.lane !== awaited?.standing.lane);
+  const deferred = withStatus(occurrence, "deferred");
+  const awaited = deferred.find(({ status }) => status.lane);
+  const otherLanes = deferred.some(({ status }) => status.lane && status.lane !== awaited?.status.lane);
   const until = Math.min(
-    ...deferred.map(({ standing }) => standing.until),
+    ...deferred.map(({ status }) => status.until),
     occurrence.expiresAt + 1,
     otherLanes ? now + OTHER_LANES_RECHECK_MS : Infinity,
   );
   return {
     // A row that merely missed its turn keeps its place in the queue.
     next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
-    waiting_on: awaited?.standing.lane ?? null,
+    waiting_on: awaited?.status.lane ?? null,
     waiting_for: awaited?.id ?? null,
   };
 }
@@ -146,7 +144,7 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
   if (!owed) return { state: advanced };
 
   const unreached = occurrence.destinations.filter(({ id }) => !occurrence.reached.has(id));
-  const failedTypes = [...new Set(withStanding(occurrence, "failed").map(({ type }) => type))];
+  const failedTypes = [...new Set(withStatus(occurrence, "failed").map(({ type }) => type))];
   const partial = occurrence.reached.size > 0 && failedTypes.length > 0;
   return {
     state: advanced && { ...advanced, last_error: partial ? `partial: ${failedTypes.join(", ")}` : owed.last_error },
@@ -157,7 +155,7 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
   };
 }
 
-function inProgress({ row, series, destinations, reached, standings, firedAt }: Occurrence): RowState {
+function inProgress({ row, series, destinations, reached, statuses, firedAt }: Occurrence): RowState {
   const slots = destinations.flatMap(({ id, slots }) => (reached.has(id) ? slots : []));
   return {
     ...stateOf(row),
@@ -165,14 +163,14 @@ function inProgress({ row, series, destinations, reached, standings, firedAt }: 
     last_fired_at: reached.size > 0 ? firedAt : row.last_fired_at,
     reached: reached.size > 0 ? JSON.stringify([...reached]) : null,
     reached_slots: reached.size > 0 ? JSON.stringify(slots) : null,
-    standings: toJson(standings),
+    standings: toJson(statuses),
   };
 }
 
 /** What a row must remember of its deliveries even if its transition is fenced off. */
 export function progressOf(occurrence: Occurrence): Progress {
-  const standings = new Map([...occurrence.standings].filter(([, { kind }]) => kind === "delivered"));
-  const state = inProgress({ ...occurrence, standings });
+  const statuses = new Map([...occurrence.statuses].filter(([, { kind }]) => kind === "delivered"));
+  const state = inProgress({ ...occurrence, statuses });
   return { reached: state.reached, standings: state.standings, last_fired_at: state.last_fired_at };
 }
 
@@ -191,13 +189,13 @@ function dead(reason: DeadReason, code: string, message: string, now: number) {
   };
 }
 
-function withStanding<Kind extends Standing["kind"]>({ destinations, standings }: Occurrence, kind: Kind) {
-  const all = destinations.map((destination) => ({ ...destination, standing: standings.get(destination.id) }));
+function withStatus<Kind extends DestinationStatus["kind"]>({ destinations, statuses }: Occurrence, kind: Kind) {
+  const all = destinations.map((destination) => ({ ...destination, status: statuses.get(destination.id) }));
   return all.filter(
-    (one): one is Destination & { standing: Extract<Standing, { kind: Kind }> } => one.standing?.kind === kind,
+    (one): one is Destination & { status: Extract<DestinationStatus, { kind: Kind }> } => one.status?.kind === kind,
   );
 }
 
-function toJson(standings: Map<string, Standing>): string | null {
-  return standings.size > 0 ? JSON.stringify(Object.fromEntries(standings)) : null;
+function toJson(statuses: Map<string, DestinationStatus>): string | null {
+  return statuses.size > 0 ? JSON.stringify(Object.fromEntries(statuses)) : null;
 }

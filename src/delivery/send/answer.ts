@@ -1,8 +1,8 @@
-// What follows from a provider's answer: for the lane, the journal, the records and each send's standing.
+// What follows from a provider's answer: for the lane, the journal, the records and each send's status.
 
 import type { Journal } from "../../channels/channel.ts";
 import type { Deferred, Outcome } from "../../channels/outcome.ts";
-import { type Standing, withdrawn } from "../../notification/destination-status.ts";
+import { type DestinationStatus, withdrawn } from "../../notification/destination-status.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import type { DrainContext } from "../context.ts";
@@ -83,7 +83,7 @@ function deservesSecondTry({ gates, throttled, probe }: Send, outcome: Outcome):
   return briefly && !throttled && !probe && gates.some(({ lane }) => lane.spacingMs);
 }
 
-function toStanding(send: Send, outcome: Outcome, { run, backlog }: DrainContext): Standing {
+function toStanding(send: Send, outcome: Outcome, { run, backlog }: DrainContext): DestinationStatus {
   if (outcome.kind === "delivered") return { kind: "delivered" };
   const { code, message, retryAfterMs } = outcome;
   const now = run.clock.now();
