@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { tokenMatches } from "../../api/auth.ts";
+import { tokenMatches } from "../../runtime/api-token.ts";
 import { type ConsoleContext, type ConsoleEnv, formField } from "../context.ts";
 import { BRAND, type Page, show } from "../parts/layout.ts";
 import { pathTo, withinConsole } from "../paths.ts";
