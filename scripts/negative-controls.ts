@@ -70,7 +70,7 @@ const CONTROLS: Control[] = [
     test: ["sweep", "three rows on three channels a tick that is killed after"],
   },
   {
-    guard: "trial of suspects",
+    guard: "crash isolation",
     mutation: ["src/delivery/claim/crash-isolation.ts", /return row.takeovers >= .*/, "return false;"],
     test: ["rival-runs", "kills every invocation in its send"],
   },

@@ -8,7 +8,7 @@ import { type Gate, SHORT_PAUSE_MS } from "../lanes/lane.ts";
 import { park } from "../rules/transition.ts";
 import type { Tasks } from "../tasks.ts";
 import { identitiesOf } from "./claimed-rows.ts";
-import { isConvicted, isSuspect, takeNextSuspect } from "./crash-isolation.ts";
+import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "./crash-isolation.ts";
 
 const PAGE_ROWS = 100;
 const PAGE_BYTES = 2_000_000;
@@ -105,7 +105,7 @@ export class Intake {
   }
 
   async #tryNextSuspect(): Promise<void> {
-    this.#onTrial = takeNextSuspect(this.#suspects);
+    this.#onTrial = takeLeastCrashed(this.#suspects);
     if (!this.#onTrial) return;
     await this.#context.writer.run(addStrike(this.#onTrial));
     await this.#admit([this.#onTrial]);
@@ -119,8 +119,8 @@ export class Intake {
     for (const identity of identitiesOf(row)) inHand.add(identity);
     // Until its twin's markers are written, we cannot tell what it is owed.
     if (hasTwin) hand.settle(row);
-    else if (isConvicted(row)) hand.settle(row, park(row, "exhausted", "crashed", CRASHED, run.clock.now()));
-    else if (isSuspect(row)) this.#suspects.push(row);
+    else if (hasCrashedTooOften(row)) hand.settle(row, park(row, "exhausted", "crashed", CRASHED, run.clock.now()));
+    else if (needsIsolation(row)) this.#suspects.push(row);
     else return true;
     return false;
   }
