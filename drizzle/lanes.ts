@@ -9,14 +9,17 @@ export const lanes = sqliteTable(
     /** Sends in a row that failed through the lane itself. */
     failures: integer().notNull().default(0),
     held_since: integer(),
+    /** What the lane last refused a send with, unless it has delivered since. */
     error_code: text(),
-    /** The destination that the last probe went to. */
+    /** Probes go to each destination in turn, and this is the one that they have got to. */
     probed: text().notNull().default(""),
     not_before: integer().notNull().default(0),
     tried_at: integer().notNull().default(0),
     succeeded_at: integer().notNull().default(0),
     /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
     worked_by: text(),
+    /** How many probes have failed since the lane last worked. */
+    probes: integer().notNull().default(0),
   },
   (row) => [index("duebell_held").on(row.held_since).where(sql`held_since IS NOT NULL`)],
 );

@@ -11,6 +11,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
+/** What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named. */
+export const WAIT_REASONS = ["lane", "window", "retry", "provider"] as const;
 export const DEAD_REASONS = ["exhausted", "permanent", "partial", "expired", "invalid"] as const;
 
 export const notifications = sqliteTable(
@@ -49,10 +51,10 @@ export const notifications = sqliteTable(
     claim_token: text(),
     /** The run that holds the claim, or that last held it: a run does not come back to a row it has tried. */
     claimed_by: text(),
-    /** How many runs died holding this row, and how many of them died while it was being tried apart. */
+    /** How many runs died holding this row, and how many of them died while it was being tried by itself. */
     takeovers: integer().notNull().default(0),
     strikes: integer().notNull().default(0),
-    /** The closed lane, and the destination on it, that the row is waiting for. */
+    /** The line that the row is in: a lane's name, or a JSON array of several. And its first destination there. */
     waiting_on: text(),
     waiting_for: text(),
     /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
@@ -76,9 +78,20 @@ export const notifications = sqliteTable(
     data: text({ mode: "json" }),
     /** JSON: what `prepare` answered for this occurrence. */
     prepared: text(),
+
+    // Private too. A column can only be added at the end.
+    wait_reason: text({ enum: WAIT_REASONS }),
+    /** When a destination was first deferred in the attempt under way. */
+    waiting_since: integer(),
+    /** When a send of this occurrence first failed or, if later, last failed as a probe. */
+    failed_at: integer(),
   },
   (row) => [
     index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+    index("duebell_lines")
+      .on(row.waiting_on, row.rank, row.occurrence_at)
+      .where(sql`waiting_on IS NOT NULL AND paused = 0`),
+    // The same rows by destination, so that probes can go to each in turn.
     index("duebell_waiting")
       .on(row.waiting_on, row.waiting_for, row.occurrence_at)
       .where(sql`waiting_on IS NOT NULL AND paused = 0`),

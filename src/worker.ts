@@ -2,7 +2,7 @@ import { createApp } from "./app.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/settings.ts";
 import { warmUp } from "./schedule/series.ts";
-import { answerDoorbell } from "./tick/extra-drain.ts";
+import { consume } from "./tick/extra-drain.ts";
 import { tick } from "./tick/tick.ts";
 
 /** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
@@ -22,6 +22,6 @@ export function createWorker<Bindings extends Env = Env>(given: WorkerOptions<Bi
     async scheduled({ scheduledTime, cron }, env) {
       await tick({ scheduledTime, cron }, env, options);
     },
-    queue: (batch, env) => answerDoorbell(batch, env, options),
+    queue: (batch, env) => consume(batch, env, options),
   };
 }

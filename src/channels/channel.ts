@@ -2,12 +2,13 @@ import type { Addressing } from "../notification/address.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Deferred, Outcome } from "./outcome.ts";
 
-/** Sends that are paced, and held, together. Its name appears in logs, so it holds no full address. */
-export interface Lane {
-  name: string;
+/** How a lane behaves. A lane is the sends that are paced, and held, together. */
+export interface LaneSpec {
+  /** The provider's lane, if this one is a part of it. That lane is itself part of none. */
+  within?: string;
   /** The least time between two requests. */
   spacingMs?: number;
-  /** One request at a time, so that messages arrive in order. */
+  /** One request at a time, so that messages arrive in order. Such a lane has a single destination. */
   serial?: boolean;
   /** It stands for one credential at a provider, so it is held for that credential alone and never for an outage. */
   credentialOnly?: boolean;
@@ -57,8 +58,10 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
   batchSize: number;
   journal?: Journal<Destination>;
-  /** The destination's own lane, then, if that is part of a wider one, the provider's. */
-  lanes(destination: Destination): [Lane] | [Lane, Lane];
+  /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
+  lane(destination: Destination): string;
+  /** It goes by the name alone, since that is all that a waiting row stores. */
+  describeLane(name: string): LaneSpec;
   credential(destination: Destination): Promise<string | Deferred>;
   /** One outcome for the whole request, or one for each message in it. A throw means that the outcome is unknown. */
   send(request: ChannelRequest<Destination>, context: SendContext): Promise<Outcome | Outcome[]>;

@@ -1,10 +1,10 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Fetch } from "../runtime/budget.ts";
-import { describeError } from "../runtime/log.ts";
+import { describeError, describeFetchError } from "../runtime/log.ts";
 import type { Env } from "../runtime/settings.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channel } from "./channel.ts";
-import { delivered, type Outcome } from "./outcome.ts";
+import { delivered, failed, type Outcome, throttled } from "./outcome.ts";
 
 export interface CustomMessage<Destination> {
   /** The delivery key: the same on every repeat. Give it to the provider as an idempotency key. */
@@ -56,12 +56,8 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
 
     address: (destination) => custom.address(destination),
 
-    lanes: (destination) => [
-      {
-        name: custom.lane ? `${type}:${custom.lane(destination)}` : type,
-        spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined,
-      },
-    ],
+    lane: (destination) => (custom.lane ? `${type}:${custom.lane(destination)}` : type),
+    describeLane: () => ({ spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined }),
 
     credential: async () => "",
 
@@ -76,15 +72,32 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
         data,
         destination,
       };
-      const outcome = await custom.send(message, {
-        env,
-        signal,
-        fetch: (url, init) => fetch(url, { signal, ...init }),
-      });
-      if (outcome && !["delivered", "failed", "deferred"].includes(outcome.kind)) {
-        throw new Error("send() must answer with an outcome, or with nothing");
+      const fetchErrors = new Set<unknown>();
+      const watchedFetch: Fetch = (url, init) =>
+        fetch(url, { signal, ...init }).catch((error: unknown) => {
+          fetchErrors.add(error);
+          throw error;
+        });
+      try {
+        return checkOutcome(await custom.send(message, { env, signal, fetch: watchedFetch }));
+      } catch (error) {
+        // A lost connection, a timeout or a spent budget means the same for every channel, and is read by the caller.
+        if (fetchErrors.has(error) || signal.aborted) throw error;
+        return failed("lane", "channel_failed", `send() failed: ${describeFetchError(error)}`);
       }
-      return outcome || delivered();
     },
   };
+}
+
+/** An outcome may be written by hand, so nothing in it can be relied on. */
+function checkOutcome(answer: unknown): Outcome {
+  if (!answer) return delivered();
+  const outcome = answer as Outcome;
+  if (outcome.kind === "delivered") return outcome;
+  if (!["failed", "deferred"].includes(outcome.kind) || typeof outcome.code !== "string") {
+    throw new Error("it must answer with an outcome, or with nothing");
+  }
+  if (Number.isFinite(outcome.retryAfterMs)) return outcome;
+  if (outcome.kind === "failed") return { ...outcome, retryAfterMs: undefined };
+  return { ...outcome, retryAfterMs: outcome.hold ? 0 : throttled().retryAfterMs };
 }

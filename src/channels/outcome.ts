@@ -1,5 +1,8 @@
 import { HOUR, MINUTE, SECOND } from "../schedule/time.ts";
 
+/** The code of a hold that ends by itself, at the time that its outcome names. */
+export const DAILY_QUOTA = "daily_quota_exceeded";
+
 export type Outcome = Delivered | Failed | Deferred;
 
 export interface Delivered {
@@ -34,9 +37,9 @@ export function failed(cause: Failed["cause"], code: string, message = code): Fa
   return { kind: "failed", cause, code, message };
 }
 
-/** The provider asks for a pause. It gets one of a second to an hour. */
+/** The provider asks for a pause. It gets one of a second to an hour, or of a minute if no length can be read. */
 export function throttled(retryAfterMs = MINUTE, code = "rate_limited"): Deferred {
-  const pause = Math.min(Math.max(retryAfterMs, SECOND), HOUR);
+  const pause = Math.min(Math.max(retryAfterMs, SECOND), HOUR) || MINUTE;
   return { kind: "deferred", code, message: "the provider asked us to slow down", retryAfterMs: pause };
 }
 

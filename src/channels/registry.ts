@@ -24,3 +24,9 @@ export function createChannels(run: Run, { resolveSecret, channels = [] }: Chann
   ];
   return new Map(all.map((channel) => [channel.type, channel]));
 }
+
+/** The channel that a lane belongs to. Undefined for a lane of a custom channel that has since been removed. */
+export function channelOfLane(name: string, channels: Channels): Channel | undefined {
+  const [type = ""] = name.split(/[:#]/, 1);
+  return channels.get(type) ?? (type === "slack-webhook" ? channels.get("slack") : undefined);
+}

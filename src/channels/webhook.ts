@@ -18,9 +18,11 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     batchSize: 1,
 
     // Each secret has a lane of its own, so that a missing one holds nobody else on the host.
-    lanes({ url, secret = "WEBHOOK_SECRET" }) {
-      const host = `webhook:${new URL(url).host}`;
-      return [{ name: `${host}#${secret}`, credentialOnly: true }, { name: host }];
+    lane: ({ url, secret }) => `webhook:${new URL(url).host}#${secretLabel(secret)}`,
+
+    describeLane(name) {
+      const [host, secret] = name.split("#");
+      return secret === undefined ? {} : { within: host, credentialOnly: true };
     },
 
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
@@ -41,6 +43,12 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
       return outcomeOfResponse(response);
     },
   };
+}
+
+/** A name that could be taken for the default secret's is written as its whole variable. */
+function secretLabel(name: string | undefined): string {
+  if (name === undefined) return "WEBHOOK_SECRET";
+  return name.startsWith("WEBHOOK_SECRET") ? `WEBHOOK_SECRET_${name}` : name;
 }
 
 /** `data` goes in as the text it was stored as: parsing it would round large integers. */

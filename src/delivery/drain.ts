@@ -1,51 +1,296 @@
-import { constant, together } from "../runtime/database.ts";
+// The delivery loop.
+//
+//   due rows ──sort──> lists ─┐
+//                └──park──> lines ──claim──> plan ──> send queue ──> send ──SendResult──> decide ──> write back
+//
+// A run reads every due row and lists it under its lanes. If they have no room for it in this run, the row is parked:
+// it joins the lane's line in D1, where it costs nothing until its turn. Claims take from each list and each open
+// line in turn, about as many rows as that lane can start soon, so no lane's backlog is in another's way.
+//
+// The steps overlap, so that no connection waits for D1. This loop starts each of them and applies what it returns:
+// `Claimer` says what to ask D1 for, `send` makes a request, and `Dispatcher` gives each send its next place. When a
+// row's last send has ended, `ClaimedRows` applies the partial-success rule, and `Writer` stores the outcome.
+
+import { type Channels, createChannels } from "../channels/registry.ts";
+import { compareRows } from "../notification/line.ts";
+import type { ClaimedRow, Transition } from "../notification/row.ts";
+import { sleep } from "../runtime/clock.ts";
+import type { Lease } from "../runtime/lease.ts";
+import { CONNECTIONS } from "../runtime/limits.ts";
 import type { Run } from "../runtime/run.ts";
-import { countDue } from "../store/queue/due.ts";
-import { Intake } from "./claim/claimer.ts";
-import { assemble, type DeliveryOptions, type DrainContext, type Scope } from "./context.ts";
-import { FanOut } from "./fan-out.ts";
+import { SECOND } from "../schedule/time.ts";
+import { countCrash, findTouched } from "../store/queue/claims.ts";
+import type { Claimed } from "./claim/claim-shares.ts";
+import { ClaimedRows, isDueAgain } from "./claim/claimed-rows.ts";
+import { Claimer, type Step } from "./claim/claimer.ts";
+import type { Scope } from "./claim/scope.ts";
+import { Screen } from "./claim/screen.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { shareNeeded } from "./lanes/connections.ts";
+import type { Lane } from "./lanes/lane.ts";
+import { Lanes } from "./lanes/lanes.ts";
+import { learn } from "./lanes/learn.ts";
+import { Lines } from "./lanes/lines.ts";
+import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
+import { type Batch, type Send, SendQueue } from "./lanes/send-queue.ts";
+import type { DeliveryOptions } from "./options.ts";
+import { Report } from "./record/report.ts";
 import type { Tally } from "./record/tally.ts";
-import type { Fence } from "./record/writer.ts";
+import { Writer } from "./record/writer.ts";
+import { readDestinations } from "./rules/destinations.ts";
+import { Preparer } from "./send/prepare.ts";
+import type { SendResult } from "./send/result.ts";
+import { type Outlet, send } from "./send/send.ts";
 import { Tasks } from "./tasks.ts";
 
-/** A stalled lane announces itself by no event, so the loop looks this often. */
-const LOOK_EVERY_MS = 250;
+/** A request that turns slow triggers nothing, so the loop also wakes on this timer to check for one. */
+const WAKE_EVERY_MS = 250;
+/** Planning a claim goes over every lane, so between those wakings it is done only once this many sends have started. */
+const SENDS_PER_PLAN = 25;
+const EDIT_CHECK_EVERY_MS = SECOND;
 
-/**
- * Claim, fan out, decide, write back: until nothing is due or a budget is spent. The steps overlap, so that the next
- * page is claimed while the last is still being sent. A row is decided, in `Hand`, as its last send ends.
- */
-export async function drain(run: Run, fence: Fence, options: DeliveryOptions, scope: Scope, tally: Tally) {
-  const context = assemble(run, fence, options, scope, tally);
-  const tasks = new Tasks();
-  const intake = new Intake(context, tasks);
-  const fanOut = new FanOut(context, tasks);
-
-  while (run.budget.remainingMs > 0 && !fanOut.outOfCalls && fence.lasts(0) && !tasks.failure) {
-    intake.claimIfNeeded(fanOut.flights);
-    fanOut.startSends();
-    if (tasks.idle && context.backlog.isEmpty) break;
-    fanOut.writeBackIfDue();
-    await tasks.changed(Math.min(fanOut.nextChanceInMs, LOOK_EVERY_MS));
-  }
-
-  // Whatever has not started goes back to D1, and whatever has is waited for.
-  for (fanOut.handBack(); !tasks.idle; fanOut.handBack()) {
-    if (!tasks.failure) fanOut.writeBackIfDue();
-    await tasks.changed(LOOK_EVERY_MS);
-  }
-  intake.handBack();
-
-  await writeTheRest(context, intake.mayFindMore);
-  if (tasks.failure) throw tasks.failure.error;
+/** Delivers until nothing is left to send, or a budget is spent. */
+export function drain(run: Run, lease: Lease, options: DeliveryOptions, scope: Scope, tally: Tally): Promise<void> {
+  return new Drain(run, lease, options, scope, tally).loop();
 }
 
-/** The last call also asks whether a drain that was cut short has in fact left anything due. */
-async function writeTheRest({ run, scope, tally, gates, writer }: DrainContext, mayFindMore: boolean): Promise<void> {
-  const cutShort = (mayFindMore || tally.truncated) && !scope.only;
-  const last = together(gates.leave(), cutShort ? countDue(run.clock.now(), 1, run.id) : constant(0));
-  if (!writer.hasUnwritten && last.statements.length === 0) return;
-  const [, stillDue] = await writer.run(last);
-  tally.leftDue ||= stillDue > 0;
-  tally.truncated ||= tally.leftDue;
+class Drain {
+  readonly #run: Run;
+  readonly #lease: Lease;
+  readonly #tally: Tally;
+  readonly #channels: Channels;
+  readonly #lanes: Lanes;
+  readonly #lines: Lines;
+  readonly #writer: Writer;
+  readonly #report: Report;
+  readonly #rows: ClaimedRows;
+  readonly #screen: Screen;
+  readonly #claimer: Claimer;
+  readonly #dispatcher: Dispatcher;
+  readonly #outlet: Outlet;
+  readonly #queue = new SendQueue();
+  readonly #tasks = new Tasks();
+  /** The provider's lane of each request that holds a connection. */
+  readonly #inFlight: Lane[] = [];
+  /** The most calls that a request makes: a journal entry and a fetch, and as many again for `prepare`. */
+  readonly #requestCost: number;
+  #claiming = false;
+  #lastPlan = { at: -Infinity, queued: 0 };
+  #editsCheckedAt: number;
+
+  constructor(run: Run, lease: Lease, options: DeliveryOptions, scope: Scope, tally: Tally) {
+    this.#run = run;
+    this.#lease = lease;
+    this.#tally = tally;
+    this.#channels = createChannels(run, options);
+    this.#lanes = new Lanes(this.#channels, lease, run.log);
+    this.#lines = new Lines(this.#lanes);
+    this.#writer = new Writer(run, lease, this.#lanes);
+    this.#report = new Report(run, this.#writer, tally);
+    this.#rows = new ClaimedRows(run, this.#writer, this.#report, (row, change) => this.#noteSettled(row, change));
+    this.#screen = new Screen(this.#rows);
+    this.#claimer = new Claimer(run, lease, scope, this.#channels, this.#lanes, this.#lines, tally);
+    this.#dispatcher = new Dispatcher(run, this.#queue, this.#lines, this.#rows, this.#report);
+    this.#outlet = {
+      run,
+      lease,
+      call: this.#writer.call,
+      preparer: new Preparer(options.prepare, run, this.#writer.call),
+    };
+    this.#requestCost = options.prepare ? 4 : 2;
+    this.#editsCheckedAt = run.clock.now();
+  }
+
+  async loop(): Promise<void> {
+    const { budget } = this.#run;
+    const tasks = this.#tasks;
+    while (budget.remainingMs > 0 && this.#canAfford(1) && this.#lease.lasts(0) && !tasks.failure) {
+      this.#startClaim();
+      this.#startSends();
+      if (this.#isIdle) break;
+      this.#startWriteBack();
+      await tasks.changed(this.#msToNextChance());
+    }
+
+    // Whatever has not started goes back to D1, and whatever has is waited for.
+    for (this.#dispatcher.giveAllBack(); !tasks.idle; this.#dispatcher.giveAllBack()) {
+      if (!tasks.failure) this.#startWriteBack();
+      await tasks.changed(WAKE_EVERY_MS);
+    }
+    if (this.#screen.giveUp()) this.#tally.truncated = true;
+
+    const leaving = this.#claimer.finish();
+    if (this.#writer.hasUnwritten || leaving.statements.length > 0) await this.#writer.call(leaving);
+    if (tasks.failure) throw tasks.failure.error;
+  }
+
+  get #isIdle(): boolean {
+    return this.#tasks.idle && this.#queue.isEmpty;
+  }
+
+  #canAfford(requests: number): boolean {
+    return this.#run.budget.spareCalls >= this.#requestCost * requests;
+  }
+
+  /** Until a paced lane opens, a write-back is due or time is up. */
+  #msToNextChance(): number {
+    const now = this.#run.clock.now();
+    const flushAt = this.#writer.busy ? Infinity : this.#writer.flushDueAt;
+    return Math.min(this.#queue.nextOpening(now), flushAt, this.#run.budget.deadline, now + WAKE_EVERY_MS) - now;
+  }
+
+  /** One at a time, so that each is planned with what the last one found. */
+  #startClaim(): void {
+    const work = this.#claiming ? undefined : this.#nextClaim();
+    if (!work) return;
+    this.#claiming = true;
+    this.#tasks.start(async () => {
+      await work();
+      this.#claiming = false;
+      this.#lastPlan.at = -Infinity;
+    });
+  }
+
+  #nextClaim(): (() => Promise<void>) | undefined {
+    const { clock, budget } = this.#run;
+    // An isolated row may kill the run, so the other rows go first, but only for half of the time.
+    const mayIsolate = this.#screen.hasIsolatedRow;
+    if (mayIsolate && budget.remainingMs <= budget.durationMs / 2) return () => this.#tryIsolatedRow();
+
+    const now = clock.now();
+    const queued = this.#queue.size;
+    const fewStarted = queued > 0 && this.#lastPlan.queued - queued < SENDS_PER_PLAN;
+    if (fewStarted && now - this.#lastPlan.at < WAKE_EVERY_MS) return undefined;
+    this.#lastPlan = { at: now, queued };
+    const idle = this.#isIdle && !mayIsolate;
+    const step = this.#claimer.plan({ workload: this.#queue.workload(now), memoryIsFull: this.#rows.isFull, idle });
+    if (step) return () => this.#claim(step);
+    return mayIsolate && this.#isIdle ? () => this.#tryIsolatedRow() : undefined;
+  }
+
+  async #claim(step: Step): Promise<void> {
+    const known = this.#rows.identities;
+    const claimed = await this.#claimer.take(step, this.#writer.call);
+    this.#dispatcher.clearClosedLanes();
+    await this.#admit(this.#screen.pass(claimed, known, this.#run.clock.now()));
+  }
+
+  async #tryIsolatedRow(): Promise<void> {
+    const claimed = this.#screen.takeIsolatedRow();
+    await this.#writer.call(countCrash(claimed.row));
+    await this.#admit([claimed]);
+  }
+
+  async #admit(page: Claimed[]): Promise<void> {
+    const rows = await Promise.all(
+      inLineOrder(page).map(async (claimed) => {
+        const owed = this.#rows.open(claimed.row, await readDestinations(claimed.row, this.#channels));
+        return { claimed, sends: owed.map((one) => ({ ...one, lane: this.#lanes.get(one.route.lane) })) };
+      }),
+    );
+    const now = this.#run.clock.now();
+    const lanes = rows.flatMap(({ claimed, sends }) =>
+      sends.map(({ lane }) => lane).filter((lane) => claimed.probes.length > 0 || lane.isOpen(now)),
+    );
+    const preparing = this.#lanes.prepare(lanes);
+    if (preparing.statements.length > 0) await this.#writer.call(preparing);
+    this.#dispatcher.admit(rows);
+  }
+
+  #startSends(): void {
+    const { clock, budget, settings } = this.#run;
+    // Near the end only lanes that are answering start, so that a timeout does not run into the next tick.
+    const isEnding = budget.remainingMs < Math.min(settings.channelTimeoutMs / 2, budget.durationMs / 10);
+    while (
+      this.#inFlight.length < CONNECTIONS &&
+      this.#canAfford(this.#inFlight.length + 1) &&
+      this.#writer.heardRecently &&
+      this.#lease.lasts(settings.channelTimeoutMs)
+    ) {
+      const now = clock.now();
+      const needed = isEnding ? CONNECTIONS : shareNeeded(this.#inFlight.map((lane) => lane.connectionShare(now)));
+      const batch = this.#queue.next(
+        ({ path, provider }) => path.every((lane) => lane.canStart(now)) && provider.connectionShare(now) >= needed,
+      );
+      if (!batch) return;
+      this.#tasks.start(() => this.#send(batch));
+    }
+  }
+
+  async #send(batch: Batch): Promise<void> {
+    const { clock, settings } = this.#run;
+    const { lane } = batch[0];
+    const { provider } = lane;
+    const startedAt = clock.now();
+    const isFirst = provider.started === 0;
+    for (const one of lane.path) one.start(startedAt);
+    this.#inFlight.push(provider);
+    try {
+      this.#apply(await send(batch, this.#outlet, () => this.#awaitTurn(lane)), lane);
+      // Before a lane widens, we make sure that its markers can be written and that the claims are still ours.
+      const hasMore = () => this.#queue.sends.some((other) => other.lane.provider === provider);
+      if (isFirst && settings.plan === "paid" && hasMore()) await this.#writer.flush();
+    } finally {
+      this.#inFlight.splice(this.#inFlight.indexOf(provider), 1);
+      for (const one of lane.path) one.end(startedAt);
+    }
+  }
+
+  /** Requests are started at their lane's pace, but waiting for the journal can bunch them up again. */
+  async #awaitTurn({ path }: Lane): Promise<void> {
+    const now = this.#run.clock.now();
+    const turn = Math.min(Math.max(now, ...path.map(({ state }) => state.not_before)), now + SHORT_PAUSE_MS);
+    for (const lane of path) lane.book(turn);
+    if (turn > now) await sleep(turn - now);
+  }
+
+  #apply({ answer, closings = [], attempts = [], unchanged = [], ends }: SendResult, own: Lane): void {
+    const now = this.#run.clock.now();
+    for (const { lane, state, pace } of answer ? learn(own, answer, now) : []) {
+      this.#lanes.update(lane, state);
+      lane.pace = pace;
+    }
+    for (const closing of closings) this.#writer.close(closing);
+    for (const { subject, outcome, stamp, probe } of attempts) this.#report.attempted(subject, outcome, stamp, probe);
+    for (const occurrence of unchanged) occurrence.prepared = "as_is";
+    for (const end of ends) this.#dispatcher.end(end);
+    if (!own.isOpen(now)) this.#dispatcher.clearClosedLanes();
+  }
+
+  #noteSettled(row: ClaimedRow, transition: Transition): void {
+    const rank = row.rank ?? 0;
+    if (isDueAgain(transition, this.#run.clock.now())) this.#claimer.noteDueAgain(rank);
+    for (const state of [transition.state, transition.leftover?.state]) {
+      if (state?.waiting_on)
+        this.#lines.join(state.waiting_on, { rank, at: row.occurrence_at }, state.waiting_for ?? "");
+    }
+  }
+
+  /** Writes what has collected if it is time to, or if the next send has to hear from D1 first. */
+  #startWriteBack(): void {
+    const writer = this.#writer;
+    const now = this.#run.clock.now();
+    const mustHear = !writer.heardRecently && !this.#queue.isEmpty && this.#inFlight.length < CONNECTIONS;
+    const sinceEditCheck = now - this.#editsCheckedAt;
+    const mustCheckEdits = sinceEditCheck >= writer.trustedForMs && this.#unjournalled().length > 0;
+    if (writer.busy || !this.#canAfford(1) || !(mustHear || mustCheckEdits || writer.flushDueAt <= now)) return;
+    this.#tasks.start(() => (sinceEditCheck >= EDIT_CHECK_EVERY_MS ? this.#withdrawEdited() : writer.flush()));
+  }
+
+  #unjournalled(): Send[] {
+    return this.#queue.sends.filter(({ route }) => !route.channel.journal);
+  }
+
+  /** A send can wait most of a tick for its turn. A journalled one is checked as it starts; the others, here. */
+  async #withdrawEdited(): Promise<void> {
+    this.#editsCheckedAt = this.#run.clock.now();
+    const rows = new Set(this.#unjournalled().map(({ occurrence }) => occurrence.row));
+    const touched = new Set(await this.#writer.call(findTouched([...rows])));
+    if (touched.size > 0) this.#dispatcher.withdraw(({ occurrence: { row } }) => rows.has(row) && touched.has(row.id));
+  }
+}
+
+/** D1 returns claimed rows in no order, and when a lane has room for only some, those must be the first. */
+function inLineOrder(page: Claimed[]): Claimed[] {
+  return page.toSorted(({ row: a }, { row: b }) => compareRows(a, b));
 }

@@ -1,6 +1,6 @@
 import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
 import type { Run } from "../runtime/run.ts";
-import { DAY, HOUR, startOfMinute } from "../schedule/time.ts";
+import { DAY, startOfMinute } from "../schedule/time.ts";
 import {
   pruneActivity,
   pruneDeliveries,
@@ -8,7 +8,6 @@ import {
   pruneLanes,
   pruneOpenRequests,
   pruneTicks,
-  releaseIdleHolds,
   type Stretch,
   type Walked,
 } from "../store/jobs/prune.ts";
@@ -50,21 +49,19 @@ async function prune(run: Run, { state, budget, count, signal }: JobContext): Pr
   return { more };
 }
 
-async function step({ db, clock, log, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
+async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
   const now = clock.now();
-  const [deliveries, ticks, activity, job_state, open_requests, holds, lanes] = await db.run(
+  const [deliveries, ticks, activity, job_state, open_requests, lanes] = await db.run(
     together(
       pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
       pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
       pruneActivity(now - WEEK, STEP_ROWS),
       pruneJobState(now, STEP_ROWS),
       requestWalk.step((stretch) => pruneOpenRequests(now - WEEK, stretch)),
-      releaseIdleHolds(now - HOUR, now, STEP_ROWS),
       laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
     ),
   );
-  for (const hold of holds) log.write("destination.released", hold);
-  return { deliveries, ticks, activity, job_state, open_requests, holds: holds.length, lanes };
+  return { deliveries, ticks, activity, job_state, open_requests, lanes };
 }
 
 /** A pass over a table that has no index to find its stale rows by. The next run goes on where this one stops. */

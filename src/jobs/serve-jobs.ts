@@ -9,7 +9,8 @@ import type { Env } from "../runtime/settings.ts";
 import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
 import { Allowance } from "./runner/allowance.ts";
-import { type Assignment, perform } from "./runner/context.ts";
+import type { Assignment } from "./runner/assignment.ts";
+import { perform } from "./runner/context.ts";
 import type { Dispatch } from "./runner/dispatch.ts";
 
 const MAX_BODY_BYTES = 4096;

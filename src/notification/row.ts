@@ -25,7 +25,7 @@ export interface ClaimedRow extends Row {
   bytes: number;
 }
 
-/** The columns that a write-back sets, all of them every time, so that writing it twice changes nothing. */
+/** The columns that a write-back sets, each to a whole value, so that writing it twice changes nothing. */
 export const STATE_COLUMNS = [
   "next_fire_at",
   "occurrence_at",
@@ -40,6 +40,9 @@ export const STATE_COLUMNS = [
   "standings",
   "waiting_on",
   "waiting_for",
+  "wait_reason",
+  "waiting_since",
+  "failed_at",
   "anchor",
   "replayed",
   "takeovers",

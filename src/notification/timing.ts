@@ -1,6 +1,6 @@
 import { parseBackoff } from "../schedule/duration.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
-import { nextOpening, parseSendWindow } from "../schedule/send-window.ts";
+import { afterOpenFor, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
 import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
 import type { ClaimedRow } from "./row.ts";
@@ -14,25 +14,50 @@ export interface Series {
   latest(from: number, until: number): number;
 }
 
+/** A row's send window. One that has none is always open. */
+export interface Window {
+  /** `time` if it is open then, or else when it next opens. */
+  opening(time: number): number;
+  /** When it will have been open for `ms` since `time`. */
+  afterOpenFor(time: number, ms: number): number;
+}
+
 export interface Timing {
   series: Series | null;
   backoff: number[] | null;
   /** The last moment at which the occurrence in hand may be sent. */
   expiresAt: number;
-  /** `time` if the send window is open then, or else when it next opens. */
-  opening(time: number): number;
+  window: Window;
 }
+
+export const ALWAYS_OPEN: Window = { opening: (time) => time, afterOpenFor: (time, ms) => time + ms };
 
 /** @throws InvalidInput naming the column that cannot be read. */
 export function readTiming(row: ClaimedRow): Timing {
   const zone = parseZone(row.timezone);
-  const window = row.send_window === null ? null : parseSendWindow(String(row.send_window));
   return {
+    window: readWindow(row, zone),
     series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone),
-    backoff: row.backoff === null ? null : parseBackoff(String(row.backoff), "backoff"),
-    expiresAt: row.replayed || row.expires_after_ms === null ? Infinity : row.occurrence_at + row.expires_after_ms,
-    opening: (time) => (window ? nextOpening(window, zone, time) : time),
+    backoff: readBackoff(row),
+    expiresAt: expiryOf(row),
   };
+}
+
+export function readWindow({ send_window }: Pick<ClaimedRow, "send_window">, zone: Zone): Window {
+  if (send_window === null) return ALWAYS_OPEN;
+  const window = parseSendWindow(String(send_window));
+  return {
+    opening: (time) => nextOpening(window, zone, time),
+    afterOpenFor: (time, ms) => afterOpenFor(window, zone, time, ms),
+  };
+}
+
+export function readBackoff({ backoff }: Pick<ClaimedRow, "backoff">): number[] | null {
+  return backoff === null ? null : parseBackoff(String(backoff), "backoff");
+}
+
+export function expiryOf(row: Pick<ClaimedRow, "replayed" | "expires_after_ms" | "occurrence_at">): number {
+  return row.replayed || row.expires_after_ms === null ? Infinity : row.occurrence_at + row.expires_after_ms;
 }
 
 function readSeries(row: ClaimedRow, text: string, zone: Zone): Series {

@@ -1,11 +1,8 @@
 import type { Clock } from "./clock.ts";
+import { CALLS } from "./limits.ts";
 import type { Settings } from "./settings.ts";
 
-/** The lower of the figures that Cloudflare gives, with D1 calls counted as subrequests too. */
-const LIMITS = {
-  paid: { subrequests: 10_000, d1Calls: 1000, reserve: 20 },
-  free: { subrequests: 50, d1Calls: 50, reserve: 3 },
-};
+const RESERVE = { paid: 20, free: 3 };
 
 /** Thrown in place of a call that the invocation cannot afford. It is a truncation, never a failed send. */
 export class BudgetSpent extends Error {
@@ -14,6 +11,7 @@ export class BudgetSpent extends Error {
 
 /** The time and calls that one invocation has left. Some calls stay in reserve, for writing back. */
 export class Budget {
+  readonly durationMs: number;
   readonly deadline: number;
   readonly #clock: Clock;
   #subrequests: number;
@@ -21,11 +19,12 @@ export class Budget {
   #reserve: number;
 
   constructor(clock: Clock, plan: Settings["plan"], durationMs: number) {
+    this.durationMs = durationMs;
     this.deadline = clock.startedAt + durationMs;
     this.#clock = clock;
-    this.#subrequests = LIMITS[plan].subrequests;
-    this.#d1Calls = LIMITS[plan].d1Calls;
-    this.#reserve = LIMITS[plan].reserve;
+    this.#subrequests = CALLS[plan].subrequests;
+    this.#d1Calls = CALLS[plan].d1Calls;
+    this.#reserve = RESERVE[plan];
   }
 
   get remainingMs(): number {
@@ -55,6 +54,11 @@ export class Budget {
     if (this.#subrequests < 1 || this.#d1Calls < 1) throw new BudgetSpent("the invocation has no D1 calls left");
     this.#subrequests -= 1;
     this.#d1Calls -= 1;
+  }
+
+  /** Counts a call that users' code is assumed to have made through a binding of its own. */
+  assumeCall(): void {
+    if (this.#subrequests > this.#reserve) this.#subrequests -= 1;
   }
 
   /** The platform counted more than we did, as it will when users' own code makes calls. */

@@ -18,6 +18,9 @@ export interface Operation<Result = void> {
   read(rows: unknown[][]): Result;
 }
 
+/** Runs an operation. */
+export type Call = <Result>(operation: Operation<Result>) => Promise<Result>;
+
 export function write(...statements: SQL[]): Operation {
   return { statements, read: () => undefined };
 }

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, write } from "./database.ts";
 
-/** A lease by its name and the run that holds it. The run id is the fence. */
+/** A lease by its name and the run that holds it. Writes are conditional on the run id. */
 export interface LeaseId {
   name: string;
   runId: string;

@@ -1,8 +1,7 @@
 import type { SQL } from "drizzle-orm";
-import type { Fence } from "../delivery/record/writer.ts";
 import { MINUTE, SECOND, startOfMinute } from "../schedule/time.ts";
 import { mapResult, type Operation } from "./database.ts";
-import { acquireLease, type Holder, releaseLease, renewLease } from "./lease-statements.ts";
+import { acquireLease, type Holder, type LeaseId, releaseLease, renewLease } from "./lease-statements.ts";
 import type { Run } from "./run.ts";
 
 const TERM_MS = 65 * SECOND;
@@ -19,7 +18,7 @@ export class LeaseLost extends Error {
 }
 
 /** The right to do one named piece of work, kept alive by a heartbeat. Once lost it is never regained. */
-export class Lease implements Fence {
+export class Lease implements LeaseId {
   readonly name: string;
   readonly runId: string;
   readonly #run: Run;
@@ -48,6 +47,7 @@ export class Lease implements Fence {
     return this.#lost.signal;
   }
 
+  /** Whether, as far as we know, it will still be ours after `ms`. */
   lasts(ms: number): boolean {
     return this.#run.clock.now() + ms < this.#expiresAt;
   }

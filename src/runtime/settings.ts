@@ -1,6 +1,6 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import { parseBackoff } from "../schedule/duration.ts";
-import { DAY } from "../schedule/time.ts";
+import { parseBackoff, parseDuration } from "../schedule/duration.ts";
+import { DAY, MINUTE } from "../schedule/time.ts";
 
 /** The bindings that duebell looks for. Settings and secrets are read by name, and checked as they are read. */
 export interface Env {
@@ -20,6 +20,9 @@ export function readSettings(env: Env) {
     // A send starts only if it will end within its run's lease.
     channelTimeoutMs: readInteger(env, "CHANNEL_TIMEOUT_MS", 10_000, 30_000),
     backoff: parseBackoff(readText(env, "BACKOFF") ?? "1m,5m,30m", "BACKOFF"),
+    maxWaitMs: readMaxWait(env),
+    // The most that Queues run at once.
+    maxConsumers: readInteger(env, "MAX_CONSUMERS", 20, 250),
     retentionMs: readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY,
     emailFrom: readText(env, "EMAIL_FROM"),
     resendBaseUrl: readUrl(env, "RESEND_BASE_URL") ?? "https://api.resend.com",
@@ -55,6 +58,12 @@ function readInteger(env: Env, name: string, fallback: number, most: number): nu
     throw new InvalidInput(name, `must be a whole number from 1 to ${most}`);
   }
   return value;
+}
+
+function readMaxWait(env: Env): number {
+  const ms = parseDuration(readText(env, "MAX_WAIT") ?? "24h", "MAX_WAIT");
+  if (ms < MINUTE) throw new InvalidInput("MAX_WAIT", "must be 1m or more, since ticks are a minute apart");
+  return ms;
 }
 
 function readUrl(env: Env, name: string): string | undefined {

@@ -14,6 +14,8 @@ export interface SendWindow {
   closes: number;
 }
 
+/** A window of a few minutes would take years to be open for a day, so time is counted for this many openings only. */
+const MOST_OPENINGS = 60;
 const WINDOW = /^(?:([a-z,-]+) )?(\d\d?:\d\d)-(\d\d?:\d\d)$/;
 
 /** Reads "08:00-21:00", "mon-fri 09:00-17:00" or "fri,sat 22:00-06:00". Both ends are inclusive. */
@@ -42,6 +44,19 @@ export function parseSendWindow(text: string, field = "send_window"): SendWindow
 /** `time` itself if the window is open then; otherwise the first instant at which it is. */
 export function nextOpening(window: SendWindow, zone: Zone, time: number): number {
   return nextByRealTime((wall) => firstOpenWall(window, wall + 1), zone, time - 1) ?? time;
+}
+
+/** When the window will have been open for `ms` since `time`. It may be an hour out across a change of the clocks. */
+export function afterOpenFor(window: SendWindow, zone: Zone, time: number, ms: number): number {
+  let [reached, left] = [time, ms];
+  for (let openings = 0; left > 0 && openings < MOST_OPENINGS; openings++) {
+    const opening = nextOpening(window, zone, reached);
+    const alreadyOpen = (zone.toWall(opening) - window.opens) % DAY;
+    const stretch = Math.min(left, Math.max(1, window.closes - window.opens - alreadyOpen));
+    reached = opening + stretch;
+    left -= stretch;
+  }
+  return reached;
 }
 
 function firstOpenWall({ days, opens, closes }: SendWindow, from: number): number | null {

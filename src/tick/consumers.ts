@@ -1,40 +1,91 @@
+// Asking Queues for more invocations. A message means "run a drain", and holds no row.
+
+import { type ChannelOptions, channelOfLane, createChannels } from "../channels/registry.ts";
+import { lanesOfLine } from "../notification/line.ts";
+import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
+import { Lease } from "../runtime/lease.ts";
+import { MESSAGES_PER_SEND_BATCH } from "../runtime/limits.ts";
 import { describeError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
+import { SECOND } from "../schedule/time.ts";
+import { CONSUMER_LEASE, countConsumers, fewerConsumersThan } from "../store/queue/consumers.ts";
+import { countDue } from "../store/queue/due.ts";
+import { readHeldLanes } from "../store/queue/lanes.ts";
+import { countInLines, readLines } from "../store/queue/lines.ts";
 
-const MAX_CONSUMERS = 20;
-/** Roughly what one invocation sends in a tick to receivers that take half a second. */
+/**
+ * Queues start with one consumer, and add more only when a batch has ended. So a consumer stops after this long and
+ * asks for a successor. Much shorter, and starting and stopping would take a large part of its time.
+ */
+export const CONSUMER_DRAIN_MS = 7 * SECOND;
+/** Roughly what one invocation sends in a minute to receivers that take half a second. */
 const ROWS_PER_RUN = { paid: 500, free: 25 };
 
-/** A queue message means "run drain", and holds no row. It carries the time only so that a future tick can be played. */
-export interface Doorbell {
-  rung_at: number;
+export interface Backlog {
+  dueRows: number;
+  lines: string[];
+  heldLanes: string[];
+  consumers: number;
 }
 
-function rowsPerRun({ settings }: Run): number {
-  return Math.min(settings.tickLimit, ROWS_PER_RUN[settings.plan]);
+/** Reads nothing if there is no queue. */
+export function readBacklog(run: Run): Operation<Backlog | undefined> {
+  if (!run.env.DELIVERY_QUEUE) return constant(undefined);
+  const reads = together(countDue(run.clock.now(), worthCounting(run)), readLines(), readHeldLanes(), countConsumers());
+  return mapResult(reads, ([dueRows, lines, held, consumers]) => ({
+    dueRows,
+    lines: lines.map(({ name }) => name),
+    heldLanes: held.map(({ lane }) => lane),
+    consumers,
+  }));
 }
 
-/** How far it is worth counting due rows. */
-export function backlogWorthCounting(run: Run): number {
-  return run.env.DELIVERY_QUEUE ? rowsPerRun(run) * (MAX_CONSUMERS + 1) : 0;
+/** Asks for a consumer for each run's worth of rows beyond the tick's own, less those that are running. */
+export async function ringForBacklog(run: Run, backlog: Backlog | undefined, options: ChannelOptions): Promise<void> {
+  if (!backlog) return;
+  const channels = createChannels(run, options);
+  // One run at a time works a paced lane, so more consumers would not shorten its line.
+  const goesFaster = (name: string) => {
+    const channel = channelOfLane(name, channels);
+    const provider = channel?.describeLane(name).within ?? name;
+    return (
+      !channel?.describeLane(provider).spacingMs && ![name, provider].some((one) => backlog.heldLanes.includes(one))
+    );
+  };
+  const lines = backlog.lines.filter((line) => lanesOfLine(line).some(goesFaster));
+  const rows = backlog.dueRows + (await run.db.run(countInLines(lines, worthCounting(run))));
+  const wanted = Math.min(Math.ceil(rows / rowsPerRun(run)) - 1, run.settings.maxConsumers);
+  await ring(run, wanted - backlog.consumers);
 }
 
-export function consumersFor(dueRows: number, run: Run): number {
-  return Math.max(0, Math.ceil(dueRows / rowsPerRun(run)) - 1);
-}
-
-/** A doorbell that fails to ring costs only time: the rows stay due. */
+/** A message that cannot be sent costs only time: the rows stay where they are. */
 export async function ring({ env, clock, log }: Run, consumers: number): Promise<void> {
-  if (!env.DELIVERY_QUEUE || consumers === 0) return;
-  const body: Doorbell = { rung_at: clock.now() };
+  // The time is there only so that a future tick can be played.
+  const message = { body: { rung_at: clock.now() } };
   try {
-    await env.DELIVERY_QUEUE.sendBatch(Array.from({ length: consumers }, () => ({ body })));
+    for (let left = consumers; left > 0; left -= MESSAGES_PER_SEND_BATCH) {
+      await env.DELIVERY_QUEUE?.sendBatch(Array(Math.min(left, MESSAGES_PER_SEND_BATCH)).fill(message));
+    }
   } catch (error) {
     log.write("doorbell.failed", { reason: describeError(error) });
   }
 }
 
 export function rungAt(messages: readonly Message[]): number {
-  const times = messages.map(({ body }) => (body as Partial<Doorbell> | null)?.rung_at);
+  const times = messages.map(({ body }) => (body as { rung_at?: unknown } | null)?.rung_at);
   return Math.max(Date.now(), ...times.filter((time): time is number => Number.isSafeInteger(time)));
+}
+
+/** Each consumer asks for its successor and each tick for more, so the cap is kept here, where they start. */
+export function consumerLease(run: Run) {
+  const lease = new Lease(run, `${CONSUMER_LEASE}${run.id}`);
+  return { lease, acquiring: lease.acquire(fewerConsumersThan(run.settings.maxConsumers)) };
+}
+
+function rowsPerRun({ settings }: Run): number {
+  return Math.min(settings.tickLimit, ROWS_PER_RUN[settings.plan]);
+}
+
+function worthCounting(run: Run): number {
+  return rowsPerRun(run) * (run.settings.maxConsumers + 1);
 }

@@ -1,7 +1,7 @@
 // Drains that run beside the tick, under the same claims. The tick remains the safety net for both.
 
-import type { DeliveryOptions } from "../delivery/context.ts";
 import { drain } from "../delivery/drain.ts";
+import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";
 import { sleep } from "../runtime/clock.ts";
 import { together } from "../runtime/database.ts";
@@ -11,7 +11,7 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { ring, rungAt } from "./consumers.ts";
+import { CONSUMER_DRAIN_MS, consumerLease, ring, rungAt } from "./consumers.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last send needs its timeout too. */
 const AFTER_RESPONSE_MS = 15 * SECOND;
@@ -20,12 +20,15 @@ const CALLS_BEFORE_RESPONSE = 2;
 /** D1's clock dates a row that was given no time, and may be a little ahead of ours. */
 const CLOCK_SKEW_MS = SECOND;
 
-export async function answerDoorbell(batch: MessageBatch, env: Env, options: DeliveryOptions): Promise<void> {
+export async function consume(batch: MessageBatch, env: Env, options: DeliveryOptions): Promise<void> {
   if (!schedulerEnabled(env)) return;
   await logFailure("queue", async () => {
-    const run = startRun(env, rungAt(batch.messages));
-    const tally = await drainOnce(run, options, "queue");
-    await ring(run, Number(tally.leftDue && tally.delivered > 0));
+    // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
+    const run = startRun(env, rungAt(batch.messages), env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity);
+    const { lease, acquiring } = consumerLease(run);
+    if (!(await run.db.run(acquiring))) return;
+    const { truncated, delivered, failed, dead_lettered } = await drainOnce(run, lease, options, "queue");
+    await ring(run, Number(truncated && delivered + failed + dead_lettered > 0));
   });
 }
 
@@ -42,21 +45,22 @@ export async function sendNow(
     const ids = due.map(({ id }) => id);
     const run = startRun(env, Date.now(), AFTER_RESPONSE_MS);
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
-    await drainOnce(run, options, "request", ids);
+    const lease = new Lease(run, `drain:${run.id}`);
+    await run.db.run(lease.acquire());
+    await drainOnce(run, lease, options, "request", ids);
   }).catch(() => undefined);
 }
 
 async function drainOnce(
   run: Run,
+  lease: Lease,
   options: DeliveryOptions,
   source: "queue" | "request",
   only?: string[],
 ): Promise<Tally> {
-  const lease = new Lease(run, `drain:${run.id}`);
   const tally = new Tally();
-  await run.db.run(lease.acquire());
   try {
-    await drain(run, lease, options, { probe: false, only }, tally);
+    await drain(run, lease, options, { probe: "none", only }, tally);
   } finally {
     await run.db.run(together(addActivity(startOfMinute(run.clock.startedAt), tally, lease), lease.release()));
   }

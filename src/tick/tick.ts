@@ -1,5 +1,5 @@
-import type { DeliveryOptions } from "../delivery/context.ts";
 import { drain } from "../delivery/drain.ts";
+import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
@@ -12,9 +12,9 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { countDue, oldestDue } from "../store/queue/due.ts";
-import { claimTick, finishTick, ownsTick, type TickEnding } from "../store/queue/ticks.ts";
-import { backlogWorthCounting, consumersFor, ring } from "./consumers.ts";
+import { oldestDue } from "../store/queue/due.ts";
+import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
+import { readBacklog, ring, ringForBacklog } from "./consumers.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 
 export type TickOptions = DeliveryOptions & JobOptions;
@@ -57,12 +57,13 @@ async function claimAndWork(
   const lease = new Lease(run, "tick");
   const jobs = new TickJobs(run, options);
 
-  const [first, holder, oldestDueAt, dueRows, storedJobs] = await db.run(
+  const [first, holder, oldestDueAt, backlog, afterCrash, storedJobs] = await db.run(
     together(
       cron === null ? constant(true) : claimTick(id, cron, clock.now()),
       lease.acquire(cron === null ? undefined : ownsTick(id)),
       oldestDue(clock.now()),
-      countDue(clock.now(), backlogWorthCounting(run)),
+      readBacklog(run),
+      options.channels?.length ? previousTickDied(id) : constant(false),
       jobs.read(),
     ),
   );
@@ -79,11 +80,11 @@ async function claimAndWork(
   );
   const jobsEnded = jobs.runDue(storedJobs);
   try {
-    await ring(run, consumersFor(dueRows, run));
-    await drain(run, lease, options, { probe: true }, tally);
+    await ringForBacklog(run, backlog, options);
+    await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     await finish({ outcome: "completed", truncated: tally.truncated });
-    await Promise.all([ring(run, Number(tally.leftDue)), endHeartbeat?.("success")]);
+    await Promise.all([ring(run, Number(tally.truncated)), endHeartbeat?.("success")]);
   } catch (error) {
     await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
     await endHeartbeat?.("fail");

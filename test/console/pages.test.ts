@@ -49,7 +49,7 @@ describe("the overview", () => {
     world.env.RESEND_API_KEY = "re_test";
     const overview = await (await signIn(world)).open("/console");
     expect((await overview.submit("release")).text).toMatch(/Released.*No lane is held/);
-    expect(await timeline(world, "a")).toMatch(/Deferred.*as soon as its lane is free/);
+    expect(await timeline(world, "a")).toMatch(/Deferred.*when its turn comes/);
     await world.tick();
     expect(world.resend.emails).toHaveLength(1);
   });

@@ -49,7 +49,7 @@ describe("lanes", () => {
     expect(summary.rows_written).toBeLessThan(600 * 4.2);
   });
 
-  test("healthy rows get past a hung host and a long Slack backlog, which is paced and then staggered", async () => {
+  test("healthy rows get past a hung host and a long Slack backlog, which is paced", async () => {
     const world = await createWorld();
     withLatency(world, 100);
     await world.insertMany(200, () => ({ channels: [hook("x", "hung.example.com")], next_fire_at: T0 - 2000 }));
@@ -115,9 +115,9 @@ describe("lanes", () => {
     await world.insert({});
     await world.tick();
     expect(world.fetches).toHaveLength(3);
-    expect(await world.sql("SELECT DISTINCT next_fire_at, error_count FROM notifications")).toEqual([
-      { next_fire_at: T0 + 10 * MINUTE, error_count: 0 },
-    ]);
+    world.onFetch = (_, proceed) => proceed();
+    expect(await world.tick(T0 + 9 * MINUTE)).toMatchObject({ claimed: 0 });
+    expect(await world.tick(T0 + 10 * MINUTE)).toMatchObject({ delivered: 51 });
   });
 
   test("a backlog goes by priority, then oldest first", async () => {
@@ -150,7 +150,7 @@ describe("holds", () => {
     expect(await world.holds()).toMatchObject([{ error_code: "http_503" }]);
 
     world.onFetch = (_, proceed) => proceed();
-    expect(await world.tick()).toMatchObject({ delivered: 60 });
+    expect(await world.tick(T0 + 190 * MINUTE)).toMatchObject({ delivered: 60 });
     expect(world.receiver.requests.length + world.resend.emails.length + world.slack.messages.length).toBe(60);
     expect([await world.rows(), await world.holds()]).toEqual([[], []]);
     expect([world.events("destination.held").length, world.events("destination.released").length]).toEqual([1, 1]);

@@ -235,8 +235,8 @@ describe("a channel of one's own", () => {
 
   test.each([
     [() => failed("permanent", "opted_out"), { dead: 8, holds: 0, sent: 8 }],
-    [() => Promise.reject(new Error("down")), { dead: 0, holds: 1, sent: 5 }],
-    [() => new Response("not an outcome"), { dead: 0, holds: 1, sent: 5 }],
+    [() => Promise.reject(new Error("down")), { dead: 0, holds: 1, sent: 8 }],
+    [() => new Response("not an outcome"), { dead: 0, holds: 1, sent: 8 }],
     [() => held("bad_key"), { dead: 0, holds: 1, sent: 1 }],
     [() => throttled(MINUTE), { dead: 0, holds: 0, sent: 1 }],
   ])("gets dead letters, holds and deferral: %s", async (send, expected) => {

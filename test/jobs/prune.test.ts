@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createWorld, DAY, HOUR, hook, MINUTE, status, T0 } from "../support/world.ts";
+import { createWorld, DAY, hook, MINUTE, status, T0 } from "../support/world.ts";
 
 const count = async (world, table) => (await world.sql(`SELECT count(*) AS n FROM ${table}`))[0].n;
 const numbers = (n) =>
@@ -68,18 +68,6 @@ test("stale lanes and requests are found behind fresh ones", async () => {
   await world.tick();
   await world.tick(T0 + 5 * MINUTE);
   expect([await count(world, "duebell_lanes"), await count(world, "duebell_open_requests")]).toEqual([6, 6]);
-});
-
-test("a hold is released once nothing has waited on it or tried it for an hour", async () => {
-  const world = await createWorld();
-  const old = T0 - 2 * HOUR;
-  await world.sql(`INSERT INTO duebell_lanes (lane, held_since, error_code, tried_at, not_before) VALUES
-    ('idle', ${old}, 'timeout', ${old}, 0), ('tried', ${old}, 'timeout', ${T0 - MINUTE}, 0),
-    ('quota', ${old}, 'quota', ${old}, ${T0 + HOUR}), ('awaited', ${old}, 'timeout', ${old}, 0)`);
-  await world.insert({ next_fire_at: T0 + HOUR, waiting_on: "awaited" });
-  await world.tick();
-  expect((await world.holds()).map(({ lane }) => lane)).toEqual(["awaited", "quota", "tried"]);
-  expect(world.events("destination.released")).toMatchObject([{ lane: "idle", error_code: "timeout" }]);
 });
 
 test("a tick on the Free plan that prunes still makes 20 sends within 50 calls", async () => {

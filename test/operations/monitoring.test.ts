@@ -31,9 +31,7 @@ function listen(world, answer = () => undefined) {
 
 const told = (alerts) => alerts.map(({ what }) => what);
 const failClaims = ({ statements }, proceed) =>
-  statements.some(({ sql }) => sql.includes("takeovers = takeovers"))
-    ? Promise.reject(new Error("disk on fire"))
-    : proceed();
+  statements.some(({ sql }) => sql.includes("AS interrupted")) ? Promise.reject(new Error("disk on fire")) : proceed();
 
 describe("health", () => {
   test("goes from unknown to ok to stalled with the cron, whatever is run by hand", async () => {

@@ -18,7 +18,7 @@ const PACE_MARGIN = 1.05;
 
 /** Resend collapses a repeat only if key and body are both the same, so the body is frozen in the journal. */
 export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestination> {
-  const provider = { name: "email", spacingMs: Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond) };
+  const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
 
   return {
     ...emailAddressing,
@@ -31,7 +31,8 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
     },
 
     // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
-    lanes: ({ from }) => [{ name: `email:${from ? domainOf(from) : "EMAIL_FROM"}`, credentialOnly: true }, provider],
+    lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
+    describeLane: (name) => (name === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
 
     async credential({ from = settings.emailFrom }) {
       const apiKey = readText(env, "RESEND_API_KEY");

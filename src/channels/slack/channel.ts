@@ -27,13 +27,14 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
     batchSize: 1,
     journal: { memo: noteFirstTry, keepMs: settings.retentionMs, verbatim: false },
 
-    lanes({ channel, webhook, token }) {
-      if (!channel) return [{ name: `slack-webhook:${webhook}`, ...CHANNEL_PACE }];
-      const workspace = token ? `slack#${token}` : "slack";
-      return [
-        { name: `${workspace}:${channel}`, ...CHANNEL_PACE },
-        { name: workspace, spacingMs: Math.ceil(MINUTE / settings.slackMessagesPerMinute) },
-      ];
+    lane: ({ channel, webhook, token }) =>
+      channel ? `slack${token ? `#${token}` : ""}:${channel}` : `slack-webhook:${webhook}`,
+
+    describeLane(name) {
+      const [workspace, channel] = name.split(":");
+      if (workspace === "slack-webhook") return CHANNEL_PACE;
+      if (channel === undefined) return { spacingMs: Math.ceil(MINUTE / settings.slackMessagesPerMinute) };
+      return { ...CHANNEL_PACE, within: workspace };
     },
 
     credential: ({ webhook, token }) =>

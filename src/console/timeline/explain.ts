@@ -1,6 +1,6 @@
 import type { Destination } from "../../delivery/rules/destinations.ts";
 import { cureFor } from "../../notification/cures.ts";
-import { type Deferral, storedStatuses } from "../../notification/destination-status.ts";
+import { storedStatuses } from "../../notification/destination-status.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
 import { readTiming } from "../../notification/timing.ts";
 import { MINUTE } from "../../schedule/time.ts";
@@ -58,17 +58,20 @@ export function explainRow(row: Row, history: History, destinations: Destination
   if (history.hold) {
     const { lane, error_code, held_since } = history.hold;
     const why = `The lane ${lane} was held ${relative(held_since, now)}, after ${error_code}. Waiting spends no attempt.`;
-    const next = "It is sent as soon as the hold is released. After 24 hours of waiting, the send fails for good.";
+    const next =
+      "It is sent as soon as the hold is released. If that takes longer than MAX_WAIT, the send fails for good.";
     return { ...say("warn", "Held", why, next), cure: cureFor(error_code) };
   }
-  const windowClosed = readTiming(asClaimed(row, now)).opening(now) > now;
+  const windowClosed = readTiming(asClaimed(row, now)).window.opening(now) > now;
   if (windowClosed && (dueAt <= now || row.occurrence_at !== null)) {
     return say("info", "Waiting for its window", `It may be sent only in ${row.send_window} (${row.timezone}).`);
   }
   const deferral = Object.values(storedStatuses(row)).find((status) => status?.kind === "deferred");
-  if (deferral) {
-    const why = `${whyDeferred(deferral)} Waiting spends no attempt.`;
-    return say("warn", "Deferred", why, row.waiting_on ? "A tick sends it as soon as its lane is free." : undefined);
+  if (deferral || row.waiting_on) {
+    const why = `${whyDeferred(deferral?.code ?? "paced")} Waiting spends no attempt.`;
+    const { pausedUntil: at } = history;
+    const inLine = at ? foretell({ kind: "send", at, waitsForWindow: false }, now) : "It is sent when its turn comes.";
+    return say("warn", "Deferred", why, row.waiting_on ? inLine : undefined);
   }
   if (dueAt < now - OVERDUE_AFTER_MS) {
     const why = `It came due ${relative(dueAt, now)}, and no tick has taken it on.`;
@@ -134,7 +137,7 @@ export function whyNotSent({ error_code, error }: StoredRecord): string {
   return error ? `${why} The reason given: ${error}` : why;
 }
 
-function whyDeferred({ code }: Deferral): string {
+function whyDeferred(code: string): string {
   if (code === "rate_limited") return "The provider asked the queue to slow down.";
   if (code === "paced") return "More is due for its destination than may be sent at once.";
   if (code === "out_of_budget") return "The tick ran out of time or calls before its turn.";

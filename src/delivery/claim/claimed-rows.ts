@@ -1,13 +1,12 @@
 import { type Failed, failed } from "../../channels/outcome.ts";
-import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { continueDeferral, type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
+import type { DestinationStatus } from "../../notification/destination-status.ts";
 import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Report } from "../record/report.ts";
 import type { Writer } from "../record/writer.ts";
-import { type Destination, readDestinations } from "../rules/destinations.ts";
-import { type Occurrence, type Send, subjectOf } from "../rules/occurrence.ts";
+import type { Destination, Route } from "../rules/destinations.ts";
+import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
 import { plan } from "../rules/plan.ts";
 import { conclude, progressOf } from "../rules/transition.ts";
 
@@ -15,22 +14,29 @@ const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
 const MAX_BYTES = 8_000_000;
 
-/** The rows that a run has claimed and not yet settled. It turns rows into sends, and statuses into write-backs. */
-export class Hand {
-  /** Something was written back that this run may be able to claim again. */
-  reopened = false;
+/** A destination that an occurrence has yet to be sent to. */
+export interface Owed {
+  occurrence: Occurrence;
+  destination: Destination;
+  route: Route;
+}
+
+/** The rows that a run has claimed and not yet settled. It turns rows into sends, and their ends into write-backs. */
+export class ClaimedRows {
   readonly #run: Run;
-  readonly #channels: Channels;
   readonly #writer: Writer;
   readonly #report: Report;
+  readonly #onSettled: (row: ClaimedRow, transition: Transition) => void;
   readonly #rows = new Set<ClaimedRow>();
+  /** The ids of those that it has put in a line. One that it claims again is not counted again. */
+  readonly #parked = new Set<string>();
   #bytes = 0;
 
-  constructor(run: Run, channels: Channels, writer: Writer, report: Report) {
+  constructor(run: Run, writer: Writer, report: Report, onSettled: (row: ClaimedRow, transition: Transition) => void) {
     this.#run = run;
-    this.#channels = channels;
     this.#writer = writer;
     this.#report = report;
+    this.#onSettled = onSettled;
   }
 
   get isFull(): boolean {
@@ -48,13 +54,12 @@ export class Hand {
   take(row: ClaimedRow): void {
     this.#rows.add(row);
     this.#bytes += row.bytes;
-    this.#report.claimed(1);
+    if (!this.#parked.delete(row.id)) this.#report.claimed(1);
   }
 
   /** Gives the sends that a row needs. One that needs none is settled here. */
-  async open(row: ClaimedRow): Promise<Omit<Send, "gates">[]> {
+  open(row: ClaimedRow, destinations: Destination[]): Owed[] {
     const { clock, scheduledTime, settings } = this.#run;
-    const destinations = await readDestinations(row, this.#channels);
     const planned = plan(row, destinations, { now: clock.now(), scheduledTime, defaultBackoff: settings.backoff });
     if (planned.action === "settle") {
       if (planned.skipped) this.#report.skipped(row, planned.skipped);
@@ -66,7 +71,7 @@ export class Hand {
 
     const { occurrence } = planned;
     // On a row's very first claim, a marker can only have come from an earlier row of the same id.
-    const duplicates = row.revision === 1 ? destinations.filter(({ id }) => occurrence.reached.has(id)) : [];
+    const duplicates = isFirstClaim(row) ? destinations.filter(({ id }) => occurrence.reached.has(id)) : [];
     for (const destination of duplicates) this.#report.deduplicated(subjectOf(row, destination));
 
     const owed = unresolved(occurrence);
@@ -80,20 +85,16 @@ export class Hand {
   }
 
   /** Notes how a send ended. With a row's last one, the rule is applied. */
-  resolve({ occurrence, destination }: Pick<Send, "occurrence" | "destination">, result: DestinationStatus): void {
+  resolve({ occurrence, destination }: Omit<Owed, "route">, status: DestinationStatus): void {
     const { row, reached, statuses } = occurrence;
-    const before = storedStatuses(row)[destination.id];
-    const status = result.kind === "deferred" ? continueDeferral(result, before, this.#run.clock.now()) : result;
     statuses.set(destination.id, status);
     if (status.kind === "delivered") reached.add(destination.id);
-    // The run that is working the lane may finish before it can see this row.
-    this.reopened ||= status.kind === "deferred" && status.code === "paced" && status.lane !== undefined;
     this.#report.ended(subjectOf(row, destination), status);
     if (unresolved(occurrence).length === 0) this.#conclude(occurrence);
   }
 
   /** A failure that came before any request did, and so has no record yet. */
-  failUnsent(send: Pick<Send, "occurrence" | "destination">, outcome: Failed): void {
+  failUnsent(send: Omit<Owed, "route">, outcome: Failed): void {
     const { row } = send.occurrence;
     const stamp = { attempt: row.claim_token, attempted_at: this.#run.clock.now() };
     const { code, message, cause } = outcome;
@@ -101,18 +102,19 @@ export class Hand {
     this.resolve(send, { kind: "failed", code, message, permanent: cause === "permanent" });
   }
 
-  /** With no transition, the row is handed back as it was. */
+  /** With no transition, the row is given up as it was. */
   settle(row: ClaimedRow, transition?: Transition, destinations: Destination[] = [], occurrence?: Occurrence): void {
     this.#rows.delete(row);
     this.#bytes -= row.bytes;
-    this.reopened ||= transition !== undefined && isDueAgain(transition, this.#run.clock.now());
+    if (transition?.state?.waiting_on) this.#parked.add(row.id);
+    if (transition) this.#onSettled(row, transition);
     if (occurrence && !transition?.state?.occurrence_at) this.#report.advanced(occurrence);
 
     const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
-    const culprit = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
+    const cause = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
     const progress = occurrence && progressOf(occurrence);
-    this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.preparedAsIs }, () => {
-      if (dead) this.#report.deadLettered(subjectOf(row, culprit), dead);
+    this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
+      if (dead) this.#report.deadLettered(subjectOf(row, cause), dead);
     });
   }
 
@@ -128,10 +130,16 @@ export function identitiesOf(row: ClaimedRow): string[] {
   return [`row ${row.id}`, `${row.occurrence_at} ${notificationId(row)}`];
 }
 
-function unresolved({ destinations, reached, statuses }: Occurrence): Destination[] {
-  return destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
+/** Any run, this one included, may claim the row at once. */
+export function isDueAgain({ state }: Transition, now: number): boolean {
+  return state !== null && state.claimed_by === null && (state.next_fire_at ?? Infinity) <= now;
 }
 
-function isDueAgain({ state }: Transition, now: number): boolean {
-  return state !== null && state.claimed_by === null && (state.next_fire_at ?? Infinity) <= now;
+/** Parking a row raises its revision as a claim does. */
+function isFirstClaim({ revision, waiting_on }: ClaimedRow): boolean {
+  return revision === (waiting_on === null ? 1 : 2);
+}
+
+function unresolved({ destinations, reached, statuses }: Occurrence): Destination[] {
+  return destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
 }

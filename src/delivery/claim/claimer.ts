@@ -1,137 +1,200 @@
-import type { ClaimedRow } from "../../notification/row.ts";
-import { type Operation, together, write } from "../../runtime/database.ts";
-import { SECOND } from "../../schedule/time.ts";
-import { claimPage } from "../../store/queue/claim-page.ts";
-import { addStrike } from "../../store/queue/claims.ts";
-import type { DrainContext } from "../context.ts";
-import { type Gate, SHORT_PAUSE_MS } from "../lanes/lane.ts";
-import { park } from "../rules/transition.ts";
-import type { Tasks } from "../tasks.ts";
-import { identitiesOf } from "./claimed-rows.ts";
-import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "./crash-isolation.ts";
+import type { Channels } from "../../channels/registry.ts";
+import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
+import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
+import type { Run } from "../../runtime/run.ts";
+import { parkRows } from "../../store/queue/lines.ts";
+import type { Lanes } from "../lanes/lanes.ts";
+import type { Lines } from "../lanes/lines.ts";
+import { SOON_MS, type Workload } from "../lanes/workload.ts";
+import type { Tally } from "../record/tally.ts";
+import { type Claimed, claimShares, type RowSource } from "./claim-shares.ts";
+import { LOOK_AGAIN_MS } from "./due-scan.ts";
+import type { Verdict } from "./overflow.ts";
+import { type PlannedProbe, Prober } from "./prober.ts";
+import type { Scope } from "./scope.ts";
+import { type Share, shareOut } from "./share-out.ts";
+import { Sorter } from "./sorter.ts";
 
-const PAGE_ROWS = 100;
-const PAGE_BYTES = 2_000_000;
-/** On the Free plan each page costs a send, so a tick looks no further than this. */
+/** On the Free plan a tick could not send more, even in batches. */
 const FREE_PLAN_ROWS = 200;
-/** Other runs leave rows for a paced lane to the run that works it, which therefore keeps looking. */
-const POLL_EVERY_MS = 2 * SECOND;
-const CRASHED = "the invocation died each time this row was tried";
+/** Reading all lines costs a few rows for each, so with very many it is done less often. */
+const MS_PER_LINE = 20;
 
-/** Claims rows a page at a time, and feeds their sends to the backlog. */
-export class Intake {
-  readonly #context: DrainContext;
-  readonly #tasks: Tasks;
-  readonly #suspects: ClaimedRow[] = [];
-  /** A trial may kill the run, so the other rows go first, but only until this time. */
-  readonly #halfTime: number;
-  #onTrial: ClaimedRow | undefined;
-  #busy = false;
-  #pages = 0;
-  #ranDryAt: number | undefined;
+/** One D1 call's worth of work. */
+export interface Step {
+  /** Lists to park from. */
+  waiting: Verdict[];
+  shares: Share<RowSource>[];
+  probes: PlannedProbe[];
+  /** Reads more due rows. */
+  reading: Operation<() => void> | undefined;
+  readsAllLines: boolean;
+  /** The run has nothing left to send, so it hands its paced lanes over. */
+  leaves: boolean;
+}
 
-  constructor(context: DrainContext, tasks: Tasks) {
-    this.#context = context;
-    this.#tasks = tasks;
-    this.#halfTime = context.run.clock.now() + context.run.budget.remainingMs / 2;
+export interface Circumstances {
+  workload: Workload;
+  memoryIsFull: boolean;
+  /** Nothing is queued or in flight. */
+  idle: boolean;
+}
+
+/** Decides what a run asks D1 for next: more due rows to sort, rows to park, or rows to claim for lanes with room. */
+export class Claimer {
+  readonly #run: Run;
+  readonly #lease: LeaseId;
+  readonly #scope: Scope;
+  readonly #lanes: Lanes;
+  readonly #lines: Lines;
+  readonly #tally: Tally;
+  readonly #sorter: Sorter;
+  readonly #prober: Prober;
+  readonly #rowLimit: number;
+  #turn = 0;
+  #unroutedRows = 0;
+  /** Undefined if what is known of the lines is out of date. */
+  #linesReadAt: number | undefined;
+  #hasLeft = true;
+
+  constructor(run: Run, lease: LeaseId, scope: Scope, channels: Channels, lanes: Lanes, lines: Lines, tally: Tally) {
+    const { plan, tickLimit } = run.settings;
+    this.#run = run;
+    this.#lease = lease;
+    this.#scope = scope;
+    this.#lanes = lanes;
+    this.#lines = lines;
+    this.#tally = tally;
+    this.#rowLimit = Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity);
+    this.#sorter = new Sorter(run, scope, channels, lanes, lines, this.#rowLimit);
+    this.#prober = new Prober(scope, lanes, lines);
   }
 
-  /** Another claim might find rows. */
-  get mayFindMore(): boolean {
-    const { run, hand, gates } = this.#context;
-    if (this.#ranDryAt === undefined || hand.reopened) return true;
-    return gates.worksPacedLanes && run.settings.plan === "paid" && run.clock.now() - this.#ranDryAt >= POLL_EVERY_MS;
+  /** Undefined if there is nothing to ask for now. */
+  plan({ workload, memoryIsFull, idle }: Circumstances): Step | undefined {
+    const now = this.#run.clock.now();
+    const verdicts = this.#sorter.judge(now);
+    const waiting = verdicts.filter(({ open, awaited }) => open.length === 0 && awaited.length > 0);
+    const hasRowsLeft = this.#tally.claimed < this.#rowLimit;
+
+    // Until every due row has been seen, half of each limit is kept for the lanes that may yet turn up.
+    const { isReading } = this.#sorter;
+    const part = (limit: number) => (isReading ? Math.floor(limit / 2) : limit);
+    const rows = memoryIsFull ? 0 : Math.max(0, part(this.#rowLimit) - this.#tally.claimed);
+    const probes = isReading || waiting.length > 0 ? [] : this.#prober.choose(workload, Math.ceil(rows / 2), now);
+    const limits = { rows: rows - probes.length, requests: part(this.#run.budget.spareCalls) };
+    const shares = shareOut(this.#sources(verdicts, now), workload, limits, now);
+
+    const reading = this.#sorter.read(now, hasRowsLeft);
+    const readsAllLines = hasRowsLeft && this.#linesAreOutdated(now);
+    const step = { waiting, shares, probes, reading, readsAllLines, leaves: false };
+    const writes = waiting.length + shares.length + probes.length > 0 || this.#lines.hasMoves;
+    if (writes) this.#hasLeft = false;
+    if (writes || reading || readsAllLines || this.#unreadLanesOfLines(now).length > 0) return step;
+
+    // In one transaction, so that a row which another run has parked on our lanes is seen here, or finds them free.
+    if (!idle || this.#hasLeft) return undefined;
+    this.#hasLeft = true;
+    return { ...step, readsAllLines: true, leaves: true };
   }
 
-  /** Takes one step at a time, so that a lane's gate is loaded once. */
-  claimIfNeeded(flights: Gate[]): void {
-    const step = this.#busy ? undefined : this.#nextStep(flights);
-    if (!step) return;
-    this.#busy = true;
-    this.#tasks.start(() => step().finally(() => (this.#busy = false)));
+  /** Makes a step's one call through `call`, and gives the rows that it claimed. */
+  async take(step: Step, call: Call): Promise<Claimed[]> {
+    const { shares, probes, readsAllLines } = step;
+    const [lease, lanes, lines] = [this.#lease, this.#lanes, this.#lines];
+    const now = this.#run.clock.now();
+    const parkings = await this.#sorter.park(step.waiting, now);
+    const moves = lines.move(lease);
+    const touchedLines = new Set([
+      ...parkings.map(({ waiting_on }) => waiting_on),
+      ...moves.names,
+      ...shares.flatMap(({ source }) => ("line" in source ? source.line.name : [])),
+      ...probes.map(({ request }) => request.line),
+    ]);
+    const listedLanes = this.#sorter.lists.all.flatMap((list) => list.lanes);
+    const lanesOfLines = lines.all.flatMap((line) => line.lanes);
+    lanes.forgetUnread([...listedLanes, ...lanesOfLines]);
+    const unread = [...listedLanes, ...lanesOfLines].filter((lane) => !lanes.isRead(lane));
+
+    const [, , , , , page, , , , listDueRows] = await call(
+      together(
+        write(expireLeases(now)),
+        step.leaves ? lanes.leave(lanesOfLines, now) : write(),
+        parkRows(parkings, lease, now),
+        moves.operation,
+        lanes.prepare([...shares.flatMap((share) => share.lanes), ...probes.map(({ lane }) => lane)]),
+        claimShares({ shares, probes, lease, turn: ++this.#turn }, this.#sorter.lists, now),
+        lines.read(readsAllLines ? undefined : [...touchedLines]),
+        readsAllLines ? lanes.readHeld() : write(),
+        lanes.read(readsAllLines ? [...unread, ...lanesOfLines] : unread),
+        step.reading ?? constant(undefined),
+      ),
+    );
+
+    listDueRows?.();
+    this.#tally.deferred += parkings.length;
+    this.#unroutedRows += page.claimed.filter((one) => one.turnOn.length + one.probes.length === 0).length;
+    for (const probe of probes) {
+      const found = page.claimed.some((one) => one.probes.includes(probe));
+      this.#prober.claimed(probe, found, now);
+    }
+    if (readsAllLines) this.#prober.releaseResetQuotas(now);
+    // Listed rows that have gone were probably parked by another run.
+    if (readsAllLines || page.missedSome) this.#linesReadAt = page.missedSome ? undefined : now;
+    return page.claimed;
   }
 
-  /** Gives up the suspects that there was no time for. */
-  handBack(): void {
-    const { hand, tally } = this.#context;
-    tally.truncated ||= this.#suspects.length > 0;
-    for (const row of this.#suspects.splice(0)) hand.settle(row);
+  /** A write-back has made a row of this rank due for this same run, as when a series has more to catch up on. */
+  noteDueAgain(rank: number): void {
+    this.#sorter.scan.outdate(rank);
   }
 
-  get #rowsLeft(): number {
-    const { plan, tickLimit } = this.#context.run.settings;
-    return Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity) - this.#context.tally.claimed;
+  /** Call it once every row is settled. Gives the last write, which hands the lanes over. */
+  finish(): Operation {
+    const now = this.#run.clock.now();
+    const lines = this.#scope.only ? [] : this.#lines.all;
+    const hasOpenLine = lines.some(({ front, lanes }) => front && lanes.some((lane) => lane.isOpen(now)));
+    this.#tally.truncated ||= this.#sorter.hasRowsLeft || hasOpenLine;
+    this.#prober.settleLanesWithoutRows(!this.#sorter.scan.isUnfinished, now);
+    const awaited = this.#lines.all.flatMap(({ lanes }) => lanes);
+    return this.#lanes.leave(awaited, now);
   }
 
-  #nextStep(flights: Gate[]): (() => Promise<void>) | undefined {
-    const { run, hand, backlog, gates } = this.#context;
-    const wantsRows = this.mayFindMore && this.#rowsLeft > 0 && backlog.isHungry(flights);
-    if (wantsRows && hand.isFull) backlog.shedStalled(flights);
-    const quiet = backlog.isEmpty && this.#tasks.idle;
-    const canTry = this.#suspects.length > 0 && !(this.#onTrial && hand.has(this.#onTrial));
-
-    if (canTry && run.clock.now() >= this.#halfTime) return () => this.#tryNextSuspect();
-    if (wantsRows && !hand.isFull) return () => this.#claimPage();
-    if (quiet && canTry) return () => this.#tryNextSuspect();
-    // In one transaction, so that a row left for our lanes is either claimed here or finds them free.
-    if (quiet && gates.worksPacedLanes && this.#rowsLeft > 0) return () => this.#claimPage(gates.leave());
-    return undefined;
-  }
-
-  async #claimPage(first: Operation<unknown> = write()): Promise<void> {
-    const { run, writer, hand, fence, scope } = this.#context;
-    const now = run.clock.now();
-    const inHand = hand.identities;
-    const page = this.#pages++;
-    const maxRows = Math.min(PAGE_ROWS, this.#rowsLeft);
-    hand.reopened = false;
-    const claim = claimPage({
-      lease: fence,
-      token: `${run.id}.${page}`,
-      now,
-      soon: now + SHORT_PAUSE_MS,
-      maxRows,
-      maxBytes: PAGE_BYTES,
-      probe: scope.probe && page === 0,
-      only: scope.only,
+  #sources(verdicts: Verdict[], now: number): RowSource[] {
+    const { budget, settings } = this.#run;
+    // Listed rows all fit into this run, so they need not be claimed in small pieces. Nor on Free, where calls are few.
+    const lineAheadMs = settings.plan === "free" ? budget.remainingMs : SOON_MS;
+    const lines = (this.#scope.only ? [] : this.#lines.all).flatMap((line): RowSource | [] => {
+      const { front, turn } = line;
+      const lanes = line.lanes.filter((lane) => this.#lanes.isRead(lane) && lane.isOpen(now));
+      if (!front || lanes.length === 0) return [];
+      return { line, lanes, front, turn, rows: Infinity, aheadMs: lineAheadMs, needs: "any" };
     });
-    const [, rows] = await writer.run(together(first, claim));
 
-    // Rows from a lane that has opened fill only half a page.
-    const bytes = rows.reduce((sum, row) => sum + row.bytes, 0);
-    const full = rows.length >= Math.max(1, Math.floor(maxRows / 2)) || bytes >= PAGE_BYTES;
-    this.#ranDryAt = full ? undefined : now;
-    await this.#admit(rows.filter((row) => this.#screen(row, inHand)));
+    // Rows that wait for no lane would use up the limit within seconds, so they leave half of it to those that do.
+    const hasRivals = lines.length > 0 || verdicts.some(({ open }) => open.length > 0);
+    const unroutedLeft = hasRivals ? Math.ceil(this.#rowLimit / 2) - this.#unroutedRows : Infinity;
+    const lists = verdicts.flatMap(({ list, open, awaited }): RowSource | [] => {
+      if (open.length === 0 && awaited.length > 0) return [];
+      const front = { rank: list.rank, at: list.rows[0]?.occurrence_at ?? now };
+      const rows = Math.min(list.rows.length, open.length === 0 ? unroutedLeft : Infinity);
+      return { list, lanes: open, front, turn: list.turn, rows, aheadMs: budget.remainingMs, needs: "all" };
+    });
+    return [...lines, ...lists];
   }
 
-  async #tryNextSuspect(): Promise<void> {
-    this.#onTrial = takeLeastCrashed(this.#suspects);
-    if (!this.#onTrial) return;
-    await this.#context.writer.run(addStrike(this.#onTrial));
-    await this.#admit([this.#onTrial]);
+  /** A line is not claimed from until its lane is known to be open. */
+  #unreadLanesOfLines(now: number) {
+    if (this.#scope.only) return [];
+    return this.#lines.all.flatMap(({ lanes }) =>
+      lanes.filter((lane) => !this.#lanes.isRead(lane) && lane.isOpen(now)),
+    );
   }
 
-  /** Takes a claimed row in hand, and answers whether it can be worked on straight away. */
-  #screen(row: ClaimedRow, inHand: Set<string>): boolean {
-    const { run, hand } = this.#context;
-    hand.take(row);
-    const hasTwin = identitiesOf(row).some((identity) => inHand.has(identity));
-    for (const identity of identitiesOf(row)) inHand.add(identity);
-    // Until its twin's markers are written, we cannot tell what it is owed.
-    if (hasTwin) hand.settle(row);
-    else if (hasCrashedTooOften(row)) hand.settle(row, park(row, "exhausted", "crashed", CRASHED, run.clock.now()));
-    else if (needsIsolation(row)) this.#suspects.push(row);
-    else return true;
-    return false;
-  }
-
-  async #admit(rows: ClaimedRow[]): Promise<void> {
-    const { writer, hand, gates, backlog } = this.#context;
-    const unrouted = (await Promise.all(rows.map((row) => hand.open(row)))).flat();
-    const loading = gates.load(unrouted.map(({ route }) => route));
-    if (loading) await writer.run(loading);
-    const sends = unrouted.map((send) => ({ ...send, gates: gates.on(send.route) }));
-    gates.chooseProbes(sends);
-    for (const send of sends) backlog.add(send);
+  /** Other runs park rows on the paced lanes that this one works, so it keeps looking. */
+  #linesAreOutdated(now: number): boolean {
+    if (this.#linesReadAt === undefined) return true;
+    const waitMs = Math.max(LOOK_AGAIN_MS, this.#lines.all.length * MS_PER_LINE);
+    return this.#run.settings.plan === "paid" && !this.#scope.only && now - this.#linesReadAt >= waitMs;
   }
 }

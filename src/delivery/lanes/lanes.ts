@@ -1,147 +1,167 @@
-import type { Lane } from "../../channels/channel.ts";
-import type { Outcome } from "../../channels/outcome.ts";
-import { mapResult, type Operation, together } from "../../runtime/database.ts";
+import { type Channels, channelOfLane } from "../../channels/registry.ts";
+import { constant, mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
-import type { Run } from "../../runtime/run.ts";
-import { leaveLanes, loadLanes, saveLanes } from "../../store/queue/lanes.ts";
-import type { Route } from "../rules/destinations.ts";
-import type { Send } from "../rules/occurrence.ts";
-import { Gate } from "./lane.ts";
+import type { Log } from "../../runtime/log.ts";
+import { HOUR } from "../../schedule/time.ts";
+import {
+  type LaneState,
+  leaveLanes,
+  readHeldLanes,
+  readLanes,
+  type StoredLane,
+  saveLanes,
+  takeLanes,
+} from "../../store/queue/lanes.ts";
+import { isHeld, NEW_LANE } from "./holds.ts";
+import { Lane } from "./lane.ts";
 
-/** The gates that a run has open: loaded from D1 as sends need them, and saved as they learn. It decides on holds. */
-export class Gates {
-  readonly #run: Run;
+/** The lanes that a run has met. It reads their states from D1 as they are needed, and writes back what has changed. */
+export class Lanes {
+  readonly #channels: Channels;
   readonly #lease: LeaseId;
-  readonly #mayProbe: boolean;
-  readonly #gates = new Map<string, Gate>();
-  readonly #unsaved = new Set<Gate>();
-  /** The paced lanes that this run alone is working, which is how pacing holds across runs. */
-  readonly #worked = new Set<string>();
-  readonly #probed = new Set<string>();
+  readonly #log: Log;
+  readonly #byName = new Map<string, Lane>();
+  /** What D1 had for each lane that has been read, when this run last knew. */
+  readonly #stored = new Map<Lane, LaneState>();
+  /** With the state that needed saving, which shows whether a lane has changed again during a save. */
+  readonly #unsaved = new Map<Lane, LaneState>();
 
-  constructor(run: Run, lease: LeaseId, mayProbe: boolean) {
-    this.#run = run;
+  constructor(channels: Channels, lease: LeaseId, log: Log) {
+    this.#channels = channels;
     this.#lease = lease;
-    this.#mayProbe = mayProbe;
+    this.#log = log;
   }
 
-  get worksPacedLanes(): boolean {
-    return this.#worked.size > 0;
+  /** Until it is read, a lane is taken to be open. */
+  get(name: string): Lane {
+    const known = this.#byName.get(name);
+    if (known) return known;
+    const channel = channelOfLane(name, this.#channels);
+    const spec = channel?.describeLane(name) ?? {};
+    const lane = new Lane(name, spec, channel?.batchSize ?? 1, spec.within ? this.get(spec.within) : undefined);
+    this.#byName.set(name, lane);
+    return lane;
+  }
+
+  /** Those that have been read. */
+  get all(): Lane[] {
+    return [...this.#stored.keys()];
+  }
+
+  isRead(lane: Lane): boolean {
+    return lane.path.every((one) => this.#stored.has(one));
+  }
+
+  /** Frees the memory of lanes that were only named by rows which have since been parked. */
+  forgetUnread(inUse: Lane[]): void {
+    const kept = new Set([...inUse, ...this.#stored.keys()].flatMap(({ path }) => path));
+    for (const [name, lane] of this.#byName) if (!kept.has(lane)) this.#byName.delete(name);
+  }
+
+  /** Reads these lanes and their providers' lanes, whether or not they have been read before. */
+  read(lanes: Lane[]): Operation {
+    const all = [...new Set(lanes.flatMap(({ path }) => path))];
+    return mapResult(readLanes(all.map(({ name }) => name)), (found) => {
+      const byName = new Map(found.map((stored) => [stored.lane, stored]));
+      for (const lane of all) this.#adopt(lane, byName.get(lane.name));
+    });
+  }
+
+  readHeld(): Operation {
+    return mapResult(readHeldLanes(), (found) => {
+      for (const stored of found) this.#adopt(this.get(stored.lane), stored);
+    });
+  }
+
+  /** Makes lanes ready for sending: each is read, and a paced one is then worked by this run or by another. */
+  prepare(lanes: Lane[]): Operation<unknown> {
+    const isFree = ({ provider }: Lane) => provider.spec.spacingMs && provider.worker === "nobody";
+    const wanted = [...new Set(lanes.filter(isFree).map(({ provider }) => provider))];
+    const reading = this.read(lanes.filter((lane) => isFree(lane) || !this.isRead(lane)));
+    const names = wanted.map(({ name }) => name);
+    return mapResult(together(takeLanes(names, this.#lease), reading), () => {
+      for (const lane of wanted) if (lane.worker === "nobody") lane.worker = "another run";
+    });
+  }
+
+  update(lane: Lane, state: LaneState): void {
+    const stored = this.#stored.get(lane) ?? NEW_LANE;
+    const matters = ["failures", "held_since", "error_code", "probes", "not_before"] as const;
+    // That a provider is healthy is worth a write only now and then.
+    const staleSuccess = lane === lane.provider && state.succeeded_at - stored.succeeded_at >= HOUR;
+    if (staleSuccess || matters.some((field) => state[field] !== lane.state[field])) this.#unsaved.set(lane, state);
+    lane.state = state;
   }
 
   get hasUnsaved(): boolean {
     return this.#unsaved.size > 0;
   }
 
-  /** Undefined if every lane on these routes is known. A gate that is idle and has not been answering is read again. */
-  load(routes: Route[]): Operation | undefined {
-    const lanes = new Map<string, Lane>();
-    const paced = new Set<string>();
-    for (const route of routes) {
-      for (const lane of route.lanes) if (!this.#isFresh(lane)) lanes.set(lane.name, lane);
-      const provider = route.lanes.at(-1);
-      if (provider?.spacingMs && lanes.has(provider.name)) paced.add(provider.name);
-    }
-    if (lanes.size === 0) return undefined;
-
-    return mapResult(loadLanes([...lanes.keys()], [...paced], this.#lease), (states) => {
-      const stored = new Map(states.map((state) => [state.lane, state]));
-      for (const [name, lane] of lanes) {
-        const ours = stored.get(name)?.worked_by === this.#lease.runId;
-        if (ours) this.#worked.add(name);
-        this.#gates.set(name, new Gate(lane, stored.get(name), paced.has(name) && !ours));
-      }
-    });
-  }
-
-  /** Call once `load` has run for the route. */
-  on(route: Route): Gate[] {
-    return route.lanes.flatMap(({ name }) => this.#gates.get(name) ?? []);
-  }
-
+  /** A lane stays unsaved until the write has succeeded, and only then is a hold or a release logged. */
   save(): Operation {
-    const gates = [...this.#unsaved];
-    this.#unsaved.clear();
-    for (const gate of gates) gate.unsaved = false;
-    return saveLanes(
-      gates.map(({ state }) => state),
-      this.#lease,
-    );
-  }
+    if (!this.hasUnsaved) return constant(undefined);
+    const saving = [...this.#unsaved].map(([lane, change]) => ({
+      lane,
+      change,
+      state: lane.state,
+      before: this.#stored.get(lane),
+    }));
+    const changes = saving.map(({ lane, state, before }) => ({
+      ...state,
+      lane: lane.name,
+      known_held_since: before?.held_since ?? null,
+    }));
+    const changesHold = changes.filter((change) => change.held_since !== change.known_held_since);
+    const saved = together(saveLanes(changes, this.#lease), readLanes(changesHold.map(({ lane }) => lane)));
 
-  /** Hands the paced lanes over, with their pace. Call it only while nothing is queued or in flight. */
-  leave(): Operation<unknown> {
-    const now = this.#run.clock.now();
-    for (const gate of this.#gates.values()) if (gate.state.not_before > now && !gate.busy) this.#unsaved.add(gate);
-    const leaving = together(this.save(), leaveLanes([...this.#worked], this.#lease));
-    this.#gates.clear();
-    this.#worked.clear();
-    return leaving;
-  }
-
-  /** Marks one send on each held lane as its probe: that for the destination after the one probed last. */
-  chooseProbes(sends: Send[]): void {
-    if (!this.#mayProbe) return;
-    const now = this.#run.clock.now();
-    const candidates = sends.flatMap((send) => {
-      const held = send.gates.filter((gate) => gate.held);
-      const last = held.at(-1)?.state.probed;
-      if (last === undefined || send.gates.some((gate) => gate.refusal(now, true))) return [];
-      return { send, held, turn: `${send.destination.id > last ? 0 : 1}${send.destination.id}` };
-    });
-    for (const { send, held } of candidates.sort((a, b) => (a.turn < b.turn ? -1 : Number(a.turn > b.turn)))) {
-      if (held.some(({ lane }) => this.#probed.has(lane.name))) continue;
-      send.probe = true;
-      for (const gate of held) {
-        this.#probed.add(gate.lane.name);
-        gate.state.probed = send.destination.id;
-        this.#unsaved.add(gate);
+    return mapResult(saved, ([, found]) => {
+      for (const { lane, change, state, before = NEW_LANE } of saving) {
+        if (this.#unsaved.get(lane) === change) this.#unsaved.delete(lane);
+        const now = found.find((stored) => stored.lane === lane.name);
+        this.#stored.set(lane, state.held_since === before.held_since ? state : (now ?? before));
+        if (now?.held_since === state.held_since) this.#logChange(lane.name, before, state);
       }
+    });
+  }
+
+  /**
+   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, whose turns and limits on waiting
+   * go by when they were last tried and last delivered. Call it only while nothing is queued or in flight.
+   */
+  leave(awaited: Lane[], now: number): Operation {
+    const withLines = new Set(awaited.flatMap(({ path }) => path));
+    for (const [lane, stored] of this.#stored) {
+      const { tried_at, not_before } = lane.state;
+      const keepsPace = not_before > Math.max(now, stored.not_before);
+      if (keepsPace || (withLines.has(lane) && tried_at > stored.tried_at)) this.#unsaved.set(lane, lane.state);
     }
+    const worked = this.all.filter(({ worker }) => worker === "this run");
+    const names = worked.map(({ name }) => name);
+    return mapResult(leaveLanes(names, this.#lease), () => {
+      for (const lane of worked) lane.worker = "nobody";
+    });
   }
 
-  /** Teaches a request's gates its outcome. Answers whether that released a lane. */
-  learn({ gates, probe }: Send, outcome: Outcome, size: number, durationMs: number): boolean {
-    const now = this.#run.clock.now();
-    const [own, provider] = [gates[0], gates.at(-1)];
-    if (!own || !provider) return false;
-    const released = outcome.kind === "delivered" ? gates.filter((gate) => gate.held) : [];
-
-    // A failed probe says nothing new about a lane that is not held. A 429 is the nearest paced lane's to sit out.
-    const concerned =
-      outcome.kind === "deferred"
-        ? [gates.find(({ lane }) => lane.spacingMs) ?? own]
-        : gates.filter((gate) => !probe || gate.held);
-    for (const gate of concerned) gate.observe(outcome, size, durationMs, now);
-
-    if (outcome.kind === "delivered") provider.noteSuccess(now);
-    for (const gate of released) this.#release(gate);
-    if (outcome.kind === "deferred" && outcome.hold) {
-      this.#hold(outcome.hold === "own" ? own : provider, outcome.code, outcome.retryAfterMs);
-    } else if (outcome.kind === "failed" && outcome.cause === "lane") {
-      const culprit = gates.find((gate) => gate.deservesHold);
-      if (culprit) this.#hold(culprit, outcome.code);
-      // The run of failures is explained by one lane, so it no longer counts against the provider.
-      if (culprit && culprit !== provider) provider.state.failures = 0;
-    }
-
-    for (const gate of gates) if (gate.unsaved || probe) this.#unsaved.add(gate);
-    return released.length > 0;
+  /**
+   * What this run has learned and not yet saved is newer than what is stored. A hold lasts for the rest of the run
+   * unless its own probe ends it, so rows that an operator releases wait for the next tick and not for a stale answer.
+   */
+  #adopt(lane: Lane, found: StoredLane | undefined): void {
+    const { lane: _, worked_by, ...state } = found ?? { ...NEW_LANE, lane: lane.name, worked_by: null };
+    lane.worker = worked_by === null ? "nobody" : worked_by === this.#lease.runId ? "this run" : "another run";
+    if (this.#unsaved.has(lane) || (isHeld(lane.state) && !isHeld(state))) return;
+    this.#stored.set(lane, state);
+    const latest = (field: "not_before" | "tried_at" | "succeeded_at") => Math.max(state[field], lane.state[field]);
+    lane.state = {
+      ...state,
+      not_before: latest("not_before"),
+      tried_at: latest("tried_at"),
+      succeeded_at: latest("succeeded_at"),
+    };
   }
 
-  #hold(gate: Gate, code: string, noProbeForMs = 0): void {
-    if (!gate.held) this.#run.log.write("destination.held", { lane: gate.lane.name, error_code: code });
-    gate.hold(code, this.#run.clock.now(), noProbeForMs);
-    this.#probed.add(gate.lane.name);
-  }
-
-  #release(gate: Gate): void {
-    this.#run.log.write("destination.released", { lane: gate.lane.name, error_code: gate.state.error_code });
-    gate.release();
-  }
-
-  #isFresh({ name }: Lane): boolean {
-    const gate = this.#gates.get(name);
-    return gate !== undefined && (!gate.idle || (gate.latencyMs !== undefined && !gate.held));
+  #logChange(lane: string, before: LaneState, after: LaneState): void {
+    if (isHeld(before)) this.#log.write("destination.released", { lane, error_code: before.error_code });
+    if (isHeld(after)) this.#log.write("destination.held", { lane, error_code: after.error_code ?? "" });
   }
 }

@@ -1,200 +1,112 @@
-import type { Deferral } from "../../notification/destination-status.ts";
-import type { Run } from "../../runtime/run.ts";
-import { MINUTE, SECOND, startOfMinute } from "../../schedule/time.ts";
-import type { Send } from "../rules/occurrence.ts";
-import { CONNECTIONS, type Gate, SLOW_MS } from "./lane.ts";
+import { compareRows, type Place } from "../../notification/line.ts";
+import type { Destination, Route } from "../rules/destinations.ts";
+import type { Occurrence } from "../rules/occurrence.ts";
+import type { Lane } from "./lane.ts";
+import type { Probe } from "./learn.ts";
+import { Workload } from "./workload.ts";
 
-/** Enough queued requests to keep every connection busy while the next page is claimed. */
-const REQUESTS_AHEAD = 4 * CONNECTIONS;
 /** A batch's body is stored as one D1 value, and escaping can make text several times longer. */
 const MAX_BATCH_BYTES = 250_000;
-/** How many of the rows that were shed from stalled lanes come back each minute. */
-const SHED_PER_MINUTE = 1000;
 
-interface Queue {
-  gates: Gate[];
-  own: Gate;
-  provider: Gate;
-  batchSize: number;
-  sends: Send[];
+/** One occurrence on its way to one destination. */
+export interface Send {
+  occurrence: Occurrence;
+  destination: Destination;
+  route: Route;
+  /** Its narrowest lane. */
+  lane: Lane;
+  /** It goes out on a failing lane, to see whether that works for it. */
+  probe?: Probe;
+  /** Its batch was refused as a whole, so it goes by itself. */
+  alone?: boolean;
+  /** It has had its one second try after a short 429. */
+  throttled?: boolean;
 }
 
-/** The sends that are waiting for a connection, by lane. It chooses which goes next, and which must wait in D1. */
-export class Backlog {
-  readonly #run: Run;
-  readonly #defer: (send: Send, deferral: Deferral) => void;
-  readonly #queues = new Map<Gate, Queue>();
-  /** How many sends each paced lane had no time for, which is the next one's place in the minutes to come. */
-  readonly #overflow = new Map<string, number>();
-  #shed = 0;
+/** The sends of one request. They share a lane, and so a credential. */
+export type Batch = [Send, ...Send[]];
 
-  constructor(run: Run, defer: (send: Send, deferral: Deferral) => void) {
-    this.#run = run;
-    this.#defer = defer;
-  }
+/** The sends that are waiting for a connection: on each lane by priority and then age, and the lanes in turn. */
+export class SendQueue {
+  readonly #byLane = new Map<Lane, Send[]>();
 
   get isEmpty(): boolean {
-    return this.#queues.size === 0;
+    return this.#byLane.size === 0;
   }
 
   get sends(): Send[] {
-    return [...this.#queues.values()].flatMap(({ sends }) => sends);
+    return [...this.#byLane.values()].flat();
   }
 
-  /** Queues a send, or defers it if its lane is closed or has no time left for it. */
+  get size(): number {
+    return [...this.#byLane.values()].reduce((sum, sends) => sum + sends.length, 0);
+  }
+
+  workload(now: number): Workload {
+    const workload = new Workload(now);
+    for (const send of this.sends) workload.add(send.lane, placeOf(send).rank, 1, send.occurrence.row.bytes);
+    return workload;
+  }
+
   add(send: Send): void {
-    const deferral = this.refusal(send) ?? this.#overflowSlot(send);
-    if (deferral) this.#defer(send, deferral);
-    else this.#queueFor(send).push(send);
+    const sends = this.#byLane.get(send.lane) ?? [];
+    sends.splice(
+      sends.findLastIndex((other) => compareRows(other.occurrence.row, send.occurrence.row) <= 0) + 1,
+      0,
+      send,
+    );
+    this.#byLane.set(send.lane, sends);
   }
 
-  /** Returns sends to the head of their lane. */
-  putBack(sends: Send[]): void {
-    for (const send of sends.toReversed()) {
-      const deferral = this.refusal(send);
-      if (deferral) this.#defer(send, deferral);
-      else this.#queueFor(send).unshift(send);
+  /** Takes the next request from the lane that has the fewest in flight, of those that `mayStart` allows. */
+  next(mayStart: (lane: Lane) => boolean): Batch | undefined {
+    let best: Batch | undefined;
+    for (const [lane, sends] of this.#byLane as Map<Lane, Batch>) {
+      if (mayStart(lane) && (!best || compareTurns(sends[0], best[0]) < 0)) best = sends;
     }
+    if (!best) return undefined;
+    const batch = best.splice(0, batchLength(best)) as Batch;
+    if (best.length === 0) this.#byLane.delete(batch[0].lane);
+    return batch;
   }
 
-  refusal({ gates, probe }: Pick<Send, "gates" | "probe">): Deferral | undefined {
-    const now = this.#run.clock.now();
-    return gates.map((gate) => gate.refusal(now, probe)).findLast(Boolean);
-  }
-
-  /** Takes the next request's sends from the lane with the fewest in flight. `flights` are the providers in flight. */
-  next(flights: Gate[]): Send[] {
-    const now = this.#run.clock.now();
-    const leastTrust = this.#trustNeeded(flights, now);
-    let best: Queue | undefined;
-    for (const queue of this.#queues.values()) {
-      const ready =
-        queue.gates.every((gate) => gate.hasRoom && gate.opensAt <= now) && queue.provider.trust(now) >= leastTrust;
-      if (ready && (!best || comparePlace(queue, best) < 0)) best = queue;
+  /** Takes out the sends that `matches`. */
+  remove(matches: (send: Send) => boolean): Send[] {
+    const removed = new Set(this.sends.filter(matches));
+    for (const lane of new Set([...removed].map(({ lane }) => lane))) {
+      const kept = this.#byLane.get(lane)?.filter((send) => !removed.has(send)) ?? [];
+      if (kept.length > 0) this.#byLane.set(lane, kept);
+      else this.#byLane.delete(lane);
     }
-    return best ? this.#remove(best, 0, batchLength(best)) : [];
+    return [...removed];
   }
 
   /** When pacing next lets a lane go. */
-  nextOpening(): number {
-    const now = this.#run.clock.now();
-    let soonest = Infinity;
-    for (const { own, provider } of this.#queues.values()) {
-      const opensAt = Math.max(own.opensAt, provider.opensAt);
-      if (opensAt > now) soonest = Math.min(soonest, opensAt);
-    }
-    return soonest;
-  }
-
-  /** Whether the connections would soon run out of work. Sends on a stalled or slowly paced lane are no work for them. */
-  isHungry(flights: Gate[]): boolean {
-    const brisk = [...this.#queues.values()].filter(this.#briskness(flights));
-    const requests = brisk.reduce((sum, { sends, batchSize }) => sum + Math.ceil(sends.length / batchSize), 0);
-    return requests < Math.min(REQUESTS_AHEAD, this.#run.budget.spareCalls);
-  }
-
-  /** Makes room in memory for the rows behind them, by sending half of every stalled lane back to D1. */
-  shedStalled(flights: Gate[]): void {
-    const isBrisk = this.#briskness(flights);
-    for (const queue of [...this.#queues.values()].filter((queue) => !isBrisk(queue))) {
-      for (const send of this.#remove(queue, Math.floor(queue.sends.length / 2), Infinity)) {
-        this.#defer(send, this.#slot(this.#shed++, SHED_PER_MINUTE));
-      }
-    }
-  }
-
-  /** Defers the queued sends for which `reason` gives a deferral. */
-  deferWhere(reason: (send: Send) => Deferral | undefined): void {
-    for (const queue of [...this.#queues.values()]) {
-      for (const send of this.#remove(queue, 0, Infinity)) {
-        const deferral = reason(send);
-        if (deferral) this.#defer(send, deferral);
-        else this.#queueFor(send).push(send);
-      }
-    }
-  }
-
-  /** Near the deadline only answering lanes start, so that a timeout does not run into the next tick. */
-  #trustNeeded(flights: Gate[], now: number): number {
-    const { budget, settings } = this.#run;
-    const closing = budget.remainingMs < Math.min(settings.channelTimeoutMs / 2, settings.tickBudgetMs / 10);
-    return Math.max(leastTrustWithRoom(flights, now), closing ? CONNECTIONS : 0);
-  }
-
-  /** A lane is brisk unless it is slow, slowly paced, paused, or kept from a connection by lanes that are slow. */
-  #briskness(flights: Gate[]): (queue: Queue) => boolean {
-    const now = this.#run.clock.now();
-    const stalled = flights.filter((gate) => gate.isSlow(now));
-    const trustNeeded = leastTrustWithRoom(stalled, now);
-    const flowing = ({ lane, opensAt }: Gate, batchSize: number) =>
-      (lane.spacingMs ?? 0) / batchSize <= SLOW_MS / CONNECTIONS && opensAt <= now + SECOND;
-    return ({ gates, provider, batchSize }) =>
-      !provider.isSlow(now) && provider.trust(now) >= trustNeeded && gates.every((gate) => flowing(gate, batchSize));
-  }
-
-  #overflowSlot({ gates, route }: Send): Deferral | undefined {
-    const { clock, budget, settings } = this.#run;
-    const { batchSize } = route.channel;
-    for (const { lane, queued, opensAt } of gates) {
-      if (!lane.spacingMs) continue;
-      const turn = Math.max(clock.now(), opensAt) + Math.floor(queued / batchSize) * lane.spacingMs;
-      if (turn < budget.deadline) continue;
-      const place = this.#overflow.get(lane.name) ?? 0;
-      this.#overflow.set(lane.name, place + 1);
-      return this.#slot(
-        place,
-        batchSize * Math.max(1, Math.floor(Math.min(settings.tickBudgetMs, MINUTE) / lane.spacingMs)),
-      );
-    }
-    return undefined;
-  }
-
-  /** Staggering keeps a long backlog for one lane from coming back all at once, ahead of everybody else. */
-  #slot(place: number, perMinute: number): Deferral {
-    const minutes = 1 + Math.floor(place / perMinute);
-    return { kind: "deferred", code: "paced", until: startOfMinute(this.#run.clock.now()) + minutes * MINUTE };
-  }
-
-  /** The list that `send` is about to join. */
-  #queueFor({ gates, route }: Send): Send[] {
-    const [own, provider] = [gates[0], gates.at(-1)] as [Gate, Gate];
-    const queue = this.#queues.get(own) ?? { gates, own, provider, batchSize: route.channel.batchSize, sends: [] };
-    this.#queues.set(own, queue);
-    for (const gate of gates) gate.queued += 1;
-    return queue.sends;
-  }
-
-  #remove(queue: Queue, start: number, count: number): Send[] {
-    const sends = queue.sends.splice(start, count);
-    for (const gate of queue.gates) gate.queued -= sends.length;
-    if (queue.sends.length === 0) this.#queues.delete(queue.own);
-    return sends;
+  nextOpening(now: number): number {
+    const openings = [...this.#byLane.keys()].map((lane) => Math.max(lane.opensAt, lane.provider.opensAt));
+    return Math.min(...openings.filter((opening) => opening > now));
   }
 }
 
-/** Lanes trusted to level n, and those below, may hold n connections between them. */
-function leastTrustWithRoom(flights: Gate[], now: number): number {
-  const trusts = flights.map((gate) => gate.trust(now));
-  let level = CONNECTIONS;
-  while (level > 0 && trusts.filter((trust) => trust <= level).length < level) level -= 1;
-  return level + 1;
+export function placeOf({ occurrence: { row } }: Pick<Send, "occurrence">): Place {
+  return { rank: row.rank ?? 0, at: row.occurrence_at };
 }
 
-function comparePlace(a: Queue, b: Queue): number {
-  const rank = ({ sends }: Queue) => sends[0]?.occurrence.row.rank ?? 0;
+function compareTurns(a: Send, b: Send): number {
   return (
-    a.provider.flights.length - b.provider.flights.length ||
-    rank(a) - rank(b) ||
-    a.provider.state.tried_at - b.provider.state.tried_at ||
-    a.own.state.tried_at - b.own.state.tried_at
+    a.lane.provider.inFlight.length - b.lane.provider.inFlight.length ||
+    placeOf(a).rank - placeOf(b).rank ||
+    a.lane.provider.state.tried_at - b.lane.provider.state.tried_at ||
+    a.lane.state.tried_at - b.lane.state.tried_at
   );
 }
 
-function batchLength({ sends, batchSize }: Queue): number {
+function batchLength(sends: Batch): number {
+  const [first] = sends;
   let bytes = 0;
   const end = sends.findIndex((send, index) => {
     bytes += send.occurrence.row.bytes;
-    return index > 0 && (index === batchSize || bytes > MAX_BATCH_BYTES || send.alone || sends[0]?.alone);
+    return index > 0 && (index === first.lane.batchSize || bytes > MAX_BATCH_BYTES || send.alone || first.alone);
   });
   return end === -1 ? sends.length : end;
 }

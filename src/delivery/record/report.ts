@@ -51,7 +51,10 @@ export class Report {
   }
 
   ended(subject: Subject, status: DestinationStatus): void {
-    if (status.kind === "deferred") this.#tally.countDeferral(status);
+    if (status.kind === "deferred") {
+      this.#tally.deferred += 1;
+      this.#tally.truncated ||= status.code === "out_of_budget";
+    }
     if (status.kind !== "failed") return;
     this.#tally.countFailure(status);
     this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: status.code });
@@ -59,10 +62,6 @@ export class Report {
 
   deduplicated(subject: Subject): void {
     this.#run.log.write("delivery.deduplicated", fieldsOf(subject));
-  }
-
-  repeatPossible(subject: Subject, reason: string): void {
-    this.#run.log.write("delivery.repeat_possible", { ...fieldsOf(subject), reason });
   }
 
   /** An occurrence that is not sent, by rule. */
@@ -94,6 +93,7 @@ export class Report {
   }
 }
 
-function fieldsOf({ notification_id, delivery_key = null, channel = null }: Subject) {
+/** How a log line names a send. */
+export function fieldsOf({ notification_id, delivery_key = null, channel = null }: Subject) {
   return { notification_id, delivery_key, channel };
 }

@@ -1,4 +1,4 @@
-import type { Deferral, Failure } from "../../notification/destination-status.ts";
+import type { Failure } from "../../notification/destination-status.ts";
 import type { DrainSummary } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Counts } from "../../store/monitoring/activity.ts";
@@ -12,13 +12,11 @@ export class Tally implements Counts {
   deferred = 0;
   lateness_sum_ms = 0;
   lateness_max_ms = 0;
-  /** A budget ran out with work still to do. */
+  /** A budget, or a lane's pace, left work that another invocation could take on now. */
   truncated = false;
-  /** Some of that work could be done now, by another invocation. */
-  leftDue = false;
   readonly #failuresByCode = new Map<string, number>();
 
-  /** Counted by marker, since a repeated batch can deliver rows that the run does not have in hand. */
+  /** Counted by marker, since a repeated batch can deliver rows that the run has not claimed. */
   countDelivery(latenessMs: number): void {
     this.delivered += 1;
     this.lateness_sum_ms += latenessMs;
@@ -28,12 +26,6 @@ export class Tally implements Counts {
   countFailure({ code }: Failure): void {
     this.failed += 1;
     this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
-  }
-
-  countDeferral({ code, lane }: Deferral): void {
-    this.deferred += 1;
-    this.leftDue ||= code === "out_of_budget";
-    this.truncated ||= code === "paced" && !lane;
   }
 
   summarize({ clock, db, log }: Run): DrainSummary {

@@ -1,24 +1,18 @@
-import { type Operation, together, write } from "../../runtime/database.ts";
-import { confirmLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { type Call, type Operation, together, write } from "../../runtime/database.ts";
+import type { Lease } from "../../runtime/lease.ts";
+import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { SECOND } from "../../schedule/time.ts";
 import { type DeliveryRecord, insertRecords } from "../../store/queue/delivery-records.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
-import type { Gates } from "../lanes/lanes.ts";
+import type { Lanes } from "../lanes/lanes.ts";
 
 /** On the Free plan every D1 call costs a send. */
 const PACE = {
   paid: { flushEveryMs: 250, trustedForMs: 2 * SECOND },
   free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
 };
-
-/** The lease under which a run delivers. */
-export interface Fence extends LeaseId {
-  /** Whether, as far as we know, it will still be ours after `ms`. */
-  lasts(ms: number): boolean;
-  lose(): void;
-}
 
 interface Request {
   operation: Operation<unknown>;
@@ -27,13 +21,13 @@ interface Request {
 }
 
 /**
- * A drain's one line to D1. Markers and write-backs collect here and go out with the next call, ahead of whatever
+ * Makes a drain's D1 calls, one at a time. Markers and write-backs collect here and go out with the next call, ahead of whatever
  * that call asks, so a claim or a look-up always sees what this run already knows.
  */
 export class Writer {
   readonly #run: Run;
-  readonly #fence: Fence;
-  readonly #gates: Gates;
+  readonly #lease: Lease;
+  readonly #lanes: Lanes;
   #records: DeliveryRecord[] = [];
   #closings: Closing[] = [];
   #settlements: (Settlement & { onApplied?(): void })[] = [];
@@ -42,10 +36,10 @@ export class Writer {
   #startedAt = -Infinity;
   #answeredAt = -Infinity;
 
-  constructor(run: Run, fence: Fence, gates: Gates) {
+  constructor(run: Run, lease: Lease, lanes: Lanes) {
     this.#run = run;
-    this.#fence = fence;
-    this.#gates = gates;
+    this.#lease = lease;
+    this.#lanes = lanes;
   }
 
   get busy(): boolean {
@@ -53,17 +47,22 @@ export class Writer {
   }
 
   get hasUnwritten(): boolean {
-    return this.#records.length + this.#closings.length + this.#settlements.length > 0 || this.#gates.hasUnsaved;
+    return this.#records.length + this.#closings.length + this.#settlements.length > 0 || this.#lanes.hasUnsaved;
   }
 
   get flushDueAt(): number {
     return this.hasUnwritten ? this.#startedAt + PACE[this.#run.settings.plan].flushEveryMs : Infinity;
   }
 
+  /** How long a run acts on what it last heard from D1. */
+  get trustedForMs(): number {
+    return PACE[this.#run.settings.plan].trustedForMs;
+  }
+
   /** D1 has answered lately. No send starts otherwise, as its marker might not be written, or the lease be gone. */
-  get inTouch(): boolean {
-    const { db, clock, settings } = this.#run;
-    return !db.failing && clock.now() - this.#answeredAt < PACE[settings.plan].trustedForMs;
+  get heardRecently(): boolean {
+    const { db, clock } = this.#run;
+    return !db.failing && clock.now() - this.#answeredAt < this.trustedForMs;
   }
 
   record(record: DeliveryRecord): void {
@@ -79,15 +78,14 @@ export class Writer {
   }
 
   flush(): Promise<void> {
-    return this.run(write());
+    return this.call(write());
   }
 
-  run<Result>(operation: Operation<Result>): Promise<Result> {
-    return new Promise((resolve, reject) => {
+  readonly call: Call = (operation) =>
+    new Promise((resolve, reject) => {
       this.#requests.push({ operation, resolve, reject });
       if (!this.#busy) void this.#serve();
     });
-  }
 
   async #serve(): Promise<void> {
     this.#busy = true;
@@ -108,12 +106,12 @@ export class Writer {
     const { db, clock } = this.#run;
     const [records, closings, settlements] = [[...this.#records], [...this.#closings], [...this.#settlements]];
     this.#startedAt = clock.now();
-    const [held, , , , fencedOff, results] = await db.run(
+    const [held, , , , edited, results] = await db.run(
       together(
-        confirmLease(this.#fence),
+        confirmLease(this.#lease),
         insertRecords(records),
         closeRequests(closings),
-        this.#gates.save(),
+        this.#lanes.save(),
         writeBack(settlements, clock.now()),
         requested,
       ),
@@ -123,8 +121,8 @@ export class Writer {
     this.#closings = this.#closings.slice(closings.length);
     this.#settlements = this.#settlements.slice(settlements.length);
 
-    if (!held) this.#fence.lose();
-    else for (const { row, onApplied } of settlements) if (!fencedOff.includes(row.id)) onApplied?.();
+    if (!held) this.#lease.lose();
+    else for (const { row, onApplied } of settlements) if (!edited.includes(row.id)) onApplied?.();
     return results;
   }
 }

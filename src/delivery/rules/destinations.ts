@@ -1,4 +1,4 @@
-import type { Channel, Lane } from "../../channels/channel.ts";
+import type { Channel } from "../../channels/channel.ts";
 import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor } from "../../notification/address.ts";
@@ -9,7 +9,8 @@ export interface Route {
   channel: Channel;
   /** The entry of `channels`, as its channel has read it. */
   entry: unknown;
-  lanes: [Lane] | [Lane, Lane];
+  /** The name of its narrowest lane. */
+  lane: string;
 }
 
 export interface Destination {
@@ -29,8 +30,8 @@ export async function readDestinations(row: ClaimedRow, channels: Channels): Pro
   for (const [slot, entry] of entries.entries()) {
     const read = readEntry(entry, `channels[${slot}]`, channels);
     const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
-    const twin = destinations.get(id);
-    if (twin) twin.slots.push(slot);
+    const first = destinations.get(id);
+    if (first) first.slots.push(slot);
     else
       destinations.set(id, {
         ...read,
@@ -53,7 +54,7 @@ export function readEntry(
     const { channel, entry: given } = channelFor(raw, field, channels);
     type = channel.type;
     const entry = channel.parse(given, field);
-    return { type, address: channel.address(entry), route: { channel, entry, lanes: channel.lanes(entry) } };
+    return { type, address: channel.address(entry), route: { channel, entry, lane: channel.lane(entry) } };
   } catch (error) {
     return { type, address: null, route: InvalidInput.from(error, field) };
   }

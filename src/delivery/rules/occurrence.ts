@@ -1,12 +1,11 @@
 import type { DestinationStatus } from "../../notification/destination-status.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { notificationId } from "../../notification/row.ts";
+import type { Window } from "../../notification/timing.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
-import type { Gate } from "../lanes/lane.ts";
-import type { Prepared } from "../send/prepare.ts";
-import type { Destination, Route } from "./destinations.ts";
+import type { Destination } from "./destinations.ts";
 
-/** The occurrence that a claimed row has in hand, and what is known of it so far. */
+/** The occurrence that a claimed row is at, and what is known of it so far. */
 export interface Occurrence {
   row: ClaimedRow;
   claimedAt: number;
@@ -15,13 +14,18 @@ export interface Occurrence {
   destinations: Destination[];
   /** The destinations that have accepted it, in this attempt or an earlier one. */
   reached: Set<string>;
-  /** How destinations stand in this attempt. One that has neither been reached nor has a status is to be sent to. */
+  /** How destinations have fared in this attempt. One that has neither been reached nor has a status is to be sent to. */
   statuses: Map<string, DestinationStatus>;
   backoff: number[];
   expiresAt: number;
   series: SeriesPosition | null;
-  prepared?: Promise<Prepared>;
-  preparedAsIs?: boolean;
+  window: Window;
+  /** When a destination was first deferred in this attempt or, if none has been yet, when the row was claimed. */
+  waitingSince: number;
+  /** `prepare` ran, and changed nothing or skipped it. */
+  prepared?: "as_is" | "skipped";
+  /** A probe failed with it. That spends no attempt, but later probes prefer other rows. */
+  failedAsProbe?: boolean;
 }
 
 export interface SeriesPosition {
@@ -29,21 +33,6 @@ export interface SeriesPosition {
   /** The occurrence straight after this one, and the one to advance to. They differ if some have collapsed. */
   following: number | null;
   next: number | null;
-}
-
-/** One occurrence on its way to one destination. */
-export interface Send {
-  occurrence: Occurrence;
-  destination: Destination;
-  route: Route;
-  /** Its own lane's gate, and then the provider's, which may be the same one. */
-  gates: Gate[];
-  /** It goes out on a held lane, to see whether that works again. */
-  probe?: boolean;
-  /** Its batch was refused as a whole, so it goes by itself. */
-  alone?: boolean;
-  /** It has had its one second try after a short 429. */
-  throttled?: boolean;
 }
 
 /** What a delivery record says of a destination, or with none, of the whole occurrence. */

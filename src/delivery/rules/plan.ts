@@ -4,7 +4,7 @@ import type { ClaimedRow, Transition } from "../../notification/row.ts";
 import { readTiming, type Series, type Timing } from "../../notification/timing.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
-import { expire, moveTo, park, waitForWindow } from "./transition.ts";
+import { deadLetter, expire, moveTo, waitForWindow } from "./transition.ts";
 
 /** What to do with a row that has just been claimed. */
 export type Plan =
@@ -22,7 +22,7 @@ export function plan(row: ClaimedRow, destinations: Destination[], circumstances
     return planReadable(row, destinations, readTiming(row), circumstances);
   } catch (error) {
     const { message } = InvalidInput.from(error, "row");
-    return { action: "settle", transition: park(row, "invalid", "invalid", message, circumstances.now) };
+    return { action: "settle", transition: deadLetter(row, "invalid", "invalid", message, circumstances.now) };
   }
 }
 
@@ -33,7 +33,7 @@ function planReadable(
   circumstances: Circumstances,
 ): Plan {
   const { now, scheduledTime, defaultBackoff } = circumstances;
-  const { series, expiresAt } = timing;
+  const { series, expiresAt, window } = timing;
 
   // With nothing valid to send to, a series would leave a dead letter at every occurrence.
   const firstRoute = destinations[0]?.route;
@@ -53,12 +53,14 @@ function planReadable(
     ...recall(row, destinations, now),
     backoff: timing.backoff ?? defaultBackoff,
     expiresAt,
+    window,
+    waitingSince: waitingSince(row) ?? now,
     series: series && position(row, series, firedAt, now > expiresAt),
   };
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
   if (now > expiresAt) return { action: "settle", transition: expire(occurrence), occurrence };
 
-  const opening = timing.opening(scheduledTime);
+  const opening = window.opening(scheduledTime);
   if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };
   return { action: "send", occurrence };
 }
@@ -92,8 +94,16 @@ function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick
   for (const { id } of destinations) {
     const status = markers.has(id) && !reached.has(id) ? { kind: "delivered" as const } : stored[id];
     if (status?.kind === "delivered") reached.add(id);
-    const ready = status?.kind === "deferred" && (status.lane !== undefined || status.until <= now);
-    if (status && !ready) statuses.set(id, status);
+    if (status && !isReady(status, now)) statuses.set(id, status);
   }
   return { reached, statuses };
+}
+
+/** Whether a lane has room is for the lane to say. Format version 1 gave a paced row a time, and named no lane. */
+function isReady(status: DestinationStatus, now: number): boolean {
+  return status.kind === "deferred" && (status.lane !== undefined || status.code === "paced" || status.until <= now);
+}
+
+function waitingSince(row: ClaimedRow): number | undefined {
+  return row.waiting_since ?? Object.values(storedStatuses(row)).find((status) => status?.kind === "deferred")?.since;
 }

@@ -1,7 +1,8 @@
 // From a verdict to column values. A series that advances leaves behind a leftover in just the state that a one-shot
 // would have been in, so there is one state machine.
 
-import { type DestinationStatus, type Failure, storedStatuses } from "../../notification/destination-status.ts";
+import type { DestinationStatus, Failure } from "../../notification/destination-status.ts";
+import { lineName } from "../../notification/line.ts";
 import {
   type ClaimedRow,
   type DeadReason,
@@ -11,20 +12,22 @@ import {
   type Transition,
 } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
-import { MINUTE, startOfMinute } from "../../schedule/time.ts";
+import { startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
 
-/** A row is woken early by only one of the lanes that it waits for, so it looks at the others this often. */
-const OTHER_LANES_RECHECK_MS = 5 * MINUTE;
-const NOT_WAITING = { waiting_on: null, waiting_for: null };
-const NO_ERROR = { error_count: 0, last_error: null, error_code: null };
+const NOT_WAITING = { waiting_on: null, waiting_for: null, wait_reason: null, waiting_since: null };
+const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null };
 
 /** Applies the partial-success rule to an occurrence whose every destination has a status. */
 export function conclude(occurrence: Occurrence, tickStart: number, now: number): Transition {
   const { row, series, reached, statuses, backoff } = occurrence;
-  const verdict = decide([...statuses.values()], { onPartial: row.on_partial, backoff, errorCount: row.error_count });
+  // A skip by `prepare` is for the whole occurrence, also for destinations that were waiting and never asked it.
+  const isSettled = (status: DestinationStatus) =>
+    status.kind === "delivered" || (status.kind === "failed" && status.permanent);
+  const counted = [...statuses.values()].filter((status) => occurrence.prepared !== "skipped" || isSettled(status));
+  const verdict = decide(counted, { onPartial: row.on_partial, backoff, errorCount: row.error_count });
   if (verdict.kind === "done") return series ? advance(occurrence, series) : { state: null };
 
   const state = stateAfter(verdict, occurrence, tickStart, now);
@@ -43,23 +46,25 @@ export function expire(occurrence: Occurrence): Transition {
   return series ? advance(occurrence, series, state) : { state };
 }
 
-/** A closed window is not a deferral, so the time spent behind it is not counted as one. */
 export function waitForWindow(occurrence: Occurrence, opening: number): Transition {
-  const statuses = new Map(occurrence.statuses);
-  for (const [id, status] of Object.entries(storedStatuses(occurrence.row))) {
-    if (status?.kind !== "deferred" || occurrence.reached.has(id)) continue;
-    statuses.set(id, {
-      ...status,
-      since: (status.since ?? occurrence.claimedAt) + opening - occurrence.claimedAt,
-    });
-  }
-  return {
-    state: { ...inProgress({ ...occurrence, statuses }), next_fire_at: Math.min(opening, occurrence.expiresAt + 1) },
-  };
+  const next_fire_at = Math.min(opening, occurrence.expiresAt + 1);
+  const { waiting_since } = occurrence.row;
+  return { state: { ...inProgress(occurrence), next_fire_at, wait_reason: "window", waiting_since } };
+}
+
+/** Takes a row out of any line and leaves it due, for another run to look at. */
+export function leaveDue(row: ClaimedRow, now: number): Transition {
+  return { state: { ...stateOf(row), next_fire_at: Math.min(row.next_fire_at, now) } };
 }
 
 /** Dead-letters the row itself, series or not. */
-export function park(row: ClaimedRow, reason: DeadReason, code: string, message: string, now: number): Transition {
+export function deadLetter(
+  row: ClaimedRow,
+  reason: DeadReason,
+  code: string,
+  message: string,
+  now: number,
+): Transition {
   return { state: { ...stateOf(row), ...dead(reason, code, message, now) } };
 }
 
@@ -83,10 +88,12 @@ function stateAfter(
   tickStart: number,
   now: number,
 ): RowState {
-  const state = inProgress(occurrence);
+  const failures = withStatus(occurrence, "failed");
+  const failedBefore = occurrence.row.failed_at ?? (failures.length > 0 ? now : null);
+  const failed_at = occurrence.failedAsProbe ? now : failedBefore;
+  const state = { ...inProgress(occurrence), failed_at };
   if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, now) };
 
-  const failures = withStatus(occurrence, "failed");
   const code = (failures.find(({ status }) => !status.permanent) ?? failures[0])?.status.code ?? "";
   const message = cut(failures.map(({ type, status }) => `${type}: ${status.message}`).join("; "), 1000);
   const failed = {
@@ -105,28 +112,31 @@ function stateAfter(
     startOfMinute(tickStart) + verdict.afterMs,
     ...failures.map(({ status }) => askedFor(status)),
   );
-  return { ...failed, standings: toJson(new Map(lasting)), next_fire_at: Math.min(retryAt, occurrence.expiresAt + 1) };
+  return {
+    ...failed,
+    standings: toJson(new Map(lasting)),
+    wait_reason: "retry",
+    next_fire_at: Math.min(retryAt, occurrence.expiresAt + 1),
+  };
 }
 
 function askedFor(failure: Failure): number {
   return failure.notBefore ?? 0;
 }
 
+/** The row is woken by any lane that it waits for, and by time only for what no lane would wake it for. */
 function waiting(occurrence: Occurrence, now: number): Partial<RowState> {
   const deferred = withStatus(occurrence, "deferred");
-  const awaited = deferred.find(({ status }) => status.lane);
-  const otherLanes = deferred.some(({ status }) => status.lane && status.lane !== awaited?.status.lane);
-  const until = Math.min(
-    ...deferred.map(({ status }) => status.until),
-    occurrence.expiresAt + 1,
-    otherLanes ? now + OTHER_LANES_RECHECK_MS : Infinity,
-  );
-  return {
-    // A row that merely missed its turn keeps its place in the queue.
+  const lanes = deferred.flatMap(({ status }) => status.lane ?? []);
+  const until = Math.min(...deferred.map(({ status }) => status.until), occurrence.expiresAt + 1);
+  const timed = {
+    // A row that merely missed its turn keeps its place among the due rows.
     next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
-    waiting_on: awaited?.status.lane ?? null,
-    waiting_for: awaited?.id ?? null,
+    waiting_since: occurrence.waitingSince,
   };
+  if (lanes.length === 0) return { ...timed, wait_reason: until > now ? "provider" : null };
+  const waiting_for = deferred.find(({ status }) => status.lane)?.id;
+  return { ...timed, wait_reason: "lane", waiting_on: lineName(lanes), waiting_for };
 }
 
 /** A series that has reached somebody does not wait for the rest past its next occurrence. */
@@ -167,7 +177,7 @@ function inProgress({ row, series, destinations, reached, statuses, firedAt }: O
   };
 }
 
-/** What a row must remember of its deliveries even if its transition is fenced off. */
+/** What a row must remember of its deliveries even if an edit keeps its transition from being applied. */
 export function progressOf(occurrence: Occurrence): Progress {
   const statuses = new Map([...occurrence.statuses].filter(([, { kind }]) => kind === "delivered"));
   const state = inProgress({ ...occurrence, statuses });
@@ -182,6 +192,7 @@ function dead(reason: DeadReason, code: string, message: string, now: number) {
   return {
     next_fire_at: null,
     standings: null,
+    failed_at: null,
     dead_at: now,
     dead_reason: reason,
     error_code: code,

@@ -3,11 +3,11 @@ import { byteLength } from "../../notification/json.ts";
 import { type ClaimedRow, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
+import type { Call } from "../../runtime/database.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Env } from "../../runtime/settings.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
-import type { Writer } from "../record/writer.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
 export interface DueNotification {
@@ -32,39 +32,69 @@ export type Prepare<Bindings = Env> = (
 export type Content = Pick<Message<unknown>, "title" | "body" | "json">;
 
 export type Prepared =
-  | { kind: "content"; content: Content }
+  | { kind: "content"; content: Content; asIs?: boolean }
   | { kind: "skip"; reason: string | undefined }
   | { kind: "failed"; message: string }
-  | { kind: "withdrawn" };
+  | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" };
 
-/** What an occurrence says. New content is stored before it is sent, so that every destination gets the same. */
-export async function prepareOccurrence(
-  occurrence: Occurrence,
-  prepare: Prepare | undefined,
-  run: Run,
-  writer: Writer,
-): Promise<Prepared> {
-  const { row } = occurrence;
-  const original = { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
-  if (row.prepared !== null || !prepare)
-    return { kind: "content", content: { ...original, ...JSON.parse(row.prepared ?? "{}") } };
+/** Finds out what occurrences say, once for each. New content is stored before it is sent, so that all get the same. */
+export class Preparer {
+  readonly #hook: Prepare | undefined;
+  readonly #run: Run;
+  readonly #call: Call;
+  readonly #answers = new WeakMap<Occurrence, Promise<Prepared>>();
 
-  let changes: string;
-  try {
-    const { env, fetch, settings } = run;
-    const answer = await withTimeout(settings.channelTimeoutMs, (signal) =>
-      prepare(describe(row), { env, signal, fetch }),
-    );
-    if (answer?.skip) return { kind: "skip", reason: answer.skip === true ? undefined : describeError(answer.skip) };
-    changes = checkChanges(answer ?? {});
-  } catch (error) {
-    if (error instanceof BudgetSpent) return { kind: "withdrawn" };
-    return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
+  constructor(hook: Prepare | undefined, run: Run, call: Call) {
+    this.#hook = hook;
+    this.#run = run;
+    this.#call = call;
   }
 
-  if (changes === "{}") occurrence.preparedAsIs = true;
-  else if (!(await writer.run(savePrepared(row, changes)))) return { kind: "withdrawn" };
-  return { kind: "content", content: { ...original, ...JSON.parse(changes) } };
+  get callsHook(): boolean {
+    return this.#hook !== undefined;
+  }
+
+  contentOf(occurrence: Occurrence): Promise<Prepared> {
+    const answer = this.#answers.get(occurrence) ?? this.#prepare(occurrence.row);
+    this.#answers.set(occurrence, answer);
+    return answer;
+  }
+
+  async #prepare(row: ClaimedRow): Promise<Prepared> {
+    const original = { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
+    const withChanges = (changes: string): Content => ({ ...original, ...JSON.parse(changes) });
+    if (row.prepared !== null || !this.#hook) return { kind: "content", content: withChanges(row.prepared ?? "{}") };
+
+    let changes: string;
+    try {
+      const answer = await this.#ask(this.#hook, row);
+      if (answer?.skip) return { kind: "skip", reason: answer.skip === true ? undefined : describeError(answer.skip) };
+      changes = checkChanges(answer ?? {});
+    } catch (error) {
+      if (error instanceof BudgetSpent) return { kind: "withdrawn", code: "out_of_budget" };
+      return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
+    }
+
+    if (changes === "{}") return { kind: "content", content: original, asIs: true };
+    if (this.#run.budget.spareCalls === 0) return { kind: "withdrawn", code: "out_of_budget" };
+    const saved = await this.#call(savePrepared(row, changes));
+    return saved ? { kind: "content", content: withChanges(changes) } : { kind: "withdrawn", code: "withdrawn" };
+  }
+
+  /** We cannot see a hook query a database. On the Free plan a few dozen such calls end the tick, so one is assumed. */
+  async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
+    const { env, settings, budget } = this.#run;
+    let fetched = false;
+    const fetch: Fetch = (url, init) => {
+      fetched = true;
+      return this.#run.fetch(url, init);
+    };
+    try {
+      return await withTimeout(settings.channelTimeoutMs, (signal) => hook(describe(row), { env, signal, fetch }));
+    } finally {
+      if (settings.plan === "free" && !fetched) budget.assumeCall();
+    }
+  }
 }
 
 function describe(row: ClaimedRow): DueNotification {

@@ -1,22 +1,14 @@
 import { type ClientOptions, knownChannels } from "../../client/check-channels.ts";
 import { clientOn } from "../../client/client.ts";
-import type { Fence } from "../../delivery/record/writer.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { JobContext, JobHandler } from "../job.ts";
 import { type Allowance, MeteredDatabase } from "./allowance.ts";
+import type { Assignment } from "./assignment.ts";
 import { type Ending, failure, readEnding } from "./ending.ts";
 import { Memory } from "./memory.ts";
-
-/** One run of one job, under its lease. */
-export interface Assignment {
-  job: string;
-  period: number;
-  attempt: number;
-  lease: Fence & { signal: AbortSignal };
-}
 
 /** Calls a handler with its context. It never rejects, and ends in time even if the handler does not. */
 export async function perform(

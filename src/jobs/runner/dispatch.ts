@@ -2,7 +2,8 @@ import { readJson } from "../../channels/http.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Allowance } from "./allowance.ts";
-import { type Assignment, timeLimit } from "./context.ts";
+import type { Assignment } from "./assignment.ts";
+import { timeLimit } from "./context.ts";
 import { type Ending, failure, isOutcome, readEnding } from "./ending.ts";
 
 const MAX_ANSWER_BYTES = 64 * 1024;

@@ -15,7 +15,7 @@ import {
   writeEntry,
 } from "../../store/jobs/job-state.ts";
 import type { JobBudget, JobState, OnceOptions } from "../job.ts";
-import type { Assignment } from "./context.ts";
+import type { Assignment } from "./assignment.ts";
 import { effectQueue } from "./effect-queue.ts";
 
 const MAX_KEY_LENGTH = 500;

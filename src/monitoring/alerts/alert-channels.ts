@@ -10,7 +10,9 @@ export function readAlertChannels(run: Run, options: ChannelOptions): { lanes: s
     (entry, slot) => readEntry(entry, `ALERT_CHANNELS[${slot}]`, channels).route,
   );
   return {
-    lanes: routes.flatMap((route) => (route instanceof InvalidInput ? [] : route.lanes.map(({ name }) => name))),
+    lanes: routes.flatMap((route) =>
+      route instanceof InvalidInput ? [] : [route.lane, route.channel.describeLane(route.lane).within ?? []].flat(),
+    ),
     problems: routes.filter((route) => route instanceof InvalidInput),
   };
 }

@@ -38,7 +38,7 @@ async function compareAndSave(run: Run, lease: LeaseId, jobs: Job[], alertLanes:
   const minute = startOfMinute(clock.startedAt);
   const names = jobs.map(({ name }) => name);
   const [stored, vitals, latest, awaited] = await db.run(
-    together(readAlertState<State>(), readVitals(names, clock.startedAt), latestDeadAt(), lanesAwaited(alertLanes)),
+    together(readAlertState<State>(), readVitals(names, clock.startedAt), latestDeadAt(), lanesAwaited()),
   );
   const deadAt = latest ?? 0;
   // Dead letters from before alerts were turned on are not news.

@@ -47,25 +47,6 @@ export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> 
   return walk("duebell_lanes", "lane", untouched, stretch);
 }
 
-/** A hold is ended by a probe, and a probe needs a row. These have had none since `idleSince`. */
-export function releaseIdleHolds(
-  idleSince: number,
-  now: number,
-  limit: number,
-): Operation<{ lane: string; error_code: string | null }[]> {
-  const idle = sql`FROM duebell_lanes INDEXED BY duebell_held
-    WHERE held_since <= ${idleSince} AND tried_at <= ${idleSince} AND not_before <= ${now}
-      AND NOT EXISTS (SELECT 1 FROM notifications WHERE waiting_on = lane AND paused = 0)
-    ORDER BY held_since LIMIT ${limit}`;
-  return {
-    statements: [
-      sql`SELECT lane, error_code ${idle}`,
-      sql`UPDATE duebell_lanes SET held_since = NULL, error_code = NULL, failures = 0 WHERE lane IN (SELECT lane ${idle})`,
-    ],
-    read: ([released]) => released as { lane: string; error_code: string | null }[],
-  };
-}
-
 function deleteSome(table: string, key: string, condition: SQL, limit: number): Operation<number> {
   const [from, columns] = [sql.raw(table), sql.raw(key)];
   return counted(

@@ -1,8 +1,9 @@
 import { sql } from "drizzle-orm";
+import { lanesOfLine } from "../../notification/line.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
-import { listOf } from "../json-rows.ts";
 import type { Cause } from "../notifications/dead-letters.ts";
+import { LINE_NAMES } from "../queue/lines.ts";
 
 /** The tag of the queue's own alerts, and the job name under which their state is kept. */
 export const ALERTS = "duebell.alerts";
@@ -56,9 +57,9 @@ export function causesBetween(after: number, upTo: number, most: number): Operat
     GROUP BY reason, error_code ORDER BY count DESC`);
 }
 
-/** Those of these lanes that some row other than an alert is waiting for. */
-export function lanesAwaited(lanes: string[]): Operation<string[]> {
-  const awaited = query<{ lane: string }>(sql`SELECT value AS lane FROM ${listOf(lanes)} WHERE EXISTS (
-    SELECT 1 FROM notifications WHERE waiting_on = value AND paused = 0 AND tag IS NOT ${ALERTS})`);
-  return mapResult(awaited, (rows) => rows.map(({ lane }) => lane));
+/** The lanes that some row other than an alert is in line for. */
+export function lanesAwaited(): Operation<string[]> {
+  const awaited = query<{ name: string }>(sql`SELECT name FROM ${LINE_NAMES} WHERE EXISTS (
+    SELECT 1 FROM notifications WHERE waiting_on = name AND paused = 0 AND tag IS NOT ${ALERTS})`);
+  return mapResult(awaited, (lines) => lines.flatMap(({ name }) => lanesOfLine(name)));
 }

@@ -20,6 +20,7 @@ const HAND_WRITTEN = [
   "series_replaced",
   "release_hold",
   "marker_pruned",
+  "wait_edited",
 ].map((name) => `duebell_${name}`);
 
 /**

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import type { deliveries } from "../../../drizzle/deliveries.ts";
 import type { Row } from "../../notification/row.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { lanesBehind } from "../queue/lines.ts";
 
 export const RECORDS_SHOWN = 50;
 export const LEFTOVERS_SHOWN = 20;
@@ -24,6 +25,8 @@ export interface History {
   inFlight: boolean;
   /** The hold that the row is waiting out. */
   hold: { lane: string; error_code: string | null; held_since: number } | undefined;
+  /** When the pause ends that the provider asked for, on the lane that the row is in line for. */
+  pausedUntil: number | undefined;
   /** The latest occurrence first, and within it the latest attempt. */
   records: StoredRecord[];
   leftovers: Glance[];
@@ -32,6 +35,7 @@ export interface History {
 /** `before` leaves out the records of that occurrence and later ones. */
 export function readHistory(id: string, now: number, before = Number.MAX_SAFE_INTEGER): Operation<History> {
   const theRow = sql`FROM notifications WHERE id = ${id}`;
+  const awaited = lanesBehind(sql`(SELECT waiting_on ${theRow})`);
   // A leftover's records are kept under its series' id.
   const ofLeftover = (column: "parent_id" | "occurrence_at") =>
     sql`(SELECT ${sql.raw(column)} ${theRow} AND parent_id IS NOT NULL)`;
@@ -41,7 +45,11 @@ export function readHistory(id: string, now: number, before = Number.MAX_SAFE_IN
     query(sql`SELECT 1 FROM duebell_leases
       WHERE run_id = (SELECT claimed_by ${theRow} AND claim_token IS NOT NULL) AND expires_at > ${now}`),
     query<NonNullable<History["hold"]>>(sql`SELECT lane, error_code, held_since FROM held_destinations
-      WHERE lane = (SELECT waiting_on ${theRow})`),
+      WHERE lane IN ${awaited} ORDER BY length(lane)`),
+    query<{
+      not_before: number;
+    }>(sql`SELECT not_before FROM duebell_lanes WHERE lane IN ${awaited} AND not_before > ${now}
+      ORDER BY not_before DESC`),
     query<StoredRecord>(sql`SELECT * FROM duebell_deliveries
       WHERE notification_id = coalesce(${ofLeftover("parent_id")}, ${id})
         AND occurrence_at BETWEEN coalesce(${ofLeftover("occurrence_at")}, 0)
@@ -51,10 +59,11 @@ export function readHistory(id: string, now: number, before = Number.MAX_SAFE_IN
     query<Glance>(sql`SELECT ${GLANCE} FROM notifications WHERE id > ${`${id}@`} AND id < ${`${id}A`} AND +parent_id = ${id}
       ORDER BY id DESC LIMIT ${LEFTOVERS_SHOWN + 1}`),
   );
-  return mapResult(parts, ([[row], leases, [hold], records, leftovers]) => ({
+  return mapResult(parts, ([[row], leases, [hold], [pause], records, leftovers]) => ({
     row,
     inFlight: leases.length > 0,
     hold,
+    pausedUntil: pause?.not_before,
     records,
     leftovers,
   }));

@@ -1,6 +1,14 @@
 import { sql } from "drizzle-orm";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
+import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
+
+/** A condition: no live run has the row. */
+export const UNCLAIMED = sql`(claim_token IS NULL OR claimed_by NOT IN ${LIVE_RUNS})`;
+
+/** How much text a row holds. */
+export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
+  + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0)`;
 
 export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
 
@@ -12,7 +20,7 @@ export function claimOf({ id, claim_token, revision }: Claim): Claim {
 export const STILL_CLAIMED = sql`notifications.id = item.value ->> 'id'
   AND notifications.claim_token = item.value ->> 'claim_token'`;
 
-/** The fence on a write-back: the row is still ours, and its owner has not edited it. */
+/** The condition on a write-back: the row is still ours, and its owner has not edited it. */
 export const UNTOUCHED = sql`${STILL_CLAIMED} AND notifications.revision = item.value ->> 'revision'`;
 
 export const TOUCHED = sql`NOT EXISTS (SELECT 1 FROM notifications WHERE ${UNTOUCHED})`;
@@ -26,7 +34,7 @@ export function findTouched(claims: Claim[]): Operation<string[]> {
 }
 
 /** Counts a crash against a row before it is tried. Its write-back, if there is one, takes that back. */
-export function addStrike({ id, claim_token, strikes }: ClaimedRow): Operation {
+export function countCrash({ id, claim_token, strikes }: ClaimedRow): Operation {
   return write(
     sql`UPDATE notifications SET strikes = ${strikes + 1} WHERE id = ${id} AND claim_token = ${claim_token}`,
   );

@@ -18,11 +18,15 @@ export function oldestDue(now: number): Operation<number | null> {
   return mapResult(oldest, ([row]) => row?.due_at ?? null);
 }
 
-/** Counts due rows, giving up at `most`. With `runId`, only those that the run has yet to try and could claim. */
-export function countDue(now: number, most: number, runId?: string): Operation<number> {
-  const untried = runId ? sql`AND claim_token IS NULL AND claimed_by IS NOT ${runId}` : sql``;
+/** A condition: a run does not come back to a due row that it has given up, which could go on for ever. */
+export function notTriedBy(runId: string): SQL {
+  return sql`(claim_token IS NOT NULL OR claimed_by IS NOT ${runId})`;
+}
+
+/** Counts due rows, giving up at `most`. */
+export function countDue(now: number, most: number): Operation<number> {
   const counted = query<{ due: number }>(
-    sql`SELECT count(*) AS due FROM (SELECT 1 FROM notifications WHERE ${dueBy(now)} ${untried} LIMIT ${most})`,
+    sql`SELECT count(*) AS due FROM (SELECT 1 FROM notifications WHERE ${dueBy(now)} LIMIT ${most})`,
   );
   return mapResult(counted, ([row]) => row?.due ?? 0);
 }

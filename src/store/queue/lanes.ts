@@ -1,33 +1,60 @@
 import { sql } from "drizzle-orm";
 import type { lanes } from "../../../drizzle/lanes.ts";
-import { type Operation, query, write } from "../../runtime/database.ts";
+import { constant, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId, LIVE_RUNS } from "../../runtime/lease-statements.ts";
 import { columnList, forEachItem, itemFields, listOf } from "../json-rows.ts";
 
-export type LaneState = typeof lanes.$inferSelect;
+/** What runs have learned about a lane. */
+export type LaneState = Omit<typeof lanes.$inferSelect, "lane" | "worked_by">;
 
-const LEARNED = ["failures", "held_since", "error_code", "probed", "not_before", "tried_at", "succeeded_at"];
+export interface StoredLane extends LaneState {
+  lane: string;
+  /** The live run that is working it, if it is paced. */
+  worked_by: string | null;
+}
 
-/** Reads lanes, first taking those of `paced` that no live run is working. */
-export function loadLanes(names: string[], paced: string[], lease: LeaseId): Operation<LaneState[]> {
-  return query<LaneState>(
+export interface LaneChange extends LaneState {
+  lane: string;
+  /** What `held_since` was when this run last knew it. */
+  known_held_since: number | null;
+}
+
+const LEARNED = ["failures", "held_since", "error_code", "probed", "probes", "not_before", "tried_at", "succeeded_at"];
+const STORED = sql`lane, ${columnList(LEARNED)}, iif(worked_by IN ${LIVE_RUNS}, worked_by, NULL) AS worked_by`;
+
+export function readLanes(names: string[]): Operation<StoredLane[]> {
+  if (names.length === 0) return constant([]);
+  return query<StoredLane>(sql`SELECT ${STORED} FROM duebell_lanes WHERE lane IN ${listOf(names)}`);
+}
+
+export function readHeldLanes(): Operation<StoredLane[]> {
+  return query<StoredLane>(
+    sql`SELECT ${STORED} FROM duebell_lanes INDEXED BY duebell_held WHERE held_since IS NOT NULL`,
+  );
+}
+
+/** Takes those of these paced lanes that no live run is working. */
+export function takeLanes(names: string[], lease: LeaseId): Operation {
+  return write(
     ...forEachItem(
-      paced,
+      names,
       (item) => sql`INSERT INTO duebell_lanes (lane, worked_by) SELECT item.value, ${lease.runId} FROM ${item}
         WHERE ${holdsLease(lease)}
         ON CONFLICT DO UPDATE SET worked_by = excluded.worked_by WHERE worked_by IS NULL OR worked_by NOT IN ${LIVE_RUNS}`,
     ),
-    sql`SELECT * FROM duebell_lanes WHERE lane IN ${listOf(names)}`,
   );
 }
 
-export function saveLanes(states: LaneState[], lease: LeaseId): Operation {
+/** A change is dropped if an operator or another run has held or released the lane in the meantime. */
+export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
   const excluded = columnList(LEARNED.map((column) => `excluded.${column}`));
   return write(
     ...forEachItem(
-      states,
+      changes,
       (item) => sql`INSERT INTO duebell_lanes (lane, ${columnList(LEARNED)})
-        SELECT ${itemFields(["lane", ...LEARNED])} FROM ${item} WHERE ${holdsLease(lease)}
+        SELECT ${itemFields(["lane", ...LEARNED])} FROM ${item}
+        WHERE ${holdsLease(lease)} AND item.value ->> 'known_held_since' IS (
+          SELECT held_since FROM duebell_lanes WHERE lane = item.value ->> 'lane')
         ON CONFLICT DO UPDATE SET (${columnList(LEARNED)}) = (${excluded})`,
     ),
   );

@@ -31,3 +31,11 @@ export function finishTick({ minute, runId }: TickId, lease: LeaseId, ending: Ti
         WHERE minute = ${minute} AND run_id = ${runId} AND ${holdsLease(lease)}`,
   );
 }
+
+/** Whether the tick before this one left no outcome. */
+export function previousTickDied({ minute }: TickId): Operation<boolean> {
+  const previous = query<{ outcome: string | null }>(
+    sql`SELECT outcome FROM duebell_ticks WHERE minute < ${minute} ORDER BY minute DESC LIMIT 1`,
+  );
+  return mapResult(previous, ([tick]) => tick?.outcome === null);
+}

@@ -1,5 +1,11 @@
 import { sql } from "drizzle-orm";
-import { type ClaimedRow, type Progress, STATE_COLUMNS, type Transition } from "../../notification/row.ts";
+import {
+  type ClaimedRow,
+  type Progress,
+  type RowState,
+  STATE_COLUMNS,
+  type Transition,
+} from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
 import { toIso } from "../../schedule/time.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
@@ -9,7 +15,7 @@ export interface Settlement {
   row: ClaimedRow;
   /** Left out: the claim is given up, and nothing else changes. */
   transition?: Transition;
-  /** What was delivered. The row keeps this much even if an edit fences the transition off. */
+  /** What was delivered. The row keeps this much even if an edit keeps the transition from being applied. */
   progress?: Progress;
   /** `prepare` ran and changed nothing, which is worth remembering but not a write of its own. */
   preparedAsIs?: boolean;
@@ -28,6 +34,7 @@ const INHERITED = columnList([
   "tag",
   "user_id",
 ]);
+const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "waiting_on", "waiting_for"];
 const STATE = columnList(STATE_COLUMNS);
 const NEW_STATE = itemFields(STATE_COLUMNS, "$.state");
 const PREPARED = sql`coalesce(prepared, iif(item.value ->> 'preparedAsIs', '{}', NULL))`;
@@ -39,7 +46,7 @@ export function writeBack(settlements: Settlement[], now: number): Operation<str
     return { ...claimOf(row), ...transition.leftover, preparedAsIs, name: `${row.id}@${toIso(row.occurrence_at)}` };
   });
   const kept = settlements.flatMap(({ row, transition, preparedAsIs }) =>
-    transition?.state ? { ...claimOf(row), state: transition.state, preparedAsIs } : [],
+    transition?.state ? { row, state: transition.state, preparedAsIs } : [],
   );
   const finished = settlements.filter(({ transition }) => transition?.state === null).map(({ row }) => row);
 
@@ -68,13 +75,20 @@ function insertLeftovers(leftovers: object[], now: number) {
   );
 }
 
-function updateRows(rows: object[], now: number) {
-  return forEachItem(
-    rows,
-    (item) => sql`UPDATE notifications SET (${STATE}) = (${NEW_STATE}),
-        prepared = iif(item.value ->> '$.state.occurrence_at' IS NULL, NULL, ${PREPARED}),
-        claim_token = NULL, resumed_at = NULL, revision = revision + 1, updated_at = ${now}
-      FROM ${item} WHERE ${UNTOUCHED}`,
+/** Setting an indexed column costs a billed write even if its value stays, so such a column is left out. */
+function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boolean }[], now: number) {
+  const items = kept.map(({ row, state, preparedAsIs }) => ({
+    columns: STATE_COLUMNS.filter((column) => !INDEXED.includes(column) || state[column] !== row[column]).join(),
+    item: { ...claimOf(row), state, preparedAsIs },
+  }));
+  return [...new Set(items.map(({ columns }) => columns))].flatMap((columns) =>
+    forEachItem(
+      items.filter((one) => one.columns === columns).map(({ item }) => item),
+      (item) => sql`UPDATE notifications SET (${sql.raw(columns)}) = (${itemFields(columns.split(","), "$.state")}),
+          prepared = iif(item.value ->> '$.state.occurrence_at' IS NULL, NULL, ${PREPARED}),
+          claim_token = NULL, resumed_at = NULL, revision = revision + 1, updated_at = ${now}
+        FROM ${item} WHERE ${UNTOUCHED}`,
+    ),
   );
 }
 

@@ -1,0 +1,81 @@
+// Turns the shares of lists and lines, and the probes, into one claim, and says of each row what it was claimed for.
+
+import type { ClaimedRow } from "../../notification/row.ts";
+import { mapResult, type Operation, together } from "../../runtime/database.ts";
+import type { LeaseId } from "../../runtime/lease-statements.ts";
+import { claimDue, claimFronts, claimProbes } from "../../store/queue/claim-rows.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Line } from "../lanes/lines.ts";
+import type { DueList, DueLists } from "./due-lists.ts";
+import type { PlannedProbe } from "./prober.ts";
+import type { Share, Source } from "./share-out.ts";
+
+const PAGE_BYTES = 2_000_000;
+
+export type RowSource = Source & ({ list: DueList } | { line: Line });
+
+export interface Claimed {
+  row: ClaimedRow;
+  /** The lanes that had room for it. */
+  turnOn: Lane[];
+  /** The probes that it was claimed for. */
+  probes: PlannedProbe[];
+}
+
+export interface Page {
+  claimed: Claimed[];
+  /** Some listed rows were no longer there to be claimed. */
+  missedSome: boolean;
+}
+
+export interface ClaimPlan {
+  shares: Share<RowSource>[];
+  probes: PlannedProbe[];
+  lease: LeaseId;
+  /** Counts a run's claims, from 1. */
+  turn: number;
+}
+
+/** Takes the rows that it asks for off their `lists`. */
+export function claimShares({ shares, probes, lease, turn }: ClaimPlan, lists: DueLists, now: number): Operation<Page> {
+  const byId = new Map<string, Lane[]>();
+  const byLine = new Map<string, Share<RowSource>>();
+  let bytes = 0;
+  for (const share of shares) {
+    const { source, rows, lanes } = share;
+    if ("line" in source) {
+      source.line.turn = turn;
+      byLine.set(source.line.name, share);
+    } else if (bytes < PAGE_BYTES) {
+      source.list.turn = turn;
+      let count = 0;
+      while (count < rows && bytes < PAGE_BYTES) bytes += source.list.rows[count++]?.bytes ?? 0;
+      for (const { id } of lists.take(source.list, count)) byId.set(id, lanes);
+    }
+  }
+
+  const claimant = (part: string) => ({ lease, token: `${lease.runId}.${turn}${part}`, maxBytes: PAGE_BYTES });
+  const claims = together(
+    claimDue([...byId.keys()], now, claimant("")),
+    claimFronts(
+      [...byLine].map(([line, { rows }]) => ({ line, rows })),
+      claimant(".line"),
+    ),
+    claimProbes(
+      probes.map(({ request }) => request),
+      claimant(".probe"),
+    ),
+  );
+  return mapResult(claims, ([due, fronts, probing]) => ({
+    claimed: [
+      ...due.map((row) => ({ row, turnOn: byId.get(row.id) ?? [], probes: [] })),
+      ...fronts.map((row) => ({ row, turnOn: byLine.get(row.waiting_on ?? "")?.lanes ?? [], probes: [] })),
+      ...probing.map((row) => ({
+        row,
+        turnOn: [],
+        probes: probes.filter(({ request }) => request.line === row.waiting_on),
+      })),
+    ],
+    missedSome: due.length < byId.size,
+  }));
+}

@@ -1,0 +1,117 @@
+import type { ProbeRequest } from "../../store/queue/claim-rows.ts";
+import {
+  afterFailedProbe,
+  held,
+  isFailing,
+  isHeld,
+  isInDoubt,
+  isProbeDue,
+  quotaHasReset,
+  released,
+  withNoRows,
+} from "../lanes/holds.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
+import type { Line, Lines } from "../lanes/lines.ts";
+import type { Workload } from "../lanes/workload.ts";
+import type { Scope } from "./scope.ts";
+
+/** Rows that a receiver rejects may be the oldest, the newest, or all those for one address. */
+const PLACES: ProbeRequest["from"][] = ["back", "next_destination", "front"];
+const PROBES_PER_CLAIM = 100;
+/** A row that is claimed as a probe may turn out to have expired, or to be outside its window. */
+const CLAIMS_PER_PROBE = 20;
+
+export interface PlannedProbe {
+  lane: Lane;
+  request: ProbeRequest;
+  /** No other line could supply a row. */
+  isOnlyLine: boolean;
+}
+
+/** Chooses the rows that find out whether a failing lane works, and ends the holds that need no probe. */
+export class Prober {
+  readonly #scope: Scope;
+  readonly #lanes: Lanes;
+  readonly #lines: Lines;
+  /** How many rows have been claimed for each lane since it had started this many requests. */
+  readonly #claims = new Map<Lane, { started: number; count: number }>();
+
+  constructor(scope: Scope, lanes: Lanes, lines: Lines) {
+    this.#scope = scope;
+    this.#lanes = lanes;
+    this.#lines = lines;
+  }
+
+  /** A probe for each failing lane that needs one now, those first that have gone longest without. */
+  choose(workload: Workload, most: number, now: number): PlannedProbe[] {
+    if (this.#scope.only) return [];
+    const isIdle = (lane: Lane) => lane.inFlight.length === 0 && workload.sends(lane, 2) === 0;
+    return [...linesToProbe(this.#lines.all, now)]
+      .filter(([lane]) => isIdle(lane) && this.#isDue(lane, now) && this.#claimsFor(lane) < CLAIMS_PER_PROBE)
+      .sort(([a], [b]) => a.state.tried_at - b.state.tried_at)
+      .slice(0, Math.min(most, PROBES_PER_CLAIM))
+      .map(([lane, lines]) => planProbe(lane, lines));
+  }
+
+  /** A lane in doubt that has no other row to try is held. */
+  claimed({ lane, isOnlyLine }: PlannedProbe, found: boolean, now: number): void {
+    this.#claims.set(lane, { started: lane.started, count: this.#claimsFor(lane) + 1 });
+    if (found || !isInDoubt(lane.state)) return;
+    this.#lanes.update(lane, isOnlyLine ? held(lane.state, now) : afterFailedProbe(lane.state, now));
+  }
+
+  releaseResetQuotas(now: number): void {
+    if (this.#scope.probe === "none") return;
+    for (const lane of this.#lanes.all)
+      if (quotaHasReset(lane.state, now)) this.#lanes.update(lane, released(lane.state));
+  }
+
+  /** Decides on the failing lanes that have no line. Call it last, when every row that waits has joined its line. */
+  settleLanesWithoutRows(sawAllDueRows: boolean, now: number): void {
+    const awaited = new Set(this.#lines.all.flatMap(({ lanes }) => lanes.flatMap(({ path }) => path)));
+    for (const lane of this.#lanes.all.filter((one) => !awaited.has(one))) {
+      if (isInDoubt(lane.state) && lane.started > 0) this.#lanes.update(lane, held(lane.state, now));
+      else if (isHeld(lane.state) && sawAllDueRows && this.#scope.probe !== "none") {
+        this.#lanes.update(lane, withNoRows(lane.state, now));
+      }
+    }
+  }
+
+  #isDue(lane: Lane, now: number): boolean {
+    if (isInDoubt(lane.state)) return true;
+    if (this.#scope.probe === "none") return false;
+    return isProbeDue(lane.name, lane.state, now) || (this.#scope.probe === "all" && lane.started === 0);
+  }
+
+  #claimsFor(lane: Lane): number {
+    const claims = this.#claims.get(lane);
+    return claims?.started === lane.started ? claims.count : 0;
+  }
+}
+
+/** For each failing lane, the lines behind it. Those that another failure closes too are used only for want of others. */
+function linesToProbe(lines: Line[], now: number): Map<Lane, Line[]> {
+  const [clear, doublyClosed] = [new Map<Lane, Line[]>(), new Map<Lane, Line[]>()];
+  for (const line of lines.filter(({ front }) => front !== null)) {
+    for (const { path } of line.lanes) {
+      const failing = path.filter(({ state }) => isFailing(state));
+      const widest = failing.at(-1);
+      if (!widest || path.some((lane) => lane.isClosed(now, true))) continue;
+      const byLane = failing.length === 1 ? clear : doublyClosed;
+      if (!byLane.get(widest)?.push(line)) byLane.set(widest, [line]);
+    }
+  }
+  return new Map([...doublyClosed, ...clear]);
+}
+
+function planProbe(lane: Lane, lines: Line[]): PlannedProbe {
+  const { probes, probed, succeeded_at } = lane.state;
+  const line = (lines[probes % lines.length] as Line).name;
+  const from = PLACES[Math.floor(probes / lines.length) % PLACES.length] as ProbeRequest["from"];
+  return {
+    lane,
+    request: { line, from, after: probed, deliveredAt: succeeded_at, mayRepeat: isHeld(lane.state) },
+    isOnlyLine: lines.length === 1,
+  };
+}

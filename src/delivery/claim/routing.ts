@@ -1,0 +1,57 @@
+// What can be told of a due row without claiming it: its lanes, and whether it could simply wait in their line.
+
+import type { Channels } from "../../channels/registry.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { expiryOf, readBackoff, readWindow } from "../../notification/timing.ts";
+import { parseZone } from "../../schedule/zone.ts";
+import type { DueRow } from "../../store/queue/read-due.ts";
+import { readEntry } from "../rules/destinations.ts";
+
+export interface Routing {
+  /** The narrowest lane of each destination, each named once. None if only a claim can tell. */
+  lanes: string[];
+  /** Its first destination, if the row may be parked as it is. If not, `plan` must see it before it waits. */
+  parkAs: { type: string; address: string } | undefined;
+}
+
+const UNKNOWN: Routing = { lanes: [], parkAs: undefined };
+
+/** Gives a reader for one page of rows. It remembers what it has parsed, since rows in a backlog tend to be alike. */
+export function routingReader(channels: Channels, now: number, scheduledTime: number): (row: DueRow) => Routing {
+  const routeOnce = remember((json) => route(json, channels));
+  const isOpenOnce = remember((json) => isOpen(JSON.parse(json), scheduledTime));
+  return (row) => {
+    if (row.channels === null || row.interrupted || row.takeovers > 0) return UNKNOWN;
+    const routing = routeOnce(row.channels);
+    const { timezone, send_window, backoff } = row;
+    const inTime = now <= expiryOf(row) && row.occurrence_at <= (row.ends_at ?? Infinity);
+    const mayWait = row.untouched && inTime && isOpenOnce(JSON.stringify({ timezone, send_window, backoff }));
+    return mayWait ? routing : { ...routing, parkAs: undefined };
+  };
+}
+
+function route(json: string, channels: Channels): Routing {
+  const entries = (JSON.parse(json) as unknown[]).map((entry) => readEntry(entry, "channels", channels));
+  const lanes = entries.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route.lane));
+  const [first] = entries;
+  if (lanes.length < entries.length || !first?.address) return UNKNOWN;
+  return { lanes: [...new Set(lanes)], parkAs: { type: first.type, address: first.address } };
+}
+
+/** False too for columns that cannot be read, which `plan` reports. */
+function isOpen(row: Pick<DueRow, "timezone" | "send_window" | "backoff">, time: number): boolean {
+  try {
+    readBackoff(row);
+    return readWindow(row, parseZone(row.timezone)).opening(time) === time;
+  } catch {
+    return false;
+  }
+}
+
+function remember<Result>(compute: (text: string) => Result): (text: string) => Result {
+  const results = new Map<string, Result>();
+  return (text) => {
+    if (!results.has(text)) results.set(text, compute(text));
+    return results.get(text) as Result;
+  };
+}

@@ -1,0 +1,125 @@
+import type { Channels } from "../../channels/registry.ts";
+import { BUILT_IN_CHANNELS } from "../../notification/address.ts";
+import { destinationId } from "../../notification/delivery-key.ts";
+import { lineName } from "../../notification/line.ts";
+import { ALWAYS_OPEN, expiryOf } from "../../notification/timing.ts";
+import { mapResult, type Operation, together } from "../../runtime/database.ts";
+import type { Run } from "../../runtime/run.ts";
+import type { Parking } from "../../store/queue/lines.ts";
+import { type DueRow, readDue } from "../../store/queue/read-due.ts";
+import type { Lanes } from "../lanes/lanes.ts";
+import type { Lines } from "../lanes/lines.ts";
+import { waitLimit } from "../rules/wait-limit.ts";
+import { countRows, DueLists, type Listed } from "./due-lists.ts";
+import { DueScan } from "./due-scan.ts";
+import { judgeLists, type Verdict } from "./overflow.ts";
+import { routingReader } from "./routing.ts";
+import type { Scope } from "./scope.ts";
+
+/** D1 advises changing about this many rows at a time. */
+const ROWS_PER_PARKING = 1000;
+/** A run lists twice as many rows as it may claim, within these bounds. */
+const LISTED_ROWS = { least: 500, most: 50_000 };
+/** With this many lanes to choose from, reading on would only cost memory. Later rows then go by age. */
+const MAX_LISTS = 5000;
+
+/**
+ * Reads every due row, however busy the lanes are, so that none is hidden behind a backlog. It lists each under its
+ * lanes, to be claimed as they have room, and parks those that no lane has room for in this run.
+ */
+export class Sorter {
+  readonly lists = new DueLists();
+  readonly scan: DueScan;
+  readonly #run: Run;
+  readonly #scope: Scope;
+  readonly #channels: Channels;
+  readonly #lanes: Lanes;
+  readonly #lines: Lines;
+  readonly #mostListed: number;
+  #leftSomeOut = false;
+
+  constructor(run: Run, scope: Scope, channels: Channels, lanes: Lanes, lines: Lines, rowLimit: number) {
+    this.scan = new DueScan(run.settings.plan, scope.only !== undefined);
+    this.#run = run;
+    this.#scope = scope;
+    // A crash in a custom channel's `parse` can only be pinned on a row that is claimed.
+    this.#channels = scope.afterCrash
+      ? new Map([...channels].filter(([type]) => BUILT_IN_CHANNELS.has(type)))
+      : channels;
+    this.#lanes = lanes;
+    this.#lines = lines;
+    this.#mostListed = Math.min(Math.max(2 * rowLimit, LISTED_ROWS.least), LISTED_ROWS.most);
+  }
+
+  get hasRowsLeft(): boolean {
+    return this.lists.listCount > 0 || this.#leftSomeOut || this.scan.isUnfinished;
+  }
+
+  /** More due rows are about to be read, and they may be for lanes that have had no turn. */
+  get isReading(): boolean {
+    return this.scan.isUnderWay && this.lists.listCount < MAX_LISTS;
+  }
+
+  /** A drain for given rows takes nothing from lines, so it sends what it can and leaves the rest due. */
+  judge(now: number): Verdict[] {
+    const runMs = this.#scope.only ? Infinity : this.#run.budget.durationMs;
+    return judgeLists(this.lists.all, this.#lines, { runMs, rows: this.#mostListed }, now);
+  }
+
+  /** The next pages of due rows, if there are any to read. Its result is a function that lists them. */
+  read(now: number, lookAgain: boolean): Operation<() => void> | undefined {
+    if (lookAgain) this.scan.restart(now, (rank) => countRows(this.lists.all.filter((list) => list.rank === rank)));
+    const pages = this.lists.listCount < MAX_LISTS ? this.scan.nextPages() : [];
+    if (pages.length === 0) return undefined;
+    const reads = pages.map((page) => readDue({ ...page, now, runId: this.#run.id, only: this.#scope.only }));
+    return mapResult(together(...reads), (found) => () => {
+      for (const [index, page] of pages.entries()) {
+        this.scan.advance(page, found[index] ?? [], now);
+        this.#list(found[index] ?? [], page.rank, now);
+      }
+    });
+  }
+
+  /** Takes the next rows from the lists that have to wait, and gives what to write to each. */
+  async park(waiting: Verdict[], now: number): Promise<Parking[]> {
+    const { maxWaitMs } = this.#run.settings;
+    const ids = new Map<Listed["parkAs"], string>();
+    const parkings: Parking[] = [];
+    for (const { list, awaited } of waiting) {
+      if (parkings.length >= ROWS_PER_PARKING) break;
+      const waiting_on = lineName(awaited.map(({ name }) => name));
+      const limits = awaited.map(({ state }) => waitLimit({ since: now, window: ALWAYS_OPEN, lane: state, maxWaitMs }));
+
+      for (const row of this.lists.take(list, ROWS_PER_PARKING - parkings.length)) {
+        const { id, revision, updated_at, parkAs } = row;
+        if (!parkAs) {
+          this.#listUnrouted(row, list.rank);
+          continue;
+        }
+        const waiting_for = ids.get(parkAs) ?? (await destinationId(parkAs.type, parkAs.address));
+        ids.set(parkAs, waiting_for);
+        this.#lines.join(waiting_on, { rank: list.rank, at: row.occurrence_at }, waiting_for);
+        const next_fire_at = Math.min(...limits, row.expiresAt + 1);
+        parkings.push({ id, revision, updated_at, waiting_on, waiting_for, next_fire_at });
+      }
+    }
+    return parkings;
+  }
+
+  #list(rows: DueRow[], rank: number, now: number): void {
+    const routingOf = routingReader(this.#channels, now, this.#run.scheduledTime);
+    for (const row of rows.filter((one) => !this.lists.has(one))) {
+      const { id, revision, updated_at, occurrence_at, bytes } = row;
+      const { lanes: names, parkAs } = routingOf(row);
+      const listed = { id, revision, updated_at, occurrence_at, bytes, parkAs, expiresAt: expiryOf(row) };
+      const lanes = names.map((name) => this.#lanes.get(name));
+      if (lanes.length > 0) this.lists.add(listed, rank, lanes);
+      else this.#listUnrouted(listed, rank);
+    }
+  }
+
+  /** These cannot be parked to make room, so those that do not fit are left for a later run. */
+  #listUnrouted(row: Listed, rank: number): void {
+    if (!this.lists.add(row, rank, [], this.#mostListed)) this.#leftSomeOut = true;
+  }
+}

@@ -1,0 +1,30 @@
+// How the invocation's six connections are shared. A request cannot be taken back, so a lane that hangs keeps its
+// connection until the timeout. Each lane therefore has a share: how many connections may be taken, between them, by
+// lanes that are no more likely to answer than it is. Only a lane that is answering now can take the last one.
+
+import { CONNECTIONS } from "../../runtime/limits.ts";
+import { SECOND } from "../../schedule/time.ts";
+
+const SLOW_MS = 2 * SECOND;
+
+export interface Evidence {
+  /** It is held, or its latest request failed. */
+  failing: boolean;
+  answeredInThisRun: boolean;
+  deliveredBefore: boolean;
+  latencyMs: number;
+}
+
+export function connectionShare({ failing, answeredInThisRun, deliveredBefore, latencyMs }: Evidence): number {
+  if (failing) return CONNECTIONS - 3;
+  const slow = latencyMs >= SLOW_MS;
+  if (answeredInThisRun) return slow ? CONNECTIONS - 1 : CONNECTIONS;
+  return deliveredBefore && !slow ? CONNECTIONS - 1 : CONNECTIONS - 2;
+}
+
+/** The least share that a lane must have to start a request, given the shares of those in flight. */
+export function shareNeeded(inFlight: number[]): number {
+  let share = CONNECTIONS;
+  while (share > 0 && inFlight.filter((other) => other <= share).length < share) share -= 1;
+  return share + 1;
+}

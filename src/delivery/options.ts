@@ -1,0 +1,6 @@
+import type { ChannelOptions } from "../channels/registry.ts";
+import type { Prepare } from "./send/prepare.ts";
+
+export interface DeliveryOptions extends ChannelOptions {
+  prepare?: Prepare;
+}

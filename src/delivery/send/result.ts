@@ -1,0 +1,52 @@
+import type { Failed, Outcome } from "../../channels/outcome.ts";
+import type { Subject } from "../../store/queue/delivery-records.ts";
+import type { Closing } from "../../store/queue/open-requests.ts";
+import type { Answer } from "../lanes/learn.ts";
+import type { Send } from "../lanes/send-queue.ts";
+import type { Stamp } from "../record/report.ts";
+import type { Occurrence } from "../rules/occurrence.ts";
+
+/** What became of one send. */
+export type End = { send: Send } & (
+  | { kind: "answered"; outcome: Outcome }
+  /** `prepare` failed, so no request carried it. */
+  | { kind: "unsent"; outcome: Failed }
+  | { kind: "skipped"; reason: string | undefined }
+  /** It turned out to have a marker. */
+  | { kind: "delivered_before" }
+  /** Its row has been edited or has expired, or the run cannot afford it. */
+  | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" }
+  /** It was left out of this request, and goes with a later one. */
+  | { kind: "again"; alone?: boolean }
+);
+
+export interface Attempt {
+  subject: Subject;
+  outcome: Outcome;
+  stamp: Stamp;
+  probe: boolean;
+}
+
+/** Everything that follows from a batch of sends. Sending changes none of the drain's state: the loop applies this. */
+export interface SendResult {
+  /** One for each send in the batch. */
+  ends: End[];
+  /** For the lane to learn from. Undefined if nothing was tried. */
+  answer?: Answer;
+  /** To be recorded. A repeated batch can deliver rows that this run has not claimed. */
+  attempts?: Attempt[];
+  /** Requests that the journal can forget. */
+  closings?: Closing[];
+  /** Those that `prepare` has seen and left as they were. */
+  unchanged?: Occurrence[];
+}
+
+export function combine(...results: SendResult[]): SendResult {
+  return {
+    ends: results.flatMap(({ ends }) => ends),
+    answer: results.findLast(({ answer }) => answer)?.answer,
+    attempts: results.flatMap(({ attempts = [] }) => attempts),
+    closings: results.flatMap(({ closings = [] }) => closings),
+    unchanged: results.flatMap(({ unchanged = [] }) => unchanged),
+  };
+}

@@ -1,0 +1,12 @@
+// What Cloudflare allows one invocation. Local workerd enforces none of it.
+
+/** Requests that are waiting for their answer. D1 calls are assumed to count. */
+export const CONNECTIONS = 6;
+
+/** The lower of the figures that Cloudflare gives, with D1 calls counted as subrequests too. */
+export const CALLS = {
+  paid: { subrequests: 10_000, d1Calls: 1000 },
+  free: { subrequests: 50, d1Calls: 50 },
+};
+
+export const MESSAGES_PER_SEND_BATCH = 100;
