@@ -13,6 +13,8 @@ import { idle } from "./scenarios/idle.ts";
 import { largestRows } from "./scenarios/largest-rows.ts";
 import { outage } from "./scenarios/outage.ts";
 import { pruning } from "./scenarios/pruning.ts";
+import { starvation } from "./scenarios/starvation.ts";
+import { waiting } from "./scenarios/waiting.ts";
 import { d1Calls, webhooks } from "./scenarios/webhooks.ts";
 import { writes } from "./scenarios/writes.ts";
 
@@ -21,6 +23,8 @@ const SCENARIOS = new Map<string, Scenario>([
   ["d1-calls", d1Calls],
   ["emails", emails],
   ["consumers", consumers],
+  ["starvation", starvation],
+  ["waiting", waiting],
   ["fairness", fairness],
   ["hung-hosts", hungHosts],
   ["outage", outage],

@@ -5,6 +5,8 @@ export interface Receiver extends Listener {
   /** `Infinity` never answers. */
   latencyMs: number;
   down: boolean;
+  /** Answers 500 to a body that holds this text. */
+  rejects?: string;
   /** The `webhook-id` of each request that was accepted, repeats included. */
   readonly accepted: string[];
   /** By `performance.now()`. */
@@ -13,13 +15,17 @@ export interface Receiver extends Listener {
 
 export async function startReceiver(latencyMs: number): Promise<Receiver> {
   const listener = await listen((request, response) => {
+    let rejected = false;
     function answer(): void {
-      response.writeHead(receiver.down ? 503 : 204).end();
-      if (receiver.down) return;
+      response.writeHead(receiver.down ? 503 : rejected ? 500 : 204).end();
+      if (receiver.down || rejected) return;
       receiver.accepted.push(String(request.headers["webhook-id"]));
       receiver.lastAcceptedAt = performance.now();
     }
-    request.resume().on("end", () => {
+    request.on("data", (chunk: Buffer) => {
+      rejected ||= receiver.rejects !== undefined && chunk.includes(receiver.rejects);
+    });
+    request.on("end", () => {
       if (receiver.latencyMs === 0) answer();
       else if (receiver.latencyMs < Infinity) setTimeout(answer, receiver.latencyMs);
     });

@@ -1,33 +1,68 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../../src/schedule/time.ts";
 import { atLeast, atMost, type Scenario, stated } from "../figure.ts";
 import { webhookTo } from "../harness/destinations.ts";
-import { countRepeats } from "../harness/receiver.ts";
+import { startQueueModel } from "../harness/queue-model.ts";
+import { countRepeats, requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
+import type { Report } from "../worker/protocol.ts";
 
-const ROWS_PER_CONSUMER = 600;
+const CONSUMERS = 8;
 const LATENCY_MS = 100;
+const RAMP_MS = 30 * SECOND;
+const MEASURED_MS = 30 * SECOND;
 
-/** Local Queues run one consumer at a time, so the handler is called directly. */
-function drainWith(count: number) {
+/** With no queue to write to, a consumer does not stop early, so this is the best that one can do. */
+function oneConsumer(): Promise<number> {
   return withRig({}, async (rig) => {
-    const rows = count * ROWS_PER_CONSUMER;
     const receiver = await rig.receiver(LATENCY_MS);
-    await rig.db.insert({ count: rows, channels: webhookTo(receiver) });
-    const startedAt = performance.now();
-    await Promise.all(Array.from({ length: count }, rig.consume));
-    const seconds = (performance.now() - startedAt) / 1000;
-    const delivered = new Set(receiver.accepted).size;
-    return { rate: delivered / seconds, missing: rows - delivered, repeats: countRepeats(receiver.accepted) };
+    await rig.db.insert({ count: 1200, channels: webhookTo(receiver) });
+    const { durationMs } = await rig.consume();
+    requireOnceEach(receiver.accepted, 1200);
+    return (1200 * SECOND) / durationMs;
   });
 }
 
+/** The tick has stopped at its limit by the time the rate is measured, so all of that is the consumers'. */
+async function scaleOut() {
+  const queue = await startQueueModel(CONSUMERS);
+  const vars = { QUEUE_MODEL_URL: queue.url, MAX_CONSUMERS: String(CONSUMERS), TICK_LIMIT: "1000" };
+  return withRig({ vars }, async (rig) => {
+    const receiver = await rig.receiver(LATENCY_MS);
+    const rows = 30_000;
+    await rig.db.insert({ count: rows, channels: webhookTo(receiver) });
+    const reports: Report[] = [];
+    queue.start(async () => reports.push(await rig.consume()));
+
+    const startedAt = performance.now();
+    await Promise.all([rig.tick(Date.now()), sleep(RAMP_MS)]);
+    const [before, rampReports] = [receiver.accepted.length, reports.length];
+    await sleep(MEASURED_MS);
+    const rate = ((receiver.accepted.length - before) * SECOND) / MEASURED_MS;
+    await queue.stop();
+
+    const sum = (field: "sqlMs" | "fetches") => reports.slice(rampReports).reduce((all, one) => all + one[field], 0);
+    return {
+      rate,
+      secondsToAll: ((queue.reachedAt.get(CONSUMERS) ?? Infinity) - startedAt) / SECOND,
+      sqlMs: sum("sqlMs") / sum("fetches"),
+      missing: rows - new Set(receiver.accepted).size - (await rig.db.count("notifications WHERE next_fire_at")),
+      repeats: countRepeats(receiver.accepted),
+    };
+  }).finally(queue.close);
+}
+
 export const consumers: Scenario = async () => {
-  const one = await drainWith(1);
-  const eight = await drainWith(8);
+  const one = await oneConsumer();
+  const { rate, secondsToAll, sqlMs, missing, repeats } = await scaleOut();
   return [
-    stated("One consumer, deliveries a second", one.rate, { decimals: 1 }),
-    stated("Eight consumers, deliveries a second", eight.rate, { decimals: 1 }),
-    atLeast("Eight against one", eight.rate / one.rate, 5, { unit: "×", decimals: 1 }),
-    atMost("Not sent", one.missing + eight.missing, 0),
-    atMost("Sent twice", one.repeats + eight.repeats, 0),
+    stated("One consumer that never stops, deliveries a second", one, { decimals: 1 }),
+    atMost("Eight consumers are busy after", secondsToAll, RAMP_MS / SECOND, { unit: " s", decimals: 1 }),
+    stated("Their deliveries a second, from 30 s to 60 s", rate, { decimals: 1 }),
+    atLeast("Eight against one", rate / one, 7, { unit: "×", decimals: 1 }),
+    stated("D1's SQL time per delivery", sqlMs, { unit: " ms", decimals: 2 }),
+    stated("Deliveries a second at which one database would be fully busy", Math.round(10 / sqlMs) * 100),
+    atMost("Neither sent nor pending", missing, 0),
+    atMost("Sent twice", repeats, 0),
   ];
 };

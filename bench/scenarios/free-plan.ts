@@ -28,11 +28,14 @@ function fullTick(name: string, rowsFor: (receiver: Receiver) => Rows): Promise<
   return withRig(FREE, async (rig) => {
     await rig.tick();
     await rig.db.insert(rowsFor(await rig.receiver(100)));
-    const { fetches, d1Calls, sends, cpuMs, rowsWritten } = await measureTick(rig);
+    const { fetches, d1Calls, sends, cpuMs } = await measureTick(rig);
+    const next = await measureTick(rig);
     return [
       atMost(`Backlog of ${name}: fetches plus D1 calls in a tick`, fetches + d1Calls, SUBREQUEST_LIMIT),
       atLeast(`Backlog of ${name}: sends in a tick`, sends, 20),
-      stated(`Backlog of ${name}: rows written by the tick, per send`, rowsWritten / sends, { decimals: 1 }),
+      stated(`Backlog of ${name}: rows written by the next tick, per send`, next.rowsWritten / next.sends, {
+        decimals: 1,
+      }),
       stated(`Backlog of ${name}: CPU of the tick`, cpuMs, MS),
     ];
   });

@@ -23,11 +23,11 @@ export const webhooks: Scenario = async () => {
   return [
     stated("Six bare fetch loops, requests a second", (1000 * ROWS) / bare.durationMs, { decimals: 1 }),
     stated("duebell, deliveries a second", (1000 * ROWS) / tick.durationMs, { decimals: 1 }),
-    atLeast("duebell against the loops", (100 * bare.durationMs) / tick.durationMs, 90, { unit: "%", decimals: 1 }),
+    atLeast("duebell against the loops", (100 * bare.durationMs) / tick.durationMs, 96, { unit: "%", decimals: 1 }),
   ];
 };
 
 export const d1Calls: Scenario = async () => {
   const { tick } = await race();
-  return [atMost("D1 calls per webhook", tick.d1Calls / ROWS, 0.2, { decimals: 3 })];
+  return [atMost("D1 calls per webhook", tick.d1Calls / ROWS, 0.1, { decimals: 3 })];
 };

@@ -6,7 +6,7 @@ import { once } from "../harness/once.ts";
 import type { Receiver } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 
-const MOST_PRUNING_TICKS = 120;
+const MOST_PRUNING_TICKS = 240;
 
 /** What one notification uses, from its insert to the pruning of its record, with its share of the ticks' own use. */
 export interface Lifetime extends Usage {
@@ -19,6 +19,7 @@ function measureLifetime(name: string, rowsFor: (receiver: Receiver) => Rows): P
     const rows = rowsFor(await receiver(0));
     const bytesBefore = await db.sizeInBytes();
     const steps: Usage[] = [await db.insert(rows), await tick()];
+    while ((await db.count("notifications WHERE next_fire_at")) > 0) steps.push(await tick());
     const delivered = await db.count("delivery_log WHERE outcome = 'delivered'");
     if (delivered !== rows.count) throw new Error(`${name}: ${delivered} of ${rows.count} were delivered`);
     const bytesKept = (await db.sizeInBytes()) - bytesBefore;
@@ -37,6 +38,10 @@ export const webhookLifetime = once(() =>
   measureLifetime("Webhook", (receiver) => ({ count: 2000, channels: webhookTo(receiver) })),
 );
 
+/** Most of these wait in line, for up to five ticks. */
+const backlogLifetime = () =>
+  measureLifetime("Webhook in a backlog", (receiver) => ({ count: 50_000, channels: webhookTo(receiver) }));
+
 export const otherLifetimes = once(() =>
   Promise.all([
     measureLifetime("Batched e-mail", () => ({ count: 2000, channels: EMAIL })),
@@ -50,7 +55,8 @@ export const otherLifetimes = once(() =>
 );
 
 export const writes: Scenario = async () => [
-  atMost("Webhook: rows written", (await webhookLifetime()).rowsWritten, 8, { decimals: 2 }),
+  atMost("Webhook: rows written", (await webhookLifetime()).rowsWritten, 7.1, { decimals: 2 }),
+  atMost("Webhook in a backlog of 50,000: rows written", (await backlogLifetime()).rowsWritten, 12, { decimals: 2 }),
   ...(await otherLifetimes()).map(({ name, rowsWritten }) =>
     stated(`${name}: rows written`, rowsWritten, { decimals: 2 }),
   ),

@@ -2,7 +2,7 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import worker from "../../src/index.ts";
-import type { Env } from "../../src/runtime/settings.ts";
+import { type Env, readText } from "../../src/runtime/settings.ts";
 import { bareLoops } from "./bare-loops.ts";
 import { Invocation } from "./invocation.ts";
 import type { LogLine, Order, Report } from "./protocol.ts";
@@ -22,10 +22,20 @@ for (const level of ["info", "warn", "error"] as const) {
   console[level] = (line: LogLine) => invocation().report.logs.push(line);
 }
 
+/** Local Queues run one consumer at a time. With this setting, messages go to the benchmark's model of real ones. */
+function modelledQueue(env: Env): Partial<Env> {
+  const url = readText(env, "QUEUE_MODEL_URL");
+  if (!url) return {};
+  const sendBatch = (messages: unknown[]) => realFetch(`${url}/${messages.length}`, { method: "POST" });
+  return { DELIVERY_QUEUE: { sendBatch } as unknown as Queue };
+}
+
 async function invoke(env: Env, handler: (env: Env) => Promise<void>): Promise<Report> {
   const started = new Invocation();
   const startedAt = Date.now();
-  await current.run(started, () => handler({ ...env, NOTIFICATIONS_DB: started.limit(env.NOTIFICATIONS_DB) }));
+  await current.run(started, () =>
+    handler({ ...env, ...modelledQueue(env), NOTIFICATIONS_DB: started.limit(env.NOTIFICATIONS_DB) }),
+  );
   return { ...started.report, durationMs: Date.now() - startedAt };
 }
 

@@ -7,7 +7,7 @@ interface Statement {
 
 /** The limits that Cloudflare puts on one invocation and workerd does not, and a count of what was used. */
 export class Invocation {
-  readonly report: Report = { durationMs: 0, fetches: 0, d1Calls: 0, rowsRead: 0, rowsWritten: 0, logs: [] };
+  readonly report: Report = { durationMs: 0, fetches: 0, d1Calls: 0, rowsRead: 0, rowsWritten: 0, sqlMs: 0, logs: [] };
   readonly #waiting: (() => void)[] = [];
   #freeSlots = CONNECTIONS;
 
@@ -40,6 +40,7 @@ export class Invocation {
     for (const { meta } of results) {
       this.report.rowsRead += meta.rows_read;
       this.report.rowsWritten += meta.rows_written;
+      this.report.sqlMs += meta.duration;
     }
     return results;
   }

@@ -23,5 +23,7 @@ export interface Report {
   d1Calls: number;
   rowsRead: number;
   rowsWritten: number;
+  /** The time that D1 says it spent on SQL. */
+  sqlMs: number;
   logs: LogLine[];
 }

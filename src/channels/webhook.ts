@@ -12,6 +12,7 @@ const MALFORMED_SECRET = "the WEBHOOK_SECRET in use must be whsec_ followed by b
 
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
+  const keysBySecret = new Map<string, ReturnType<typeof importSigningKeys>>();
   return {
     ...guardedWebhookAddressing(() => settings.webhookAllowedHosts),
     type: "webhook",
@@ -28,7 +29,8 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
 
     async send({ key, message, credential }, { fetch, signal }) {
-      const keys = await importSigningKeys(credential);
+      if (!keysBySecret.has(credential)) keysBySecret.set(credential, importSigningKeys(credential));
+      const keys = await keysBySecret.get(credential);
       if (!keys) return held("invalid_credential", MALFORMED_SECRET, "own");
       const body = composeBody(message);
       const signed = await signatureHeaders(keys, key, Math.floor(Date.now() / SECOND), body);

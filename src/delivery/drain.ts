@@ -15,6 +15,7 @@ import { type Channels, createChannels } from "../channels/registry.ts";
 import { compareRows } from "../notification/line.ts";
 import type { ClaimedRow, Transition } from "../notification/row.ts";
 import { sleep } from "../runtime/clock.ts";
+import { type Call, together, write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
 import { CONNECTIONS } from "../runtime/limits.ts";
 import type { Run } from "../runtime/run.ts";
@@ -135,7 +136,7 @@ class Drain {
   /** Until a paced lane opens, a write-back is due or time is up. */
   #msToNextChance(): number {
     const now = this.#run.clock.now();
-    const flushAt = this.#writer.busy ? Infinity : this.#writer.flushDueAt;
+    const flushAt = this.#writer.busy || this.#claiming ? Infinity : this.#writer.flushDueAt;
     return Math.min(this.#queue.nextOpening(now), flushAt, this.#run.budget.deadline, now + WAKE_EVERY_MS) - now;
   }
 
@@ -160,17 +161,23 @@ class Drain {
     const now = clock.now();
     const queued = this.#queue.size;
     const fewStarted = queued > 0 && this.#lastPlan.queued - queued < SENDS_PER_PLAN;
-    if (fewStarted && now - this.#lastPlan.at < WAKE_EVERY_MS) return undefined;
+    const writesAnyway = !this.#writer.busy && this.#writer.flushDueAt <= now;
+    if (fewStarted && !writesAnyway && now - this.#lastPlan.at < WAKE_EVERY_MS) return undefined;
     this.#lastPlan = { at: now, queued };
     const idle = this.#isIdle && !mayIsolate;
-    const step = this.#claimer.plan({ workload: this.#queue.workload(now), memoryIsFull: this.#rows.isFull, idle });
+    const step = this.#claimer.plan({
+      workload: this.#queue.workload(now),
+      memoryIsFull: this.#rows.isFull,
+      idle,
+      writesAnyway,
+    });
     if (step) return () => this.#claim(step);
     return mayIsolate && this.#isIdle ? () => this.#tryIsolatedRow() : undefined;
   }
 
   async #claim(step: Step): Promise<void> {
     const known = this.#rows.identities;
-    const claimed = await this.#claimer.take(step, this.#writer.call);
+    const claimed = await this.#claimer.take(step, this.#callAndCheckEdits);
     this.#dispatcher.clearClosedLanes();
     await this.#admit(this.#screen.pass(claimed, known, this.#run.clock.now()));
   }
@@ -271,23 +278,28 @@ class Drain {
     const writer = this.#writer;
     const now = this.#run.clock.now();
     const mustHear = !writer.heardRecently && !this.#queue.isEmpty && this.#inFlight.length < CONNECTIONS;
-    const sinceEditCheck = now - this.#editsCheckedAt;
-    const mustCheckEdits = sinceEditCheck >= writer.trustedForMs && this.#unjournalled().length > 0;
-    if (writer.busy || !this.#canAfford(1) || !(mustHear || mustCheckEdits || writer.flushDueAt <= now)) return;
-    this.#tasks.start(() => (sinceEditCheck >= EDIT_CHECK_EVERY_MS ? this.#withdrawEdited() : writer.flush()));
+    const mustCheckEdits = now - this.#editsCheckedAt >= writer.trustedForMs && this.#unjournalled().length > 0;
+    // A claim that is under way carries whatever has collected.
+    if (writer.busy || this.#claiming || !this.#canAfford(1)) return;
+    if (mustHear || mustCheckEdits || writer.flushDueAt <= now)
+      this.#tasks.start(() => this.#callAndCheckEdits(write()));
   }
 
   #unjournalled(): Send[] {
     return this.#queue.sends.filter(({ route }) => !route.channel.journal);
   }
 
-  /** A send can wait most of a tick for its turn. A journalled one is checked as it starts; the others, here. */
-  async #withdrawEdited(): Promise<void> {
-    this.#editsCheckedAt = this.#run.clock.now();
+  /** A send can wait most of a tick for its turn. A journalled one is checked for edits as it starts; the others, here. */
+  readonly #callAndCheckEdits: Call = async (operation) => {
+    const now = this.#run.clock.now();
+    if (now - this.#editsCheckedAt < EDIT_CHECK_EVERY_MS) return this.#writer.call(operation);
+    this.#editsCheckedAt = now;
     const rows = new Set(this.#unjournalled().map(({ occurrence }) => occurrence.row));
-    const touched = new Set(await this.#writer.call(findTouched([...rows])));
+    const [ids, result] = await this.#writer.call(together(findTouched([...rows]), operation));
+    const touched = new Set(ids);
     if (touched.size > 0) this.#dispatcher.withdraw(({ occurrence: { row } }) => rows.has(row) && touched.has(row.id));
-  }
+    return result;
+  };
 }
 
 /** D1 returns claimed rows in no order, and when a lane has room for only some, those must be the first. */

@@ -38,6 +38,8 @@ export interface Circumstances {
   memoryIsFull: boolean;
   /** Nothing is queued or in flight. */
   idle: boolean;
+  /** A call is about to be made in any case, so even a small claim is worth adding. */
+  writesAnyway: boolean;
 }
 
 /** Decides what a run asks D1 for next: more due rows to sort, rows to park, or rows to claim for lanes with room. */
@@ -71,7 +73,7 @@ export class Claimer {
   }
 
   /** Undefined if there is nothing to ask for now. */
-  plan({ workload, memoryIsFull, idle }: Circumstances): Step | undefined {
+  plan({ workload, memoryIsFull, idle, writesAnyway }: Circumstances): Step | undefined {
     const now = this.#run.clock.now();
     const verdicts = this.#sorter.judge(now);
     const waiting = verdicts.filter(({ open, awaited }) => open.length === 0 && awaited.length > 0);
@@ -83,7 +85,8 @@ export class Claimer {
     const rows = memoryIsFull ? 0 : Math.max(0, part(this.#rowLimit) - this.#tally.claimed);
     const probes = isReading || waiting.length > 0 ? [] : this.#prober.choose(workload, Math.ceil(rows / 2), now);
     const limits = { rows: rows - probes.length, requests: part(this.#run.budget.spareCalls) };
-    const shares = shareOut(this.#sources(verdicts, now), workload, limits, now);
+    const possible = shareOut(this.#sources(verdicts, now), workload, limits, now);
+    const shares = writesAnyway || possible.some(({ runsLow }) => runsLow) ? possible : [];
 
     const reading = this.#sorter.read(now, hasRowsLeft);
     const readsAllLines = hasRowsLeft && this.#linesAreOutdated(now);

@@ -29,6 +29,8 @@ export interface Share<From extends Source> {
   rows: number;
   /** The lanes whose turn it is. */
   lanes: Lane[];
+  /** They are at least half empty, which is worth a call of its own. */
+  runsLow: boolean;
 }
 
 export interface Limits {
@@ -36,7 +38,7 @@ export interface Limits {
   requests: number;
 }
 
-/** Gives nothing unless some lane is at least half empty, so that claims are few and large. Adds to `workload`. */
+/** Adds what it shares out to `workload`. */
 export function shareOut<From extends Source>(
   sources: From[],
   workload: Workload,
@@ -46,7 +48,6 @@ export function shareOut<From extends Source>(
   const rivals = RANKS.map((rank) => countProviders(sources, workload, rank));
   const shares: Share<From>[] = [];
   let rowsLeft = Math.min(limits.rows, PAGE_ROWS);
-  let worthwhile = false;
 
   for (const source of sources.toSorted(compareTurns)) {
     if (rowsLeft <= 0) break;
@@ -73,11 +74,10 @@ export function shareOut<From extends Source>(
 
     const lanes = rooms.filter((one) => one.rows >= rows).map(({ lane }) => lane);
     for (const lane of lanes) workload.add(lane, rank, rows);
-    shares.push({ source, rows, lanes });
+    shares.push({ source, rows, lanes, runsLow: room.halfEmpty });
     rowsLeft -= rows;
-    worthwhile ||= room.halfEmpty;
   }
-  return worthwhile ? shares : [];
+  return shares;
 }
 
 /** The most urgent first; then whichever has waited longest for a turn, in this run or before it; then the oldest. */

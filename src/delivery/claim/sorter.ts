@@ -19,7 +19,7 @@ import type { Scope } from "./scope.ts";
 /** D1 advises changing about this many rows at a time. */
 const ROWS_PER_PARKING = 1000;
 /** A run lists twice as many rows as it may claim, within these bounds. */
-const LISTED_ROWS = { least: 500, most: 50_000 };
+const LISTED_ROWS = { least: 100, most: 50_000 };
 /** With this many lanes to choose from, reading on would only cost memory. Later rows then go by age. */
 const MAX_LISTS = 5000;
 

@@ -4,6 +4,9 @@ import { connectionShare } from "./connections.ts";
 import { isFailing, NEW_LANE } from "./holds.ts";
 import { FIRST_PACE, type Pace, requestsIn, SHORT_PAUSE_MS } from "./pace.ts";
 
+/** A paced request is started this early, so that writing it down does not add to the gap between two. */
+const JOURNAL_MS = 100;
+
 /** What one run knows of one lane. It makes no calls and keeps no time. */
 export class Lane {
   readonly name: string;
@@ -46,9 +49,9 @@ export class Lane {
     return !this.path.some((lane) => lane.isClosed(now));
   }
 
-  /** When its pace next allows a request. */
+  /** When the next request may be started. It still leaves no sooner than `not_before`. */
   get opensAt(): number {
-    return Math.max(this.#nextStart, this.state.not_before);
+    return Math.max(this.#nextStart, this.state.not_before - Math.min(this.spec.spacingMs ?? 0, JOURNAL_MS));
   }
 
   canStart(now: number): boolean {

@@ -10,7 +10,7 @@ import type { Lanes } from "../lanes/lanes.ts";
 
 /** On the Free plan every D1 call costs a send. */
 const PACE = {
-  paid: { flushEveryMs: 250, trustedForMs: 2 * SECOND },
+  paid: { flushEveryMs: 500, trustedForMs: 2 * SECOND },
   free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
 };
 

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { ClaimedRow } from "../../notification/row.ts";
-import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
+import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 
 /** A condition: no live run has the row. */
@@ -27,6 +27,7 @@ export const TOUCHED = sql`NOT EXISTS (SELECT 1 FROM notifications WHERE ${UNTOU
 
 /** The ids of the rows that were edited, deleted or taken over since they were claimed. */
 export function findTouched(claims: Claim[]): Operation<string[]> {
+  if (claims.length === 0) return constant([]);
   const touched = query<{ id: string }>(
     sql`SELECT item.value ->> 'id' AS id FROM json_each(${JSON.stringify(claims.map(claimOf))}) AS item WHERE ${TOUCHED}`,
   );
