@@ -36,7 +36,7 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "claim token, on claims",
-    mutation: ["src/store/queue/claim-page.ts", /(?<=claimed_by NOT IN \$\{)LIVE_RUNS/, "listOf([lease.runId])"],
+    mutation: ["src/store/queue/claims.ts", /claimed_by NOT IN \$\{LIVE_RUNS\}/, "true"],
     test: ["rival-runs", "two ticks and two consumers at once"],
   },
   {

@@ -27,11 +27,11 @@ import { Claimer, type Step } from "./claim/claimer.ts";
 import type { Scope } from "./claim/scope.ts";
 import { Screen } from "./claim/screen.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { shareNeeded } from "./lanes/connections.ts";
 import type { Lane } from "./lanes/lane.ts";
 import { Lanes } from "./lanes/lanes.ts";
 import { learn } from "./lanes/learn.ts";
 import { Lines } from "./lanes/lines.ts";
+import { mayStart } from "./lanes/may-start.ts";
 import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
 import { type Batch, type Send, SendQueue } from "./lanes/send-queue.ts";
 import type { DeliveryOptions } from "./options.ts";
@@ -206,7 +206,6 @@ class Drain {
 
   #startSends(): void {
     const { clock, budget, settings } = this.#run;
-    // Near the end only lanes that are answering start, so that a timeout does not run into the next tick.
     const isEnding = budget.remainingMs < Math.min(settings.channelTimeoutMs / 2, budget.durationMs / 10);
     while (
       this.#inFlight.length < CONNECTIONS &&
@@ -214,11 +213,8 @@ class Drain {
       this.#writer.heardRecently &&
       this.#lease.lasts(settings.channelTimeoutMs)
     ) {
-      const now = clock.now();
-      const needed = isEnding ? CONNECTIONS : shareNeeded(this.#inFlight.map((lane) => lane.connectionShare(now)));
-      const batch = this.#queue.next(
-        ({ path, provider }) => path.every((lane) => lane.canStart(now)) && provider.connectionShare(now) >= needed,
-      );
+      const traffic = { inFlight: this.#inFlight, waiting: this.#queue.lanes, isEnding };
+      const batch = this.#queue.next(mayStart(traffic, clock.now()));
       if (!batch) return;
       this.#tasks.start(() => this.#send(batch));
     }
@@ -235,7 +231,7 @@ class Drain {
     try {
       this.#apply(await send(batch, this.#outlet, () => this.#awaitTurn(lane)), lane);
       // Before a lane widens, we make sure that its markers can be written and that the claims are still ours.
-      const hasMore = () => this.#queue.sends.some((other) => other.lane.provider === provider);
+      const hasMore = () => this.#queue.lanes.some((other) => other.provider === provider);
       if (isFirst && settings.plan === "paid" && hasMore()) await this.#writer.flush();
     } finally {
       this.#inFlight.splice(this.#inFlight.indexOf(provider), 1);

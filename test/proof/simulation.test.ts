@@ -21,6 +21,7 @@ const ESSENTIAL = [
   "webhook repeated under its id",
   "destination.released",
   "leftover",
+  "row in line",
   "cancel mid-flight",
   "replace mid-flight",
 ];

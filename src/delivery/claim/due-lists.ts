@@ -52,6 +52,11 @@ export class DueLists {
     return true;
   }
 
+  /** Rows are read in the order in which they came due, which after a retry or a window is not that of their age. */
+  putInOrder(): void {
+    for (const { rows } of this.#byKey.values()) rows.sort((a, b) => a.occurrence_at - b.occurrence_at);
+  }
+
   /** Takes rows from the front of a list. */
   take(list: DueList, count: number): Listed[] {
     const rows = list.rows.splice(0, count);

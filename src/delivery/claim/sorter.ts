@@ -77,6 +77,7 @@ export class Sorter {
         this.scan.advance(page, found[index] ?? [], now);
         this.#list(found[index] ?? [], page.rank, now);
       }
+      this.lists.putInOrder();
     });
   }
 

@@ -6,6 +6,8 @@ import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
 
 const SLOW_MS = 2 * SECOND;
+/** A request that takes longer than this would make a paced lane miss its turn. */
+const QUICK_MS = SECOND / 2;
 
 export interface Evidence {
   /** It is held, or its latest request failed. */
@@ -27,4 +29,12 @@ export function shareNeeded(inFlight: number[]): number {
   let share = CONNECTIONS;
   while (share > 0 && inFlight.filter((other) => other <= share).length < share) share -= 1;
   return share + 1;
+}
+
+/**
+ * A paced lane gives its connection up between requests. If a slower lane took it, the paced lane would send at that
+ * lane's rate, so the last connection is kept for it.
+ */
+export function mustLeaveLastConnection(latencyMs: number, inFlight: number, pacedLaneWaits: boolean): boolean {
+  return pacedLaneWaits && inFlight === CONNECTIONS - 1 && latencyMs > QUICK_MS;
 }

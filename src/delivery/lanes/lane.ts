@@ -60,7 +60,7 @@ export class Lane {
 
   /** How many sends it could start in `ms`. */
   sendsIn(ms: number, now: number): number {
-    return this.batchSize * requestsIn(ms, this.spec, this.#latencyMs(now));
+    return this.batchSize * requestsIn(ms, this.spec, this.latencyMs(now));
   }
 
   connectionShare(now: number): number {
@@ -68,7 +68,7 @@ export class Lane {
       failing: isFailing(this.state) || this.state.failures > 0,
       answeredInThisRun: this.pace.latencyMs !== undefined,
       deliveredBefore: this.state.succeeded_at > 0,
-      latencyMs: this.#latencyMs(now),
+      latencyMs: this.latencyMs(now),
     });
   }
 
@@ -90,7 +90,7 @@ export class Lane {
   }
 
   /** A request that has yet to end takes at least as long as it has taken so far. */
-  #latencyMs(now: number): number {
+  latencyMs(now: number): number {
     return Math.max(this.pace.latencyMs ?? 0, now - (this.inFlight[0] ?? now));
   }
 }

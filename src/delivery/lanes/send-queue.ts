@@ -38,6 +38,10 @@ export class SendQueue {
     return [...this.#byLane.values()].flat();
   }
 
+  get lanes(): Lane[] {
+    return [...this.#byLane.keys()];
+  }
+
   get size(): number {
     return [...this.#byLane.values()].reduce((sum, sends) => sum + sends.length, 0);
   }

@@ -94,10 +94,13 @@ const fate = weighted(
   [1, "accepted after the timeout"],
 );
 
+/** A Slack channel has time for two messages, so the rest are parked. */
+const SHORT_TICKS = { TICK_BUDGET_MS: 2000 };
+
 export const history = fc.record({
-  settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }]),
+  settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }], [3, SHORT_TICKS]),
   historyScope: weighted([9, true], [1, false]),
-  rows: list(row, 1, 4),
+  rows: weighted([4, list(row, 1, 4)], [1, list(row, 8, 12)]),
   rounds: list(round, 1, 4),
   fates: list(fate, 0, 14),
 });

@@ -8,7 +8,7 @@ import { connectionLost, createNetwork } from "./network.ts";
 import { createOwner, stampOccurrence } from "./owner.ts";
 
 const LONGEST_LEASE_MS = 65 * SECOND;
-const MAX_TICKS_TO_DRAIN = 20;
+const MAX_TICKS_TO_DRAIN = 60;
 const UNREACHABLE = [GONE, REJECTED].map(addressOf);
 
 /** Gives the promises that were broken, the states that were reached, and each invocation's `calls`. */
@@ -95,6 +95,7 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
       model.checkNothingLost(snapshot);
       const pending = snapshot.rows.filter(({ next_fire_at }) => next_fire_at !== null);
       if (snapshot.rows.some(({ parent_id }) => parent_id)) count("leftover");
+      if (snapshot.rows.some(({ waiting_on }) => waiting_on)) count("row in line");
       for (const { reason } of snapshot.deadLetters) count(`dead letter: ${reason}`);
       if (pending.length === 0) return snapshot;
       if (ticks === MAX_TICKS_TO_DRAIN) {
