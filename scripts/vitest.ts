@@ -8,7 +8,7 @@ export interface TestResult {
   fullName: string;
   status: string;
   failureMessages: string[];
-  meta: { reached?: Record<string, number> };
+  meta: { reached?: Record<string, number>; fixture?: unknown };
 }
 
 /** Runs vitest in `root`, and gives the tests that ran. It throws, with vitest's output, if none did. */

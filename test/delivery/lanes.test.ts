@@ -297,6 +297,17 @@ describe("budgets", () => {
   );
 });
 
+test("a drain for given rows takes nothing from any line, and probes nothing", async () => {
+  const world = await createWorld({ settings: { WEBHOOK_SECRET: "", TICK_BUDGET_MS: 3000 } });
+  await world.insertMany(20, (index) => ({ channels: [index % 2 ? hook() : slack("C1")] }));
+  await world.tick();
+  const before = world.fetches.length;
+  world.time.jumpTo(T0 + 2 * MINUTE);
+  await world.request("/v1/notifications", { method: "POST", json: { title: "Now", channels: [slack("C2")] } });
+  expect(world.events("drain.completed")).toMatchObject([{ claimed: 1, delivered: 1, truncated: false }]);
+  expect(world.fetches).toHaveLength(before + 1);
+});
+
 describe("queue consumers", () => {
   const consume = (world, body = {}) => world.start((env) => world.worker.queue({ messages: [{ body }] }, env)).done;
 
@@ -331,6 +342,47 @@ describe("queue consumers", () => {
     expect(world.slack.messages).toHaveLength(30);
     expect(Math.min(...gaps(world.fetches.filter(({ url }) => url.includes("slack"))))).toBeGreaterThanOrEqual(1000);
     expect(world.events("drain.completed").filter(({ delivered }) => delivered > 50)).toHaveLength(8);
+  });
+
+  test("one stops after a few seconds, and asks for a successor only while work is left", async () => {
+    const rung = [];
+    const world = await createWorld({ settings: { DELIVERY_QUEUE: { sendBatch: async (all) => rung.push(...all) } } });
+    withLatency(world, 500);
+    await world.insertMany(200, () => ({}));
+    for (let message = {}; message; message = rung.shift()) await world.time.until(consume(world));
+    expect(world.receiver.requests).toHaveLength(200);
+    expect(world.events("drain.completed").map(({ truncated }) => truncated)).toEqual([true, true, false]);
+    expect(Math.max(...world.events("drain.completed").map(({ duration_ms }) => duration_ms))).toBeLessThan(8000);
+  });
+
+  test("a tick asks for up to MAX_CONSUMERS, also for rows in line, in batches that Queues accept", async () => {
+    const batches = [];
+    const DELIVERY_QUEUE = { sendBatch: async ({ length }) => batches.push(length) };
+    const world = await createWorld({ settings: { DELIVERY_QUEUE, TICK_LIMIT: 2, MAX_CONSUMERS: 250 } });
+    await world.insertMany(600, () => ({}));
+    await world.ticks(2);
+    expect(batches).toEqual([100, 100, 50, 1, 100, 100, 50, 1]);
+  });
+
+  test("no more than MAX_CONSUMERS run at once, and the others ask for no successor", async () => {
+    const rung = [];
+    const DELIVERY_QUEUE = { sendBatch: async (messages) => rung.push(...messages) };
+    const world = await createWorld({ settings: { DELIVERY_QUEUE, MAX_CONSUMERS: 2 } });
+    withLatency(world, 1000);
+    await world.insertMany(500, () => ({}));
+    await world.time.until(Promise.all(Array.from({ length: 5 }, () => consume(world))));
+    expect([world.events("drain.completed").length, rung.length]).toEqual([2, 2]);
+  });
+
+  test("none is asked for on account of a line that is held or paced", async () => {
+    const rung = [];
+    const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
+    await world.insertMany(2400, (index) => ({ channels: [index % 2 ? hook() : slack()] }));
+    await world.tick();
+    world.env.DELIVERY_QUEUE = { sendBatch: async () => rung.push(world.time.now) };
+    await world.tick();
+    // The one message is for the seconds between this tick and the next.
+    expect(rung).toEqual([world.time.now]);
   });
 
   test("one does nothing where the scheduler is off", async () => {

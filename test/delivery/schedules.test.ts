@@ -248,6 +248,26 @@ describe("a channel of one's own", () => {
     }).toEqual(expected);
   });
 
+  test.each([
+    [() => Promise.reject(new TypeError("to is not iterable")), "channel_failed", "to is not iterable"],
+    [() => ({ kind: "failed" }), "channel_failed", "must answer with an outcome"],
+  ])("that has a fault of its own is not taken for a network's: %s", async (send, error_code, error) => {
+    const { world } = await withSms(send, 1);
+    expect(await world.deliveryLog()).toMatchObject([{ error_code, error: expect.stringContaining(error) }]);
+  });
+
+  test.each([
+    [() => throttled(Number.NaN), { error_count: 0, waiting_on: "sms" }],
+    [() => throttled(Number("Fri, 31 Dec")), { error_count: 0, waiting_on: "sms" }],
+    [() => ({ kind: "deferred", code: "later" }), { error_count: 0, waiting_on: "sms" }],
+    [() => ({ ...failed("retryable", "busy"), retryAfterMs: Infinity }), { next_fire_at: T0 + MINUTE }],
+  ])("that asks for a wait which is no number waits a minute: %s", async (answer, row) => {
+    const { world, sent } = await withSms((count) => (count === 1 ? answer() : undefined), 1);
+    expect(await world.rows()).toMatchObject([row]);
+    await world.tick();
+    expect([sent.length, await world.rows()]).toEqual([2, []]);
+  });
+
   test("has an entry with no address dead-lettered as invalid", async () => {
     const { world, sent } = await withSms(() => undefined, 1, null);
     expect(sent).toEqual([]);

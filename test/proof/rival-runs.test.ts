@@ -117,6 +117,31 @@ describe("a dead run", () => {
   });
 });
 
+test("a row whose custom channel kills every invocation as it reads the row is isolated too", async () => {
+  let current;
+  const sent = [];
+  const sms = {
+    type: "sms",
+    parse(entry) {
+      if (entry.to === "fatal") current.kill();
+      return entry;
+    },
+    address: ({ to }) => to,
+    send: async ({ id }) => void (current.killed || sent.push(id)),
+  };
+  const world = await createWorld({ options: { channels: [sms] } });
+  await world.insertMany(10, (index) => ({
+    id: `n${index}`,
+    channels: [{ type: "sms", to: index ? "fine" : "fatal" }],
+  }));
+  for (let minute = 0; minute <= 14; minute++) {
+    current = world.startTick();
+    await world.time.until(current.done);
+  }
+  expect(await world.rows()).toMatchObject([{ id: "n0", error_code: "crashed" }]);
+  expect(new Set(sent).size).toBe(9);
+});
+
 describe("a zombie", () => {
   async function everythingStored(world) {
     const tables = [

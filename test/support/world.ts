@@ -37,11 +37,11 @@ afterEach(() => uninstall?.());
 
 /**
  * The real Worker on real, empty D1, in virtual time, with `fetch` answered by stand-ins for the providers. Nothing
- * leaves the process. `settings` override `env`, and `options` go to `createWorker`.
+ * leaves the process. `settings` override `env`, `options` go to `createWorker`, and `database` is used as it is.
  */
-export async function createWorld({ settings = {}, options = {} } = {}) {
+export async function createWorld({ settings = {}, options = {}, database } = {}) {
   uninstall?.();
-  const d1 = await emptyDatabase();
+  const d1 = database ?? (await emptyDatabase());
   const time = installVirtualTime(T0);
   const worker = createWorker(options);
   const db = interceptD1(d1, (_, proceed) => time.track(proceed()));
