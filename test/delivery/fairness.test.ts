@@ -134,6 +134,16 @@ describe("a line", () => {
     expect(world.events("tick.completed").map(({ truncated }) => truncated)).toEqual([true, true, false]);
   });
 
+  test("is reordered by a change of priority", async () => {
+    const world = await createWorld();
+    await world.insertMany(120, numbered(120));
+    await world.tick();
+    const sent = texts(world).length;
+    await world.sql("UPDATE notifications SET priority = 'high' WHERE title = 'm119'");
+    await world.tick();
+    expect(texts(world)[sent]).toBe("m119");
+  });
+
   test("closes up when rows are cancelled", async () => {
     const world = await createWorld();
     await world.insertMany(600, numbered(600));
@@ -217,7 +227,7 @@ describe("a line", () => {
 });
 
 describe("an edit to a row that waits", () => {
-  const edits = (set) => [`UPDATE notifications SET ${set}`];
+  const edit = (world, set) => world.sql(`UPDATE notifications SET ${set}`);
 
   test.each([
     ["send_window = '08:00-18:00'"],
@@ -227,7 +237,7 @@ describe("an edit to a row that waits", () => {
     const world = await createWorld();
     await world.insert({ send_window: "sat 10:00-12:00" });
     await world.tick();
-    await world.sql(...edits(set));
+    await edit(world, set);
     await world.tick();
     expect(world.receiver.events).toMatchObject([{ body: { timestamp: new Date(T0).toISOString() } }]);
   });
@@ -236,7 +246,7 @@ describe("an edit to a row that waits", () => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: "0 9 * * *", send_window: "sat 10:00-12:00" });
     await world.tick();
-    await world.sql(...edits("send_window = NULL"));
+    await edit(world, "send_window = NULL");
     expect(await world.tick()).toMatchObject({ delivered: 1 });
     expect(await world.row("s")).toMatchObject({ next_fire_at: T0 + DAY });
   });
@@ -253,7 +263,7 @@ describe("an edit to a row that waits", () => {
     await world.tick();
     await world.insert({ channels: [email()] });
     await world.tick();
-    await world.sql(...edits(set));
+    await edit(world, set);
     expect(await world.tick()).toMatchObject(summary);
     expect(await world.sql("SELECT id FROM notifications WHERE next_fire_at <= ?", world.time.now)).toEqual([]);
   });
@@ -264,7 +274,7 @@ describe("an edit to a row that waits", () => {
       request.url.endsWith("busy") ? status(429, { "retry-after": "900" }) : proceed();
     await world.insert({ channels: [hook("busy")] });
     await world.tick();
-    await world.sql(...edits(`channels = '${JSON.stringify([hook("busy"), hook()])}'`));
+    await edit(world, `channels = '${JSON.stringify([hook("busy"), hook()])}'`);
     await world.tick();
     expect(world.fetches.map(({ url }) => url)).toEqual([hook("busy").url, hook().url]);
   });
@@ -277,7 +287,7 @@ describe("an edit to a row that waits", () => {
     );
     await world.tick();
     await world.sql("UPDATE notifications SET next_fire_at = ? WHERE id = 'replay'", T0 + HOUR);
-    for (const title of ["One", "Two"]) await world.sql(...edits(`title = '${title}'`));
+    for (const zone of ["Asia/Tokyo", "UTC"]) await edit(world, `timezone = '${zone}'`);
     expect((await world.rows()).map(({ next_fire_at }) => next_fire_at)).toEqual([T0 + HOUR, T0 + HOUR]);
   });
 

@@ -50,6 +50,15 @@ describe("health", () => {
     expect(await anonymous.json()).toEqual({ status: "stalled" });
   });
 
+  test("sees rows that are late in a line", async () => {
+    const world = await createWorld();
+    await world.insertMany(400, () => ({ channels: [slack()], next_fire_at: T0 - 2 * HOUR }));
+    await world.tick();
+    const { status, reasons, oldest_due_ms } = await health(world);
+    expect([status, reasons]).toMatchObject(["degraded", [{ code: "backlog_old" }]]);
+    expect(oldest_due_ms).toBeGreaterThanOrEqual(2 * HOUR);
+  });
+
   test("ticks that keep failing are not fresh ticks", async () => {
     const world = await createWorld();
     await world.tick();
@@ -74,7 +83,15 @@ describe("health", () => {
     });
     const ticks = [9, 8, 7, 6, 5, 4, 3, 2, 1].map((minute) => tick(minute));
     ticks.push(tick(0, { outcome: "completed", finished_at: T0 }));
-    const vitals = { ticks, oldestDue: [], progressAt: null, holds: [], jobs: [], unrecordedJobs: [] };
+    const vitals = {
+      ticks,
+      oldestDue: [],
+      oldestInLine: [],
+      progressAt: null,
+      holds: [],
+      jobs: [],
+      unrecordedJobs: [],
+    };
     expect(assess({ ...vitals, runningTick: "r1" }, T0 + 9 * MINUTE)).toEqual([]);
     expect(assess({ ...vitals, runningTick: "r9" }, T0 + 9 * MINUTE)).toMatchObject([{ code: "ticks_failing" }]);
   });

@@ -320,7 +320,7 @@ describe("the runbook", () => {
       eager: true,
     });
     const SPELT_OUT =
-      /(?:\bheld\(|\b(?:failed|dead)\("\w+", |failUnsent\([^"<\n]*, |park\(row, "\w+", |\bcode(?::| =|\s===) )"(\w+)"|\/\^\(([a-z_|]+)\)\$\//g;
+      /(?:\bheld\(|\b(?:failed|dead)\("\w+", |failUnsent\([^"<\n]*, |deadLetter\(row, "\w+", |\bcode(?::| =|\s===) )"(\w+)"|\/\^\(([a-z_|]+)\)\$\//g;
     const found = [...Object.values(sources).join("").matchAll(SPELT_OUT)].flatMap(
       ([, one, many]) => one ?? many.split("|"),
     );

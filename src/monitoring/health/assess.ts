@@ -57,7 +57,9 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
 
   // A row counts once a tick has had its chance at it, however long ago it says that it was due.
   const passedOver = vitals.oldestDue.filter((row) => Math.max(row.next_fire_at, row.updated_at) <= latest.finished_at);
-  const lateMs = now - Math.min(...passedOver.map(({ next_fire_at }) => next_fire_at));
+  // A hold is a finding of its own.
+  const queued = vitals.oldestInLine.filter(({ held }) => !held).map(({ late_since }) => late_since);
+  const lateMs = now - Math.min(...passedOver.map(({ next_fire_at }) => next_fire_at), ...queued);
   const whole = completed.findIndex(({ truncated }) => !truncated);
   const truncated = whole === -1 ? completed : completed.slice(0, whole);
 

@@ -14,7 +14,7 @@ export interface Health {
   reasons: Finding[];
   /** When the latest scheduled tick that completed did so. */
   last_tick_at: number | null;
-  /** How long the longest-waiting due row has been due. */
+  /** How long the longest-waiting row, due or in line, has waited. */
   oldest_due_ms: number;
   /** Each stops at `COUNT_LIMIT`. */
   counts: { due: number; dead_letters: number; holds: number };
@@ -48,7 +48,14 @@ export async function readHealth(db: Database, jobs: Job[], now: number): Promis
     status: statusOf(reasons),
     reasons,
     last_tick_at: completedTicks(vitals)[0]?.finished_at ?? null,
-    oldest_due_ms: Math.floor(now - Math.min(now, ...vitals.oldestDue.map(({ next_fire_at }) => next_fire_at))),
+    oldest_due_ms: Math.floor(
+      now -
+        Math.min(
+          now,
+          ...vitals.oldestDue.map(({ next_fire_at }) => next_fire_at),
+          ...vitals.oldestInLine.map(({ late_since }) => late_since),
+        ),
+    ),
     counts: { due, dead_letters, holds },
     holds: vitals.holds,
     jobs: [...vitals.jobs, ...vitals.unrecordedJobs.map((name) => ({ name, ...NOT_YET_SEEN }))],

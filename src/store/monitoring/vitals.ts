@@ -5,6 +5,7 @@ import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
+import { frontsOfLines, type LateRow } from "./late-lines.ts";
 
 /** Enough to see past the minutes that the longest possible tick overlaps. */
 const RECENT_MINUTES = 18;
@@ -30,6 +31,8 @@ export interface Vitals {
   runningTick: string | null;
   /** The longest-waiting due row of each priority. */
   oldestDue: { next_fire_at: number; updated_at: number }[];
+  /** The same for each line. */
+  oldestInLine: LateRow[];
   /** The latest recent minute in which some row was dealt with, and not merely deferred. */
   progressAt: number | null;
   /** Newest first, up to `MAX_HOLDS`. */
@@ -49,6 +52,7 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
     query<TickRecord>(sql`SELECT * FROM duebell_ticks ORDER BY minute DESC LIMIT ${RECENT_MINUTES}`),
     query<{ run_id: string }>(sql`SELECT run_id FROM duebell_leases WHERE name = 'tick' AND expires_at > ${now}`),
     query<Vitals["oldestDue"][number]>(sql.join(firstDue, sql` UNION ALL `)),
+    frontsOfLines(),
     query<{ minute: number }>(sql`SELECT minute FROM (
         SELECT * FROM duebell_activity ORDER BY minute DESC LIMIT ${RECENT_MINUTES})
       WHERE delivered + failed + dead_lettered > 0 OR claimed > deferred LIMIT 1`),
@@ -58,10 +62,11 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
     query<JobRecord>(sql`SELECT name, due_at, last_started_at, last_completed_at, last_success_at, outcome, detail
       FROM duebell_jobs WHERE name IN ${listOf(jobNames)} OR name GLOB 'duebell.*' ORDER BY name`),
   );
-  return mapResult(all, ([ticks, [lease], oldestDue, [progress], holds, jobs]) => ({
+  return mapResult(all, ([ticks, [lease], oldestDue, oldestInLine, [progress], holds, jobs]) => ({
     ticks,
     runningTick: lease?.run_id ?? null,
     oldestDue,
+    oldestInLine,
     progressAt: progress?.minute ?? null,
     holds,
     jobs,
