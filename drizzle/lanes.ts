@@ -20,6 +20,8 @@ export const lanes = sqliteTable(
     worked_by: text(),
     /** How many probes have failed since the lane last worked. */
     probes: integer().notNull().default(0),
+    /** How long its requests took, in the last run that saved it. */
+    latency_ms: integer().notNull().default(0),
   },
   (row) => [index("duebell_held").on(row.held_since).where(sql`held_since IS NOT NULL`)],
 );

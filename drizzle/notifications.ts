@@ -68,7 +68,7 @@ export const notifications = sqliteTable(
     /** JSON: the destinations that have accepted this occurrence, by id and, for SQL, by place in `channels`. */
     reached: text(),
     reached_slots: text(),
-    /** JSON: how each destination stands in the attempt under way. */
+    /** JSON: each destination's status in the attempt under way. */
     standings: text(),
 
     // Large values come last, so that polling never reads through them.

@@ -1,12 +1,16 @@
 ALTER TABLE `duebell_lanes` ADD `probes` integer DEFAULT 0 NOT NULL;--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `latency_ms` integer DEFAULT 0 NOT NULL;--> statement-breakpoint
 ALTER TABLE `notifications` ADD `wait_reason` text;--> statement-breakpoint
 ALTER TABLE `notifications` ADD `waiting_since` integer;--> statement-breakpoint
 ALTER TABLE `notifications` ADD `failed_at` integer;--> statement-breakpoint
 CREATE INDEX `duebell_lines` ON `notifications` (`waiting_on`,`rank`,`occurrence_at`) WHERE waiting_on IS NOT NULL AND paused = 0;--> statement-breakpoint
--- After an edit that bears on what a row waits for, the row is made due, and the next tick looks at it afresh. So it is
--- after any edit to a claimed row, whose write-back will not be applied. A retry keeps its time. Rows that format
--- version 1 left have no wait_reason, and are told by their other columns. Pausing reaches the leftovers of a series
--- through a trigger, which raises their revision.
+-- An edit that bears on what a row waits for ends the wait, so that the next tick looks at the row afresh. Any edit to a
+-- claimed row does, because its run will then not write back which line it should be in. Pausing reaches the leftovers
+-- of a series through another trigger, which raises their revision.
+--
+-- The first statement makes the row due, unless the owner has set its time or it waits for a retry. A row that format
+-- version 1 left has no wait_reason. It waits for a retry, or for the time of its replay, if it is in no line and has an
+-- error or was replayed. The second statement forgets the wait, but for a retry of the same occurrence.
 CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF next_fire_at, recurrence, timezone, ends_at, send_window, expires_after_ms, priority, on_partial,
   backoff, tag, user_id, paused, occurrence_at, title, channels, body, data, error_count ON notifications
 WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL

@@ -76,7 +76,7 @@ export class Dispatcher {
     const now = this.#run.clock.now();
     const closed = this.#closedLane({ ...send, probe: undefined });
     if (outcome.kind === "delivered") this.#rows.resolve(send, { kind: "delivered" });
-    else if (outcome.kind === "failed" && !(send.probe && outcome.cause !== "permanent")) {
+    else if (outcome.kind === "failed" && (send.probe?.of !== "failure" || outcome.cause === "permanent")) {
       const { code, message, cause, retryAfterMs } = outcome;
       const failure = { code, message: describeError(message), notBefore: retryAfterMs && now + retryAfterMs };
       this.#rows.resolve(send, { kind: "failed", permanent: cause === "permanent", ...failure });
@@ -119,18 +119,19 @@ export class Dispatcher {
   /** The lane to wait on, if one of a send's lanes is closed to it. */
   #closedLane({ lane, probe }: Send): Lane | undefined {
     const now = this.#run.clock.now();
-    const closed = lane.path.find((one) => one.isClosed(now, probe !== undefined));
-    return closed && this.#lines.has(lane) ? lane : closed;
+    const closed = lane.path.find((one) => one.isClosed(now, probe));
+    if (!closed) return undefined;
+    return this.#lines.has(lane) ? lane : closed;
   }
 
   /** The lane to wait on, if a send would have to wait for long, or would get ahead of a line without its turn. */
-  #fullLane(send: Send, { turnOn }: Claimed, workload: Workload, now: number): Lane | undefined {
+  #fullLane(send: Send, { roomOn }: Claimed, workload: Workload, now: number): Lane | undefined {
     const { lane } = send;
     const { rank } = placeOf(send);
     const isFull = (one: Lane, ms: number) =>
       !one.spec.credentialOnly && workload.sends(one, rank) >= sendsAhead(one, ms, now);
-    if (turnOn.includes(lane)) return undefined;
-    if (!turnOn.includes(lane.provider)) {
+    if (roomOn.includes(lane)) return undefined;
+    if (!roomOn.includes(lane.provider)) {
       return this.#lines.laneToWaitOn(lane, rank, now, (one) => isFull(one, this.#run.budget.remainingMs));
     }
     // It comes from the provider's line, and only its own lane can still hold it up.
@@ -162,7 +163,8 @@ function markProbes(sends: Send[], { probes }: Claimed): Send[] {
   for (const { lane, request } of probes) {
     const candidates = sends.filter((send) => send.lane.path.includes(lane));
     const chosen = candidates[lane.state.probes % candidates.length];
-    if (chosen) chosen.probe = { inTurn: request.from === "next_destination" };
+    const of = request.from === "other_destination" ? "pause" : "failure";
+    if (chosen) chosen.probe = { of, inTurn: request.from === "next_destination" };
   }
   return sends;
 }

@@ -15,25 +15,25 @@ import { type Channels, createChannels } from "../channels/registry.ts";
 import { compareRows } from "../notification/line.ts";
 import type { ClaimedRow, Transition } from "../notification/row.ts";
 import { sleep } from "../runtime/clock.ts";
-import { type Call, together, write } from "../runtime/database.ts";
+import { write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
 import { CONNECTIONS } from "../runtime/limits.ts";
 import type { Run } from "../runtime/run.ts";
-import { SECOND } from "../schedule/time.ts";
-import { countCrash, findTouched } from "../store/queue/claims.ts";
+import { countCrash } from "../store/queue/claims.ts";
 import type { Claimed } from "./claim/claim-shares.ts";
 import { ClaimedRows, isDueAgain } from "./claim/claimed-rows.ts";
 import { Claimer, type Step } from "./claim/claimer.ts";
 import type { Scope } from "./claim/scope.ts";
 import { Screen } from "./claim/screen.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { EditCheck } from "./edit-check.ts";
 import type { Lane } from "./lanes/lane.ts";
 import { Lanes } from "./lanes/lanes.ts";
 import { learn } from "./lanes/learn.ts";
 import { Lines } from "./lanes/lines.ts";
 import { mayStart } from "./lanes/may-start.ts";
 import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
-import { type Batch, type Send, SendQueue } from "./lanes/send-queue.ts";
+import { type Batch, SendQueue } from "./lanes/send-queue.ts";
 import type { DeliveryOptions } from "./options.ts";
 import { Report } from "./record/report.ts";
 import type { Tally } from "./record/tally.ts";
@@ -48,7 +48,6 @@ import { Tasks } from "./tasks.ts";
 const WAKE_EVERY_MS = 250;
 /** Planning a claim goes over every lane, so between those wakings it is done only once this many sends have started. */
 const SENDS_PER_PLAN = 25;
-const EDIT_CHECK_EVERY_MS = SECOND;
 
 /** Delivers until nothing is left to send, or a budget is spent. */
 export function drain(run: Run, lease: Lease, options: DeliveryOptions, scope: Scope, tally: Tally): Promise<void> {
@@ -68,6 +67,7 @@ class Drain {
   readonly #screen: Screen;
   readonly #claimer: Claimer;
   readonly #dispatcher: Dispatcher;
+  readonly #edits: EditCheck;
   readonly #outlet: Outlet;
   readonly #queue = new SendQueue();
   readonly #tasks = new Tasks();
@@ -77,7 +77,6 @@ class Drain {
   readonly #requestCost: number;
   #claiming = false;
   #lastPlan = { at: -Infinity, queued: 0 };
-  #editsCheckedAt: number;
 
   constructor(run: Run, lease: Lease, options: DeliveryOptions, scope: Scope, tally: Tally) {
     this.#run = run;
@@ -99,7 +98,7 @@ class Drain {
       preparer: new Preparer(options.prepare, run, this.#writer.call),
     };
     this.#requestCost = options.prepare ? 4 : 2;
-    this.#editsCheckedAt = run.clock.now();
+    this.#edits = new EditCheck(run.clock, this.#writer.call, this.#queue, this.#dispatcher);
   }
 
   async loop(): Promise<void> {
@@ -108,7 +107,7 @@ class Drain {
     while (budget.remainingMs > 0 && this.#canAfford(1) && this.#lease.lasts(0) && !tasks.failure) {
       this.#startClaim();
       this.#startSends();
-      if (this.#isIdle) break;
+      if (this.#isIdle && !this.#claimer.expectsMore) break;
       this.#startWriteBack();
       await tasks.changed(this.#msToNextChance());
     }
@@ -165,7 +164,7 @@ class Drain {
     if (fewStarted && !writesAnyway && now - this.#lastPlan.at < WAKE_EVERY_MS) return undefined;
     this.#lastPlan = { at: now, queued };
     const idle = this.#isIdle && !mayIsolate;
-    const step = this.#claimer.plan({
+    const step = this.#claimer.nextStep({
       workload: this.#queue.workload(now),
       memoryIsFull: this.#rows.isFull,
       idle,
@@ -177,7 +176,7 @@ class Drain {
 
   async #claim(step: Step): Promise<void> {
     const known = this.#rows.identities;
-    const claimed = await this.#claimer.take(step, this.#callAndCheckEdits);
+    const claimed = await this.#claimer.take(step, this.#edits.call);
     this.#dispatcher.clearClosedLanes();
     await this.#admit(this.#screen.pass(claimed, known, this.#run.clock.now()));
   }
@@ -199,21 +198,25 @@ class Drain {
     const lanes = rows.flatMap(({ claimed, sends }) =>
       sends.map(({ lane }) => lane).filter((lane) => claimed.probes.length > 0 || lane.isOpen(now)),
     );
-    const preparing = this.#lanes.prepare(lanes);
+    const preparing = this.#lanes.readAndTake(lanes);
     if (preparing.statements.length > 0) await this.#writer.call(preparing);
     this.#dispatcher.admit(rows);
   }
 
   #startSends(): void {
     const { clock, budget, settings } = this.#run;
-    const isEnding = budget.remainingMs < Math.min(settings.channelTimeoutMs / 2, budget.durationMs / 10);
     while (
       this.#inFlight.length < CONNECTIONS &&
       this.#canAfford(this.#inFlight.length + 1) &&
       this.#writer.heardRecently &&
       this.#lease.lasts(settings.channelTimeoutMs)
     ) {
-      const traffic = { inFlight: this.#inFlight, waiting: this.#queue.lanes, isEnding };
+      const traffic = {
+        inFlight: this.#inFlight,
+        waiting: this.#queue.lanes,
+        budget,
+        timeoutMs: settings.channelTimeoutMs,
+      };
       const batch = this.#queue.next(mayStart(traffic, clock.now()));
       if (!batch) return;
       this.#tasks.start(() => this.#send(batch));
@@ -242,7 +245,7 @@ class Drain {
   /** Requests are started at their lane's pace, but waiting for the journal can bunch them up again. */
   async #awaitTurn({ path }: Lane): Promise<void> {
     const now = this.#run.clock.now();
-    const turn = Math.min(Math.max(now, ...path.map(({ state }) => state.not_before)), now + SHORT_PAUSE_MS);
+    const turn = Math.min(Math.max(now, ...path.map((lane) => lane.nextDeparture(now))), now + SHORT_PAUSE_MS);
     for (const lane of path) lane.book(turn);
     if (turn > now) await sleep(turn - now);
   }
@@ -274,28 +277,11 @@ class Drain {
     const writer = this.#writer;
     const now = this.#run.clock.now();
     const mustHear = !writer.heardRecently && !this.#queue.isEmpty && this.#inFlight.length < CONNECTIONS;
-    const mustCheckEdits = now - this.#editsCheckedAt >= writer.trustedForMs && this.#unjournalled().length > 0;
+    const mustCheckEdits = this.#edits.isOverdue(writer.trustedForMs);
     // A claim that is under way carries whatever has collected.
     if (writer.busy || this.#claiming || !this.#canAfford(1)) return;
-    if (mustHear || mustCheckEdits || writer.flushDueAt <= now)
-      this.#tasks.start(() => this.#callAndCheckEdits(write()));
+    if (mustHear || mustCheckEdits || writer.flushDueAt <= now) this.#tasks.start(() => this.#edits.call(write()));
   }
-
-  #unjournalled(): Send[] {
-    return this.#queue.sends.filter(({ route }) => !route.channel.journal);
-  }
-
-  /** A send can wait most of a tick for its turn. A journalled one is checked for edits as it starts; the others, here. */
-  readonly #callAndCheckEdits: Call = async (operation) => {
-    const now = this.#run.clock.now();
-    if (now - this.#editsCheckedAt < EDIT_CHECK_EVERY_MS) return this.#writer.call(operation);
-    this.#editsCheckedAt = now;
-    const rows = new Set(this.#unjournalled().map(({ occurrence }) => occurrence.row));
-    const [ids, result] = await this.#writer.call(together(findTouched([...rows]), operation));
-    const touched = new Set(ids);
-    if (touched.size > 0) this.#dispatcher.withdraw(({ occurrence: { row } }) => rows.has(row) && touched.has(row.id));
-    return result;
-  };
 }
 
 /** D1 returns claimed rows in no order, and when a lane has room for only some, those must be the first. */

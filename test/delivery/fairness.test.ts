@@ -79,6 +79,29 @@ describe("a backlog on one lane", () => {
     expect(await world.tick()).toMatchObject({ delivered: 20 });
   });
 
+  test.each([
+    [{ PLAN: "free" }, 8],
+    [{ TICK_LIMIT: 200 }, 45],
+  ])("of quick webhooks leaves a Slack line its part of the budget, with %j", async (settings, posts) => {
+    const world = await createWorld({ settings });
+    await world.insertMany(150, () => ({ channels: [slack()] }));
+    await world.insertMany(1000, () => ({}));
+    await world.ticks(2);
+    expect(world.slack.messages.length).toBeGreaterThanOrEqual(2 * posts);
+    expect(world.receiver.events.length).toBeGreaterThanOrEqual(4 * posts);
+  });
+
+  test("for two Slack channels each lets a row for an idle channel through, with PLAN=free", async () => {
+    const world = await createWorld({ settings: { PLAN: "free" } });
+    await world.insertMany(300, (index) => ({
+      channels: [slack("C1"), slack(`D${index % 40}`)],
+      next_fire_at: T0 - 1,
+    }));
+    await world.insert({ title: "idle", channels: [slack("C9")] });
+    await world.ticks(2);
+    expect(texts(world)).toContain("idle");
+  });
+
   test("does not hold up the same rows' other destinations", async () => {
     const world = await createWorld();
     await world.insertMany(300, () => ({ channels: [slack(), hook(), email()] }));
@@ -142,6 +165,29 @@ describe("a line", () => {
     await world.sql("UPDATE notifications SET priority = 'high' WHERE title = 'm119'");
     await world.tick();
     expect(texts(world)[sent]).toBe("m119");
+  });
+
+  test.each(["paid", "free"])(
+    "is worked by a tick that starts while an immediate send has its lane (%s)",
+    async (PLAN) => {
+      const world = await createWorld({ settings: { PLAN } });
+      world.onFetch = (_, proceed) => world.time.sleep(300).then(proceed);
+      await world.insertMany(15, () => ({ channels: [slack()], next_fire_at: T0 + MINUTE }));
+      world.time.jumpTo(T0 + MINUTE - 200);
+      const request = world.request("/v1/notifications", {
+        method: "POST",
+        json: { title: "Now", channels: [slack("C2")] },
+      });
+      await world.time.until(world.time.sleep(200));
+      await Promise.all([world.tick(T0 + MINUTE), request]);
+      expect(world.slack.messages).toHaveLength(16);
+    },
+  );
+
+  test("keeps a pace that is slower than a short pause", async () => {
+    const world = await createWorld({ settings: { SLACK_MESSAGES_PER_MINUTE: 10 } });
+    await world.insertMany(20, numbered(20));
+    expect(await world.tick()).toMatchObject({ delivered: 9 });
   });
 
   test("closes up when rows are cancelled", async () => {

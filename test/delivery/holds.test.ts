@@ -29,6 +29,7 @@ describe("rows that a receiver always rejects", () => {
     "good 20, bad 60",
     "bad 1, good 20, bad 1",
     "bad 6, good 10, bad 6, good 10",
+    "bad 10, good 20, bad 10",
   ];
 
   describe.each([0, 1, 3, 15])("after an outage of %i ticks", (outage) => {
@@ -42,6 +43,21 @@ describe("rows that a receiver always rejects", () => {
       await world.ticks(5);
       expect(world.receiver.events).toHaveLength(20);
     });
+  });
+
+  test.each([
+    [0, 1],
+    [1, 30],
+    [3, 30],
+  ])("at both ends of the line are passed by: after an outage of %i ticks, within %i", async (outage, ticks) => {
+    const world = await createWorld();
+    const receiver = choosy(world);
+    await insertRuns(world, "bad 30, good 20, bad 30");
+    receiver.down = true;
+    await world.ticks(outage);
+    receiver.down = false;
+    await world.ticks(ticks);
+    expect(world.receiver.events).toHaveLength(20);
   });
 
   test("do not even cause a hold while there are others to try, and spend their own attempts", async () => {
@@ -84,6 +100,32 @@ describe("rows that a receiver always rejects", () => {
     mend(world);
     await world.ticks(5);
     expect([world.receiver.events.length, await world.rows()]).toEqual([60, []]);
+  });
+});
+
+describe("a URL that always answers 429", () => {
+  test.each([
+    [1, 3, "60"],
+    [1, 300, "3600"],
+    [2, 40, "60"],
+    [1, 40, "1"],
+  ])("keeps no other URL of its host waiting (%i of them, %i rows, Retry-After %s)", async (urls, rows, after) => {
+    const world = await createWorld();
+    world.onFetch = (request, proceed) =>
+      request.url.includes("busy") ? status(429, { "retry-after": after }) : proceed();
+    await world.insertMany(rows, (index) => ({ channels: [hook(`busy${index % urls}`)], next_fire_at: T0 - 1 }));
+    await world.insertMany(20, () => ({}));
+    await world.tick();
+    expect(world.receiver.events).toHaveLength(20);
+    expect(world.fetches.length).toBeLessThanOrEqual(20 + 12);
+  });
+
+  test("is told from a host that does so for every URL, which is then left alone", async () => {
+    const world = await createWorld();
+    world.onFetch = () => status(429, { "retry-after": "600" });
+    await world.insertMany(50, (index) => ({ channels: [hook(`url${index}`)] }));
+    await world.ticks(5);
+    expect(world.fetches).toHaveLength(6);
   });
 });
 

@@ -355,6 +355,16 @@ describe("queue consumers", () => {
     expect(Math.max(...world.events("drain.completed").map(({ duration_ms }) => duration_ms))).toBeLessThan(8000);
   });
 
+  test("on a slow host, each goes on where the last one stopped, at few writes", async () => {
+    const world = await createWorld({ settings: { DELIVERY_QUEUE: { sendBatch: async () => undefined } } });
+    withLatency(world, 3000);
+    await world.insertMany(400, () => ({}));
+    for (let drains = 0; drains < 3; drains++) await world.time.until(consume(world));
+    const { delivered, rows_written, duration_ms } = world.events("drain.completed").at(-1);
+    expect(delivered / (duration_ms / SECOND)).toBeGreaterThan(1.4);
+    expect(rows_written / delivered).toBeLessThan(5.5);
+  });
+
   test("a tick asks for up to MAX_CONSUMERS, also for rows in line, in batches that Queues accept", async () => {
     const batches = [];
     const DELIVERY_QUEUE = { sendBatch: async ({ length }) => batches.push(length) };

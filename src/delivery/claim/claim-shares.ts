@@ -17,12 +17,12 @@ export type RowSource = Source & ({ list: DueList } | { line: Line });
 export interface Claimed {
   row: ClaimedRow;
   /** The lanes that had room for it. */
-  turnOn: Lane[];
+  roomOn: Lane[];
   /** The probes that it was claimed for. */
   probes: PlannedProbe[];
 }
 
-export interface Page {
+export interface ClaimResult {
   claimed: Claimed[];
   /** Some listed rows were no longer there to be claimed. */
   missedSome: boolean;
@@ -33,28 +33,33 @@ export interface ClaimPlan {
   probes: PlannedProbe[];
   lease: LeaseId;
   /** Counts a run's claims, from 1. */
-  turn: number;
+  number: number;
 }
 
 /** Takes the rows that it asks for off their `lists`. */
-export function claimShares({ shares, probes, lease, turn }: ClaimPlan, lists: DueLists, now: number): Operation<Page> {
+export function claimShares(
+  { shares, probes, lease, number }: ClaimPlan,
+  lists: DueLists,
+  now: number,
+): Operation<ClaimResult> {
   const byId = new Map<string, Lane[]>();
   const byLine = new Map<string, Share<RowSource>>();
   let bytes = 0;
   for (const share of shares) {
     const { source, rows, lanes } = share;
+    for (const { provider } of lanes) provider.claimed += Math.min(rows, source.rows);
     if ("line" in source) {
-      source.line.turn = turn;
+      source.line.lastClaim = number;
       byLine.set(source.line.name, share);
     } else if (bytes < PAGE_BYTES) {
-      source.list.turn = turn;
+      source.list.lastClaim = number;
       let count = 0;
       while (count < rows && bytes < PAGE_BYTES) bytes += source.list.rows[count++]?.bytes ?? 0;
       for (const { id } of lists.take(source.list, count)) byId.set(id, lanes);
     }
   }
 
-  const claimant = (part: string) => ({ lease, token: `${lease.runId}.${turn}${part}`, maxBytes: PAGE_BYTES });
+  const claimant = (part: string) => ({ lease, token: `${lease.runId}.${number}${part}`, maxBytes: PAGE_BYTES });
   const claims = together(
     claimDue([...byId.keys()], now, claimant("")),
     claimFronts(
@@ -68,11 +73,11 @@ export function claimShares({ shares, probes, lease, turn }: ClaimPlan, lists: D
   );
   return mapResult(claims, ([due, fronts, probing]) => ({
     claimed: [
-      ...due.map((row) => ({ row, turnOn: byId.get(row.id) ?? [], probes: [] })),
-      ...fronts.map((row) => ({ row, turnOn: byLine.get(row.waiting_on ?? "")?.lanes ?? [], probes: [] })),
+      ...due.map((row) => ({ row, roomOn: byId.get(row.id) ?? [], probes: [] })),
+      ...fronts.map((row) => ({ row, roomOn: byLine.get(row.waiting_on ?? "")?.lanes ?? [], probes: [] })),
       ...probing.map((row) => ({
         row,
-        turnOn: [],
+        roomOn: [],
         probes: probes.filter(({ request }) => request.line === row.waiting_on),
       })),
     ],

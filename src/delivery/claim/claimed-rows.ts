@@ -28,8 +28,8 @@ export class ClaimedRows {
   readonly #report: Report;
   readonly #onSettled: (row: ClaimedRow, transition: Transition) => void;
   readonly #rows = new Set<ClaimedRow>();
-  /** The ids of those that it has put in a line. One that it claims again is not counted again. */
-  readonly #parked = new Set<string>();
+  /** The rows that it has put in a line: by id, the revision at which each was claimed. */
+  readonly #parked = new Map<string, number>();
   #bytes = 0;
 
   constructor(run: Run, writer: Writer, report: Report, onSettled: (row: ClaimedRow, transition: Transition) => void) {
@@ -51,10 +51,15 @@ export class ClaimedRows {
     return this.#rows.has(row);
   }
 
+  /** This run put the row in a line, and has claimed it from there with no other write in between. */
+  isBack(row: ClaimedRow): boolean {
+    return row.waiting_on !== null && this.#parked.get(row.id) === row.revision - 2;
+  }
+
   take(row: ClaimedRow): void {
     this.#rows.add(row);
     this.#bytes += row.bytes;
-    if (!this.#parked.delete(row.id)) this.#report.claimed(1);
+    if (!this.#parked.has(row.id)) this.#report.claimed();
   }
 
   /** Gives the sends that a row needs. One that needs none is settled here. */
@@ -64,7 +69,7 @@ export class ClaimedRows {
     if (planned.action === "settle") {
       if (planned.skipped) this.#report.skipped(row, planned.skipped);
       // Finding a new series' first occurrence is not work on it: the row is counted when it is claimed for that.
-      if (isDueAgain(planned.transition, clock.now())) this.#report.claimed(-1);
+      if (isDueAgain(planned.transition, clock.now())) this.#report.unclaimed();
       this.settle(row, planned.transition, destinations, planned.occurrence);
       return [];
     }
@@ -106,7 +111,7 @@ export class ClaimedRows {
   settle(row: ClaimedRow, transition?: Transition, destinations: Destination[] = [], occurrence?: Occurrence): void {
     this.#rows.delete(row);
     this.#bytes -= row.bytes;
-    if (transition?.state?.waiting_on) this.#parked.add(row.id);
+    if (transition?.state?.waiting_on) this.#parked.set(row.id, row.revision);
     if (transition) this.#onSettled(row, transition);
     if (occurrence && !transition?.state?.occurrence_at) this.#report.advanced(occurrence);
 
@@ -135,7 +140,7 @@ export function isDueAgain({ state }: Transition, now: number): boolean {
   return state !== null && state.claimed_by === null && (state.next_fire_at ?? Infinity) <= now;
 }
 
-/** Parking a row raises its revision as a claim does. */
+/** A row is inserted at revision 0, and every later write raises it: here, the claim, and before it any parking. */
 function isFirstClaim({ revision, waiting_on }: ClaimedRow): boolean {
   return revision === (waiting_on === null ? 1 : 2);
 }

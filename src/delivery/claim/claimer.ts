@@ -3,13 +3,15 @@ import { type Call, constant, type Operation, together, write } from "../../runt
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { parkRows } from "../../store/queue/lines.ts";
+import { isFailing } from "../lanes/holds.ts";
+import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 import type { Lines } from "../lanes/lines.ts";
 import { SOON_MS, type Workload } from "../lanes/workload.ts";
 import type { Tally } from "../record/tally.ts";
 import { type Claimed, claimShares, type RowSource } from "./claim-shares.ts";
 import { LOOK_AGAIN_MS } from "./due-scan.ts";
-import type { Verdict } from "./overflow.ts";
+import type { SortedList } from "./overflow.ts";
 import { type PlannedProbe, Prober } from "./prober.ts";
 import type { Scope } from "./scope.ts";
 import { type Share, shareOut } from "./share-out.ts";
@@ -23,7 +25,7 @@ const MS_PER_LINE = 20;
 /** One D1 call's worth of work. */
 export interface Step {
   /** Lists to park from. */
-  waiting: Verdict[];
+  waiting: SortedList[];
   shares: Share<RowSource>[];
   probes: PlannedProbe[];
   /** Reads more due rows. */
@@ -33,7 +35,7 @@ export interface Step {
   leaves: boolean;
 }
 
-export interface Circumstances {
+export interface DrainState {
   workload: Workload;
   memoryIsFull: boolean;
   /** Nothing is queued or in flight. */
@@ -53,11 +55,12 @@ export class Claimer {
   readonly #sorter: Sorter;
   readonly #prober: Prober;
   readonly #rowLimit: number;
-  #turn = 0;
+  #claims = 0;
   #unroutedRows = 0;
   /** Undefined if what is known of the lines is out of date. */
   #linesReadAt: number | undefined;
-  #hasLeft = true;
+  /** It has claimed or parked since it last handed its lanes over. */
+  #mustHandOver = false;
 
   constructor(run: Run, lease: LeaseId, scope: Scope, channels: Channels, lanes: Lanes, lines: Lines, tally: Tally) {
     const { plan, tickLimit } = run.settings;
@@ -73,31 +76,32 @@ export class Claimer {
   }
 
   /** Undefined if there is nothing to ask for now. */
-  plan({ workload, memoryIsFull, idle, writesAnyway }: Circumstances): Step | undefined {
+  nextStep({ workload, memoryIsFull, idle, writesAnyway }: DrainState): Step | undefined {
     const now = this.#run.clock.now();
-    const verdicts = this.#sorter.judge(now);
-    const waiting = verdicts.filter(({ open, awaited }) => open.length === 0 && awaited.length > 0);
+    const sorted = this.#sorter.sort(now);
+    const waiting = sorted.filter(({ open, awaited }) => open.length === 0 && awaited.length > 0);
     const hasRowsLeft = this.#tally.claimed < this.#rowLimit;
 
     // Until every due row has been seen, half of each limit is kept for the lanes that may yet turn up.
     const { isReading } = this.#sorter;
     const part = (limit: number) => (isReading ? Math.floor(limit / 2) : limit);
     const rows = memoryIsFull ? 0 : Math.max(0, part(this.#rowLimit) - this.#tally.claimed);
+    const { spareCalls, remainingMs } = this.#run.budget;
     const probes = isReading || waiting.length > 0 ? [] : this.#prober.choose(workload, Math.ceil(rows / 2), now);
-    const limits = { rows: rows - probes.length, requests: part(this.#run.budget.spareCalls) };
-    const possible = shareOut(this.#sources(verdicts, now), workload, limits, now);
+    const limits = { rows: rows - probes.length, allRows: this.#rowLimit, requests: part(spareCalls), remainingMs };
+    const possible = shareOut(this.#sources(sorted, now), workload, limits, now);
     const shares = writesAnyway || possible.some(({ runsLow }) => runsLow) ? possible : [];
 
     const reading = this.#sorter.read(now, hasRowsLeft);
-    const readsAllLines = hasRowsLeft && this.#linesAreOutdated(now);
+    const readsAllLines = hasRowsLeft && this.#linesAreOutdated(now, idle);
     const step = { waiting, shares, probes, reading, readsAllLines, leaves: false };
     const writes = waiting.length + shares.length + probes.length > 0 || this.#lines.hasMoves;
-    if (writes) this.#hasLeft = false;
+    this.#mustHandOver ||= writes;
     if (writes || reading || readsAllLines || this.#unreadLanesOfLines(now).length > 0) return step;
 
     // In one transaction, so that a row which another run has parked on our lanes is seen here, or finds them free.
-    if (!idle || this.#hasLeft) return undefined;
-    this.#hasLeft = true;
+    if (!idle || !this.#mustHandOver) return undefined;
+    this.#mustHandOver = false;
     return { ...step, readsAllLines: true, leaves: true };
   }
 
@@ -119,32 +123,49 @@ export class Claimer {
     lanes.forgetUnread([...listedLanes, ...lanesOfLines]);
     const unread = [...listedLanes, ...lanesOfLines].filter((lane) => !lanes.isRead(lane));
 
-    const [, , , , , page, , , , listDueRows] = await call(
-      together(
-        write(expireLeases(now)),
-        step.leaves ? lanes.leave(lanesOfLines, now) : write(),
-        parkRows(parkings, lease, now),
-        moves.operation,
-        lanes.prepare([...shares.flatMap((share) => share.lanes), ...probes.map(({ lane }) => lane)]),
-        claimShares({ shares, probes, lease, turn: ++this.#turn }, this.#sorter.lists, now),
-        lines.read(readsAllLines ? undefined : [...touchedLines]),
-        readsAllLines ? lanes.readHeld() : write(),
-        lanes.read(readsAllLines ? [...unread, ...lanesOfLines] : unread),
-        step.reading ?? constant(undefined),
-      ),
+    const beforeClaim = together(
+      write(expireLeases(now)),
+      step.leaves ? lanes.leave(lanesOfLines, now) : write(),
+      parkRows(parkings, lease, now),
+      moves.operation,
+      lanes.readAndTake([...shares.flatMap((share) => share.lanes), ...probes.map(({ lane }) => lane)]),
+    );
+    const claim = claimShares({ shares, probes, lease, number: ++this.#claims }, this.#sorter.lists, now);
+    const afterClaim = together(
+      lines.read(readsAllLines ? undefined : [...touchedLines]),
+      readsAllLines ? lanes.readHeld() : write(),
+      lanes.read(readsAllLines ? [...unread, ...lanesOfLines] : unread),
+    );
+    const [, page, , listDueRows] = await call(
+      together(beforeClaim, claim, afterClaim, step.reading ?? constant(undefined)),
     );
 
     listDueRows?.();
     this.#tally.deferred += parkings.length;
-    this.#unroutedRows += page.claimed.filter((one) => one.turnOn.length + one.probes.length === 0).length;
+    this.#unroutedRows += page.claimed.filter((one) => one.roomOn.length + one.probes.length === 0).length;
     for (const probe of probes) {
       const found = page.claimed.some((one) => one.probes.includes(probe));
       this.#prober.claimed(probe, found, now);
     }
-    if (readsAllLines) this.#prober.releaseResetQuotas(now);
+    if (readsAllLines) {
+      this.#linesReadAt = now;
+      this.#prober.releaseResetQuotas(now);
+    }
     // Listed rows that have gone were probably parked by another run.
-    if (readsAllLines || page.missedSome) this.#linesReadAt = page.missedSome ? undefined : now;
+    if (page.missedSome) this.#linesReadAt = undefined;
     return page.claimed;
+  }
+
+  /**
+   * A line waits only because another run has its lane. That run may be an immediate send, which takes nothing from
+   * lines, so a tick stays until the lane is free.
+   */
+  get expectsMore(): boolean {
+    if (this.#scope.probe === "none" || this.#tally.claimed >= this.#rowLimit) return false;
+    const now = this.#run.clock.now();
+    const isOnlyBusy = ({ path, provider }: Lane) =>
+      provider.worker === "another run" && path.every((lane) => !isFailing(lane.state) && !lane.isPaused(now));
+    return this.#lines.all.some(({ front, lanes }) => front && lanes.some(isOnlyBusy));
   }
 
   /** A write-back has made a row of this rank due for this same run, as when a series has more to catch up on. */
@@ -163,25 +184,25 @@ export class Claimer {
     return this.#lanes.leave(awaited, now);
   }
 
-  #sources(verdicts: Verdict[], now: number): RowSource[] {
+  #sources(sorted: SortedList[], now: number): RowSource[] {
     const { budget, settings } = this.#run;
     // Listed rows all fit into this run, so they need not be claimed in small pieces. Nor on Free, where calls are few.
     const lineAheadMs = settings.plan === "free" ? budget.remainingMs : SOON_MS;
     const lines = (this.#scope.only ? [] : this.#lines.all).flatMap((line): RowSource | [] => {
-      const { front, turn } = line;
+      const { front, lastClaim } = line;
       const lanes = line.lanes.filter((lane) => this.#lanes.isRead(lane) && lane.isOpen(now));
       if (!front || lanes.length === 0) return [];
-      return { line, lanes, front, turn, rows: Infinity, aheadMs: lineAheadMs, needs: "any" };
+      return { line, lanes, front, lastClaim, rows: Infinity, aheadMs: lineAheadMs, needs: "any" };
     });
 
     // Rows that wait for no lane would use up the limit within seconds, so they leave half of it to those that do.
-    const hasRivals = lines.length > 0 || verdicts.some(({ open }) => open.length > 0);
+    const hasRivals = lines.length > 0 || sorted.some(({ open }) => open.length > 0);
     const unroutedLeft = hasRivals ? Math.ceil(this.#rowLimit / 2) - this.#unroutedRows : Infinity;
-    const lists = verdicts.flatMap(({ list, open, awaited }): RowSource | [] => {
+    const lists = sorted.flatMap(({ list, open, awaited }): RowSource | [] => {
       if (open.length === 0 && awaited.length > 0) return [];
       const front = { rank: list.rank, at: list.rows[0]?.occurrence_at ?? now };
       const rows = Math.min(list.rows.length, open.length === 0 ? unroutedLeft : Infinity);
-      return { list, lanes: open, front, turn: list.turn, rows, aheadMs: budget.remainingMs, needs: "all" };
+      return { list, lanes: open, front, lastClaim: list.lastClaim, rows, aheadMs: budget.remainingMs, needs: "all" };
     });
     return [...lines, ...lists];
   }
@@ -195,9 +216,10 @@ export class Claimer {
   }
 
   /** Other runs park rows on the paced lanes that this one works, so it keeps looking. */
-  #linesAreOutdated(now: number): boolean {
+  #linesAreOutdated(now: number, idle: boolean): boolean {
     if (this.#linesReadAt === undefined) return true;
     const waitMs = Math.max(LOOK_AGAIN_MS, this.#lines.all.length * MS_PER_LINE);
-    return this.#run.settings.plan === "paid" && !this.#scope.only && now - this.#linesReadAt >= waitMs;
+    const hasCallsToSpare = this.#run.settings.plan === "paid" || idle;
+    return hasCallsToSpare && !this.#scope.only && now - this.#linesReadAt >= waitMs;
   }
 }

@@ -19,7 +19,7 @@ export interface DueList {
   rank: number;
   rows: Listed[];
   /** The number of the last claim that took from it, so that lists take turns. */
-  turn: number;
+  lastClaim: number;
 }
 
 /** The due rows that a run knows of, by lane. */
@@ -44,7 +44,7 @@ export class DueLists {
   /** Answers false, and adds nothing, if the list already has `most` rows. */
   add(row: Listed, rank: number, lanes: Lane[], most = Infinity): boolean {
     const key = JSON.stringify([rank, ...lanes.map(({ name }) => name)]);
-    const list = this.#byKey.get(key) ?? { key, lanes, rank, rows: [], turn: 0 };
+    const list = this.#byKey.get(key) ?? { key, lanes, rank, rows: [], lastClaim: 0 };
     if (list.rows.length >= most) return false;
     list.rows.push(row);
     this.#byKey.set(key, list);

@@ -21,7 +21,7 @@ interface Pass {
   outdated: boolean;
 }
 
-export type Page = Pick<DuePage, "rank" | "after" | "limit">;
+export type PageToRead = Pick<DuePage, "rank" | "after" | "limit">;
 
 /** Keeps a run's place in its passes over the due rows, of which there is one for each priority. */
 export class DueScan {
@@ -60,13 +60,13 @@ export class DueScan {
     }
   }
 
-  nextPages(): Page[] {
+  nextPages(): PageToRead[] {
     if (this.#rowsLeft <= 0) return [];
     const open = this.#passes.filter(({ endedAt }) => endedAt === undefined);
     return open.map(({ rank, after }) => ({ rank, after, limit: this.#pageRows }));
   }
 
-  advance({ rank, limit }: Page, rows: DueRow[], now: number): void {
+  advance({ rank, limit }: PageToRead, rows: DueRow[], now: number): void {
     this.#rowsLeft -= rows.length;
     const place = rows.length < limit ? { after: undefined, endedAt: now } : { after: rows.at(-1) };
     Object.assign(this.#passes[rank] as Pass, place);

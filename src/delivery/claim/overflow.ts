@@ -5,7 +5,7 @@ import type { Lane } from "../lanes/lane.ts";
 import type { Lines } from "../lanes/lines.ts";
 import { countRows, type DueList } from "./due-lists.ts";
 
-export interface Verdict {
+export interface SortedList {
   list: DueList;
   /** Those of its lanes that have room. */
   open: Lane[];
@@ -20,7 +20,7 @@ export interface Room {
   rows: number;
 }
 
-export function judgeLists(lists: DueList[], lines: Lines, room: Room, now: number): Verdict[] {
+export function sortLists(lists: DueList[], lines: Lines, room: Room, now: number): SortedList[] {
   const onOwnLane = countByLane(lists, ({ lanes }) => lanes);
   const exceeds = (lane: Lane, counts: Map<Lane, number>) =>
     !lane.spec.credentialOnly && (counts.get(lane) ?? 0) > lane.sendsIn(room.runMs, now);

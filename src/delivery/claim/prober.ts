@@ -16,8 +16,12 @@ import type { Line, Lines } from "../lanes/lines.ts";
 import type { Workload } from "../lanes/workload.ts";
 import type { Scope } from "./scope.ts";
 
-/** Rows that a receiver rejects may be the oldest, the newest, or all those for one address. */
-const PLACES: ProbeRequest["from"][] = ["back", "next_destination", "front"];
+/** Rows that a receiver rejects may be the newest, all those for one address, both ends of the line, or the oldest. */
+const PLACES: ProbeRequest["from"][] = ["back", "next_destination", "along", "front"];
+const FRACTIONS = [1 / 2, 1 / 4, 3 / 4, 1 / 8, 5 / 8, 3 / 8, 7 / 8];
+/** On a paused host each row costs a claim of its own. */
+const MOST_SENDS_WHILE_PAUSED = 200;
+const LEAST_URGENT = 2;
 const PROBES_PER_CLAIM = 100;
 /** A row that is claimed as a probe may turn out to have expired, or to be outside its window. */
 const CLAIMS_PER_PROBE = 20;
@@ -46,17 +50,20 @@ export class Prober {
   /** A probe for each failing lane that needs one now, those first that have gone longest without. */
   choose(workload: Workload, most: number, now: number): PlannedProbe[] {
     if (this.#scope.only) return [];
-    const isIdle = (lane: Lane) => lane.inFlight.length === 0 && workload.sends(lane, 2) === 0;
-    return [...linesToProbe(this.#lines.all, now)]
-      .filter(([lane]) => isIdle(lane) && this.#isDue(lane, now) && this.#claimsFor(lane) < CLAIMS_PER_PROBE)
-      .sort(([a], [b]) => a.state.tried_at - b.state.tried_at)
-      .slice(0, Math.min(most, PROBES_PER_CLAIM))
+    const isIdle = (lane: Lane) => lane.inFlight.length === 0 && workload.sends(lane, LEAST_URGENT) === 0;
+    const ofFailures = [...linesToProbe(this.#lines.all, now)]
+      .filter(([lane]) => this.#isDue(lane, now))
       .map(([lane, lines]) => planProbe(lane, lines));
+    return [...ofFailures, ...(this.#scope.probe === "none" ? [] : probesOfPauses(this.#lines.all, now))]
+      .filter(({ lane }) => isIdle(lane) && this.#claimsFor(lane) < CLAIMS_PER_PROBE)
+      .sort((a, b) => a.lane.state.tried_at - b.lane.state.tried_at)
+      .slice(0, Math.min(most, PROBES_PER_CLAIM));
   }
 
   /** A lane in doubt that has no other row to try is held. */
   claimed({ lane, isOnlyLine }: PlannedProbe, found: boolean, now: number): void {
-    this.#claims.set(lane, { started: lane.started, count: this.#claimsFor(lane) + 1 });
+    const goesOn = found || isInDoubt(lane.state);
+    this.#claims.set(lane, { started: lane.started, count: goesOn ? this.#claimsFor(lane) + 1 : Infinity });
     if (found || !isInDoubt(lane.state)) return;
     this.#lanes.update(lane, isOnlyLine ? held(lane.state, now) : afterFailedProbe(lane.state, now));
   }
@@ -97,7 +104,7 @@ function linesToProbe(lines: Line[], now: number): Map<Lane, Line[]> {
     for (const { path } of line.lanes) {
       const failing = path.filter(({ state }) => isFailing(state));
       const widest = failing.at(-1);
-      if (!widest || path.some((lane) => lane.isClosed(now, true))) continue;
+      if (!widest || path.some((lane) => lane.isClosed(now, { of: "failure", inTurn: false }))) continue;
       const byLane = failing.length === 1 ? clear : doublyClosed;
       if (!byLane.get(widest)?.push(line)) byLane.set(widest, [line]);
     }
@@ -106,12 +113,23 @@ function linesToProbe(lines: Line[], now: number): Map<Lane, Line[]> {
 }
 
 function planProbe(lane: Lane, lines: Line[]): PlannedProbe {
-  const { probes, probed, succeeded_at } = lane.state;
+  const { probes, probed, succeeded_at, failures } = lane.state;
   const line = (lines[probes % lines.length] as Line).name;
-  const from = PLACES[Math.floor(probes / lines.length) % PLACES.length] as ProbeRequest["from"];
-  return {
-    lane,
-    request: { line, from, after: probed, deliveredAt: succeeded_at, mayRepeat: isHeld(lane.state) },
-    isOnlyLine: lines.length === 1,
-  };
+  const round = Math.floor(probes / lines.length);
+  const place = PLACES[round % PLACES.length] as ProbeRequest["from"];
+  // Looking along the line reads part of it, which a missing credential gives no reason for.
+  const from = place === "along" && failures === 0 ? "back" : place;
+  const along = FRACTIONS[Math.floor(round / PLACES.length) % FRACTIONS.length] as number;
+  const request = { line, from, along, after: probed, deliveredAt: succeeded_at, mayRepeat: isHeld(lane.state) };
+  return { lane, request, isOnlyLine: lines.length === 1 };
+}
+
+/** For each host that 429s have paused, a row for a URL other than the one that was last refused. */
+function probesOfPauses(lines: Line[], now: number): PlannedProbe[] {
+  return lines.flatMap(({ name, lanes: [lane], front }): PlannedProbe | [] => {
+    if (lane?.name !== name || !front || lane.started >= MOST_SENDS_WHILE_PAUSED) return [];
+    if (!lane.takesOtherDestinations(now) || (lane !== lane.provider && lane.provider.isClosed(now))) return [];
+    const request = { line: name, along: 0, after: lane.state.probed, deliveredAt: 0, mayRepeat: true };
+    return { lane, request: { ...request, from: "other_destination" }, isOnlyLine: true };
+  });
 }

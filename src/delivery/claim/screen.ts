@@ -21,7 +21,7 @@ export class Screen {
     return claimed.filter((one) => {
       const { row } = one;
       this.#rows.take(row);
-      const sharesKeys = identitiesOf(row).some((identity) => known.has(identity));
+      const sharesKeys = !this.#rows.isBack(row) && identitiesOf(row).some((identity) => known.has(identity));
       for (const identity of identitiesOf(row)) known.add(identity);
 
       // Another claimed row has the same delivery keys. Give this one up, or both could send before either records it.

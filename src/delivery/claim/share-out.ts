@@ -17,7 +17,7 @@ export interface Source {
   front: Place;
   /** The most that it has to give. */
   rows: number;
-  turn: number;
+  lastClaim: number;
   /** How far ahead of their turn its rows are claimed. */
   aheadMs: number;
   /** Whether a row needs room on all of the lanes, or on any one. */
@@ -34,8 +34,11 @@ export interface Share<From extends Source> {
 }
 
 export interface Limits {
+  /** What is left of the run's limit on rows, and the whole of it. */
   rows: number;
+  allRows: number;
   requests: number;
+  remainingMs: number;
 }
 
 /** Adds what it shares out to `workload`. */
@@ -45,49 +48,77 @@ export function shareOut<From extends Source>(
   limits: Limits,
   now: number,
 ): Share<From>[] {
-  const rivals = RANKS.map((rank) => countProviders(sources, workload, rank));
+  const contests = RANKS.map((rank) => contestAt(rank, sources, workload, limits, now));
   const shares: Share<From>[] = [];
   let rowsLeft = Math.min(limits.rows, PAGE_ROWS);
 
   for (const source of sources.toSorted(compareTurns)) {
     if (rowsLeft <= 0) break;
-    const { rank } = source.front;
-    const among = rivals[rank] ?? 1;
-    const requests = Math.ceil(Math.min(REQUESTS_AHEAD, limits.requests) / among);
-    const roomOn = (lane: Lane) => {
-      const isLoaded = workload.sends(lane.provider, rank) > 0 && workload.bytes(lane.provider) >= BYTES_AHEAD / among;
-      const wanted = lane.path.map((one) => sendsAhead(one, source.aheadMs, now, requests));
-      const free = lane.path.map((one, index) => (wanted[index] ?? 0) - workload.sends(one, rank));
-      const rows = isLoaded || !workload.takesProvider(lane.provider, rank) ? 0 : Math.min(...free);
-      return { lane, rows, halfEmpty: rows >= Math.min(...wanted) / 2 };
-    };
-
-    const rooms = source.lanes.map(roomOn).sort((a, b) => a.rows - b.rows);
+    const contest = contests[source.front.rank] as Contest;
+    const rooms = source.lanes
+      .map((lane) => roomOn(lane, source, contest, workload, now))
+      .sort((a, b) => a.rows - b.rows);
     const room = (source.needs === "all" ? rooms[0] : rooms.at(-1)) ?? { rows: UNROUTED_ROWS, halfEmpty: true };
-    const rows = Math.min(
-      room.rows,
-      source.rows,
-      rowsLeft,
-      Math.ceil((limits.rows * Math.max(1, rooms.length)) / among),
-    );
+    const rows = Math.min(room.rows, source.rows, rowsLeft);
     if (rows <= 0) continue;
 
     const lanes = rooms.filter((one) => one.rows >= rows).map(({ lane }) => lane);
-    for (const lane of lanes) workload.add(lane, rank, rows);
+    for (const lane of lanes) workload.add(lane, source.front.rank, rows);
     shares.push({ source, rows, lanes, runsLow: room.halfEmpty });
     rowsLeft -= rows;
   }
   return shares;
 }
 
+/** How things stand among the providers that have rows of some priority, or of a higher one. */
+interface Contest {
+  providers: number;
+  /** Each one's part of the requests that are kept ready. */
+  requests: number;
+  /** How many lists and lines a provider has. */
+  sourcesOf(provider: Lane): number;
+  /** How much of the row limit a provider may take now. */
+  rowsFor(provider: Lane): number;
+}
+
+/** A quick lane would use up the row limit within seconds. So each lane's part is kept, as far as it could use it. */
+function contestAt(rank: number, sources: Source[], workload: Workload, limits: Limits, now: number): Contest {
+  const demands = new Map<Lane, { sources: number; rows: number }>();
+  for (const source of sources.filter(({ front }) => front.rank <= rank)) {
+    for (const lane of source.lanes) {
+      const { sources = 0, rows = 0 } = demands.get(lane.provider) ?? {};
+      const usable = Math.min(source.rows, lane.sendsIn(limits.remainingMs, now));
+      demands.set(lane.provider, { sources: sources + 1, rows: rows + usable });
+    }
+  }
+  const providers = Math.max(1, new Set([...demands.keys(), ...workload.providers(rank)]).size);
+  const partLeft = (provider: Lane) => Math.max(0, Math.ceil(limits.allRows / providers) - provider.claimed);
+  const keptFor = (provider: Lane) =>
+    Math.min(partLeft(provider), demands.get(provider)?.rows ?? 0, provider.sendsIn(limits.remainingMs, now));
+  const keptForAll = [...demands.keys()].reduce((sum, provider) => sum + keptFor(provider), 0);
+  return {
+    providers,
+    requests: Math.ceil(Math.min(REQUESTS_AHEAD, limits.requests) / providers),
+    sourcesOf: (provider) => demands.get(provider)?.sources ?? 1,
+    rowsFor: (provider) => Math.max(partLeft(provider), limits.rows - (keptForAll - keptFor(provider))),
+  };
+}
+
+function roomOn(lane: Lane, { front: { rank }, aheadMs }: Source, contest: Contest, workload: Workload, now: number) {
+  const { provider, batchSize } = lane;
+  const hasItsMemory =
+    workload.sends(provider, rank) > 0 && workload.bytes(provider) >= BYTES_AHEAD / contest.providers;
+  if (hasItsMemory || !workload.takesProvider(provider, rank)) return { lane, rows: 0, halfEmpty: false };
+
+  const wanted = (one: Lane) => sendsAhead(one, aheadMs, now, contest.requests);
+  const free = Math.min(...lane.path.map((one) => wanted(one) - workload.sends(one, rank)));
+  const partOfProvider = Math.ceil(wanted(provider) / contest.sourcesOf(provider) / batchSize) * batchSize;
+  const rows = Math.min(free, partOfProvider, contest.rowsFor(provider));
+  return { lane, rows, halfEmpty: free >= Math.min(...lane.path.map(wanted)) / 2 };
+}
+
 /** The most urgent first; then whichever has waited longest for a turn, in this run or before it; then the oldest. */
 function compareTurns(a: Source, b: Source): number {
   const triedAt = ({ lanes: [lane] }: Source) => lane?.state.tried_at ?? 0;
-  return a.front.rank - b.front.rank || a.turn - b.turn || triedAt(a) - triedAt(b) || a.front.at - b.front.at;
-}
-
-/** How many providers have rows that are at least this urgent, and so share what can be claimed. */
-function countProviders(sources: Source[], workload: Workload, rank: number): number {
-  const waiting = sources.flatMap(({ front, lanes }) => (front.rank <= rank ? lanes : []));
-  return Math.max(1, new Set([...waiting.map(({ provider }) => provider), ...workload.providers(rank)]).size);
+  return a.front.rank - b.front.rank || a.lastClaim - b.lastClaim || triedAt(a) - triedAt(b) || a.front.at - b.front.at;
 }

@@ -12,7 +12,7 @@ import type { Lines } from "../lanes/lines.ts";
 import { waitLimit } from "../rules/wait-limit.ts";
 import { countRows, DueLists, type Listed } from "./due-lists.ts";
 import { DueScan } from "./due-scan.ts";
-import { judgeLists, type Verdict } from "./overflow.ts";
+import { type SortedList, sortLists } from "./overflow.ts";
 import { routingReader } from "./routing.ts";
 import type { Scope } from "./scope.ts";
 
@@ -61,9 +61,9 @@ export class Sorter {
   }
 
   /** A drain for given rows takes nothing from lines, so it sends what it can and leaves the rest due. */
-  judge(now: number): Verdict[] {
+  sort(now: number): SortedList[] {
     const runMs = this.#scope.only ? Infinity : this.#run.budget.durationMs;
-    return judgeLists(this.lists.all, this.#lines, { runMs, rows: this.#mostListed }, now);
+    return sortLists(this.lists.all, this.#lines, { runMs, rows: this.#mostListed }, now);
   }
 
   /** The next pages of due rows, if there are any to read. Its result is a function that lists them. */
@@ -82,7 +82,7 @@ export class Sorter {
   }
 
   /** Takes the next rows from the lists that have to wait, and gives what to write to each. */
-  async park(waiting: Verdict[], now: number): Promise<Parking[]> {
+  async park(waiting: SortedList[], now: number): Promise<Parking[]> {
     const { maxWaitMs } = this.#run.settings;
     const ids = new Map<Listed["parkAs"], string>();
     const parkings: Parking[] = [];

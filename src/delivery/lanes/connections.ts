@@ -1,5 +1,5 @@
 // How the invocation's six connections are shared. A request cannot be taken back, so a lane that hangs keeps its
-// connection until the timeout. Each lane therefore has a share: how many connections may be taken, between them, by
+// connection until the timeout. Each lane therefore has a cap: how many connections may be taken, between them, by
 // lanes that are no more likely to answer than it is. Only a lane that is answering now can take the last one.
 
 import { CONNECTIONS } from "../../runtime/limits.ts";
@@ -17,18 +17,22 @@ export interface Evidence {
   latencyMs: number;
 }
 
-export function connectionShare({ failing, answeredInThisRun, deliveredBefore, latencyMs }: Evidence): number {
+export function connectionCap({ failing, answeredInThisRun, deliveredBefore, latencyMs }: Evidence): number {
   if (failing) return CONNECTIONS - 3;
   const slow = latencyMs >= SLOW_MS;
   if (answeredInThisRun) return slow ? CONNECTIONS - 1 : CONNECTIONS;
   return deliveredBefore && !slow ? CONNECTIONS - 1 : CONNECTIONS - 2;
 }
 
-/** The least share that a lane must have to start a request, given the shares of those in flight. */
-export function shareNeeded(inFlight: number[]): number {
-  let share = CONNECTIONS;
-  while (share > 0 && inFlight.filter((other) => other <= share).length < share) share -= 1;
-  return share + 1;
+/**
+ * The least cap that a lane must have to start a request, given the caps of those in flight. A cap is used up when that
+ * many requests have it or a lower one: with 3, 3, 3 and 4 in flight, both 3 and 4 are, so a lane needs 5.
+ */
+export function capNeeded(inFlight: number[]): number {
+  const isUsedUp = (cap: number) => inFlight.filter((other) => other <= cap).length >= cap;
+  let cap = CONNECTIONS;
+  while (cap > 0 && !isUsedUp(cap)) cap -= 1;
+  return cap + 1;
 }
 
 /**

@@ -1,6 +1,6 @@
 // When a lane is held, probed and released: pure functions of its stored state, an answer and the time.
 //
-//   working ──five failures in a row──> in doubt ──three probes fail, or no other row is left──> held
+//   working ──five failures in a row──> in doubt ──four probes fail, or no other row is left───> held
 //      └────────────────────── a missing or refused credential, or a quota ───────────────────────┘
 //
 // Any delivery makes it work again. A hold says that the lane fails for every row, which five rows cannot show: the
@@ -11,7 +11,7 @@ import { MINUTE } from "../../schedule/time.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
 
 const FAILURES_BEFORE_DOUBT = 5;
-const PROBES_BEFORE_HOLD = 3;
+const PROBES_BEFORE_HOLD = 4;
 const LONGEST_PROBE_GAP_MINUTES = 10;
 /** Rows whose failures caused a hold are in backoff, and need a tick or two to come back and join the line. */
 const IDLE_HOLD_MINUTES = 2;
@@ -22,6 +22,7 @@ export const NEW_LANE: LaneState = {
   error_code: null,
   probed: "",
   probes: 0,
+  latency_ms: 0,
   not_before: 0,
   tried_at: 0,
   succeeded_at: 0,

@@ -1,11 +1,23 @@
 import type { LaneSpec } from "../../channels/channel.ts";
+import { MINUTE, SECOND } from "../../schedule/time.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
-import { connectionShare } from "./connections.ts";
+import { connectionCap } from "./connections.ts";
 import { isFailing, NEW_LANE } from "./holds.ts";
 import { FIRST_PACE, type Pace, requestsIn, SHORT_PAUSE_MS } from "./pace.ts";
 
 /** A paced request is started this early, so that writing it down does not add to the gap between two. */
 const JOURNAL_MS = 100;
+/** A lane whose own pace is slower than this is left for later ticks. */
+const LONGEST_GAP_MS = 25 * SECOND;
+const REFUSALS_WHILE_PAUSED = 3;
+const RECENT_MS = 2 * MINUTE;
+
+/** A send that goes out on a closed lane, to find out whether the lane is closed to every row. */
+export interface Probe {
+  of: "failure" | "pause";
+  /** Its destination was chosen as the next in turn. */
+  inTurn: boolean;
+}
 
 /** What one run knows of one lane. It makes no calls and keeps no time. */
 export class Lane {
@@ -25,6 +37,8 @@ export class Lane {
   readonly inFlight: number[] = [];
   /** How many requests this run has started. */
   started = 0;
+  /** How many rows this run has claimed for it, if it is a provider's lane. */
+  claimed = 0;
   #nextStart = 0;
 
   constructor(name: string, spec: LaneSpec, batchSize: number, provider?: Lane) {
@@ -35,13 +49,22 @@ export class Lane {
     this.path = provider ? [this, provider] : [this];
   }
 
+  /** The provider has asked for a pause that is too long to sit out. The lane's own pace is not one. */
   isPaused(now: number): boolean {
-    return this.state.not_before > now + SHORT_PAUSE_MS;
+    return this.state.not_before > now + SHORT_PAUSE_MS + Math.min(this.spec.spacingMs ?? 0, LONGEST_GAP_MS);
   }
 
-  /** This run cannot send on it. A probe is what finds out whether a failing lane works, so that stops no probe. */
-  isClosed(now: number, forProbe = false): boolean {
-    return this.isPaused(now) || this.worker === "another run" || (!forProbe && isFailing(this.state));
+  /** A host's 429s may be about some of its URLs alone, so while it is paused it is tried with others. */
+  takesOtherDestinations(now: number): boolean {
+    const isHost = !this.provider.spec.spacingMs && !isFailing(this.state);
+    return isHost && this.isPaused(now) && this.state.probes < REFUSALS_WHILE_PAUSED;
+  }
+
+  /** This run cannot send on it, or if `probe` is given, cannot send that. */
+  isClosed(now: number, probe?: Probe): boolean {
+    if (this.worker === "another run") return true;
+    if (this.isPaused(now)) return !(probe?.of === "pause" && this.takesOtherDestinations(now));
+    return isFailing(this.state) && probe?.of !== "failure";
   }
 
   /** Neither it nor its provider's lane is closed. */
@@ -49,22 +72,28 @@ export class Lane {
     return !this.path.some((lane) => lane.isClosed(now));
   }
 
-  /** When the next request may be started. It still leaves no sooner than `not_before`. */
-  get opensAt(): number {
-    return Math.max(this.#nextStart, this.state.not_before - Math.min(this.spec.spacingMs ?? 0, JOURNAL_MS));
+  /** When the next request may leave. On a paused host, the only sends that are queued are not bound by the pause. */
+  nextDeparture(now: number): number {
+    return !this.spec.spacingMs && this.isPaused(now) ? 0 : this.state.not_before;
+  }
+
+  /** When the next request may be started. */
+  opensAt(now: number): number {
+    return Math.max(this.#nextStart, this.nextDeparture(now) - Math.min(this.spec.spacingMs ?? 0, JOURNAL_MS));
   }
 
   canStart(now: number): boolean {
-    return this.opensAt <= now && this.inFlight.length < (this.spec.serial ? 1 : this.pace.width);
+    return this.opensAt(now) <= now && this.inFlight.length < this.#width(now);
   }
 
   /** How many sends it could start in `ms`. */
   sendsIn(ms: number, now: number): number {
-    return this.batchSize * requestsIn(ms, this.spec, this.latencyMs(now));
+    const remembered = this.#deliveredJustBefore(now) ? this.state.latency_ms : 0;
+    return this.batchSize * requestsIn(ms, this.spec, Math.max(remembered, this.latencyMs(now)));
   }
 
-  connectionShare(now: number): number {
-    return connectionShare({
+  connectionCap(now: number): number {
+    return connectionCap({
       failing: isFailing(this.state) || this.state.failures > 0,
       answeredInThisRun: this.pace.latencyMs !== undefined,
       deliveredBefore: this.state.succeeded_at > 0,
@@ -92,5 +121,17 @@ export class Lane {
   /** A request that has yet to end takes at least as long as it has taken so far. */
   latencyMs(now: number): number {
     return Math.max(this.pace.latencyMs ?? 0, now - (this.inFlight[0] ?? now));
+  }
+
+  /** A consumer that took over a moment ago does not start from a single request again. */
+  #width(now: number): number {
+    if (this.spec.serial) return 1;
+    return this.provider.#deliveredJustBefore(now) && this.pace.latencyMs === undefined ? 3 : this.pace.width;
+  }
+
+  /** It has not answered this run, but it was working through a line for the one before. */
+  #deliveredJustBefore(now: number): boolean {
+    const { latency_ms, succeeded_at, failures } = this.state;
+    return this.pace.latencyMs === undefined && latency_ms > 0 && failures === 0 && now - succeeded_at < RECENT_MS;
   }
 }

@@ -74,7 +74,7 @@ export class Lanes {
   }
 
   /** Makes lanes ready for sending: each is read, and a paced one is then worked by this run or by another. */
-  prepare(lanes: Lane[]): Operation<unknown> {
+  readAndTake(lanes: Lane[]): Operation<unknown> {
     const isFree = ({ provider }: Lane) => provider.spec.spacingMs && provider.worker === "nobody";
     const wanted = [...new Set(lanes.filter(isFree).map(({ provider }) => provider))];
     const reading = this.read(lanes.filter((lane) => isFree(lane) || !this.isRead(lane)));
@@ -125,15 +125,17 @@ export class Lanes {
   }
 
   /**
-   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, whose turns and limits on waiting
-   * go by when they were last tried and last delivered. Call it only while nothing is queued or in flight.
+   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, so the next run needs to know when they
+   * were last tried, when they last delivered and how fast they are. Call it only while nothing is queued or in flight.
    */
   leave(awaited: Lane[], now: number): Operation {
     const withLines = new Set(awaited.flatMap(({ path }) => path));
     for (const [lane, stored] of this.#stored) {
       const { tried_at, not_before } = lane.state;
       const keepsPace = not_before > Math.max(now, stored.not_before);
-      if (keepsPace || (withLines.has(lane) && tried_at > stored.tried_at)) this.#unsaved.set(lane, lane.state);
+      const workedLine = withLines.has(lane) && tried_at > stored.tried_at;
+      if (workedLine) lane.state = { ...lane.state, latency_ms: Math.round(lane.pace.latencyMs ?? 0) };
+      if (keepsPace || workedLine) this.#unsaved.set(lane, lane.state);
     }
     const worked = this.all.filter(({ worker }) => worker === "this run");
     const names = worked.map(({ name }) => name);

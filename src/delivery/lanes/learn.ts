@@ -1,6 +1,6 @@
 // Which of a request's lanes an answer is about. What it then means for each is in holds.ts and pace.ts.
 
-import type { Outcome } from "../../channels/outcome.ts";
+import type { Deferred, Outcome } from "../../channels/outcome.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
 import {
   afterDelivery,
@@ -12,13 +12,8 @@ import {
   isInDoubt,
   type Rejection,
 } from "./holds.ts";
-import type { Lane } from "./lane.ts";
-import { afterAnswer, type Pace, pauseAfterThrottle } from "./pace.ts";
-
-export interface Probe {
-  /** Its destination was chosen as the next in turn. */
-  inTurn: boolean;
-}
+import type { Lane, Probe } from "./lane.ts";
+import { afterAnswer, afterFalseAlarm, type Pace, pauseAfterThrottle } from "./pace.ts";
 
 /** How one request ended. */
 export interface Answer extends Omit<Rejection, "outcome"> {
@@ -45,33 +40,50 @@ export function learn(own: Lane, answer: Answer, now: number): Lesson[] {
 }
 
 function learnOne(lane: Lane, own: Lane, answer: Answer, now: number): Lesson {
-  const { outcome, durationMs, probe } = answer;
+  const { outcome, durationMs } = answer;
   const unchanged = { lane, state: lane.state, pace: lane.pace };
-  const lesson = { ...unchanged, pace: afterAnswer(lane.pace, outcome, durationMs) };
-  if (outcome.kind === "delivered") return { ...lesson, state: afterDelivery(lane.state, lane.isPaused(now), now) };
-
-  if (outcome.kind === "failed") {
-    // A failed probe says nothing new about a lane that works, and an outage is no fault of a credential.
-    if (probe && !isFailing(lane.state)) return unchanged;
-    if (lane.spec.credentialOnly && !isHeld(lane.state)) return lesson;
-    return lane.isPaused(now) ? lesson : { ...lesson, state: afterFailure(lane.state, { ...answer, outcome }) };
+  const answered = { ...unchanged, pace: afterAnswer(lane.pace, outcome, durationMs) };
+  if (outcome.kind === "delivered") {
+    const pace = isInDoubt(lane.state) ? afterFalseAlarm(answered.pace) : answered.pace;
+    return { lane, pace, state: afterDelivery(lane.state, lane.isPaused(now), now) };
   }
-
+  if (outcome.kind === "failed") {
+    // A failed probe says nothing new about a lane that works.
+    const isNews = answer.probe?.of !== "failure" || isFailing(lane.state);
+    return isNews ? learnFailure(answered, { ...answer, outcome }, now) : unchanged;
+  }
   if (outcome.hold) {
     const refused = outcome.hold === "own" ? own : own.provider;
     return lane === refused ? { ...unchanged, state: afterRefusal(lane.state, outcome, now) } : unchanged;
   }
-
   // A 429 is for the narrowest paced lane to sit out.
-  if (lane !== (own.path.find(({ spec }) => spec.spacingMs) ?? own)) return unchanged;
-  const until = pauseAfterThrottle(lane.spec, lesson.pace, outcome.retryAfterMs, now);
+  const throttled = own.path.find(({ spec }) => spec.spacingMs) ?? own;
+  return lane === throttled ? learnThrottle(answered, outcome, answer.destination, now) : unchanged;
+}
+
+function learnFailure({ lane, state, pace }: Lesson, rejection: Rejection, now: number): Lesson {
+  // An outage is no fault of a credential.
+  if (lane.isPaused(now) || (lane.spec.credentialOnly && !isHeld(state))) return { lane, state, pace };
+  const isExcused = pace.excuses > 0 && rejection.outcome.cause === "lane" && !isFailing(state);
+  if (isExcused) return { lane, state, pace: { ...pace, excuses: pace.excuses - rejection.failedAt.length } };
+  return { lane, pace, state: afterFailure(state, rejection) };
+}
+
+function learnThrottle(lesson: Lesson, { code, retryAfterMs }: Deferred, destination: string, now: number): Lesson {
+  const { lane, state } = lesson;
+  if (lane.takesOtherDestinations(now)) {
+    const probes = state.probes + Number(destination !== state.probed);
+    return { ...lesson, state: { ...state, probes, probed: destination } };
+  }
+  const until = pauseAfterThrottle(lane.spec, lesson.pace, retryAfterMs, now);
   if (until === undefined) return lesson;
-  const error_code = isFailing(lane.state) ? lane.state.error_code : outcome.code;
-  const state = { ...lane.state, error_code, not_before: Math.max(lane.state.not_before, until) };
-  return { lane, state, pace: { ...lesson.pace, width: 1 } };
+  const isNewPause = !isFailing(state) && !lane.isPaused(now);
+  const cause = isNewPause ? { error_code: code, probes: 0, probed: destination } : {};
+  const paused = { ...state, ...cause, not_before: Math.max(state.not_before, until) };
+  return { lane, state: paused, pace: { ...lesson.pace, width: 1 } };
 }
 
 function countProbe(lesson: Lesson, { probe, destination }: Answer, now: number): Lesson {
-  if (!probe || !isFailing(lesson.lane.state) || !isFailing(lesson.state)) return lesson;
+  if (probe?.of !== "failure" || !isFailing(lesson.lane.state) || !isFailing(lesson.state)) return lesson;
   return { ...lesson, state: afterFailedProbe(lesson.state, now, probe.inTurn ? destination : undefined) };
 }

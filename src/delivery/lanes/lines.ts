@@ -12,7 +12,7 @@ export interface Line {
   /** Null if live runs have claimed all of it. */
   front: Place | null;
   /** The number of the last claim that took from it, so that lines take turns. */
-  turn: number;
+  lastClaim: number;
 }
 
 /** What a run knows of the lines in D1: which there are and who is at the front, but not their length. */
@@ -43,7 +43,8 @@ export class Lines {
    */
   laneToWaitOn(own: Lane, rank: number, now: number, isFull: (lane: Lane) => boolean): Lane | undefined {
     const blocked = own.path.find((lane) => lane.isClosed(now) || this.#isAhead(lane, rank) || isFull(lane));
-    return blocked && this.has(own) ? own : blocked;
+    if (!blocked) return undefined;
+    return this.has(own) ? own : blocked;
   }
 
   /** Notes that a row for `destination` is being put in a line. */
@@ -96,7 +97,7 @@ export class Lines {
   #add(name: string): Line {
     const known = this.#byName.get(name);
     if (known) return known;
-    const line = { name, lanes: lanesOfLine(name).map((lane) => this.#lanes.get(lane)), front: null, turn: 0 };
+    const line = { name, lanes: lanesOfLine(name).map((lane) => this.#lanes.get(lane)), front: null, lastClaim: 0 };
     this.#byName.set(name, line);
     for (const lane of line.lanes) this.#byLane.set(lane, (this.#byLane.get(lane) ?? new Set()).add(line));
     return line;

@@ -9,6 +9,7 @@ import { MINUTE, SECOND, startOfMinute } from "../../schedule/time.ts";
 export const SHORT_PAUSE_MS = 5 * SECOND;
 /** A host that takes this long leaves two connections free, or a new lane would wait as long for its first. */
 const VERY_SLOW_MS = 5 * SECOND;
+const FIRST_EXCUSES = 20;
 
 export interface Pace {
   /** How many requests may be in flight. It starts at one, in case the lane hangs. */
@@ -17,16 +18,25 @@ export interface Pace {
   throttles: number;
   /** A moving average. Undefined until a request has ended. */
   latencyMs: number | undefined;
+  /** How often a probe has shown that a run of failures was the rows' own doing. */
+  falseAlarms: number;
+  /** How many more failures are put down to the rows, and not counted against the lane. */
+  excuses: number;
 }
 
-export const FIRST_PACE: Pace = { width: 1, throttles: 0, latencyMs: undefined };
+export const FIRST_PACE: Pace = { width: 1, throttles: 0, latencyMs: undefined, falseAlarms: 0, excuses: 0 };
 
 export function afterAnswer(pace: Pace, outcome: Outcome, durationMs: number): Pace {
   const latencyMs = (durationMs + 3 * (pace.latencyMs ?? durationMs)) / 4;
   if (outcome.kind === "deferred") return { ...pace, latencyMs, throttles: pace.throttles + (outcome.hold ? 0 : 1) };
   if (outcome.kind === "failed" && outcome.cause === "lane") return { ...pace, latencyMs, width: 1 };
   const widest = latencyMs >= VERY_SLOW_MS ? CONNECTIONS - 2 : CONNECTIONS;
-  return { latencyMs, throttles: 0, width: Math.min(widest, pace.width * 3) };
+  return { ...pace, latencyMs, throttles: 0, width: Math.min(widest, pace.width * 3) };
+}
+
+/** The lane has more rejected rows ahead. Twice as many pass each time, or each five would cost another round of probes. */
+export function afterFalseAlarm(pace: Pace): Pace {
+  return { ...pace, falseAlarms: pace.falseAlarms + 1, excuses: FIRST_EXCUSES * 2 ** pace.falseAlarms };
 }
 
 /**

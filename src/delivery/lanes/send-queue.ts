@@ -1,8 +1,7 @@
 import { compareRows, type Place } from "../../notification/line.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
-import type { Lane } from "./lane.ts";
-import type { Probe } from "./learn.ts";
+import type { Lane, Probe } from "./lane.ts";
 import { Workload } from "./workload.ts";
 
 /** A batch's body is stored as one D1 value, and escaping can make text several times longer. */
@@ -15,7 +14,6 @@ export interface Send {
   route: Route;
   /** Its narrowest lane. */
   lane: Lane;
-  /** It goes out on a failing lane, to see whether that works for it. */
   probe?: Probe;
   /** Its batch was refused as a whole, so it goes by itself. */
   alone?: boolean;
@@ -87,7 +85,7 @@ export class SendQueue {
 
   /** When pacing next lets a lane go. */
   nextOpening(now: number): number {
-    const openings = [...this.#byLane.keys()].map((lane) => Math.max(lane.opensAt, lane.provider.opensAt));
+    const openings = [...this.#byLane.keys()].map((lane) => Math.max(lane.opensAt(now), lane.provider.opensAt(now)));
     return Math.min(...openings.filter((opening) => opening > now));
   }
 }

@@ -21,7 +21,7 @@ export class Workload {
   /** For each rank, the sends of that rank or a more urgent one. */
   readonly #sends = new Map<Lane, number[]>();
   readonly #bytes = new Map<Lane, number>();
-  /** How many providers have sends, by rank and share of the connections. */
+  /** How many providers have sends, by rank and cap on connections. */
   readonly #groups = new Map<string, number>();
   readonly #now: number;
 
@@ -55,14 +55,14 @@ export class Workload {
 
   /**
    * With thousands of hosts, even one row each would fill the run, so only so many have sends ready at a time. They
-   * are counted apart by their share of the connections, or hosts that hang would keep out those that answer.
+   * are counted apart by their cap on connections, or hosts that hang would keep out those that answer.
    */
   takesProvider(provider: Lane, rank: number): boolean {
     return this.sends(provider, rank) > 0 || this.#groupSize(provider, rank) < REQUESTS_AHEAD;
   }
 
   #groupOf(provider: Lane, rank: number): string {
-    return `${rank} ${provider.connectionShare(this.#now)}`;
+    return `${rank} ${provider.connectionCap(this.#now)}`;
   }
 
   #groupSize(provider: Lane, rank: number): number {

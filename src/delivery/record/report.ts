@@ -28,8 +28,13 @@ export class Report {
     this.#tally = tally;
   }
 
-  claimed(rows: number): void {
-    this.#tally.claimed += rows;
+  claimed(): void {
+    this.#tally.claimed += 1;
+  }
+
+  /** A claim turned out not to be work on the row, and does not count against the limit. */
+  unclaimed(): void {
+    this.#tally.claimed -= 1;
   }
 
   /** The record of a delivery is its marker. */

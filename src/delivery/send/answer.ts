@@ -31,7 +31,8 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
     const outcome = outcomes[index] ?? overall;
     const send = byKey.get(subject.delivery_key);
     if (send) ends.push({ send, kind: "answered", outcome });
-    if (send || outcome.kind === "delivered") attempts.push({ subject, outcome, stamp, probe: !!send?.probe });
+    if (send || outcome.kind === "delivered")
+      attempts.push({ subject, outcome, stamp, probe: send?.probe?.of === "failure" });
   }
   return { answer, closings, ends, attempts };
 }
@@ -44,7 +45,7 @@ export function resultOfMissingCredential(sends: Batch, outcome: Deferred, stamp
       subject: subjectOf(occurrence.row, destination),
       outcome,
       stamp,
-      probe: !!probe,
+      probe: probe?.of === "failure",
     })),
   };
 }

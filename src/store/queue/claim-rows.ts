@@ -23,14 +23,18 @@ export interface LineShare {
 
 export interface ProbeRequest {
   line: string;
-  /** Where to look: at either end of the line, or among the rows for the destination that follows `after`. */
-  from: "back" | "next_destination" | "front";
+  /** Where to look: at either end of the line, part of the way along it, or at the destination that follows `after`. */
+  from: "back" | "front" | "along" | "next_destination" | "other_destination";
+  /** How far along, from 0 to 1. */
+  along: number;
   after: string;
   /** When the lane last delivered. A row that has failed since then is passed over. */
   deliveredAt: number;
   /** If every row has failed, take the one that has been left alone longest. */
   mayRepeat: boolean;
 }
+
+const ROWS_LOOKED_ALONG = 200;
 
 /** See `UNTIMED` in the schema. */
 const IS_UNTIMED = sql`(notifications.recurrence IS NULL AND notifications.parent_id IS NULL
@@ -84,12 +88,19 @@ export function claimProbes(requests: ProbeRequest[], claimant: Claimant): Opera
     sql`(SELECT id FROM notifications ${among} AND ${isFree(claimant)} AND ${condition} ORDER BY ${sql.raw(order)} LIMIT 1)`;
   const repeat = (among: SQL) => sql`iif(${field("mayRepeat")}, ${first(among, "updated_at", sql`true`)}, NULL)`;
 
-  const chosen = sql`coalesce(
-    iif(${field("from")} = 'next_destination',
-      coalesce(${first(oneDestination, "occurrence_at DESC, id DESC")}, ${repeat(oneDestination)}), NULL),
-    iif(${field("from")} = 'front',
-      ${first(wholeLine, "rank, occurrence_at, id")}, ${first(wholeLine, "rank DESC, occurrence_at DESC, id DESC")}),
-    ${repeat(wholeLine)})`;
+  const along = sql`(SELECT ids ->> CAST(json_array_length(ids) * ${field("along")} AS INTEGER) FROM (
+    SELECT json_group_array(id) AS ids FROM (SELECT id FROM notifications ${wholeLine} AND ${isFree(claimant)} AND ${notFailed}
+      ORDER BY rank, occurrence_at, id LIMIT ${ROWS_LOOKED_ALONG})))`;
+
+  const chosen = sql`iif(${field("from")} = 'other_destination',
+    iif(${destination} <> ${field("after")}, ${first(oneDestination, "occurrence_at, id", sql`true`)}, NULL),
+    coalesce(
+      iif(${field("from")} = 'next_destination',
+        coalesce(${first(oneDestination, "occurrence_at DESC, id DESC")}, ${repeat(oneDestination)}), NULL),
+      iif(${field("from")} = 'along', ${along}, NULL),
+      iif(${field("from")} = 'front',
+        ${first(wholeLine, "rank, occurrence_at, id")}, ${first(wholeLine, "rank DESC, occurrence_at DESC, id DESC")}),
+      ${repeat(wholeLine)}))`;
   return claimWithinBytes(
     sql`SELECT ${chosen} AS chosen, probe.key AS turn FROM json_each(${JSON.stringify(requests)}) AS probe LIMIT -1`,
     claimant,

@@ -19,7 +19,17 @@ export interface LaneChange extends LaneState {
   known_held_since: number | null;
 }
 
-const LEARNED = ["failures", "held_since", "error_code", "probed", "probes", "not_before", "tried_at", "succeeded_at"];
+const LEARNED = [
+  "failures",
+  "held_since",
+  "error_code",
+  "probed",
+  "probes",
+  "latency_ms",
+  "not_before",
+  "tried_at",
+  "succeeded_at",
+];
 const STORED = sql`lane, ${columnList(LEARNED)}, iif(worked_by IN ${LIVE_RUNS}, worked_by, NULL) AS worked_by`;
 
 export function readLanes(names: string[]): Operation<StoredLane[]> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { judgeLists } from "../../../src/delivery/claim/overflow.ts";
+import { sortLists } from "../../../src/delivery/claim/overflow.ts";
 import { createLanes, NOW } from "../../support/lanes.ts";
 
 /** For each list, given as its lanes and its length, the lanes that it has to wait on. */
@@ -9,8 +9,8 @@ function awaited({ lane, lines }, lists, room) {
     rank: 1,
     rows: Array(length),
   }));
-  const verdicts = judgeLists(full, lines, { runMs: 50_000, rows: 20_000, ...room }, NOW);
-  return verdicts.map((verdict) => verdict.awaited.map(({ name }) => name).join());
+  const sorteds = sortLists(full, lines, { runMs: 50_000, rows: 20_000, ...room }, NOW);
+  return sorteds.map((sorted) => sorted.awaited.map(({ name }) => name).join());
 }
 
 test("rows wait only if their lane cannot send them all in this run", () => {

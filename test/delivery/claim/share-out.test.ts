@@ -7,7 +7,7 @@ const source = (lanes, more) => ({
   lanes: [lanes].flat(),
   front: { rank: 1, at: NOW },
   rows: Infinity,
-  turn: 0,
+  lastClaim: 0,
   aheadMs: 2000,
   needs: "any",
   ...more,
@@ -16,7 +16,12 @@ const source = (lanes, more) => ({
 function share(sources, { queued = [], ...limits } = {}) {
   const workload = new Workload(NOW);
   for (const sends of queued) workload.add(...sends);
-  return shareOut(sources, workload, { rows: 10_000, requests: 1000, ...limits }, NOW);
+  return shareOut(
+    sources,
+    workload,
+    { rows: 10_000, allRows: limits.rows ?? 10_000, requests: 1000, remainingMs: 50_000, ...limits },
+    NOW,
+  );
 }
 
 const rowsOf = (...args) => Object.fromEntries(share(...args).map(({ source, rows }) => [source.lanes[0]?.name, rows]));
@@ -41,11 +46,11 @@ test("hosts divide the requests that are kept ready, and what is left of the row
 test("the last rows of the limit go by priority, then to whoever has waited longest for a turn, then by age", () => {
   const { lane } = createLanes();
   const sources = [
-    source(lane("webhook:urgent"), { front: { rank: 0, at: NOW }, turn: 9 }),
+    source(lane("webhook:urgent"), { front: { rank: 0, at: NOW }, lastClaim: 9 }),
     source(lane("webhook:older"), { front: { rank: 1, at: NOW - 1 } }),
     source(lane("webhook:newer")),
     source(lane("webhook:tried", { tried_at: 1 }), { front: { rank: 1, at: 1 } }),
-    source(lane("webhook:served"), { turn: 1, front: { rank: 1, at: 1 } }),
+    source(lane("webhook:served"), { lastClaim: 1, front: { rank: 1, at: 1 } }),
   ];
   for (const [index, first] of sources.entries()) {
     expect(share(sources.slice(index).toReversed(), { rows: 1 }).map((one) => one.source)).toEqual([first]);
@@ -89,4 +94,19 @@ test("rows for two lanes are claimed at the slower one's pace from a list, and a
   const lanes = [lane("slack:C1"), lane("webhook:h")];
   expect(share([source(lanes, { needs: "all" })])).toMatchObject([{ rows: 2, lanes }]);
   expect(share([source(lanes)])).toMatchObject([{ rows: 50, lanes: [lanes[1]] }]);
+});
+
+test("a quick lane leaves a paced one as much of the row limit as that could still use", () => {
+  const { lane } = createLanes();
+  const host = Object.assign(lane("webhook:h"), { claimed: 940 });
+  expect(rowsOf([source(host), source(lane("slack:C1"))], { rows: 60, allRows: 1000 })).toEqual({
+    "webhook:h": 10,
+    "slack:C1": 2,
+  });
+});
+
+test("a provider's lines divide its room", () => {
+  const { lane } = createLanes();
+  const shares = share([source(lane("slack"), { front: { rank: 1, at: 1 } }), source(lane("slack"))]);
+  expect(shares.map(({ rows }) => rows)).toEqual([5, 5]);
 });

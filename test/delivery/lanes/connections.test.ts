@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { connectionShare, shareNeeded } from "../../../src/delivery/lanes/connections.ts";
+import { capNeeded, connectionCap } from "../../../src/delivery/lanes/connections.ts";
 
 const unknown = { failing: false, answeredInThisRun: false, deliveredBefore: false, latencyMs: 0 };
 
@@ -10,8 +10,8 @@ test.each([
   [{ deliveredBefore: true }, 5],
   [{ answeredInThisRun: true, latencyMs: 2000 }, 5],
   [{ answeredInThisRun: true, latencyMs: 1999 }, 6],
-])("a lane that is %j has a share of %i", (evidence, share) => {
-  expect(connectionShare({ ...unknown, ...evidence })).toBe(share);
+])("a lane that is %j has a cap of %i", (evidence, cap) => {
+  expect(connectionCap({ ...unknown, ...evidence })).toBe(cap);
 });
 
 test.each([
@@ -22,6 +22,6 @@ test.each([
   [[6, 6, 6, 6, 6], 1],
   [[3, 3, 3, 6, 6], 4],
   [[6, 6, 6, 6, 6, 6], 7],
-])("with shares of %j in flight, a lane needs %i", (inFlight, needed) => {
-  expect(shareNeeded(inFlight)).toBe(needed);
+])("with caps of %j in flight, a lane needs %i", (inFlight, needed) => {
+  expect(capNeeded(inFlight)).toBe(needed);
 });

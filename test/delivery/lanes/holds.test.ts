@@ -41,8 +41,8 @@ describe("failures", () => {
   });
 });
 
-test("a lane in doubt is held by its third failed probe", () => {
-  const states = [0, 1, 2].map((probes) => afterFailedProbe(lane({ failures: 5, probes }), NOW));
+test("a lane in doubt is held by its fourth failed probe", () => {
+  const states = [1, 2, 3].map((probes) => afterFailedProbe(lane({ failures: 5, probes }), NOW));
   expect(states.map(isHeld)).toEqual([false, false, true]);
 });
 

@@ -40,7 +40,7 @@ test.each([
 });
 
 test("a failed probe is counted on the lane that fails, and says nothing of one that works", () => {
-  const states = after("slack:C1", DOWN, { own: { held_since: 1 }, probe: { inTurn: false } });
+  const states = after("slack:C1", DOWN, { own: { held_since: 1 }, probe: { of: "failure", inTurn: false } });
   expect(states).toMatchObject([
     { probes: 1, probed: "" },
     { probes: 0, failures: 0 },
@@ -48,12 +48,27 @@ test("a failed probe is counted on the lane that fails, and says nothing of one 
 });
 
 test("only a probe that was chosen in turn moves the turn on", () => {
-  expect(after("webhook:h#S", DOWN, { provider: { held_since: 1 }, probe: { inTurn: true } })[1]).toMatchObject({
+  expect(
+    after("webhook:h#S", DOWN, { provider: { held_since: 1 }, probe: { of: "failure", inTurn: true } })[1],
+  ).toMatchObject({
     probed: "d",
   });
 });
 
 test("a delivery releases both lanes", () => {
-  const both = { own: { held_since: 1 }, provider: { held_since: 1 }, probe: { inTurn: false } };
+  const both = { own: { held_since: 1 }, provider: { held_since: 1 }, probe: { of: "failure", inTurn: false } };
   expect(after("slack:C1", delivered(), both)).toMatchObject([{ held_since: null }, { held_since: null }]);
+});
+
+test("once a probe has shown a lane in doubt to work, twice as many failures are put down to the rows each time", () => {
+  const { lane } = createLanes();
+  const host = lane("webhook:h");
+  const teach = (outcome) => Object.assign(host, learn(host, { outcome, durationMs: 1, failedAt: [NOW + 1] }, NOW)[0]);
+  const failuresUntilDoubt = () => {
+    let failures = 0;
+    for (; host.isOpen(NOW); failures++) teach(DOWN);
+    teach(delivered());
+    return failures;
+  };
+  expect([failuresUntilDoubt(), failuresUntilDoubt(), failuresUntilDoubt()]).toEqual([5, 25, 45]);
 });

@@ -5,8 +5,8 @@ const never = () => false;
 
 test.each([
   ["it is open", {}, {}, undefined],
-  ["its pause is short", { not_before: NOW + 5000 }, {}, undefined],
-  ["its pause is long", { not_before: NOW + 5001 }, {}, "slack:C1"],
+  ["its pause is at most 5 s beyond its pace", { not_before: NOW + 6000 }, {}, undefined],
+  ["its pause is long", { not_before: NOW + 7000 }, {}, "slack:C1"],
   ["its workspace is held", {}, { held_since: 1 }, "slack"],
   ["its workspace is in doubt", {}, { failures: 5 }, "slack"],
   ["both are held", { held_since: 1 }, { held_since: 1 }, "slack:C1"],

@@ -2,13 +2,14 @@ import { expect, test } from "vitest";
 import { mayStart } from "../../../src/delivery/lanes/may-start.ts";
 import { createLanes, NOW } from "../../support/lanes.ts";
 
+const BUDGET = { durationMs: 50_000, remainingMs: 40_000, spareCalls: 900 };
 const may = (lane, traffic, now = NOW) =>
-  mayStart({ inFlight: [], waiting: [], isEnding: false, ...traffic }, now)(lane);
+  mayStart({ inFlight: [], waiting: [], budget: BUDGET, timeoutMs: 10_000, ...traffic }, now)(lane);
 
 test("near the end of a run, only a lane that is answering starts", () => {
   const { lane } = createLanes();
   const lanes = [lane("webhook:a", { succeeded_at: 1 }), lane("webhook:b", {}, { latencyMs: 100 })];
-  expect(lanes.map((one) => may(one, { isEnding: true }))).toEqual([false, true]);
+  expect(lanes.map((one) => may(one, { budget: { ...BUDGET, remainingMs: 4999 } }))).toEqual([false, true]);
 });
 
 test("a slow lane leaves the last connection for a paced one that waits, and a quick lane need not", () => {
@@ -35,4 +36,11 @@ test("a Slack channel has one request at a time, a second apart, and its workspa
   ]);
   for (const one of first.path) one.end(NOW);
   expect([may(first, {}, NOW + 999), may(first, {}, NOW + 1000)]).toEqual([false, true]);
+});
+
+test("a host stops once it has had as many calls as are left, if a paced lane could use those", () => {
+  const { lane } = createLanes();
+  const host = Object.assign(lane("webhook:a"), { started: 22 });
+  const given = (spareCalls, ...others) => may(host, { waiting: [host, ...others], budget: { ...BUDGET, spareCalls } });
+  expect([given(23, lane("slack:C1")), given(22, lane("slack:C1")), given(22)]).toEqual([true, false, true]);
 });
