@@ -11,6 +11,7 @@ export const FLAGS = {
 
   "error-code": text("code", "Such as timeout or http_500"),
   reason: text("reason", "exhausted, permanent, partial, expired or invalid"),
+  lane: text("lane", "Such as email, slack:C0123 or webhook:hooks.example.com"),
   tag: text("tag", "The notification's tag"),
   "user-id": text("id", "The notification's user_id"),
   "notification-id": text("id", "A notification, or a series with its leftovers"),
@@ -20,6 +21,7 @@ export const FLAGS = {
   limit: text("number", "How many to list: 25 by default, 200 at most"),
   cursor: text("cursor", "Go on from the page that gave this"),
   all: toggle("Every dead letter"),
+  "skip-expired": toggle("Leave out those that are past their expires_after_ms"),
   "dry-run": toggle("Count the matches, and change nothing"),
 
   email: list("address", "Send to this mailbox"),

@@ -7,6 +7,7 @@ import { doctor, status } from "./commands/health.ts";
 import { run, tick } from "./commands/runs.ts";
 import { preview, send } from "./commands/schedule.ts";
 import { show } from "./commands/show.ts";
+import { waiting } from "./commands/waiting.ts";
 import { EXIT, type ExitCode, Failure } from "./exit.ts";
 import { FLAGS, type FlagName, type Flags } from "./flags.ts";
 import { align, printable, printableJson } from "./table.ts";
@@ -18,7 +19,9 @@ export interface Terminal {
   err(text: string): void;
 }
 
-const COMMANDS = new Map(Object.entries({ status, doctor, dead, show, replay, discard, send, preview, tick, run }));
+const COMMANDS = new Map(
+  Object.entries({ status, doctor, waiting, dead, show, replay, discard, send, preview, tick, run }),
+);
 const COMMON_FLAGS: FlagName[] = ["url", "token", "json", "help"];
 
 export async function runCli([name, ...args]: string[], flags: Flags, terminal: Terminal): Promise<ExitCode> {

@@ -41,3 +41,8 @@ export function align(rows: Cell[][]): string[] {
 export function toSeconds(iso: string | null | undefined): string | undefined {
   return iso?.replace(/\.\d+Z$/, "Z");
 }
+
+/** The Worker stops counting at 1,000. */
+export function capped(count: number): string {
+  return count < 1000 ? String(count) : `${count} or more`;
+}

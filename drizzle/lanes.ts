@@ -22,6 +22,8 @@ export const lanes = sqliteTable(
     probes: integer().notNull().default(0),
     /** How long its requests took, in the last run that saved it. */
     latency_ms: integer().notNull().default(0),
+    /** What a hold's refusal said, such as which secret is not set. */
+    refusal: text(),
   },
   (row) => [index("duebell_held").on(row.held_since).where(sql`held_since IS NOT NULL`)],
 );

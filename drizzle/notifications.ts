@@ -13,6 +13,17 @@ export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 /** What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named. */
 export const WAIT_REASONS = ["lane", "window", "retry", "provider"] as const;
+export const STATES = [
+  "scheduled",
+  "due",
+  "sending",
+  "queued",
+  "held",
+  "retrying",
+  "outside_window",
+  "paused",
+  "dead",
+] as const;
 export const DEAD_REASONS = ["exhausted", "permanent", "partial", "expired", "invalid"] as const;
 
 export const notifications = sqliteTable(
@@ -85,6 +96,8 @@ export const notifications = sqliteTable(
     waiting_since: integer(),
     /** When a send of this occurrence first failed or, if later, last failed as a probe. */
     failed_at: integer(),
+    /** The lane on which the row last failed, or was told to wait. */
+    error_lane: text(),
   },
   (row) => [
     index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
@@ -119,3 +132,17 @@ export const deadLetters = sqliteView("dead_letters", {
    WHERE owed.key NOT IN (SELECT value FROM json_each(reached_slots))) AS channels,
   dead_reason AS reason, error_code, last_error, occurrence_at, dead_at
 FROM notifications WHERE next_fire_at IS NULL`);
+
+/** Where each row stands. Its SQL is in the migrations, since it reads a view that drizzle does not know of. */
+export const status = sqliteView("duebell_status", {
+  id: text().notNull(),
+  notification_id: text().notNull(),
+  title: text().notNull(),
+  tag: text(),
+  user_id: text(),
+  state: text({ enum: STATES }).notNull(),
+  lane: text(),
+  error_code: text(),
+  due_at: integer(),
+  next_attempt_at: integer(),
+}).existing();

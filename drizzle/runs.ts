@@ -18,6 +18,8 @@ export const ticks = sqliteTable("duebell_ticks", {
   outcome: text({ enum: ["completed", "failed"] }),
   error: text(),
   truncated: integer({ mode: "boolean" }),
+  /** How many rows were in line at its end. */
+  waiting: integer(),
 });
 
 /** What all runs did in each minute. */

@@ -12,6 +12,9 @@ const RELEASE = { commit: "2bda7f6", format: 1 };
 const SUITES = ["test/delivery", "test/product", "test/operations", "test/proof/rival-runs"];
 /** These compare the schema with the release's own list of columns and names, so any addition fails them. */
 const ABOUT_THE_SCHEMA = "(build the tables of the drizzle schema|doctor looks for everything)";
+/** These expect the deletion of a row to leave no record, or count the records that an erasure removes. */
+const ABOUT_DELETIONS =
+  "(its record names nobody|takes its pending leftovers with it.*DELETE|erasing a user leaves nothing)";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
@@ -26,7 +29,7 @@ async function writeFixture(copy: string): Promise<void> {
 
 async function runOnNewSchema(copy: string): Promise<void> {
   await cp(join(ROOT, "migrations"), join(copy, "migrations"), { recursive: true });
-  const results = await runVitest(copy, [...SUITES, "-t", `^(?!.*${ABOUT_THE_SCHEMA})`]);
+  const results = await runVitest(copy, [...SUITES, "-t", `^(?!.*(${ABOUT_THE_SCHEMA}|${ABOUT_DELETIONS}))`]);
   const failed = results.filter(({ status }) => status !== "passed");
   for (const { fullName, failureMessages } of failed) console.error(`FAILED: ${fullName}\n${failureMessages[0]}`);
   console.log(

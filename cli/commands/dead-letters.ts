@@ -11,10 +11,16 @@ export interface DeadLetterPage {
 }
 
 interface Causes {
-  causes: { count: number; reason: string; error_code: string | null; cure: string }[];
+  causes: ({ count: number; reason: string; cure: string } & Record<
+    "error_code" | "lane" | "series_id",
+    string | null
+  >)[];
 }
 
-const FILTERS = ["error-code", "reason", "tag", "user-id", "notification-id", "since", "until"] as const;
+/** What the dry run of a replay adds to its answer. */
+type Outlook = Partial<Record<"expired" | "paused" | "outside_window", number>>;
+
+const FILTERS = ["error-code", "reason", "lane", "tag", "user-id", "notification-id", "since", "until"] as const;
 const NONE = ["No dead letters."];
 
 export const dead: Command = {
@@ -25,9 +31,12 @@ export const dead: Command = {
   async run(api, _, flags) {
     const query = asFields(flags, [...FILTERS, "limit", "cursor"]);
     if (flags.causes) {
-      const json = await api.get<Causes>("/v1/dead-letters/causes", query);
-      const rows = json.causes.map(({ count, error_code, reason, cure }) => [count, error_code, reason, cure]);
-      return { json, text: [rows.length > 0 ? table(["COUNT", "ERROR", "REASON", "CURE"], rows) : NONE] };
+      const json = await api.get<Causes>("/v1/dead-letters/causes", { ...query, by_lane: "true" });
+      const rows = json.causes.map((one) => [one.count, one.error_code, one.reason, one.lane, one.series_id, one.cure]);
+      return {
+        json,
+        text: [rows.length > 0 ? table(["COUNT", "ERROR", "REASON", "LANE", "SERIES", "CURE"], rows) : NONE],
+      };
     }
     const json = await api.get<DeadLetterPage>("/v1/dead-letters", { limit: "25", ...query });
     const more = json.next_cursor ? [`For more, add --cursor ${json.next_cursor}`] : [];
@@ -50,7 +59,7 @@ function bulkCommand(verb: "replay" | "discard", summary: string): Command {
     usage: "[<id>...]",
     summary,
     arity: [0, Infinity],
-    flags: [...FILTERS, "all", "dry-run"],
+    flags: [...FILTERS, "all", "dry-run", ...(verb === "replay" ? (["skip-expired"] as const) : [])],
     run: (api, ids, flags) => changeInBulk(api, verb, ids, flags),
   };
 }
@@ -62,8 +71,9 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   }
   const done = `${verb}ed` as const;
   const dry_run = flags["dry-run"] ?? false;
+  const request = { ...choice, dry_run, skip_expired: flags["skip-expired"] };
   const step = () =>
-    api.post<Record<"matched" | "remaining" | typeof done, number>>(`/v1/dead-letters/${verb}`, { ...choice, dry_run });
+    api.post<Record<"matched" | "remaining" | typeof done, number> & Outlook>(`/v1/dead-letters/${verb}`, request);
 
   let answer = await step();
   const { matched } = answer;
@@ -77,13 +87,26 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   const count = (number: number) => `${number} dead letter${number === 1 ? "" : "s"}`;
   const missing = ids.length > 0 ? new Set(ids).size - matched : 0;
   return {
-    json: { matched, [done]: changed, remaining: answer.remaining, dry_run },
+    json: { ...answer, matched, [done]: changed, remaining: answer.remaining, dry_run },
     code: missing > 0 ? EXIT.failed : EXIT.ok,
     text: [
       [
         dry_run ? `Would ${verb} ${count(matched)}.` : `${count(changed)} ${done}.`,
-        ...(missing > 0 ? [`${missing} of the ids matched no dead letter. See duebell dead.`] : []),
+        ...warnings(answer),
+        ...(missing > 0
+          ? [
+              `${missing} of the ids matched no dead letter${flags["skip-expired"] ? " that is still in time" : ""}. See duebell dead.`,
+            ]
+          : []),
       ],
     ],
   };
+}
+
+function warnings({ expired, paused, outside_window }: Outlook): string[] {
+  return [
+    expired ? `${expired} past their expiry would be sent all the same. Add --skip-expired to leave those out.` : [],
+    paused ? `${paused} would wait until they are resumed.` : [],
+    outside_window ? `${outside_window} would wait for their send window.` : [],
+  ].flat();
 }

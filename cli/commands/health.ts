@@ -1,19 +1,16 @@
 import type { Command } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { align, shorten, table, toSeconds } from "../table.ts";
+import { align, capped, shorten, table, toSeconds } from "../table.ts";
 
 interface Health {
   status: string;
   reasons?: { code: string; message: string }[];
   last_tick_at?: string | null;
   oldest_due_ms?: number;
-  counts?: { due: number; dead_letters: number; holds: number };
+  counts?: { due: number; waiting?: number; dead_letters: number; holds: number };
   holds?: { lane: string; error_code: string | null; held_since: string }[];
   jobs?: Record<"name" | "outcome" | "last_success_at" | "due_at" | "detail", string | null>[];
 }
-
-/** Where the Worker stops counting. */
-const COUNT_LIMIT = 1000;
 
 export const status: Command = {
   usage: "",
@@ -53,11 +50,13 @@ export const status: Command = {
 
 function figures({ counts, last_tick_at, oldest_due_ms = 0 }: Health): string[] {
   if (!counts) return [];
-  const capped = (count: number) => (count < COUNT_LIMIT ? count : `${count} or more`);
-  const oldest = counts.due > 0 ? `, the oldest for ${Math.round(oldest_due_ms / 1000)} s` : "";
+  const { due, waiting = 0 } = counts;
+  const oldest = due + waiting > 0 ? [["Oldest", `${Math.round(oldest_due_ms / 1000)} s late`]] : [];
   return align([
     ["Last tick", toSeconds(last_tick_at) ?? "none lately"],
-    ["Due", capped(counts.due) + oldest],
+    ["Due", capped(due)],
+    ["Waiting", capped(waiting) + (waiting > 0 ? ": see duebell waiting" : "")],
+    ...oldest,
     ["Dead letters", capped(counts.dead_letters)],
   ]);
 }

@@ -1,22 +1,31 @@
-import type { Command } from "../command.ts";
+import type { Api } from "../api.ts";
+import type { Command, Report } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { asFields } from "../flags.ts";
+import { asFields, type Flags } from "../flags.ts";
 import { align, shorten, table, toSeconds } from "../table.ts";
 import { type DeadLetterPage, deadLetterTable } from "./dead-letters.ts";
+import { type Status, statusTable } from "./waiting.ts";
 
 type Notification = { parent_id: string | null; next_fire_at: string | null } & Record<string, unknown>;
 
 interface DeliveryPage {
-  deliveries: Record<"attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error", string | null>[];
+  deliveries: Record<
+    "notification_id" | "attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error",
+    string | null
+  >[];
   next_cursor: string | null;
 }
 
 export const show: Command = {
-  usage: "<id>",
-  summary: "One notification, with its dead letters and delivery records",
-  arity: [1, 1],
-  flags: ["limit", "cursor"],
-  async run(api, [id = ""], flags) {
+  usage: "<id> | --user-id <id>",
+  summary: "One notification, with its dead letters and delivery records; or all of one user's",
+  arity: [0, 1],
+  flags: ["user-id", "limit", "cursor"],
+  async run(api, [id], flags) {
+    const userId = flags["user-id"];
+    if ((id === undefined) === (userId === undefined))
+      throw new Failure(EXIT.usage, `usage: duebell show ${show.usage}`);
+    if (id === undefined) return showUser(api, userId ?? "", flags);
     if (id === "") throw new Failure(EXIT.usage, "the id is empty");
     const notification = await api.find<Notification>(pathOf(id));
     // A leftover's sends are recorded under its series.
@@ -52,6 +61,36 @@ export const show: Command = {
     };
   },
 };
+
+async function showUser(api: Api, userId: string, flags: Flags): Promise<Report> {
+  if (userId === "") throw new Failure(EXIT.usage, "the user's id is empty");
+  const json = await api.get<DeliveryPage & { notifications: Status[] }>(
+    `/v1/users/${encodeURIComponent(userId)}/history`,
+    { limit: "25", ...asFields(flags, ["limit", "cursor"]) },
+  );
+  const { notifications, deliveries, next_cursor } = json;
+  if (notifications.length + deliveries.length === 0 && flags.cursor === undefined) {
+    throw new Failure(
+      EXIT.failed,
+      `nothing is known of the user ${userId}: no row has that user_id, and no record does`,
+    );
+  }
+  const records = table(
+    ["ATTEMPTED AT", "NOTIFICATION", "OUTCOME", "CHANNEL", "DESTINATION", "ERROR"],
+    deliveries.map((row) => [
+      toSeconds(row.attempted_at),
+      row.notification_id,
+      row.outcome,
+      row.channel,
+      shorten(row.destination),
+      row.error_code,
+    ]),
+  );
+  return {
+    json,
+    text: [statusTable(notifications), records, next_cursor ? [`For more, add --cursor ${next_cursor}`] : []],
+  };
+}
 
 function pathOf(id: string): string {
   return `/v1/notifications/${encodeURIComponent(id)}`;

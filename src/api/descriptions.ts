@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { STATES } from "../../drizzle/notifications.ts";
 import { changes, destination, labels, listQuery, MAX_AT_ONCE, newNotification } from "../client/schemas.ts";
 import { emailDestination, slackDestination, webhookDestination } from "../notification/destination.ts";
 import type { Components, RouteDescription } from "./openapi.ts";
@@ -13,6 +14,7 @@ const notification = z.object({
   next_fire_at: z.nullable(instant),
   ends_at: z.nullable(instant),
   paused: z.boolean(),
+  state: z.enum(STATES),
   occurrence_at: z.nullable(instant),
   parent_id: text,
   error_count: z.int(),

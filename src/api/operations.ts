@@ -6,6 +6,7 @@ import { deadLetterDescriptions, deadLetterRoutes } from "./operations/dead-lett
 import { deliveryDescriptions, deliveryRoutes } from "./operations/deliveries.ts";
 import { monitoringDescriptions, monitoringRoutes } from "./operations/monitoring.ts";
 import { runDescriptions, runRoutes } from "./operations/runs.ts";
+import { statusDescriptions, statusRoutes } from "./operations/status.ts";
 
 /** The routes for operators. Each asks for the token itself, since `/health` answers without it. */
 export function operationsRoutes(options: TickOptions) {
@@ -13,6 +14,7 @@ export function operationsRoutes(options: TickOptions) {
     .route("/", monitoringRoutes(options))
     .route("/", deadLetterRoutes())
     .route("/", deliveryRoutes())
+    .route("/", statusRoutes())
     .route("/", runRoutes(options));
 }
 
@@ -20,5 +22,6 @@ export const operationsDescriptions: RouteDescription[] = [
   ...monitoringDescriptions,
   ...deadLetterDescriptions,
   ...deliveryDescriptions,
+  ...statusDescriptions,
   ...runDescriptions,
 ];

@@ -1,4 +1,5 @@
 import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
+import type { State } from "../notification/row.ts";
 import type { PublicRow } from "../store/notifications/columns.ts";
 
 /** A Date, epoch milliseconds or ISO 8601. Without an offset, ISO 8601 is read in the notification's `timezone`. */
@@ -43,6 +44,8 @@ export interface NotificationChanges<Custom = never> extends Partial<Omit<NewNot
 }
 
 export interface StoredNotification<Custom = never> extends Required<Omit<NewNotification<Custom>, "next_fire_at">> {
+  /** Where it stands, as in the view `duebell_status`. */
+  state: State;
   /** Null on a dead letter. */
   next_fire_at: Date | null;
   ends_at: Date | null;

@@ -1,11 +1,13 @@
 import type { Context } from "hono";
 import type { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/settings.ts";
+import type { Notice } from "../store/console-state.ts";
+import { addQuery } from "./paths.ts";
 
 export interface ConsoleEnv {
   Bindings: Env;
   /** Set once the visitor is known to be signed in. */
-  Variables: { db: Database; formToken: string };
+  Variables: { db: Database; formToken: string; notice?: Notice };
 }
 
 export type ConsoleContext = Context<ConsoleEnv>;
@@ -13,13 +15,16 @@ export type ConsoleContext = Context<ConsoleEnv>;
 /** Ends a request with a page that says what went wrong and what to do about it. */
 export class Refusal extends Error {
   override readonly name = "Refusal";
-  readonly status: 400 | 403 | 404 | 413 | 500 | 503;
+  readonly status: 400 | 403 | 404 | 409 | 413 | 500 | 503;
   readonly advice: string;
+  /** Where to try again. */
+  readonly retryPath: string | undefined;
 
-  constructor(status: Refusal["status"], message: string, advice: string) {
+  constructor(status: Refusal["status"], message: string, advice: string, retryPath?: string) {
     super(message);
     this.status = status;
     this.advice = advice;
+    this.retryPath = retryPath;
   }
 }
 
@@ -37,4 +42,9 @@ export async function formField(c: ConsoleContext, name: string): Promise<string
     throw new Refusal(400, "That form cannot be read", "Nothing was changed. Go back and try again.");
   });
   return typeof form[name] === "string" ? form[name] : "";
+}
+
+/** This request's own address, for a link that leads back to it. */
+export function ownPath(c: ConsoleContext): string {
+  return addQuery(c.req.url, { done: null, once: null });
 }

@@ -1,4 +1,6 @@
 import { DAY, HOUR, MINUTE, SECOND, toIso } from "../schedule/time.ts";
+import type { Zone } from "../schedule/zone.ts";
+import { COUNT_LIMIT } from "../store/monitoring/waiting.ts";
 
 const UNITS = [
   ["day", DAY],
@@ -8,6 +10,11 @@ const UNITS = [
 
 export function number(value: number): string {
   return value.toLocaleString("en-US");
+}
+
+/** A count that stopped at its limit is shown as "1,000+". */
+export function capped(count: number): string {
+  return `${number(count)}${count >= COUNT_LIMIT ? "+" : ""}`;
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
@@ -35,6 +42,12 @@ export function relative(time: number, now: number): string {
 /** `2027-01-01 09:00:00 UTC`: the zone of the logs, and the only one that a server can be sure of. */
 export function utc(time: number): string {
   return toIso(time).replace(/T(.{8}).*/, " $1 UTC");
+}
+
+/** `Mon 2027-01-04 10:00:00`, on the clocks of `zone`. */
+export function local(time: number, zone: Zone): string {
+  const wall = new Date(zone.toWall(time));
+  return `${wall.toUTCString().slice(0, 3)} ${wall.toISOString().replace(/T(.{8}).*/, " $1")}`;
 }
 
 export function capitalized(text: string): string {

@@ -5,7 +5,8 @@ import { createMiddleware } from "hono/factory";
 import { secureHeaders } from "hono/secure-headers";
 import { Database } from "../runtime/database.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { type ConsoleEnv, formField, Refusal } from "./context.ts";
+import { readNotice } from "./actions.ts";
+import { type ConsoleEnv, formField, ownPath, Refusal } from "./context.ts";
 import { HOME, pathTo } from "./paths.ts";
 import { readFormToken } from "./session.ts";
 
@@ -42,14 +43,21 @@ export const ownFormsOnly = every(
 export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
   const formToken = await readFormToken(c);
   if (!formToken) {
-    const { pathname, search } = new URL(c.req.url);
-    const wanted = pathname + search;
-    return c.redirect(pathTo("/sign-in", { next: c.req.method === "GET" && wanted !== HOME ? wanted : null }), 303);
+    // Every action's address shows its preview to a GET, so signing in leads back to one click from done.
+    const wanted = ownPath(c);
+    const next = wanted === HOME || wanted === pathTo("/sign-out") ? null : wanted;
+    return c.redirect(pathTo("/sign-in", { next }), 303);
   }
   c.set("formToken", formToken);
   if (c.req.method === "POST" && (await formField(c, "form_token")) !== formToken) {
-    throw new Refusal(403, "That form is out of date", "Nothing was changed. Go back, reload the page and try again.");
+    throw new Refusal(
+      403,
+      "That form is out of date",
+      "Nothing was changed, since you have signed in again after opening it.",
+      ownPath(c),
+    );
   }
   c.set("db", new Database(requireDatabase(c.env)));
+  c.set("notice", await readNotice(c));
   return next();
 });

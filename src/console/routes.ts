@@ -6,12 +6,13 @@ import { ownFormsOnly, signedIn, strictHeaders } from "./guards.ts";
 import { deadLetterActionRoutes } from "./pages/dead-letter-actions.ts";
 import { showDeadLetters } from "./pages/dead-letters.ts";
 import { showFailure } from "./pages/failure.ts";
-import { release } from "./pages/holds.ts";
+import { holdRoutes } from "./pages/holds.ts";
 import { showOverview } from "./pages/overview.ts";
 import { showSearch } from "./pages/search.ts";
 import { signInRoutes } from "./pages/sign-in.ts";
 import { showTimeline } from "./pages/timeline.ts";
-import { pathTo } from "./paths.ts";
+import { showWaiting } from "./pages/waiting.ts";
+import { HOME, pathTo } from "./paths.ts";
 import { endSession } from "./session.ts";
 
 /** The console, to be mounted at `/console`. Everything below `signedIn` needs a session. */
@@ -27,9 +28,11 @@ export function consoleRoutes(options: TickOptions) {
     .get("/notification", (c) => showTimeline(c, options))
     .get("/dead-letters", showDeadLetters)
     .route("/dead-letters", deadLetterActionRoutes())
-    .post("/holds/release", release)
-    .post("/sign-out", (c) => {
-      endSession(c);
+    .get("/waiting", showWaiting)
+    .route("/holds", holdRoutes())
+    .get("/sign-out", (c) => c.redirect(HOME, 303))
+    .post("/sign-out", async (c) => {
+      await endSession(c);
       return c.redirect(pathTo("/sign-in"), 303);
     })
     .all("*", () => {

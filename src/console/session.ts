@@ -1,19 +1,22 @@
 import { deleteCookie, getSignedCookie, setSignedCookie } from "hono/cookie";
+import { Database } from "../runtime/database.ts";
+import { requireDatabase } from "../runtime/run.ts";
 import { readText } from "../runtime/settings.ts";
 import { HOUR, SECOND } from "../schedule/time.ts";
+import { isRevoked, revokeSession } from "../store/console-state.ts";
 import { type ConsoleContext, Refusal } from "./context.ts";
 import { HOME } from "./paths.ts";
 
 const COOKIE = "duebell_session";
 export const SESSION_HOURS = 12;
 
-/** The cookie is an expiry and a random form token, signed. Nothing is stored, so signing in writes no row. */
+/** The cookie is an expiry and a random form token, signed. Only signing out is stored. */
 export async function startSession(c: ConsoleContext): Promise<void> {
   const lifetime = SESSION_HOURS * HOUR;
   await setSignedCookie(c, COOKIE, `${Date.now() + lifetime}_${crypto.randomUUID()}`, signingKey(c), {
     path: HOME,
     httpOnly: true,
-    // Strict would ask for the token again after every link from an alert. No GET changes anything.
+    // Strict would ask for the token again after every link from an alert. No GET changes the queue.
     sameSite: "Lax",
     secure: new URL(c.req.url).protocol === "https:",
     maxAge: lifetime / SECOND,
@@ -23,10 +26,14 @@ export async function startSession(c: ConsoleContext): Promise<void> {
 /** The token that this visitor's forms carry, or undefined if they are not signed in. */
 export async function readFormToken(c: ConsoleContext): Promise<string | undefined> {
   const [expiresAt, formToken] = ((await getSignedCookie(c, signingKey(c), COOKIE)) || "").split("_");
-  return Number(expiresAt) > Date.now() ? formToken : undefined;
+  if (!formToken || !(Number(expiresAt) > Date.now())) return undefined;
+  const revoked = await new Database(requireDatabase(c.env)).run(isRevoked(formToken, Date.now()));
+  return revoked ? undefined : formToken;
 }
 
-export function endSession(c: ConsoleContext): void {
+/** A copy of the cookie is refused too, for as long as it would have been good. */
+export async function endSession(c: ConsoleContext): Promise<void> {
+  await c.var.db.run(revokeSession(c.var.formToken, Date.now() + SESSION_HOURS * HOUR));
   deleteCookie(c, COOKIE, { path: HOME });
 }
 

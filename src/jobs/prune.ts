@@ -3,6 +3,7 @@ import type { Run } from "../runtime/run.ts";
 import { DAY, startOfMinute } from "../schedule/time.ts";
 import {
   pruneActivity,
+  pruneDeadLetters,
   pruneDeliveries,
   pruneJobState,
   pruneLanes,
@@ -26,7 +27,7 @@ interface Places {
   requests: string;
 }
 
-/** The built-in job that deletes what is no longer needed. It never touches `notifications`, so dead letters stay. */
+/** The built-in job that deletes what is no longer needed. Dead letters stay, unless a setting says for how long. */
 export function pruneJob(run: Run): LocalJob {
   return { name: "duebell.prune", schedule: SCHEDULE[run.settings.plan], run: (context) => prune(run, context) };
 }
@@ -51,8 +52,10 @@ async function prune(run: Run, { state, budget, count, signal }: JobContext): Pr
 
 async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
   const now = clock.now();
-  const [deliveries, ticks, activity, job_state, open_requests, lanes] = await db.run(
+  const keptMs = settings.deadLetterRetentionMs;
+  const [dead_letters, deliveries, ticks, activity, job_state, open_requests, lanes] = await db.run(
     together(
+      keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, now, STEP_ROWS),
       pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
       pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
       pruneActivity(now - WEEK, STEP_ROWS),
@@ -61,7 +64,7 @@ async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk,
       laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
     ),
   );
-  return { deliveries, ticks, activity, job_state, open_requests, lanes };
+  return { dead_letters, deliveries, ticks, activity, job_state, open_requests, lanes };
 }
 
 /** A pass over a table that has no index to find its stale rows by. The next run goes on where this one stops. */

@@ -1,8 +1,10 @@
-import type { DEAD_REASONS, notifications } from "../../drizzle/notifications.ts";
+import type { DEAD_REASONS, notifications, STATES } from "../../drizzle/notifications.ts";
 
 export const MAX_ROW_BYTES = 256 * 1024;
 
 export type DeadReason = (typeof DEAD_REASONS)[number];
+
+export type State = (typeof STATES)[number];
 
 /** A row as D1 returns it: JSON is still text, and flags are numbers. */
 export type Row = Omit<typeof notifications.$inferSelect, "channels" | "data" | "paused" | "replayed"> & {
@@ -43,6 +45,7 @@ export const STATE_COLUMNS = [
   "wait_reason",
   "waiting_since",
   "failed_at",
+  "error_lane",
   "anchor",
   "replayed",
   "takeovers",
@@ -65,4 +68,11 @@ export interface Transition {
 /** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */
 export function notificationId(row: Pick<Row, "id" | "parent_id">): string {
   return row.parent_id ?? row.id;
+}
+
+/** A leftover's id is its series' id, an "@" and its occurrence's time. */
+export function parseLeftoverId(id: string): { parent_id: string; occurrence_at: number } | undefined {
+  const [, parent_id, time = ""] = /^(.+)@(\d{4}-[\d-]+T[\d:.]+Z)/s.exec(id) ?? [];
+  const occurrence_at = Date.parse(time);
+  return parent_id && occurrence_at ? { parent_id, occurrence_at } : undefined;
 }

@@ -28,7 +28,7 @@ interface Send {
 
 /** Every event that duebell logs. No field may hold a secret, a message's text or a full address. */
 export interface Events {
-  "tick.completed": Tick & DrainSummary & { oldest_due_ms: number };
+  "tick.completed": Tick & DrainSummary & { oldest_due_ms: number; waiting: number; oldest_waiting_ms: number };
   "tick.skipped": Tick & { reason: "disabled" | "duplicate" | "overlap"; detail: string };
   "tick.failed": Tick & { reason: string };
   "drain.completed": DrainSummary & { source: "queue" | "request" };

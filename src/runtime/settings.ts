@@ -24,6 +24,9 @@ export function readSettings(env: Env) {
     // The most that Queues run at once.
     maxConsumers: readInteger(env, "MAX_CONSUMERS", 20, 250),
     retentionMs: readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY,
+    deadLetterRetentionMs: readText(env, "DEAD_LETTER_RETENTION_DAYS")
+      ? readInteger(env, "DEAD_LETTER_RETENTION_DAYS", 0, 36_500) * DAY
+      : undefined,
     emailFrom: readText(env, "EMAIL_FROM"),
     resendBaseUrl: readUrl(env, "RESEND_BASE_URL") ?? "https://api.resend.com",
     resendRequestsPerSecond: readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000),

@@ -14,3 +14,7 @@ export function startOfMinute(time: number): number {
 export function toIso(time: number): string {
   return new Date(time).toISOString();
 }
+
+export function nextTickAfter(time: number): number {
+  return startOfMinute(time) + MINUTE;
+}

@@ -4,7 +4,7 @@ import { Tally } from "../delivery/record/tally.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
-import { constant, together } from "../runtime/database.ts";
+import { constant, type Operation, together, write } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import type { Holder } from "../runtime/lease-statements.ts";
 import { describeError, type Events, Log } from "../runtime/log.ts";
@@ -12,6 +12,7 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
+import { summarizeWaiting, type WaitingSummary } from "../store/monitoring/waiting.ts";
 import { oldestDue } from "../store/queue/due.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
 import { readBacklog, ring, ringForBacklog } from "./consumers.ts";
@@ -72,8 +73,11 @@ async function claimAndWork(
 
   const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
   const tally = new Tally();
-  const finish = (ending: TickEnding) =>
-    db.run(together(finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()));
+  const finish = <Result>(ending: TickEnding, also: Operation<Result>) =>
+    db.run(
+      together(also, finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()),
+    );
+  let waiting: WaitingSummary;
 
   await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) =>
     log.write("alerts.failed", { reason: describeError(error) }),
@@ -83,10 +87,13 @@ async function claimAndWork(
     await ringForBacklog(run, backlog, options);
     await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
-    await finish({ outcome: "completed", truncated: tally.truncated });
+    [waiting] = await finish(
+      { outcome: "completed", truncated: tally.truncated },
+      summarizeWaiting(id, tally.changedLines),
+    );
     await Promise.all([ring(run, Number(tally.truncated)), endHeartbeat?.("success")]);
   } catch (error) {
-    await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
+    await finish({ outcome: "failed", error: describeError(error) }, write()).catch(() => undefined);
     await endHeartbeat?.("fail");
     throw error;
   } finally {
@@ -96,7 +103,9 @@ async function claimAndWork(
   }
 
   const oldest_due_ms = Math.max(0, Math.floor(clock.startedAt - (oldestDueAt ?? Infinity)));
-  return { status: "completed", summary: { ...name, ...tally.summarize(run), oldest_due_ms } };
+  const oldest_waiting_ms = Math.max(0, clock.now() - (waiting.oldestSince ?? Infinity));
+  const summary = { ...name, ...tally.summarize(run), oldest_due_ms, waiting: waiting.rows, oldest_waiting_ms };
+  return { status: "completed", summary };
 }
 
 function skipped(reason: Events["tick.skipped"]["reason"], detail: string) {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { cost } from "../operations/dead-rows.ts";
 import { createWorld, HOUR, hook, T0 } from "../support/world.ts";
 import { signIn, visit } from "./visitor.ts";
 
@@ -73,7 +74,48 @@ describe("signing in", () => {
   });
 });
 
+test("wrong tokens are slowed for their address alone, cost no D1 call, and never lock the right one out", async () => {
+  const world = await createWorld();
+  const attempt = async (token, address) => {
+    const from = world.time.now;
+    const body = new URLSearchParams({ token });
+    const headers = { origin: "https://bell.example.com", "cf-connecting-ip": address };
+    const { status } = await visit(world).request("/console/sign-in", { method: "POST", body, headers });
+    return [status, world.time.now - from];
+  };
+  const { calls, result } = await cost(world, async () => {
+    const delays = [];
+    for (let tries = 0; tries < 9; tries++) delays.push((await attempt("wrong", "192.0.2.1"))[1]);
+    return delays;
+  });
+  expect([calls, result]).toEqual([0, [0, 0, 0, 500, 1000, 2000, 4000, 8000, 8000]]);
+  expect(await attempt(world.env.API_TOKEN, "192.0.2.2")).toEqual([303, 0]);
+  expect(await attempt(world.env.API_TOKEN, "192.0.2.1")).toEqual([303, 8000]);
+  expect(await attempt("wrong", "192.0.2.1")).toEqual([401, 0]);
+});
+
+test.each([
+  ["/dead-letters/replay?id=a", "replay", "Replayed 1 dead letter"],
+  ["/holds/release?lane=email", "release", "Released"],
+])("%s survives having to sign in again", async (path, action, outcome) => {
+  const world = await worldWithWork();
+  const preview = await (await signIn(world)).open(`/console${path}`);
+  world.time.jumpTo(T0 + 13 * HOUR);
+  const again = await (await preview.submit(action)).submit("sign-in", { token: world.env.API_TOKEN });
+  expect([await world.deadLetters(), await world.holds()]).toMatchObject([{ length: 1 }, { length: 1 }]);
+  expect((await again.submit(action)).text).toContain(outcome);
+});
+
 describe("a session ends", () => {
+  test("on signing out, for a copy of its cookie too, and for no other session", async () => {
+    const world = await createWorld();
+    const [visitor, other] = [await signIn(world), await signIn(world)];
+    const copy = Object.assign(visit(world), { cookie: visitor.cookie });
+    await (await visitor.open("/console")).submit("sign-out");
+    await world.tick(T0 + 11 * HOUR);
+    expect([await isSignedIn(copy), await isSignedIn(other)]).toEqual([false, true]);
+  });
+
   test.each([
     ["after 12 hours", (world) => world.time.jumpTo(T0 + 12 * HOUR)],
     ["when API_TOKEN changes", (world) => Object.assign(world.env, { API_TOKEN: "another-token" })],
@@ -110,7 +152,7 @@ describe("forms", () => {
     const { form_token } = await visitor.open("/console");
     const another = await (await signIn(world)).open("/console");
     for (const path of ACTIONS.map((action) => `/console${action}`)) {
-      expect((await visit(world).post(path, { form_token })).path).toBe("/console/sign-in");
+      expect((await visit(world).post(path, { form_token })).path).toMatch(/^\/console\/sign-in/);
       expect((await visitor.post(path, {})).status).toBe(403);
       expect((await visitor.post(path, { form_token: another.form_token })).status).toBe(403);
       for (const headers of FOREIGN) expect((await visitor.post(path, { form_token }, headers)).status).toBe(403);

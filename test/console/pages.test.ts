@@ -55,7 +55,116 @@ describe("the overview", () => {
   });
 });
 
+describe("holds", () => {
+  test("each has its count and its missing secret, and leads to its rows; all can be reached", async () => {
+    const world = await createWorld();
+    const to = (host) => [{ ...hook("ok", `h${host}.example.com`), secret: "ACME" }];
+    await world.insertMany(30, (index) => ({ channels: to(index) }));
+    await world.insertMany(60, () => ({ channels: to(9) }));
+    await world.ticks(2);
+    const overview = await (await signIn(world)).open("/console");
+    expect(overview.text).toMatch(/Due now9090 waiting for a lane/);
+    expect(overview.text).toMatch(/61 waiting on webhook:h9.example.com#ACME WEBHOOK_SECRET_ACME/);
+    const older = await overview.follow("skip=");
+    expect(new Set((overview.text + older.text).match(/waiting on \S+/g)).size).toBe(30);
+
+    const rows = await overview.follow("waiting?lane=webhook%3Ah9");
+    const ids = (rows.html + (await rows.follow("line=")).html).match(/notification\?id=\w+/g);
+    expect([ids.length, new Set(ids).size]).toEqual([61, 61]);
+    expect((await rows.follow("notification?id=")).text).toMatch(/Held.*WEBHOOK_SECRET_ACME/);
+  });
+});
+
 describe("dead letters", () => {
+  async function previewOf(action, ...rows) {
+    const world = await createWorld();
+    await world.insert(...rows.map((row) => ({ channels: GONE, ...row })));
+    await world.tick();
+    const visitor = await signIn(world);
+    return {
+      world,
+      visitor,
+      open: async () => (await visitor.open("/console/dead-letters")).follow(`${action}?reason`),
+    };
+  }
+
+  test("two receivers with the same code are two causes, and a preview of both lists each", async () => {
+    const other = { channels: [hook("status/410", "other.example.com")] };
+    const { world, visitor, open } = await previewOf("discard", {}, {}, { id: "kept", ...other });
+    const both = await visitor.open("/console/dead-letters/discard?reason=permanent");
+    expect(both.text).toMatch(
+      /webhook:hooks.example.comhttp_410permanent2.*webhook:other.example.comhttp_410permanent1/,
+    );
+    await (await open()).submit("discard");
+    expect(await world.deadLetters()).toMatchObject([{ id: "kept" }]);
+  });
+
+  test("a double click has one true result, which a reload does not show again", async () => {
+    const { world, visitor, open } = await previewOf("replay", {}, {});
+    const preview = await open();
+    const action = /action="([^"]*replay[^"]*)"/.exec(preview.html)[1].replaceAll("&amp;", "&");
+    const body = new URLSearchParams({ form_token: preview.form_token });
+    const click = () =>
+      visitor.request(action, { method: "POST", body, headers: { origin: "https://bell.example.com" } });
+    const [, second] = await Promise.all([click(), click()]);
+    const page = await visitor.open(second.headers.get("location"));
+    expect(page.text).toContain("Replayed 2 dead letters.");
+    expect((await visitor.open(page.path)).text).not.toContain("Replayed");
+
+    // However late the second click comes, it replays nothing that has died again.
+    await world.tick();
+    expect((await preview.submit("replay")).text).toContain("Replayed 2 dead letters.");
+    expect(await world.deadLetters()).toHaveLength(2);
+  });
+
+  test("a preview counts the paused, the expired and those outside their window, and can leave the expired out", async () => {
+    const { world, open } = await previewOf("replay", ...["a", "paused", "closed", "old"].map((id) => ({ id })));
+    await world.sql(`UPDATE notifications SET paused = id = 'paused', expires_after_ms = iif(id = 'old', 1000, NULL),
+      send_window = iif(id = 'closed', '12:00-13:00', NULL)`);
+    world.time.jumpTo(T0 + MINUTE);
+    const preview = await open();
+    expect(preview.text).toMatch(/2 are sent.*1 is paused.*1 is outside.*at 2090-01-02 12:00:00 UTC.*1 is past expiry/);
+    expect((await (await preview.follow("skip_expired")).submit("replay")).text).toContain("Replayed 3");
+    expect(await world.deadLetters()).toMatchObject([{ id: "old" }]);
+  });
+
+  test("cancelling a preview keeps the filter", async () => {
+    const { visitor } = await previewOf("replay", {});
+    const list = await visitor.open("/console/dead-letters?reason=permanent&error_code=http_410");
+    expect((await list.follow("replay?id=")).link("dead-letters?reason")).toBe(list.path);
+  });
+
+  test("a cause points at its series, and discarding a dead series says that its leftover goes too", async () => {
+    const world = await createWorld();
+    const series = { recurrence: "every 1m", on_partial: "retry" };
+    await world.insert(
+      { id: "gone", ...series, channels: GONE },
+      { id: "s", ...series, channels: [slack(), hook("status/500")] },
+    );
+    await world.tick();
+    await world.sql("UPDATE notifications SET next_fire_at = NULL WHERE id = 's'");
+    const visitor = await signIn(world);
+    expect((await visitor.open("/console/dead-letters")).text).toContain("left by the series gone");
+    expect((await visitor.open("/console/dead-letters/discard?id=s")).text).toContain(
+      "also cancels 1 pending leftover",
+    );
+  });
+
+  test.each([
+    ["a", {}],
+    ["a@2090-01-02T09:00:00.000Z", { recurrence: "every 1d" }],
+  ])("%s, mended, replayed and delivered, is Delivered", async (id, row) => {
+    const { world } = await previewOf("replay", { id: "a", ...row });
+    await world.sql(
+      "UPDATE notifications SET channels = ?, next_fire_at = ? WHERE id = ?",
+      JSON.stringify([hook()]),
+      T0,
+      id,
+    );
+    await world.tick();
+    expect(await timeline(world, id)).toMatch(/Delivered 1 destination accepted it/);
+  });
+
   test("a group is previewed, and only what was previewed is replayed", async () => {
     const world = await createWorld();
     const row = (id) => ({ id, channels: [slack(), hook()] });
@@ -74,7 +183,6 @@ describe("dead letters", () => {
     await world.tick();
     mend(world);
     expect((await preview.submit("replay")).text).toContain("Replayed 2 dead letters");
-    expect((await preview.submit("replay")).text).toContain("Replayed 0 dead letters");
     await world.tick();
     expect(world.receiver.events.map(({ body }) => body.data.id).sort()).toEqual(["a", "b"]);
     expect(world.slack.messages).toHaveLength(3);
@@ -91,7 +199,7 @@ describe("dead letters", () => {
       const preview = await (await visitor.search(id)).follow("discard");
       expect((await preview.submit("discard")).text).toContain("Discarded 1 dead letter.");
       expect(await world.row(id)).toBeUndefined();
-      expect((await visitor.search(id)).text).toMatch(/Deleted.*before it reached any destination/);
+      expect((await visitor.search(id)).text).toMatch(/Discarded It was a dead letter/);
     }
   });
 
@@ -136,6 +244,47 @@ describe("search", () => {
     expect((await visitor.timeline("never")).status).toBe(404);
   });
 
+  test("an address finds what is pending, delivered or invalid, however it is pasted", async () => {
+    const world = await createWorld();
+    await world.insert(
+      { id: "sent", channels: [email("Ada <ADA@example.com>")] },
+      { id: "later", channels: [email()], next_fire_at: T0 + DAY },
+      { id: "typo", channels: [email("ada@example,com")] },
+      { id: "hook" },
+    );
+    await world.tick();
+    const visitor = await signIn(world);
+    const found = async (text) => (await visitor.search(text)).html.match(/(?<=notification\?id=)\w+/g);
+    for (const text of ["ada@example.com", " Ada@Example.com ", "Ada L <ada@example.com>"]) {
+      expect(await found(text)).toEqual(["later", "sent"]);
+    }
+    expect([await found("ada@example,com"), await found("hooks.example.com")]).toEqual([["typo"], ["hook"]]);
+    expect(await timeline(world, "typo")).toMatch(/emailada@example,comchannels\[0\].to/);
+  });
+
+  test("a finished, a deleted and a cancelled notification are found and named", async () => {
+    const world = await createWorld();
+    const series = { tag: "trip", recurrence: "every 1m", ends_at: T0 + MINUTE };
+    await world.insert({ id: "ran-out", ...series }, { id: "stopped", ...series, ends_at: null });
+    await world.insert({ id: "unsent", tag: "trip", next_fire_at: T0 + DAY });
+    await world.ticks(3);
+    await world.sql("DELETE FROM notifications");
+    const list = await (await (await signIn(world)).search("trip")).follow("wide=");
+    expect(list.text).toMatch(/ran-out.*Finished.*stopped.*Cancelled.*unsent.*Cancelled/);
+    expect(await timeline(world, "ran-out")).toMatch(/Finished.*series runs out/);
+    expect(await timeline(world, "stopped")).toMatch(/Cancelled Its series was deleted/);
+    expect(await timeline(world, "unsent")).toMatch(/Cancelled Its row was deleted before it was sent/);
+  });
+
+  test("a list gives a partly delivered row the state that its timeline does", async () => {
+    const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
+    await world.insert({ id: "a", channels: [slack(), email()] });
+    await world.tick();
+    const { text } = await (await signIn(world)).open("/console/search");
+    expect(text).toMatch(/Up next.*Held.*Latest sends.*Held/);
+    expect(text).not.toMatch(/Delivered|Scheduled/);
+  });
+
   test("pages run through rows and records alike", async () => {
     const world = await createWorld();
     await world.insertMany(120, (index) => ({ user_id: "ada", next_fire_at: T0 + (index % 2) * DAY }));
@@ -161,7 +310,7 @@ describe("the timeline", () => {
     [{ recurrence: "0 25 * * *" }, 0, /Will not be sent.*recurrence: .*dead-lettered as invalid/],
     [{ send_window: "12:00-13:00" }, 0, /Waiting for its window.*12:00:00 UTC, when its window opens/],
     [{ send_window: "12:00-13:00" }, 1, /Waiting for its window.*12:00-13:00 \(UTC\).*12:00:00 UTC/],
-    [{ send_window: "12:00-13:00", expires_after_ms: HOUR }, 1, /Will not be sent.*as expired in 60 minutes/],
+    [{ send_window: "12:00-13:00", expires_after_ms: HOUR }, 1, /Will not be sent.*as expired in 61 minutes/],
     [{ ends_at: T0 - 1 }, 0, /Ended.*A tick deletes it, unsent/],
     [{ ends_at: T0 - 1 }, 1, /Skipped.*after the end of its series/],
     [
@@ -174,7 +323,39 @@ describe("the timeline", () => {
     const world = await createWorld();
     await world.insert({ id: "a", ...row });
     await world.ticks(ticks);
+    await world.setSqlClock();
     expect(await timeline(world, "a")).toMatch(explanation);
+  });
+
+  test.each([
+    [
+      { expires_after_ms: HOUR },
+      /once the lane email works again. If that is not by 2090-01-02 10:00:00 UTC, it is dead-l/,
+    ],
+    [{ send_window: "09:00-09:30" }, /works again, within its window. If the lane has delivered nothing by 2090-02-1/],
+  ])("explains a held row with %j", async (row, explanation) => {
+    const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
+    await world.insert({ id: "a", channels: [email()], ...row });
+    await world.tick();
+    expect(await timeline(world, "a")).toMatch(explanation);
+  });
+
+  test("explains a paused row that has expired, and a resumed series", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "code", paused: 1, expires_after_ms: MINUTE });
+    await world.insert({ id: "s", paused: 1, recurrence: "0 9 * * *" });
+    await world.tick(T0 + HOUR);
+    await world.sql("UPDATE notifications SET paused = 0 WHERE id = 's'");
+    expect(await timeline(world, "code")).toMatch(/Paused.*If that were now: .*dead-lettered as expired/);
+    expect(await timeline(world, "s")).toMatch(/Resumed.*It is sent in 23 hours, at 2090-01-03 09:00:00 UTC/);
+  });
+
+  test("lists a series' next occurrences in its own zone, also before its start", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "s", recurrence: "0 8 * * mon", timezone: "Asia/Tokyo", next_fire_at: T0 + 3 * DAY });
+    expect(await timeline(world, "s")).toMatch(
+      /Asia\/TokyoUTC Mon 2090-01-09 08:00:002090-01-08 23:00:00 UTCMon 2090-01-16 08:00:00/,
+    );
   });
 
   test("explains a send in flight, and one whose run has died", async () => {
@@ -190,6 +371,7 @@ describe("the timeline", () => {
     await world.time.until(sending.promise);
     expect(await timeline(world, "a")).toContain("In flight");
     world.time.jumpTo(T0 + 5 * MINUTE);
+    await world.setSqlClock();
     expect(await timeline(world, "a")).toMatch(/Interrupted.*same delivery key/);
   });
 
@@ -260,7 +442,8 @@ test("with 100,000 rows and as many records, a page reads only what it needs", a
   const limits = {
     "": 2500,
     "?range=7d": 23_000,
-    "/search": 200,
+    "/waiting": 100,
+    "/search": 300,
     "/search?q=tag": 2000,
     "/search?q=ada": 2500,
     "/search?q=ada&after=n9": 2500,

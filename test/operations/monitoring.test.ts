@@ -88,6 +88,7 @@ describe("health", () => {
       oldestDue: [],
       oldestInLine: [],
       progressAt: null,
+      latestSends: [],
       holds: [],
       jobs: [],
       unrecordedJobs: [],
@@ -218,7 +219,7 @@ describe("metrics", () => {
     expect(reads.slice(2)).toEqual(reads.slice(0, 2));
     expect(Math.max(...reads)).toBeLessThan(3200);
     expect(costs.map(({ written }) => written)).toEqual([0, 0, 0, 0]);
-    expect((await costs[3].result.json()).counts).toEqual({ due: 1000, dead_letters: 1000, holds: 1000 });
+    expect((await costs[3].result.json()).counts).toEqual({ due: 1000, waiting: 0, dead_letters: 1000, holds: 1000 });
   });
 });
 

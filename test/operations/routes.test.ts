@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { runCli } from "../../cli/run.ts";
 import runbook from "../../docs/runbook.md?raw";
 import { operationsDescriptions } from "../../src/api/operations.ts";
 import { FINDINGS } from "../../src/monitoring/health/finding.ts";
@@ -7,25 +6,8 @@ import { cureFor } from "../../src/notification/cures.ts";
 import logSource from "../../src/runtime/log.ts?raw";
 import { missingSchema } from "../../src/store/monitoring/missing-schema.ts";
 import { createWorld, email, HOUR, hang, hook, SECRET, slack, status, T0 } from "../support/world.ts";
+import { call, cli } from "./callers.ts";
 import { bury, cost } from "./dead-rows.ts";
-
-async function call(world, path, json) {
-  const response = await world.request(path, { method: json ? "POST" : "GET", json });
-  return { http: response.status, ...(await response.json()) };
-}
-
-/** Runs the CLI against the world's Worker. */
-async function cli(world, args, flags = {}, env = {}) {
-  const [out, err] = [[], []];
-  const code = await runCli(args, flags, {
-    env: { DUEBELL_URL: "https://bell.example.com/", DUEBELL_TOKEN: world.env.API_TOKEN, ...env },
-    fetch: (url, { signal: _, ...init }) =>
-      world.time.until(world.start((env, context) => world.worker.fetch(new Request(url, init), env, context)).done),
-    out: (text) => out.push(text),
-    err: (text) => err.push(text),
-  });
-  return { code, out: out.join("\n"), err: err.join("\n") };
-}
 
 const failing = (part, code) => (request, proceed) => (request.url.includes(part) ? status(code) : proceed());
 const working = (_, proceed) => proceed();
@@ -136,7 +118,7 @@ describe("dead letters", () => {
 
     const first = await cost(world, () => call(world, "/v1/dead-letters/replay", { error_code: "timeout" }));
     expect(first.result).toMatchObject({ matched: 100_000, replayed: 25_000, remaining: 75_000 });
-    expect(first.calls).toBe(26);
+    expect(first.calls).toBe(27);
     expect(await cli(world, ["replay"], { "error-code": "timeout" })).toMatchObject({
       code: 0,
       out: "75000 dead letters replayed.",

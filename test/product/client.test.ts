@@ -35,7 +35,7 @@ describe("schedule", () => {
       ...{ on_partial: "retry", backoff: "5m,1h", user_id: "007", paused: true },
     };
     const kept = { occurrence_at: null, parent_id: null, error_count: 0, last_error: null, last_fired_at: null };
-    const stored = { ...given, ...kept, created_at: expect.any(Date), updated_at: expect.any(Date) };
+    const stored = { ...given, ...kept, state: "paused", created_at: expect.any(Date), updated_at: expect.any(Date) };
     expect(await client.schedule(given)).toEqual({ ...stored, created: true });
     expect(await client.schedule(note({ id: "it's" }))).toEqual({ ...stored, created: false });
     expect(await client.get("it's")).toEqual(stored);

@@ -147,6 +147,15 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
       }
     },
 
+    /** SQL cannot see virtual time, but goes by the start of the latest tick. This brings that up to now. */
+    setSqlClock: () =>
+      world.sql(
+        `INSERT INTO duebell_ticks (minute, run_id, cron, started_at)
+         VALUES (coalesce((SELECT max(minute) FROM duebell_ticks), 0), '', '', ?)
+         ON CONFLICT DO UPDATE SET started_at = excluded.started_at`,
+        time.now,
+      ),
+
     insertMany: (count, row) => world.insert(...Array.from({ length: count }, (_, index) => row(index))),
     row: async (id) => (await world.sql("SELECT * FROM notifications WHERE id = ?", id))[0],
     rows: () => world.sql("SELECT * FROM notifications ORDER BY id"),

@@ -4,12 +4,13 @@ import type { Time } from "../../client/notification.ts";
 import { key, time } from "../../client/schemas.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseInstant } from "../../schedule/instant.ts";
-import type { DeadLetterFilter } from "../../store/notifications/dead-letters.ts";
+import type { DeadLetterFilter } from "../../store/notifications/dead-letter-filter.ts";
 
 export const filterQuery = z.partial(
   z.strictObject({
     error_code: key,
     reason: z.enum(DEAD_REASONS),
+    lane: key,
     tag: key,
     user_id: key,
     notification_id: key,
@@ -23,6 +24,8 @@ export const bulkRequest = z.extend(filterQuery, {
   all: z.optional(z.boolean()),
   dry_run: z.optional(z.boolean()),
 });
+
+export const replayRequest = z.extend(bulkRequest, { skip_expired: z.optional(z.boolean()) });
 
 export function toFilter({ since, until, ...fields }: z.infer<typeof filterQuery>): DeadLetterFilter {
   return { ...fields, since: readTime(since, "since"), until: readTime(until, "until") };

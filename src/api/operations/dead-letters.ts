@@ -1,29 +1,29 @@
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
+import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
 import { requireDatabase } from "../../runtime/run.ts";
 import type { Env } from "../../runtime/settings.ts";
+import { nextTickAfter } from "../../schedule/time.ts";
 import {
-  type BulkResult,
-  countDeadLetters,
-  type DeadLetterFilter,
   discardDeadLetters,
-  groupDeadLetters,
-  listDeadLetters,
   replayDeadLetters,
-} from "../../store/notifications/dead-letters.ts";
+  surveyDeadLetters,
+} from "../../store/notifications/change-dead-letters.ts";
+import { countDeadLetters, groupDeadLetters, listDeadLetters } from "../../store/notifications/dead-letters.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";
-import { bulkRequest, filterQuery, toBulkFilter, toFilter } from "./dead-letter-filter.ts";
+import { bulkRequest, filterQuery, replayRequest, toBulkFilter, toFilter } from "./dead-letter-filter.ts";
 import { isoTime, optionalText, withIsoTimes } from "./json.ts";
 import { pageQuery, readCursor, toPage } from "./paging.ts";
 
 const listQuery = z.extend(filterQuery, pageQuery);
+const causesQuery = z.extend(filterQuery, { by_lane: z.optional(z.stringbool()) });
 const position = z.object({ dead_at: z.number(), id: z.string() });
 
 export function deadLetterRoutes() {
@@ -37,32 +37,42 @@ export function deadLetterRoutes() {
       return c.json({ dead_letters, next_cursor });
     })
     .get("/v1/dead-letters/causes", requireToken, async (c) => {
-      const filter = toFilter(parseInput(filterQuery, readQuery(c), "query"));
-      const causes = await new Database(requireDatabase(c.env)).run(groupDeadLetters(filter));
+      const { by_lane = false, ...filter } = parseInput(causesQuery, readQuery(c), "query");
+      const causes = await new Database(requireDatabase(c.env)).run(groupDeadLetters(toFilter(filter), by_lane));
       return c.json({
         causes: causes.map((cause) => ({ ...withIsoTimes(cause), cure: cureFor(cause.error_code, cause.reason) })),
       });
     })
-    .post("/v1/dead-letters/replay", requireToken, (c) =>
-      changeInBulk(c, "replayed", (db, filter) => replayDeadLetters(db, filter, Date.now())),
-    )
-    .post("/v1/dead-letters/discard", requireToken, (c) => changeInBulk(c, "discarded", discardDeadLetters));
+    .post("/v1/dead-letters/replay", requireToken, async (c) => {
+      const { dry_run = false, skip_expired, ...request } = await readBulk(c, replayRequest);
+      const now = Date.now();
+      const filter = { ...toBulkFilter(request), unexpiredAt: skip_expired ? now : undefined };
+      const db = new Database(requireDatabase(c.env));
+      if (dry_run) {
+        const { openings, ...outlook } = replayOutlook(
+          await db.run(surveyDeadLetters(filter, now)),
+          nextTickAfter(now),
+        );
+        return c.json({ ...outlook, replayed: 0, remaining: outlook.matched, dry_run });
+      }
+      const { changed, remaining } = await replayDeadLetters(db, filter, now);
+      return c.json({ matched: changed + remaining, replayed: changed, remaining, dry_run });
+    })
+    .post("/v1/dead-letters/discard", requireToken, async (c) => {
+      const { dry_run = false, ...request } = await readBulk(c, bulkRequest);
+      const filter = toBulkFilter(request);
+      const db = new Database(requireDatabase(c.env));
+      const { changed, remaining } = dry_run
+        ? { changed: 0, remaining: await db.run(countDeadLetters(filter)) }
+        : await discardDeadLetters(db, filter);
+      return c.json({ matched: changed + remaining, discarded: changed, remaining, dry_run });
+    });
 }
 
-async function changeInBulk(
-  c: Context<{ Bindings: Env }>,
-  done: "replayed" | "discarded",
-  change: (db: Database, filter: DeadLetterFilter) => Promise<BulkResult>,
-): Promise<Response> {
+function readBulk<Schema extends z.ZodMiniType>(c: Context<{ Bindings: Env }>, schema: Schema) {
   // A `?dry_run=true` that went unread would change the rows.
   parseInput(z.strictObject({}, "belongs in the JSON body"), readQuery(c), "query");
-  const { dry_run = false, ...request } = await readBody(c, bulkRequest);
-  const filter = toBulkFilter(request);
-  const db = new Database(requireDatabase(c.env));
-  const { changed, remaining } = dry_run
-    ? { changed: 0, remaining: await db.run(countDeadLetters(filter)) }
-    : await change(db, filter);
-  return c.json({ matched: changed + remaining, [done]: changed, remaining, dry_run });
+  return readBody(c, schema);
 }
 
 const cause = { reason: z.enum(DEAD_REASONS), error_code: optionalText, last_error: optionalText };
@@ -98,12 +108,21 @@ export const deadLetterDescriptions: RouteDescription[] = [
     path: "/v1/dead-letters/causes",
     operationId: "listDeadLetterCauses",
     summary: "Count dead letters by cause, and suggest a cure for each",
-    query: filterQuery,
+    query: causesQuery,
     responses: {
       200: {
         description: "Up to 100 causes, commonest first",
         schema: z.object({
-          causes: z.array(z.object({ ...cause, count: z.int(), last_dead_at: isoTime, cure: z.string() })),
+          causes: z.array(
+            z.object({
+              ...cause,
+              lane: optionalText,
+              series_id: optionalText,
+              count: z.int(),
+              last_dead_at: isoTime,
+              cure: z.string(),
+            }),
+          ),
         }),
       },
     },
@@ -113,13 +132,21 @@ export const deadLetterDescriptions: RouteDescription[] = [
 ];
 
 function describeBulk(verb: "replay" | "discard", summary: string): RouteDescription {
-  const schema = z.object({ matched: z.int(), [`${verb}ed`]: z.int(), remaining: z.int(), dry_run: z.boolean() });
+  const inDryRun = z.optional(z.int());
+  const outlook = verb === "replay" ? { expired: inDryRun, paused: inDryRun, outside_window: inDryRun } : {};
+  const schema = z.object({
+    matched: z.int(),
+    [`${verb}ed`]: z.int(),
+    remaining: z.int(),
+    dry_run: z.boolean(),
+    ...outlook,
+  });
   return {
     method: "post",
     path: `/v1/dead-letters/${verb}`,
     operationId: `${verb}DeadLetters`,
     summary,
-    body: bulkRequest,
+    body: verb === "replay" ? replayRequest : bulkRequest,
     responses: { 200: { description: "What was done. Repeat the request while some are remaining", schema } },
   };
 }

@@ -24,7 +24,7 @@ export function deliveryRoutes() {
   });
 }
 
-const delivery = z.object({
+export const delivery = z.object({
   notification_id: z.string(),
   occurrence_at: isoTime,
   delivery_key: optionalText,

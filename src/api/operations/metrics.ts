@@ -1,7 +1,8 @@
 import { STATUSES } from "../../monitoring/health/finding.ts";
-import { COUNT_LIMIT, type Health } from "../../monitoring/health/read-health.ts";
+import type { Health } from "../../monitoring/health/read-health.ts";
 import { SECOND } from "../../schedule/time.ts";
 import type { Totals } from "../../store/monitoring/totals.ts";
+import { COUNT_LIMIT } from "../../store/monitoring/waiting.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -21,6 +22,7 @@ export function formatMetrics({ status, counts, jobs, reasons, ...health }: Heal
     metric("last_tick_timestamp_seconds", "When a scheduled tick last completed.", seconds(health.last_tick_at)),
     metric("oldest_due_seconds", "How long the oldest due notification has waited.", seconds(health.oldest_due_ms)),
     metric("due_notifications", `Notifications that are due. ${capped}`, counts.due),
+    metric("waiting_notifications", `Notifications that are queued or held on a lane. ${capped}`, counts.waiting),
     metric("dead_letters", `Dead letters. ${capped}`, counts.dead_letters),
     metric("held_lanes", `Lanes that are held. ${capped}`, counts.holds),
     metric("claimed_total", "Rows that were claimed.", totals.claimed),

@@ -45,7 +45,7 @@ const health = z.object({
       ),
       last_tick_at: time,
       oldest_due_ms: z.int(),
-      counts: z.object({ due: z.int(), dead_letters: z.int(), holds: z.int() }),
+      counts: z.object({ due: z.int(), waiting: z.int(), dead_letters: z.int(), holds: z.int() }),
       holds: z.array(z.object({ lane: z.string(), error_code: optionalText, held_since: isoTime })),
       jobs: z.array(z.looseObject({ name: z.string(), due_at: time, last_success_at: time, outcome: optionalText })),
     }),

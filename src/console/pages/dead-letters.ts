@@ -3,12 +3,12 @@ import { cureFor } from "../../notification/cures.ts";
 import { cut } from "../../notification/text.ts";
 import { constant, together } from "../../runtime/database.ts";
 import { type Cause, groupDeadLetters, listDeadLetters } from "../../store/notifications/dead-letters.ts";
-import { type ConsoleContext, integerQuery } from "../context.ts";
+import { type ConsoleContext, integerQuery, ownPath } from "../context.ts";
 import { counted, number } from "../format.ts";
 import { actionLinks, deadLetterTable } from "../parts/dead-letter-table.ts";
-import { ago, type Content, card, emptyState, type Html, heading, nextPage } from "../parts/elements.ts";
+import { ago, card, emptyState, type Html, heading, nextPage } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
-import { pathTo } from "../paths.ts";
+import { pathTo, timelinePath } from "../paths.ts";
 import { filterFor, readSelection } from "../selection.ts";
 import { DEAD_BECAUSE } from "../timeline/explain.ts";
 
@@ -18,12 +18,15 @@ const NONE = "A notification that the queue gives up on is kept here, with its c
 export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
   const now = Date.now();
   const selection = readSelection(c);
-  const filter = filterFor(selection);
+  const filter = filterFor(selection, now);
   const afterTime = integerQuery(c, "after_at");
   const after = afterTime === undefined ? undefined : { dead_at: afterTime, id: c.req.query("after_id") ?? "" };
   // Grouping reads every dead letter, so later pages do without it.
   const [causes, letters] = await c.var.db.run(
-    together(after ? constant<Cause[]>([]) : groupDeadLetters(filter), listDeadLetters(filter, PAGE_SIZE + 1, after)),
+    together(
+      after ? constant<Cause[]>([]) : groupDeadLetters(filter, true),
+      listDeadLetters(filter, PAGE_SIZE + 1, after),
+    ),
   );
 
   const shown = letters.slice(0, PAGE_SIZE);
@@ -37,12 +40,11 @@ export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
       `${counted(total, "dead letter")}, from ${counted(causes.length, "cause")}. Mend the cause first, then replay.`;
 
   const body = [
-    outcome(c),
     heading("Dead letters", subtitle),
-    causes.length > 0 && html`<ul class="card items">${causes.map((cause) => causeItem(cause, now))}</ul>`,
+    causes.length > 0 && html`<ul class="card items">${causes.map((cause) => causeItem(cause, ownPath(c), now))}</ul>`,
     last
       ? card(after ? "Older" : "Latest", [
-          deadLetterTable(shown, now, { actions: true }),
+          deadLetterTable(shown, now, ownPath(c)),
           letters.length > PAGE_SIZE && nextPage(older, "Older dead letters"),
         ])
       : html`<div class="card">${emptyState(narrowed ? "No such dead letters" : "No dead letters", NONE)}</div>`,
@@ -50,30 +52,23 @@ export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
   return show(c, { title: "Dead letters", section: "Dead letters", body });
 }
 
-function causeItem({ reason, error_code, count, last_dead_at, last_error }: Cause, now: number): Html {
-  const selection = { reason, error_code: error_code ?? undefined };
+function causeItem(cause: Cause, back: string, now: number): Html {
+  const { reason, error_code, lane, series_id, count, last_dead_at, last_error } = cause;
+  const selection = { reason, error_code: error_code ?? undefined, lane: lane ?? "" };
+  const series =
+    series_id &&
+    html`<p>The latest was left by the series <a href="${timelinePath(series_id)}">${series_id}</a>. A series that runs
+      leaves one at each occurrence, until you mend, pause or delete it.</p>`;
   const name = error_code ?? reason;
   return html`<li>
     <strong class="count">${number(count)}</strong>
     <div>
       <h2><a href="${pathTo("/dead-letters", selection)}">${name}</a></h2>
-      <small>${DEAD_BECAUSE[reason]} (${reason}) · latest ${ago(last_dead_at, now)}</small>
+      <small>${DEAD_BECAUSE[reason]} (${reason})${lane && html` on <code>${lane}</code>`} · latest ${ago(last_dead_at, now)}</small>
       ${last_error && html`<p><code>${cut(last_error, 300)}</code></p>`}
       <p><strong>Cure:</strong> ${cureFor(error_code, reason)}</p>
+      ${series}
     </div>
-    ${actionLinks(selection, `all ${number(count)}: ${name}, ${reason}`)}
+    ${actionLinks(selection, back, `all ${number(count)}: ${name}, ${reason}${lane ? `, on ${lane}` : ""}`)}
   </li>`;
-}
-
-/** What the action that led here did. Only numbers come from the address, so a link cannot put words on the page. */
-function outcome(c: ConsoleContext): Content {
-  const [replayed, discarded, remaining] = ["replayed", "discarded", "remaining"].map((name) => integerQuery(c, name));
-  const changed = replayed ?? discarded;
-  if (changed === undefined) return null;
-  const sentences = [
-    `${replayed === undefined ? "Discarded" : "Replayed"} ${counted(changed, "dead letter")}.`,
-    replayed && "Sending starts at the next tick.",
-    remaining && `One request could not take on the other ${number(remaining)}: do it again for those.`,
-  ];
-  return html`<p class="notice ${remaining ? "warn" : "good"}" role="status">${sentences.filter(Boolean).join(" ")}</p>`;
 }

@@ -8,14 +8,14 @@ import { show } from "../parts/layout.ts";
 import { HOME } from "../paths.ts";
 
 export function showFailure(error: Error, c: ConsoleContext): Response | Promise<Response> {
-  const { status, message, advice } = asRefusal(error);
+  const { status, message, advice, retryPath } = asRefusal(error);
   if (status >= 500) {
     new Log().write("request.failed", { method: c.req.method, route: c.req.path, reason: describeError(error) });
   }
   const body = html`<div class="gate"><div class="card">
     <h1>${message}</h1>
     <p>${prose(advice)}</p>
-    <a class="button" href="${HOME}">Go to the overview</a>
+    <a class="button" href="${retryPath ?? HOME}">${retryPath ? "Try again" : "Go to the overview"}</a>
   </div></div>`;
   return show(c, { title: message, body }, status);
 }

@@ -1,38 +1,69 @@
+import { Hono } from "hono";
 import { html } from "hono/html";
-import type { Health } from "../../monitoring/health/read-health.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { releaseHold } from "../../store/monitoring/release-hold.ts";
-import type { ConsoleContext } from "../context.ts";
-import { number } from "../format.ts";
-import { ago, card, emptyState, type Html, postButton } from "../parts/elements.ts";
-import { pathTo } from "../paths.ts";
+import { type HoldDetails, listHolds } from "../../store/monitoring/waiting.ts";
+import { actionPath, actOnce } from "../actions.ts";
+import { type ConsoleContext, type ConsoleEnv, integerQuery } from "../context.ts";
+import { capped } from "../format.ts";
+import { ago, card, emptyState, type Html, heading, nextPage, postButton } from "../parts/elements.ts";
+import { show } from "../parts/layout.ts";
+import { HOME, pathTo } from "../paths.ts";
 
-export async function release(c: ConsoleContext): Promise<Response> {
-  await c.var.db.run(releaseHold(c.req.query("lane") ?? ""));
-  return c.redirect(pathTo("", { released: 1 }), 303);
+export const HOLDS_SHOWN = 25;
+const RELEASED = "Released. The next tick sends what was waiting, and holds the lane again if it still fails.";
+
+export function holdRoutes() {
+  const laneOf = (c: ConsoleContext) => c.req.query("lane") ?? "";
+  return new Hono<ConsoleEnv>()
+    .get("/", async (c) => {
+      const skipped = integerQuery(c, "skip") ?? 0;
+      const holds = await c.var.db.run(listHolds(HOLDS_SHOWN + 1, skipped));
+      const body = [heading("Held lanes", "Newest first."), holdsCard(holds, skipped, c.var.formToken, Date.now())];
+      return show(c, { title: "Held lanes", section: "Overview", body });
+    })
+    .get("/release", (c) => {
+      const body = html`<section class="verdict info">
+        <h1>Release the hold on ${laneOf(c)}?</h1>
+        <p>Nothing has changed yet.</p>
+        ${releaseButton(laneOf(c), c.var.formToken)}
+      </section>`;
+      return show(c, { title: "Release a hold", section: "Overview", body });
+    })
+    .post("/release", (c) =>
+      actOnce(c, HOME, async () => {
+        await c.var.db.run(releaseHold(laneOf(c)));
+        return { tone: "good", text: RELEASED };
+      }),
+    );
 }
 
 /** It needs no preview: a lane that is still failing is simply held again. */
 export function releaseButton(lane: string, formToken: string): Html {
   const label = html`Release hold<span class="unseen"> on ${lane}</span>`;
-  return html`<div class="actions">${postButton(pathTo("/holds/release", { lane }), formToken, label)}</div>`;
+  return html`<div class="actions">${postButton(actionPath("/holds/release", { lane }), formToken, label)}</div>`;
 }
 
-export function holdsCard({ holds, counts }: Health, formToken: string, now: number): Html {
+/** `holds` has one more than is shown if the list goes on. */
+export function holdsCard(holds: HoldDetails[], skipped: number, formToken: string, now: number): Html {
   if (holds.length === 0) {
     const advice = "A lane that keeps failing is held, so that its sends wait without using up their retries.";
-    return card("Holds", emptyState("No lane is held", advice));
+    return card("Holds", emptyState(skipped > 0 ? "No more lanes are held" : "No lane is held", advice));
   }
-  const items = holds.map(
-    ({ lane, error_code, held_since }) => html`<li>
+  const items = holds.slice(0, HOLDS_SHOWN).map(
+    ({ lane, error_code, refusal, held_since, waiting }) => html`<li>
       <div>
         <h3>${lane}</h3>
-        <small><code>${error_code}</code> · held ${ago(held_since, now)}</small>
+        <small><code>${error_code}</code> · held ${ago(held_since, now)} ·
+          <a href="${pathTo("/waiting", { lane })}">${capped(waiting)} waiting<span class="unseen"> on ${lane}</span></a></small>
+        ${refusal && refusal !== error_code && html`<p><code>${refusal}</code></p>`}
         <p>${cureFor(error_code)}</p>
       </div>
       ${releaseButton(lane, formToken)}
     </li>`,
   );
-  const more = counts.holds > holds.length && html`<small>The newest ${number(holds.length)}</small>`;
-  return card("Holds", html`<ul class="items">${items}</ul>`, more);
+  return card("Holds", [
+    html`<ul class="items">${items}</ul>`,
+    holds.length > HOLDS_SHOWN && nextPage(pathTo("/holds", { skip: skipped + HOLDS_SHOWN }), "Older holds"),
+  ]);
 }

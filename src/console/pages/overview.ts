@@ -2,17 +2,19 @@ import { html } from "hono/html";
 import type { Job } from "../../jobs/job.ts";
 import { checkHealth, type HealthReport } from "../../monitoring/health/check-health.ts";
 import type { Status } from "../../monitoring/health/finding.ts";
-import { COUNT_LIMIT, type Health } from "../../monitoring/health/read-health.ts";
+import type { Health } from "../../monitoring/health/read-health.ts";
 import { cut } from "../../notification/text.ts";
+import { together } from "../../runtime/database.ts";
 import { activityByPeriod, type Period } from "../../store/monitoring/activity-periods.ts";
 import type { JobRecord } from "../../store/monitoring/vitals.ts";
+import { COUNT_LIMIT, listHolds } from "../../store/monitoring/waiting.ts";
 import type { ConsoleContext } from "../context.ts";
-import { number, shortDuration } from "../format.ts";
+import { capped, number, shortDuration } from "../format.ts";
 import { activityCard, chooseRange, meanLateness, type Range, sumOf } from "../parts/activity.ts";
 import { ago, badge, type Content, card, emptyState, type Html, type Tone, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { pathTo } from "../paths.ts";
-import { holdsCard } from "./holds.ts";
+import { HOLDS_SHOWN, holdsCard } from "./holds.ts";
 
 const VERDICTS: Record<Status, [Tone, string]> = {
   ok: ["good", "Healthy"],
@@ -21,23 +23,21 @@ const VERDICTS: Record<Status, [Tone, string]> = {
   unknown: ["quiet", "Health unknown"],
 };
 const REASONS_SHOWN = 6;
-const RELEASED = "Released. The next tick sends what was waiting, and holds the lane again if it still fails.";
 
 export async function showOverview(c: ConsoleContext, jobs: Job[]): Promise<Response> {
   const { db, formToken } = c.var;
   const now = Date.now();
   const range = chooseRange(c.req.query("range"));
-  const [health, periods] = await Promise.all([
+  const [health, [periods, holds]] = await Promise.all([
     checkHealth(c.env, jobs, now),
-    db.run(activityByPeriod(now, range.length, range.count)),
+    db.run(together(activityByPeriod(now, range.length, range.count), listHolds(HOLDS_SHOWN + 1))),
   ]);
   const body = [
-    c.req.query("released") && html`<p class="notice good" role="status">${RELEASED}</p>`,
     verdict(health, now),
     hasDetails(health) && [
       figures(health, periods, range),
       activityCard(periods, range),
-      html`<div class="columns">${holdsCard(health, formToken, now)}${jobsCard(health, now)}</div>`,
+      html`<div class="columns">${holdsCard(holds, 0, formToken, now)}${jobsCard(health, now)}</div>`,
     ],
   ];
   return show(c, { title: "Overview", section: "Overview", body });
@@ -61,15 +61,17 @@ function verdict({ status, reasons, last_tick_at }: HealthReport, now: number): 
 
 function figures({ counts, oldest_due_ms }: Health, periods: Period[], range: Range): Html {
   const total = sumOf(periods);
-  const capped = (count: number) => `${number(count)}${count >= COUNT_LIMIT ? "+" : ""}`;
   const figure = (name: string, value: string, note: Content) =>
     html`<div class="card"><dt>${name}</dt><dd><strong>${value}</strong><small>${note}</small></dd></div>`;
   const lateness = total.delivered > 0 ? `, ${shortDuration(meanLateness(total))} late on average` : "";
   const review = html`<a href="${pathTo("/dead-letters")}">See causes and cures</a>`;
+  const oldest = `Oldest by ${shortDuration(oldest_due_ms)}`;
+  const inLine = html`<a href="${pathTo("/waiting")}">${capped(counts.waiting)} waiting for a lane</a>. ${oldest}`;
+  const backlog = counts.waiting > 0 ? inLine : counts.due > 0 ? oldest : "No backlog";
   return html`<dl class="figures">
     ${figure("Delivered", number(total.delivered), `Last ${range.name}${lateness}`)}
     ${figure("Failed attempts", number(total.failed), `Last ${range.name}`)}
-    ${figure("Due now", capped(counts.due), counts.due > 0 ? `Oldest by ${shortDuration(oldest_due_ms)}` : "No backlog")}
+    ${figure("Due now", capped(Math.min(counts.due + counts.waiting, COUNT_LIMIT)), backlog)}
     ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "Nothing was given up on")}
   </dl>`;
 }

@@ -1,63 +1,87 @@
 import { html } from "hono/html";
 import { cut } from "../../notification/text.ts";
 import { together } from "../../runtime/database.ts";
-import { latestRecords, search, upNext } from "../../store/notifications/search.ts";
+import {
+  latestRecorded,
+  MOST_SCANNED,
+  readMatches,
+  search,
+  searchWidely,
+  upNext,
+} from "../../store/notifications/search.ts";
 import type { ConsoleContext } from "../context.ts";
+import { number } from "../format.ts";
 import { card, emptyState, heading, nextPage } from "../parts/elements.ts";
 import { type Page, show } from "../parts/layout.ts";
-import { notificationTable, rowTable } from "../parts/lists.ts";
+import { notificationTable } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 
 const PAGE_SIZE = 50;
 const BROWSED = 10;
+/** An e-mail address, a URL or its host, a Slack channel, or a phone number. */
+const LIKE_AN_ADDRESS = /@|^https?:|^[a-z\d.-]+\.[a-z]{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/;
 const WHAT_IS_FOUND = `Give a whole id, tag or user_id, in the same case. An id or a user also finds what was already
   delivered, until its records are pruned. A tag finds only pending notifications and dead letters.`;
+const SCANNED = `Addresses, and the tags of what is finished, were looked for in up to ${number(MOST_SCANNED)} rows and
+  the latest ${number(MOST_SCANNED)} records.`;
 
 export async function showSearch(c: ConsoleContext): Promise<Response> {
-  const { q: typed = "", after = "" } = c.req.query();
+  const { q: typed = "", after = "", wide } = c.req.query();
   if (typed === "") return show(c, await browsePage(c));
 
   // Spaces at either end are usually an accident of pasting, but an id may have them.
-  const find = (text: string) => c.var.db.run(search(text, after, PAGE_SIZE + 1));
-  const exact = await find(typed);
+  const { db } = c.var;
+  const exact = await db.run(search(typed, after, PAGE_SIZE + 1));
   const text = exact.length > 0 ? typed : typed.trim();
-  const matches = text === typed ? exact : await find(text);
-  if (after === "" && matches.length === 1 && matches[0]?.id === text) return c.redirect(timelinePath(text), 303);
+  const indexed = text === typed ? exact : await db.run(search(text, after, PAGE_SIZE + 1));
+  if (after === "" && !wide && indexed.length === 1 && indexed[0] === text) return c.redirect(timelinePath(text), 303);
 
-  const shown = matches.slice(0, PAGE_SIZE);
+  const isWide = text !== "" && (Boolean(wide) || LIKE_AN_ADDRESS.test(text));
+  const ids = isWide ? await db.run(searchWidely(addressIn(text), after, PAGE_SIZE + 1)) : indexed;
+  const shown = await db.run(readMatches(ids.slice(0, PAGE_SIZE)));
   const results =
     shown.length === 0
-      ? emptyState("Nothing has that id, tag or user", WHAT_IS_FOUND)
+      ? emptyState(
+          isWide ? "Nothing has that id, tag, user or address" : "Nothing has that id, tag or user",
+          !isWide && WHAT_IS_FOUND,
+        )
       : [
           notificationTable(shown, Date.now()),
-          matches.length > PAGE_SIZE && nextPage(pathTo("/search", { q: text, after: shown.at(-1)?.id })),
+          ids.length > PAGE_SIZE && nextPage(pathTo("/search", { q: text, wide, after: shown.at(-1)?.id })),
         ];
+  const widen = html`<a href="${pathTo("/search", { q: text, wide: 1 })}">Look in addresses and finished notifications too</a>`;
   const body = [
-    heading(
-      `Results for “${cut(text, 255)}”`,
-      shown.length > 0 && "In order of id. A tag does not find delivered one-shots.",
-    ),
+    heading(`Results for “${cut(text, 255)}”`, [shown.length > 0 && "In order of id. ", isWide ? SCANNED : widen]),
     html`<section class="card">${results}</section>`,
   ];
   return show(c, { title: "Search", section: "Notifications", query: text, body });
 }
 
+/** An address may be pasted with its name, as in `Ada <ada@example.com>`. */
+function addressIn(text: string): string {
+  return /<([^<>]+@[^<>]+)>$/.exec(text)?.[1] ?? text;
+}
+
 async function browsePage(c: ConsoleContext): Promise<Page> {
+  const { db } = c.var;
   const now = Date.now();
-  const [rows, records] = await c.var.db.run(together(upNext(BROWSED), latestRecords(BROWSED)));
-  const sends = records.map((record) => ({ id: record.notification_id, record }));
+  const [nextIds, sentIds] = await db.run(together(upNext(BROWSED), latestRecorded(BROWSED)));
+  const [next, sent] = await db.run(together(readMatches(nextIds), readMatches(sentIds)));
   const body = [
-    heading("Notifications", "Search by id, tag or user to see why one did not arrive, and what happens next."),
+    heading("Notifications", [
+      "Search by id, tag, user or address to see why one did not arrive, and what happens next. ",
+      html`<a href="${pathTo("/waiting")}">See what waits for a lane.</a>`,
+    ]),
     card(
       "Up next",
-      rows.length > 0
-        ? rowTable(rows, now)
+      next.length > 0
+        ? notificationTable(next, now)
         : emptyState("Nothing is scheduled", "Insert a row into notifications, or POST one to /v1/notifications."),
     ),
     card(
       "Latest sends",
-      sends.length > 0
-        ? notificationTable(sends, now)
+      sent.length > 0
+        ? notificationTable(sent, now)
         : emptyState("Nothing has been sent", "Every attempt leaves a record here, whatever its outcome."),
     ),
   ];

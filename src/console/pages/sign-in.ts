@@ -1,19 +1,25 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { tokenMatches } from "../../runtime/api-token.ts";
+import { sleep } from "../../runtime/clock.ts";
 import { type ConsoleContext, type ConsoleEnv, formField } from "../context.ts";
 import { BRAND, type Page, show } from "../parts/layout.ts";
 import { pathTo, withinConsole } from "../paths.ts";
 import { readFormToken, requireApiToken, SESSION_HOURS, startSession } from "../session.ts";
+import { createSignInDelay } from "../sign-in-delay.ts";
 
 export function signInRoutes() {
+  const delayFor = createSignInDelay();
   const onwards = (c: ConsoleContext) => c.redirect(withinConsole(c.req.query("next")), 303);
   return new Hono<ConsoleEnv>()
     .get("/sign-in", async (c) => ((await readFormToken(c)) ? onwards(c) : show(c, signInPage(c.req.query("next")))))
     .post("/sign-in", async (c) => {
       requireApiToken(c);
       const token = await formField(c, "token");
-      if (!(await tokenMatches(token.trim(), c.env))) {
+      const isRight = await tokenMatches(token.trim(), c.env);
+      const delayMs = delayFor(c.req.header("cf-connecting-ip") ?? "", isRight, Date.now());
+      if (delayMs > 0) await sleep(delayMs);
+      if (!isRight) {
         return show(c, signInPage(c.req.query("next"), "That is not this Worker's API token."), 401);
       }
       await startSession(c);

@@ -1,73 +1,116 @@
 import { html } from "hono/html";
 import { type ChannelOptions, createChannels } from "../../channels/registry.ts";
+import { isHeld } from "../../delivery/lanes/holds.ts";
+import { Lanes } from "../../delivery/lanes/lanes.ts";
 import { readDestinations } from "../../delivery/rules/destinations.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { cureFor } from "../../notification/cures.ts";
+import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { startRun } from "../../runtime/run.ts";
-import { LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
-import { type ConsoleContext, integerQuery, Refusal } from "../context.ts";
+import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
+import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
-import { rowTable, searchLink } from "../parts/lists.ts";
-import { destinationsCard, detailsCard, recordsCard } from "../timeline/cards.ts";
-import { type Explanation, explainGone, explainRow } from "../timeline/explain.ts";
-import { asClaimed } from "../timeline/forecast.ts";
+import { searchLink, statusTable } from "../parts/lists.ts";
+import { STATE_NAMES } from "../parts/states.ts";
+import { destinationsCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
+import { explainEnding, explainRow } from "../timeline/explain.ts";
+import { asClaimed, forecastFor, nextOccurrences, type Surroundings } from "../timeline/forecast.ts";
+import { foretell } from "../timeline/foretell.ts";
 import { releaseButton } from "./holds.ts";
+
+const OCCURRENCES_SHOWN = 5;
 
 export async function showTimeline(c: ConsoleContext, options: ChannelOptions): Promise<Response> {
   const id = c.req.query("id") ?? "";
   const now = Date.now();
-  const history = await c.var.db.run(readHistory(id, now));
-  const { row, leftovers, hold } = history;
-  const [latest] = history.records;
-  if (!row && !latest && leftovers.length === 0) {
-    const advice =
-      "It was never inserted, was deleted before any send, or was delivered longer ago than `RETENTION_DAYS`.";
+  const history = await c.var.db.run(readHistory(id));
+  const { pending, leftovers } = history;
+  if (!pending && history.records.length + leftovers.length === 0) {
+    const advice = "It was never inserted, its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
     throw new Refusal(404, "Nothing is known under that id", advice);
   }
 
   // The explanation goes by the latest records, whichever are shown.
   const before = integerQuery(c, "before");
-  const { records } = before === undefined ? history : await c.var.db.run(readHistory(id, now, before));
+  const { records } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
   const lists = [
     leftovers.length > 0 &&
       card(
         leftovers.length > LEFTOVERS_SHOWN ? `Latest ${LEFTOVERS_SHOWN} leftovers` : "Leftovers",
-        rowTable(leftovers.slice(0, LEFTOVERS_SHOWN), now),
+        statusTable(leftovers.slice(0, LEFTOVERS_SHOWN), now),
         html`<small>What earlier occurrences still owe</small>`,
       ),
     recordsCard(id, records, now),
   ];
   const page = (body: Content) => show(c, { title: cut(id, 60), section: "Notifications", body });
+  if (!pending) return page([ended(id, history, now), lists]);
 
-  if (!row) {
-    const labels = [
-      latest?.tag && ["Tag ", searchLink(latest.tag), " "],
-      latest?.user_id && ["User ", searchLink(latest.user_id)],
-    ];
-    return page([heading(id, labels), verdict(explainGone(history, now)), lists]);
-  }
-
-  const destinations = await readDestinations(asClaimed(row, now), createChannels(startRun(c.env, now), options));
-  const actions =
-    row.next_fire_at === null ? actionLinks({ id }, id, "primary") : hold && releaseButton(hold.lane, c.var.formToken);
+  const { row, status } = pending;
+  const surroundings = await readSurroundings(c, row, options, now);
+  const forecast = forecastFor(row, surroundings);
+  const isDead = status.state === "dead";
+  const lane = !isDead && forecast.kind === "send" ? forecast.held?.lane : undefined;
+  const hold = lane && isHeld(lane.state) ? lane : undefined;
+  const occurrences = isDead ? [] : nextOccurrences(forecast, OCCURRENCES_SHOWN, now);
+  const cure = isDead
+    ? cureFor(row.error_code, row.dead_reason ?? "permanent")
+    : hold && cureFor(hold.state.error_code);
   return page([
     heading(cut(row.title, 300), html`<code>${id}</code>`),
-    verdict(explainRow(row, history, destinations, now), row, actions),
+    verdict(status.state, [
+      html`<p>${explainRow(row, status, forecast, now)}</p>`,
+      labelled("Last error", row.last_error && html`<code>${row.last_error}</code>`),
+      labelled("Its lane's error", hold?.state.refusal && html`<code>${hold.state.refusal}</code>`),
+      labelled("What happens next", foretell(row, status, forecast, now)),
+      labelled("Cure", cure),
+      isDead ? actionLinks({ id }, ownPath(c), id, "primary") : hold && releaseButton(hold.name, c.var.formToken),
+    ]),
     html`<div class="columns uneven">
-      <div class="stack">${destinationsCard(row, destinations, history.records)}${lists}</div>${detailsCard(row)}
+      <div class="stack">${destinationsCard(row, surroundings.destinations, history.records)}
+        ${occurrences.length > 0 && occurrencesCard(occurrences, row)}${lists}</div>${detailsCard(row)}
     </div>`,
   ]);
 }
 
-function verdict({ tone, state, why, next, cure }: Explanation, row?: Row, actions?: Content): Html {
-  return html`<section class="verdict ${tone}">
-    <h2>${state}</h2>
-    <p>${why}</p>
-    ${row?.last_error && html`<p><strong>Last error:</strong> <code>${row.last_error}</code></p>`}
-    <p><strong>What happens next:</strong> ${next}</p>
-    ${cure && html`<p><strong>Cure:</strong> ${cure}</p>`}
-    ${actions}
-  </section>`;
+function ended(id: string, { records, leftovers }: History, now: number): Content {
+  const ending = endingOf(records, leftovers.length > 0);
+  const { tag, user_id } = records.find((record) => record.tag ?? record.user_id) ?? leftovers[0] ?? {};
+  const next = leftovers.length > 0 ? "Each leftover below has a timeline of its own." : "Nothing more is sent.";
+  return [
+    heading(id, [tag && ["Tag ", searchLink(tag), " "], user_id && ["User ", searchLink(user_id)]]),
+    verdict(ending.kind, [html`<p>${explainEnding(ending, now)}</p>`, labelled("What happens next", next)]),
+  ];
+}
+
+/** Reads a row's destinations and their lanes as a tick would, but takes no lease. */
+async function readSurroundings(
+  c: ConsoleContext,
+  row: Row,
+  options: ChannelOptions,
+  now: number,
+): Promise<Surroundings> {
+  const run = startRun(c.env, now);
+  const channels = createChannels(run, options);
+  const destinations = await readDestinations(asClaimed(row, now), channels);
+  const known = new Lanes(channels, { name: "console", runId: "" }, run.log);
+  const lanes = new Map(
+    destinations.flatMap(({ id, route }) =>
+      route instanceof InvalidInput ? [] : [[id, known.get(route.lane)] as const],
+    ),
+  );
+  await c.var.db.run(known.read([...lanes.values()]));
+  return { destinations, lanes, maxWaitMs: run.settings.maxWaitMs, now };
+}
+
+function verdict(state: keyof typeof STATE_NAMES, body: Content): Html {
+  const [tone, name] = STATE_NAMES[state];
+  return html`<section class="verdict ${tone}"><h2>${name}</h2> ${body}</section>`;
+}
+
+function labelled(label: string, content: Content): Content {
+  return content && html` <p><strong>${label}:</strong> ${content}</p> `;
 }

@@ -8,39 +8,42 @@ import { titledLink } from "./lists.ts";
 
 const OWED_SHOWN = 3;
 
-/** Both lead to a preview. `subject` tells one pair from the next, for those who hear the page. */
-export function actionLinks(selection: Selection, subject: string, style = ""): Html {
+/** Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the page. */
+export function actionLinks(selection: Selection, back: string, subject: string, style = ""): Html {
+  const preview = (action: string) => pathTo(`/dead-letters/${action}`, { ...selection, back });
   return html`<div class="actions">
-    <a class="button ${style}" href="${pathTo("/dead-letters/replay", selection)}" aria-label="Replay ${subject}">Replay…</a>
-    <a class="button" href="${pathTo("/dead-letters/discard", selection)}" aria-label="Discard ${subject}">Discard…</a>
+    <a class="button ${style}" href="${preview("replay")}" aria-label="Replay ${subject}">Replay…</a>
+    <a class="button" href="${preview("discard")}" aria-label="Discard ${subject}">Discard…</a>
   </div>`;
 }
 
-export function deadLetterTable(letters: DeadLetter[], now: number, { actions = false } = {}): Html {
+/** With `back`, the address of the page, each has its actions. */
+export function deadLetterTable(letters: DeadLetter[], now: number, back?: string): Html {
   const lines = letters.map((letter) => [
     titledLink(letter),
     owed(letter),
     html`<code>${letter.error_code}</code><small>${cut(letter.last_error ?? "", 140)}</small>`,
     ago(letter.dead_at, now),
-    ...(actions ? [actionLinks({ id: letter.id }, letter.id)] : []),
+    ...(back ? [actionLinks({ id: letter.id }, back, letter.id)] : []),
   ]);
-  return table(["Notification", "Still owed", "Error", "Gave up", ...(actions ? ["Actions"] : [])], lines);
+  return table(["Notification", "Still owed", "Error", "Gave up", ...(back ? ["Actions"] : [])], lines);
 }
 
-/** The entries of an invalid row may be anything at all. */
 function owed({ channels }: DeadLetter): Content {
   const entries: unknown[] = JSON.parse(channels);
   const lines = entries.slice(0, OWED_SHOWN).map((entry) => {
-    const { type, to, channel, webhook, url }: Record<string, unknown> = Object(entry);
-    const words = (value: unknown) =>
-      cut(
-        [value]
-          .flat()
-          .filter((one) => typeof one === "string")
-          .join(", "),
-        80,
-      );
-    return html`${words(type) || "unknown"}<small>${words(to ?? channel ?? webhook ?? url)}</small>`;
+    const { type, address } = asWritten(entry);
+    return html`${type}<small>${address}</small>`;
   });
   return [lines, entries.length > OWED_SHOWN && html`<small>and ${entries.length - OWED_SHOWN} more</small>`];
+}
+
+/** An entry of `channels` as its row spells it. In an invalid row it may be anything at all. */
+export function asWritten(entry: unknown): { type: string; address: string } {
+  const { type, to, channel, webhook, url }: Record<string, unknown> = Object(entry);
+  const words = (value: unknown) => {
+    const texts = [value].flat().filter((one) => typeof one === "string");
+    return cut(texts.join(", "), 80);
+  };
+  return { type: words(type) || "unknown", address: words(to ?? channel ?? webhook ?? url) };
 }

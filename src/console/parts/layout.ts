@@ -18,6 +18,7 @@ export const BRAND = html`<img src="${pathTo("/icon.svg")}" alt="" width="26" he
 
 export function show(c: ConsoleContext, page: Page, status: ContentfulStatusCode = 200): Response | Promise<Response> {
   const formToken: string | undefined = c.get("formToken");
+  const notice = c.get("notice");
   const document = html`<!doctype html>
 <html lang="en">
 <head>
@@ -30,7 +31,7 @@ export function show(c: ConsoleContext, page: Page, status: ContentfulStatusCode
 </head>
 <body>
   ${formToken && masthead(page, formToken)}
-  <main id="main">${page.body}</main>
+  <main id="main">${notice && html`<p class="notice ${notice.tone}" role="status">${notice.text}</p>`}${page.body}</main>
 </body>
 </html>`;
   return c.html(document, status, { "cache-control": "no-store" });
@@ -45,8 +46,8 @@ function masthead({ section, query }: Page, formToken: string): Html {
     <a class="brand" href="${HOME}">${BRAND}</a>
     <nav aria-label="Sections">${links}</nav>
     <form role="search" action="${pathTo("/search")}">
-      <input type="search" name="q" value="${query}" aria-label="Search by id, tag or user"
-        placeholder="Search by id, tag or user" autocapitalize="off" spellcheck="false">
+      <input type="search" name="q" value="${query}" aria-label="Search by id, tag, user or address"
+        placeholder="Search by id, tag, user or address" autocapitalize="off" spellcheck="false">
     </form>
     ${postButton(pathTo("/sign-out"), formToken, "Sign out", "plain")}
   </div></header>`;

@@ -1,28 +1,21 @@
 import { html } from "hono/html";
+import type { Ending } from "../../notification/ending.ts";
 import { cut } from "../../notification/text.ts";
-import type { Glance, StoredRecord } from "../../store/notifications/history.ts";
 import type { Match } from "../../store/notifications/search.ts";
-import { capitalized } from "../format.ts";
+import type { Status } from "../../store/notifications/status.ts";
 import { pathTo, timelinePath } from "../paths.ts";
-import { ago, badge, type Content, type Html, type Tone, table } from "./elements.ts";
-
-export const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
-  delivered: "good",
-  failed: "bad",
-  deferred: "warn",
-  skipped: "quiet",
-  cancelled: "quiet",
-};
+import { ago, type Content, type Html, table } from "./elements.ts";
+import { stateBadge } from "./states.ts";
 
 /** Notifications, a line each, linked to their timelines. */
 export function notificationTable(matches: Match[], now: number): Html {
-  const lines = matches.map((match) => ("row" in match ? rowLine(match.row, now) : recordLine(match.record, now)));
+  const lines = matches.map((match) => ("status" in match ? statusLine(match.status, now) : endingLine(match, now)));
   return table(["Notification", "State", "When", "Tag and user"], lines);
 }
 
-export function rowTable(rows: Glance[], now: number): Html {
+export function statusTable(statuses: Status[], now: number): Html {
   return notificationTable(
-    rows.map((row) => ({ id: row.id, row })),
+    statuses.map((status) => ({ id: status.id, status })),
     now,
   );
 }
@@ -35,31 +28,23 @@ export function searchLink(text: string | null): Content {
   return text && html`<a href="${pathTo("/search", { q: text })}">${text}</a>`;
 }
 
-function rowLine(row: Glance, now: number): Content[] {
-  const when =
-    row.waiting_on === null ? row.next_fire_at !== null && ago(row.next_fire_at, now) : "when its lane opens";
-  return [titledLink(row), stateBadge(row, now), !row.paused && when, labels(row)];
+function statusLine(status: Status, now: number): Content[] {
+  const { state, lane, error_code, due_at, next_attempt_at } = status;
+  const cause = [lane, error_code].filter(Boolean).join(" · ");
+  const when = next_attempt_at === null ? due_at !== null && ["due ", ago(due_at, now)] : ago(next_attempt_at, now);
+  return [titledLink(status), [stateBadge(state), cause && html`<small>${cause}</small>`], when, labels(status)];
 }
 
-function recordLine(record: StoredRecord, now: number): Content[] {
-  const { notification_id: id, outcome, channel, destination } = record;
+function endingLine({ id, ending: { kind, record } }: { id: string; ending: Ending }, now: number): Content[] {
+  const to = record?.channel && html`<small>${record.channel} ${cut(record.destination ?? "", 80)}</small>`;
   return [
-    html`<a href="${timelinePath(id)}"><code>${id}</code></a><small>${channel} ${destination && cut(destination, 80)}</small>`,
-    badge(OUTCOME_TONES[outcome], capitalized(outcome)),
-    ago(record.attempted_at, now),
-    labels(record),
+    html`<a href="${timelinePath(id)}"><code>${id}</code></a>${to}`,
+    stateBadge(kind),
+    record && ago(record.attempted_at, now),
+    record && labels(record),
   ];
 }
 
-function labels({ tag, user_id }: Pick<Glance, "tag" | "user_id">): Content {
+function labels({ tag, user_id }: Pick<Status, "tag" | "user_id">): Content {
   return [searchLink(tag), tag && user_id && " · ", searchLink(user_id)];
-}
-
-function stateBadge({ next_fire_at, paused, waiting_on, error_code, recurrence }: Glance, now: number): Html {
-  if (next_fire_at === null) return badge("bad", "Dead letter");
-  if (paused) return badge("quiet", "Paused");
-  if (waiting_on !== null) return badge("warn", "Deferred");
-  if (error_code !== null) return badge("warn", "In backoff");
-  if (next_fire_at <= now) return badge("info", "Due");
-  return badge("info", recurrence === null ? "Scheduled" : "Series");
 }

@@ -2,10 +2,13 @@ import { html } from "hono/html";
 import type { Destination } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { storedStatuses } from "../../notification/destination-status.ts";
+import type { StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
-import { RECORDS_SHOWN, type StoredRecord } from "../../store/notifications/history.ts";
-import { capitalized, relative, shortDuration, utc } from "../format.ts";
+import { parseZone } from "../../schedule/zone.ts";
+import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
+import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
+import { asWritten } from "../parts/dead-letter-table.ts";
 import {
   badge,
   type Content,
@@ -14,14 +17,23 @@ import {
   facts,
   type Html,
   nextPage,
+  type Tone,
   table,
   timestamp,
 } from "../parts/elements.ts";
-import { OUTCOME_TONES, searchLink } from "../parts/lists.ts";
+import { searchLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { whyNotSent } from "./explain.ts";
 
 const LONGEST_TEXT = 2000;
+
+const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
+  delivered: "good",
+  failed: "bad",
+  deferred: "warn",
+  skipped: "quiet",
+  cancelled: "quiet",
+};
 
 export function recordsCard(id: string, records: StoredRecord[], now: number): Html {
   if (records.length === 0) {
@@ -64,7 +76,7 @@ export function destinationsCard(row: Row, destinations: Destination[], records:
   );
   const reached = new Set<string>([...JSON.parse(row.reached ?? "[]"), ...markers.map((one) => one.destination_id)]);
 
-  const standingOf = ({ id, route }: Destination): Content => {
+  const statusOf = ({ id, route }: Destination): Content => {
     const status = statuses[id];
     if (reached.has(id)) return badge("good", "Delivered");
     if (route instanceof InvalidInput) return badge("bad", "Invalid");
@@ -72,14 +84,23 @@ export function destinationsCard(row: Row, destinations: Destination[], records:
     if (row.next_fire_at === null) return badge("bad", "Not delivered");
     return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
   };
+  const entries: unknown[] = JSON.parse(row.channels);
   const lines = destinations.map((destination) => {
-    const { type, address, route } = destination;
+    const { type, address, route, slots } = destination;
+    const shown = address ?? asWritten(entries[slots[0] ?? 0]).address;
     return [
-      html`${type}<small>${route instanceof InvalidInput ? route.message : address}</small>`,
-      standingOf(destination),
+      html`${type}<small>${shown}</small>${route instanceof InvalidInput && html`<small>${route.message}</small>`}`,
+      statusOf(destination),
     ];
   });
   return card("Destinations", table(["Destination", "State"], lines));
+}
+
+export function occurrencesCard(times: number[], { timezone, paused }: Row): Html {
+  const zone = parseZone(timezone);
+  const lines = times.map((time) => (zone.name === "UTC" ? [local(time, zone)] : [local(time, zone), timestamp(time)]));
+  const headings = zone.name === "UTC" ? ["UTC"] : [zone.name, "UTC"];
+  return card("Next occurrences", table(headings, lines), Boolean(paused) && html`<small>Once it is resumed</small>`);
 }
 
 export function detailsCard(row: Row): Html {
@@ -91,7 +112,8 @@ export function detailsCard(row: Row): Html {
     Tag: searchLink(row.tag),
     User: searchLink(row.user_id),
     Occurrence: time(row.occurrence_at),
-    Next: row.waiting_on === null && time(row.next_fire_at),
+    Due: row.recurrence === null && row.occurrence_at === null && time(row.next_fire_at),
+    Starts: row.recurrence !== null && row.anchor === null && time(row.starts_at ?? row.next_fire_at),
     Recurrence: code(row.recurrence),
     "Send window": code(row.send_window),
     "Time zone": (row.recurrence ?? row.send_window) !== null && code(row.timezone),

@@ -142,6 +142,7 @@ export class Claimer {
 
     listDueRows?.();
     this.#tally.deferred += parkings.length;
+    this.#tally.probes += page.claimed.filter((one) => one.probes.length > 0).length;
     this.#unroutedRows += page.claimed.filter((one) => one.roomOn.length + one.probes.length === 0).length;
     for (const probe of probes) {
       const found = page.claimed.some((one) => one.probes.includes(probe));

@@ -7,6 +7,7 @@
 // receiver may reject just those. So a lane in doubt first tries others. It is closed meanwhile, and nobody is told.
 
 import { DAILY_QUOTA, type Deferred, type Failed } from "../../channels/outcome.ts";
+import { describeError } from "../../runtime/log.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
 
@@ -23,6 +24,7 @@ export const NEW_LANE: LaneState = {
   probed: "",
   probes: 0,
   latency_ms: 0,
+  refusal: null,
   not_before: 0,
   tried_at: 0,
   succeeded_at: 0,
@@ -56,18 +58,26 @@ export interface Rejection {
 export function afterFailure(state: LaneState, { outcome, failedAt, destination }: Rejection): LaneState {
   const { cause, code } = outcome;
   // What keeps a lane held can change: its secret may have been set, and its host be down.
-  if (isHeld(state)) return cause === "permanent" ? state : { ...state, error_code: code };
+  if (isHeld(state)) return cause === "permanent" ? state : { ...state, error_code: code, refusal: null };
   if (cause !== "lane") return released(state);
   if (isInDoubt(state)) return { ...state, error_code: code };
 
   // A row that failed before the lane's latest delivery, and still fails, says nothing about the lane.
   const telling = failedAt.filter((at) => at === null || at > state.succeeded_at).length;
   if (telling === 0) return state;
-  return { ...state, failures: state.failures + telling, error_code: code, probes: 0, probed: destination };
+  return {
+    ...state,
+    failures: state.failures + telling,
+    error_code: code,
+    refusal: null,
+    probes: 0,
+    probed: destination,
+  };
 }
 
-export function afterRefusal(state: LaneState, { code, retryAfterMs }: Deferred, now: number): LaneState {
-  return { ...held(state, now), error_code: code, not_before: Math.max(state.not_before, now + retryAfterMs) };
+export function afterRefusal(state: LaneState, { code, message, retryAfterMs }: Deferred, now: number): LaneState {
+  const not_before = Math.max(state.not_before, now + retryAfterMs);
+  return { ...held(state, now), error_code: code, refusal: describeError(message), not_before };
 }
 
 /** `probed` is the probe's destination, if it was chosen as the next in turn. */
@@ -81,7 +91,7 @@ export function held(state: LaneState, now: number): LaneState {
 }
 
 export function released(state: LaneState): LaneState {
-  return { ...state, held_since: null, error_code: null, failures: 0, probes: 0 };
+  return { ...state, held_since: null, error_code: null, refusal: null, failures: 0, probes: 0 };
 }
 
 /**

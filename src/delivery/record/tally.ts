@@ -14,7 +14,14 @@ export class Tally implements Counts {
   lateness_max_ms = 0;
   /** A budget, or a lane's pace, left work that another invocation could take on now. */
   truncated = false;
+  /** How many of the claimed rows were probes. */
+  probes = 0;
   readonly #failuresByCode = new Map<string, number>();
+
+  /** It did more than make probes that failed, so rows may have joined or left a line. */
+  get changedLines(): boolean {
+    return this.delivered + this.failed > 0 || Math.max(this.claimed, this.deferred) > this.probes;
+  }
 
   /** Counted by marker, since a repeated batch can deliver rows that the run has not claimed. */
   countDelivery(latenessMs: number): void {

@@ -59,3 +59,10 @@ export function readEntry(
     return { type, address: null, route: InvalidInput.from(error, field) };
   }
 }
+
+/** The lane that an operator would name for a destination: its host or Slack channel, and not its secret. */
+export function laneOf({ route }: Destination): string | null {
+  if (route instanceof InvalidInput) return null;
+  const { within, credentialOnly } = route.channel.describeLane(route.lane);
+  return credentialOnly && within ? within : route.lane;
+}

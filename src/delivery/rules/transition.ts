@@ -14,11 +14,11 @@ import {
 import { cut } from "../../notification/text.ts";
 import { startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
-import type { Destination } from "./destinations.ts";
+import { type Destination, laneOf } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
 
 const NOT_WAITING = { waiting_on: null, waiting_for: null, wait_reason: null, waiting_since: null };
-const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null };
+const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null, error_lane: null };
 
 /** Applies the partial-success rule to an occurrence whose every destination has a status. */
 export function conclude(occurrence: Occurrence, tickStart: number, now: number): Transition {
@@ -41,6 +41,7 @@ export function expire(occurrence: Occurrence): Transition {
   const late = `not sent within expires_after_ms (${row.expires_after_ms})`;
   const state = {
     ...inProgress(occurrence),
+    error_lane: null,
     ...dead("expired", "expired", row.last_error ? cut(`${late}; ${row.last_error}`, 1000) : late, claimedAt),
   };
   return series ? advance(occurrence, series, state) : { state };
@@ -65,7 +66,7 @@ export function deadLetter(
   message: string,
   now: number,
 ): Transition {
-  return { state: { ...stateOf(row), ...dead(reason, code, message, now) } };
+  return { state: { ...stateOf(row), error_lane: null, ...dead(reason, code, message, now) } };
 }
 
 /** Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it. */
@@ -94,12 +95,14 @@ function stateAfter(
   const state = { ...inProgress(occurrence), failed_at };
   if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, now) };
 
-  const code = (failures.find(({ status }) => !status.permanent) ?? failures[0])?.status.code ?? "";
+  const cause = failures.find(({ status }) => !status.permanent) ?? failures[0];
+  const code = cause?.status.code ?? "";
   const message = cut(failures.map(({ type, status }) => `${type}: ${status.message}`).join("; "), 1000);
   const failed = {
     ...state,
     error_count: verdict.errorCount,
     error_code: code,
+    error_lane: cause ? laneOf(cause) : null,
     last_error: message,
     takeovers: 0,
     strikes: 0,
@@ -134,7 +137,9 @@ function waiting(occurrence: Occurrence, now: number): Partial<RowState> {
     next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
     waiting_since: occurrence.waitingSince,
   };
-  if (lanes.length === 0) return { ...timed, wait_reason: until > now ? "provider" : null };
+  const toldToWait = deferred.find(({ status }) => status.until === until && until > now) ?? deferred[0];
+  if (lanes.length === 0 && until <= now) return timed;
+  if (lanes.length === 0) return { ...timed, wait_reason: "provider", error_lane: toldToWait && laneOf(toldToWait) };
   const waiting_for = deferred.find(({ status }) => status.lane)?.id;
   return { ...timed, wait_reason: "lane", waiting_on: lineName(lanes), waiting_for };
 }

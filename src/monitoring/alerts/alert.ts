@@ -1,4 +1,4 @@
-export type Topic = "dead_letters" | "holds" | "backlog" | "jobs";
+export type Topic = "dead_letters" | "holds" | "backlog" | "failures" | "jobs";
 
 /** What an alert says. It quotes no notification's text or address, and no error but by its code. */
 export interface Alert {

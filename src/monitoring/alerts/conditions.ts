@@ -13,6 +13,7 @@ const MAX_REMEMBERED = 200;
 const TOPICS = {
   holds: { confirmMs: 0, began: "sends are being held", cleared: "held sends are moving again" },
   backlog: { confirmMs: 2 * MINUTE, began: "notifications are running late", cleared: "the backlog has cleared" },
+  failures: { confirmMs: 2 * MINUTE, began: "every send is failing", cleared: "sends have stopped failing" },
   jobs: { confirmMs: MINUTE, began: "a job needs attention", cleared: "a job has recovered" },
 } satisfies Partial<Record<Topic, object>>;
 

@@ -79,7 +79,11 @@ function otherConditions(vitals: Vitals, now: number): Condition[] {
   const jobs = findings
     .filter(({ code }) => code === "job_failing" || code === "job_overdue")
     .map(({ subject, message }): Condition => ({ topic: "jobs", subject: `The job ${subject}`, line: message }));
-  return line ? [{ topic: "backlog", subject: "The queue", line }, ...jobs] : jobs;
+  const failures = findings
+    .filter(({ code }) => code === "sends_failing")
+    .map(({ message }): Condition => ({ topic: "failures", subject: "Sending", line: message }));
+  const late: Condition[] = line ? [{ topic: "backlog", subject: "The queue", line }] : [];
+  return [...late, ...failures, ...jobs];
 }
 
 function toRow(alert: Alert, minute: number) {

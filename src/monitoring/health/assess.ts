@@ -9,6 +9,8 @@ const BACKLOG_OLD_MS = 10 * MINUTE;
 const TRUNCATIONS_IN_A_ROW = 3;
 const WORK_STUCK_MS = 15 * MINUTE;
 const JOB_OVERDUE_MS = 5 * MINUTE;
+const FAILURES_WORTH_TELLING = 5;
+const NO_TICK_YET = "No scheduled tick has run yet. After a first deploy, that can take up to 15 minutes.";
 
 export type CompletedTick = TickRecord & { finished_at: number };
 
@@ -16,6 +18,7 @@ export function assess(vitals: Vitals, now: number): Finding[] {
   return [
     ...assessTicks(vitals, now),
     ...assessBacklog(vitals, now),
+    ...assessSends(vitals),
     ...vitals.holds.map(assessHold),
     ...assessJobs(vitals),
   ];
@@ -29,7 +32,7 @@ function assessTicks(vitals: Vitals, now: number): Finding[] {
   const { ticks, runningTick } = vitals;
   const [latest, earliest] = [ticks[0], ticks.at(-1)];
   if (!latest || !earliest) {
-    return [{ code: "no_tick", message: "No scheduled tick has run. Check the cron trigger and SCHEDULER_ENABLED." }];
+    return [{ code: "no_tick", message: NO_TICK_YET }];
   }
 
   const [completed] = completedTicks(vitals);
@@ -80,6 +83,14 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
     findings.push({ code: "backlog_truncated", message });
   }
   return findings;
+}
+
+/** Failures that cause no hold, such as a 404 for every row. Those that did cause one are told as that. */
+function assessSends({ latestSends, holds }: Vitals): Finding[] {
+  const allFailed = latestSends.every(({ outcome }) => outcome === "failed");
+  if (!allFailed || latestSends.length < FAILURES_WORTH_TELLING || holds.length > 0) return [];
+  const message = `The last ${latestSends.length} sends all failed, the latest with ${latestSends[0]?.error_code}.`;
+  return [{ code: "sends_failing", message }];
 }
 
 function assessHold({ lane, error_code }: Hold): Finding {

@@ -14,6 +14,7 @@ export const FINDINGS = {
   work_stuck: "stalled",
   backlog_old: "degraded",
   backlog_truncated: "degraded",
+  sends_failing: "degraded",
   hold: "degraded",
   job_failing: "degraded",
   job_overdue: "degraded",

@@ -1,13 +1,11 @@
 import type { Job } from "../../jobs/job.ts";
 import { type Database, together } from "../../runtime/database.ts";
 import { countHolds, type Hold, type JobRecord, readVitals } from "../../store/monitoring/vitals.ts";
+import { COUNT_LIMIT, countWaiting } from "../../store/monitoring/waiting.ts";
 import { countDeadLetters } from "../../store/notifications/dead-letters.ts";
 import { countDue } from "../../store/queue/due.ts";
 import { assess, completedTicks } from "./assess.ts";
 import { type Finding, type Status, statusOf } from "./finding.ts";
-
-/** Counts stop here, so that a look at health costs the same whatever the tables hold. */
-export const COUNT_LIMIT = 1000;
 
 export interface Health {
   status: Status;
@@ -17,7 +15,7 @@ export interface Health {
   /** How long the longest-waiting row, due or in line, has waited. */
   oldest_due_ms: number;
   /** Each stops at `COUNT_LIMIT`. */
-  counts: { due: number; dead_letters: number; holds: number };
+  counts: { due: number; waiting: number; dead_letters: number; holds: number };
   /** The newest few. */
   holds: Hold[];
   jobs: JobRecord[];
@@ -35,10 +33,11 @@ const NOT_YET_SEEN = {
 /** One D1 call, which writes nothing. */
 export async function readHealth(db: Database, jobs: Job[], now: number): Promise<Health> {
   const names = jobs.map(({ name }) => name);
-  const [vitals, due, dead_letters, holds] = await db.run(
+  const [vitals, due, waiting, dead_letters, holds] = await db.run(
     together(
       readVitals(names, now),
       countDue(now, COUNT_LIMIT),
+      countWaiting(),
       countDeadLetters({}, COUNT_LIMIT),
       countHolds(COUNT_LIMIT),
     ),
@@ -56,7 +55,7 @@ export async function readHealth(db: Database, jobs: Job[], now: number): Promis
           ...vitals.oldestInLine.map(({ late_since }) => late_since),
         ),
     ),
-    counts: { due, dead_letters, holds },
+    counts: { due, waiting, dead_letters, holds },
     holds: vitals.holds,
     jobs: [...vitals.jobs, ...vitals.unrecordedJobs.map((name) => ({ name, ...NOT_YET_SEEN }))],
   };

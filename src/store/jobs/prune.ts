@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 
 /** Where a walk over a table has got to, and how many rows its next step looks at. */
@@ -29,6 +29,19 @@ export function pruneTicks(before: number, limit: number): Operation<number> {
 
 export function pruneActivity(before: number, limit: number): Operation<number> {
   return deleteSome("duebell_activity", "minute", sql`minute < ${before}`, limit);
+}
+
+/** Each leaves a record. A series stays while it has pending leftovers, since deleting it would cancel them. */
+export function pruneDeadLetters(before: number, now: number, limit: number): Operation<number> {
+  const old = sql`FROM notifications WHERE next_fire_at IS NULL AND dead_at < ${before} AND NOT EXISTS (
+      SELECT 1 FROM notifications AS leftover WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL)
+    ORDER BY dead_at, id LIMIT ${limit}`;
+  const recording = write(sql`INSERT INTO duebell_deliveries
+      (notification_id, occurrence_at, destination_id, attempt, tag, user_id, outcome, error_code, error, attempted_at)
+    SELECT coalesce(parent_id, id), coalesce(occurrence_at, dead_at), '', lower(hex(randomblob(8))), tag, user_id,
+      'cancelled', 'pruned', error_code, ${now} ${old}`);
+  const deleting = counted(sql`DELETE FROM notifications WHERE id IN (SELECT id ${old})`);
+  return mapResult(together(recording, deleting), ([, deleted]) => deleted);
 }
 
 export function pruneJobState(now: number, limit: number): Operation<number> {

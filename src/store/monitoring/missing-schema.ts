@@ -21,6 +21,7 @@ const HAND_WRITTEN = [
   "release_hold",
   "marker_pruned",
   "wait_edited",
+  "deleted",
 ].map((name) => `duebell_${name}`);
 
 /**

@@ -1,4 +1,4 @@
-import type { Row } from "../../notification/row.ts";
+import type { Row, State } from "../../notification/row.ts";
 
 /** The columns that a notification's owner writes. */
 export const OWNER_COLUMNS = [
@@ -32,7 +32,7 @@ export const PUBLIC_COLUMNS = [
   "updated_at",
 ] as const;
 
-export type PublicRow = Pick<Row, (typeof PUBLIC_COLUMNS)[number]>;
+export type PublicRow = Pick<Row, (typeof PUBLIC_COLUMNS)[number]> & { state: State };
 
 /** Values for a statement to write. A column that is undefined is left to its default, or as it is. */
 export type OwnerValues = Partial<Pick<Row, (typeof OWNER_COLUMNS)[number] | "start_wall" | "occurrence_at">>;

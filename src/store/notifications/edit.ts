@@ -26,15 +26,17 @@ export function setPaused(selection: Selection, paused: boolean): Operation<numb
   return counted(sql`UPDATE notifications SET paused = ${Number(paused)} WHERE ${isSelected(selection, leftovers)}`);
 }
 
-/** Notifications go first, because deleting a series writes records. */
+/** Deleting a notification writes a record, so records are deleted again afterwards. Those are not counted. */
 export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
+  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE user_id = ${userId}`;
   const erased = together(
+    counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
-    counted(sql`DELETE FROM duebell_deliveries WHERE user_id = ${userId}`),
+    write(deleteRecords),
     write(sql`DELETE FROM duebell_open_requests
       WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE value ->> 'user_id' = ${userId})`),
   );
-  return mapResult(erased, ([notifications, delivery_records]) => ({ notifications, delivery_records }));
+  return mapResult(erased, ([delivery_records, notifications]) => ({ notifications, delivery_records }));
 }
 
 /** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */

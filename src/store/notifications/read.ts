@@ -6,6 +6,9 @@ import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
 const PAGE_BYTES = 4_000_000;
 
+const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)},
+  (SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
+
 export interface Labels {
   tag?: string;
   user_id?: string;
@@ -20,7 +23,7 @@ export function hasLabels({ tag, user_id }: Labels): SQL {
 }
 
 export function readNotification(id: string): Operation<PublicRow | undefined> {
-  const found = query<PublicRow>(sql`SELECT ${columnList(PUBLIC_COLUMNS)} FROM notifications WHERE id = ${id}`);
+  const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${id}`);
   return mapResult(found, ([row]) => row);
 }
 
@@ -35,7 +38,7 @@ export function listNotifications(
   limit: number,
 ): Operation<{ rows: PublicRow[]; more: boolean }> {
   const page = query<PublicRow & { more: number }>(
-    sql`SELECT ${columnList(PUBLIC_COLUMNS)}, more FROM (
+    sql`SELECT ${PUBLIC}, more FROM (
           SELECT id, lead(id) OVER so_far IS NOT NULL AS more, sum(bytes) OVER so_far - bytes AS bytes_before FROM (
             SELECT id, octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
               + coalesce(octet_length(data), 0) AS bytes

@@ -1,55 +1,88 @@
 import { type SQL, sql } from "drizzle-orm";
+import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../notification/ending.ts";
+import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
-import { GLANCE, type Glance, type StoredRecord } from "./history.ts";
+import { listOf } from "../json-rows.ts";
+import { readStatuses, type Status } from "./status.ts";
 
-/** A notification by its row or, if that is gone, by the last record of it. */
-export type Match = { id: string; row: Glance } | { id: string; record: StoredRecord };
+/** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
+export const MOST_SCANNED = 50_000;
 
-/** Those with `text` as their id, tag or user, in the order of their ids. Every step is a seek in an index. */
-export function search(text: string, after: string, limit: number): Operation<Match[]> {
+/** A notification by its status or, if its row is gone, by how it ended. */
+export type Match = { id: string; status: Status } | { id: string; ending: Ending };
+
+/** The ids, in order, of those with `text` as their id, tag or user. Every step is a seek in an index. */
+export function search(text: string, after: string, limit: number): Operation<string[]> {
+  return idsOf(sql`${indexedMatches(text, after, limit)} SELECT id FROM found ORDER BY id LIMIT ${limit}`);
+}
+
+/** The same, and those with `text` in an address or as the tag of a record. */
+export function searchWidely(text: string, after: string, limit: number): Operation<string[]> {
+  const inJson = JSON.stringify(text).slice(1, -1);
+  return idsOf(sql`${indexedMatches(text, after, limit)} SELECT id FROM found
+    UNION SELECT id FROM (SELECT id, channels FROM notifications LIMIT ${MOST_SCANNED})
+      WHERE id > ${after} AND instr(lower(channels), lower(${inJson}))
+    UNION SELECT notification_id FROM (
+        SELECT notification_id, destination, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${MOST_SCANNED})
+      WHERE notification_id > ${after} AND (tag = ${text} OR instr(lower(destination), lower(${text})))
+    ORDER BY 1 LIMIT ${limit}`);
+}
+
+/** A WITH clause that defines `found`. */
+function indexedMatches(text: string, after: string, limit: number): SQL {
   const rowsBy = (column: "id" | "tag" | "user_id") => sql`SELECT * FROM (
     SELECT id FROM notifications WHERE ${sql.raw(column)} = ${text} AND id > ${after} ORDER BY id LIMIT ${limit})`;
   // A series may have thousands of records, so this hops from one of the user's notifications to the next.
   const recordedAfter = (id: SQL) =>
     sql`(SELECT min(notification_id) FROM duebell_deliveries INDEXED BY duebell_deliveries_by_user
       WHERE user_id = ${text} AND notification_id > ${id})`;
-  const ids = sql`WITH RECURSIVE recorded (id) AS (
+  return sql`WITH RECURSIVE recorded (id) AS (
       SELECT ${recordedAfter(sql`${after}`)}
       UNION ALL SELECT ${recordedAfter(sql`id`)} FROM recorded WHERE id IS NOT NULL LIMIT ${limit}),
     found (id) AS (
       ${rowsBy("id")} UNION ${rowsBy("tag")} UNION ${rowsBy("user_id")}
       UNION SELECT id FROM recorded WHERE id IS NOT NULL
-      UNION SELECT ${text} WHERE ${text} > ${after}
-        AND EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${text})
-      ORDER BY 1 LIMIT ${limit})`;
+      UNION SELECT ${text} WHERE ${text} > ${after} AND (
+        EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${text})
+        OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = ${text})))`;
+}
 
-  const parts = together(
-    query<{ id: string }>(sql`${ids} SELECT id FROM found ORDER BY id`),
-    query<Glance>(sql`${ids} SELECT ${GLANCE} FROM notifications WHERE id IN found`),
-    query<StoredRecord>(sql`${ids} SELECT record.* FROM found CROSS JOIN duebell_deliveries AS record
-      WHERE record.notification_id = found.id AND (occurrence_at, destination_id, attempt) = (
-        SELECT occurrence_at, destination_id, attempt FROM duebell_deliveries WHERE notification_id = found.id
-        ORDER BY occurrence_at DESC, attempted_at DESC LIMIT 1)`),
+/** The rows that are due soonest. The index is by rank first, so each rank is read on its own. */
+export function upNext(limit: number): Operation<string[]> {
+  const ranks = RANKS.map(
+    (rank) => sql`SELECT * FROM (SELECT id, next_fire_at FROM notifications
+      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at IS NOT NULL AND paused = 0
+      ORDER BY next_fire_at LIMIT ${limit})`,
   );
-  return mapResult(parts, ([found, rows, records]) =>
-    found.flatMap(({ id }): Match | [] => {
-      const row = rows.find((candidate) => candidate.id === id);
-      const record = records.find((candidate) => candidate.notification_id === id);
-      return row ? { id, row } : record ? { id, record } : [];
+  return idsOf(sql`${sql.join(ranks, sql` UNION ALL `)} ORDER BY next_fire_at LIMIT ${limit}`);
+}
+
+/** The notifications that the latest `limit` records are about. */
+export function latestRecorded(limit: number): Operation<string[]> {
+  return idsOf(sql`SELECT notification_id AS id FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${limit}`);
+}
+
+export function readMatches(ids: string[]): Operation<Match[]> {
+  const gone = sql`(SELECT value AS id FROM ${listOf(ids)} WHERE NOT EXISTS (SELECT 1 FROM notifications WHERE id = value))`;
+  const latestKeys = sql`SELECT json_group_array(json_array(occurrence_at, destination_id, attempt)) FROM (
+    SELECT * FROM duebell_deliveries WHERE notification_id = gone.id
+    ORDER BY occurrence_at DESC, attempted_at DESC LIMIT ${RECORDS_JUDGED})`;
+  const parts = together(
+    readStatuses(listOf(ids)),
+    query<StoredRecord>(sql`SELECT record.* FROM ${gone} AS gone CROSS JOIN json_each((${latestKeys})) AS latest
+      CROSS JOIN duebell_deliveries AS record WHERE notification_id = gone.id AND occurrence_at = latest.value ->> 0
+        AND destination_id = latest.value ->> 1 AND attempt = latest.value ->> 2`),
+    idsOf(sql`SELECT id FROM ${gone} AS gone WHERE EXISTS (SELECT 1 FROM notifications WHERE parent_id = gone.id)`),
+  );
+  return mapResult(parts, ([statuses, records, withLeftovers]) =>
+    ids.map((id) => {
+      const status = statuses.find((one) => one.id === id);
+      const own = records.filter(({ notification_id }) => notification_id === id);
+      return status ? { id, status } : { id, ending: endingOf(own, withLeftovers.includes(id)) };
     }),
   );
 }
 
-/** The rows that are due soonest. The index is by rank first, so each rank is read on its own. */
-export function upNext(limit: number): Operation<Glance[]> {
-  const ranks = [0, 1, 2].map(
-    (rank) => sql`SELECT * FROM (SELECT ${GLANCE} FROM notifications
-      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at IS NOT NULL AND paused = 0
-      ORDER BY next_fire_at LIMIT ${limit})`,
-  );
-  return query(sql`${sql.join(ranks, sql` UNION ALL `)} ORDER BY next_fire_at LIMIT ${limit}`);
-}
-
-export function latestRecords(limit: number): Operation<StoredRecord[]> {
-  return query(sql`SELECT * FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${limit}`);
+function idsOf(statement: SQL): Operation<string[]> {
+  return mapResult(query<{ id: string }>(statement), (rows) => [...new Set(rows.map(({ id }) => id))]);
 }

@@ -23,6 +23,7 @@ const LEARNED = [
   "failures",
   "held_since",
   "error_code",
+  "refusal",
   "probed",
   "probes",
   "latency_ms",

@@ -1,0 +1,54 @@
+import { html } from "hono/html";
+import { constant, together } from "../../runtime/database.ts";
+import { type LinePosition, type LineSummary, listLines, listWaiting } from "../../store/monitoring/waiting.ts";
+import { type ConsoleContext, integerQuery } from "../context.ts";
+import { capped } from "../format.ts";
+import { ago, card, emptyState, type Html, heading, nextPage, table } from "../parts/elements.ts";
+import { show } from "../parts/layout.ts";
+import { statusTable } from "../parts/lists.ts";
+import { stateBadge } from "../parts/states.ts";
+import { pathTo } from "../paths.ts";
+
+const PAGE_SIZE = 50;
+
+/** The rows that are in line: all of them, or those that one lane holds up. */
+export async function showWaiting(c: ConsoleContext): Promise<Response> {
+  const now = Date.now();
+  const lane = c.req.query("lane");
+  const after = readPosition(c);
+  const summary = after || lane !== undefined ? constant<LineSummary[]>([]) : listLines();
+  const [lines, rows] = await c.var.db.run(together(summary, listWaiting(lane, PAGE_SIZE + 1, after)));
+
+  const shown = rows.slice(0, PAGE_SIZE);
+  const [line, rank, at, id] = shown.at(-1)?.position ?? [];
+  const title = lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`;
+  const body = [
+    heading(title, "In the order in which they will go. Waiting spends no attempt."),
+    lines.length > 0 && card("Lanes", linesTable(lines, now)),
+    card(
+      "Notifications",
+      shown.length > 0
+        ? [
+            statusTable(shown, now),
+            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, line, rank, at, id })),
+          ]
+        : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),
+    ),
+  ];
+  return show(c, { title, section: "Notifications", body });
+}
+
+function linesTable(lines: LineSummary[], now: number): Html {
+  const rows = lines.map(({ lane, state, count, due_at }) => [
+    html`<a href="${pathTo("/waiting", { lane })}">${lane}</a>`,
+    stateBadge(state),
+    capped(count),
+    ago(due_at, now),
+  ]);
+  return table(["Lane", "State", "Waiting", "The next was due"], rows);
+}
+
+function readPosition(c: ConsoleContext): LinePosition | undefined {
+  const { line, id = "" } = c.req.query();
+  return line === undefined ? undefined : [line, integerQuery(c, "rank") ?? 0, integerQuery(c, "at") ?? 0, id];
+}

@@ -1,0 +1,28 @@
+import type { Ending } from "../../notification/ending.ts";
+import type { State } from "../../notification/row.ts";
+import { badge, type Html, type Tone } from "./elements.ts";
+
+/** What lists and timelines call each state of `duebell_status`, and each ending of a notification that has no row. */
+export const STATE_NAMES: Record<State | Ending["kind"], [Tone, string]> = {
+  scheduled: ["info", "Scheduled"],
+  due: ["info", "Due"],
+  sending: ["info", "Sending"],
+  queued: ["warn", "Queued"],
+  held: ["warn", "Held"],
+  retrying: ["warn", "Retrying"],
+  outside_window: ["info", "Outside its window"],
+  paused: ["quiet", "Paused"],
+  dead: ["bad", "Dead letter"],
+
+  delivered: ["good", "Delivered"],
+  finished: ["good", "Finished"],
+  skipped: ["quiet", "Skipped"],
+  cancelled: ["quiet", "Cancelled"],
+  discarded: ["quiet", "Discarded"],
+  deleted: ["quiet", "Deleted"],
+  leftovers: ["warn", "Ended, with leftovers"],
+};
+
+export function stateBadge(state: keyof typeof STATE_NAMES): Html {
+  return badge(...STATE_NAMES[state]);
+}

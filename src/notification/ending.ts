@@ -1,0 +1,38 @@
+import type { deliveries } from "../../drizzle/deliveries.ts";
+
+export type StoredRecord = typeof deliveries.$inferSelect;
+
+/** How many of a notification's latest records its ending is judged by. */
+export const RECORDS_JUDGED = 20;
+
+/** What became of a notification that has no row any more. */
+export interface Ending {
+  kind: "delivered" | "finished" | "skipped" | "cancelled" | "discarded" | "deleted" | "leftovers";
+  /** The record that tells it. */
+  record: StoredRecord | undefined;
+  /** How many destinations accepted that record's occurrence. */
+  accepted: number;
+}
+
+/**
+ * Failures say nothing of how it ended, since a later attempt, a replay or a deletion follows each. Only format version 1
+ * deleted rows without a record.
+ */
+export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): Ending {
+  const records = latestRecords.slice(0, RECORDS_JUDGED);
+  const [record] = records
+    .filter(({ outcome }) => outcome !== "failed" && outcome !== "deferred")
+    .sort(
+      (a, b) =>
+        b.attempted_at - a.attempted_at || Number(b.outcome === "cancelled") - Number(a.outcome === "cancelled"),
+    );
+  const delivered = records.filter(({ outcome }) => outcome === "delivered");
+  const accepted = delivered.filter(({ occurrence_at }) => occurrence_at === record?.occurrence_at).length;
+  const ending = (kind: Ending["kind"]) => ({ kind, record: record ?? records[0], accepted });
+
+  if (hasLeftovers) return ending("leftovers");
+  if (!record) return ending("deleted");
+  if (record.outcome === "delivered") return ending(delivered.length > accepted ? "finished" : "delivered");
+  if (record.outcome === "skipped") return ending("skipped");
+  return ending(record.error_code === "discarded" || record.error_code === "pruned" ? "discarded" : "cancelled");
+}

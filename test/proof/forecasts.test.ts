@@ -1,0 +1,118 @@
+// Over generated rows and lanes: what the status and the timeline say will happen is what the following ticks do.
+
+import { env } from "cloudflare:workers";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { STATE_NAMES } from "../../src/console/parts/states.ts";
+import { signIn } from "../console/visitor.ts";
+import { createWorld, hook, MINUTE, SECOND, SECRET, status, T0 } from "../support/world.ts";
+
+const SEEDS = Array.from(
+  { length: Number(env.SIMULATION_RUNS || 8) },
+  (_, run) => Number(env.SIMULATION_SEED || 1) + run,
+);
+const TICKS_WATCHED = 16;
+
+const pick = (...choices) => fc.constantFrom(...choices);
+const scene = fc.record({
+  ticksBefore: pick(0, 1, 2, 4),
+  /** The missing secret is set, and its holds are released, before the forecasts are read. */
+  mendsHold: fc.boolean(),
+  rows: fc.array(
+    fc.record({
+      lane: pick("working", "working", "failing", "throttled", "held"),
+      minutes: pick(-30, -1, 0, 0, 3, 8),
+      recurrence: pick(null, null, null, "every 7m", "*/5 * * * *", "0 25 * * *"),
+      send_window: pick(null, null, "09:00-09:02", "09:09-10:00"),
+      expires_after_ms: pick(null, null, 3 * MINUTE, 10 * MINUTE),
+      ends_at: pick(null, null, null, T0 + 2 * MINUTE),
+      pause: pick("never", "never", "never", "still", "until now"),
+    }),
+    { minLength: 14, maxLength: 14 },
+  ),
+});
+
+async function setUp({ ticksBefore, mendsHold, rows }) {
+  const world = await createWorld();
+  world.onFetch = (request, proceed) => {
+    if (request.url.includes("throttled")) return status(429, { "retry-after": "300" });
+    return request.url.includes("failing") ? status(404) : proceed();
+  };
+  const destination = (lane, index) =>
+    lane === "held"
+      ? { ...hook(), secret: "ACME" }
+      : hook("ok", lane === "throttled" ? `${lane}${index}.example.com` : `${lane}.example.com`);
+  await world.insert(
+    ...rows.map(({ lane, minutes, pause, ...columns }, index) => ({
+      ...columns,
+      id: `r${index}`,
+      tag: pause,
+      paused: Number(pause !== "never"),
+      next_fire_at: T0 + minutes * MINUTE,
+      channels: [destination(lane, index)],
+    })),
+  );
+  await world.ticks(ticksBefore);
+  world.time.jumpTo(T0 + ticksBefore * MINUTE - 30 * SECOND * Math.sign(ticksBefore) + 1);
+  await world.setSqlClock();
+  await world.sql("UPDATE notifications SET paused = 0 WHERE tag = 'until now'");
+  if (mendsHold) {
+    world.env.WEBHOOK_SECRET_ACME = SECRET;
+    await world.sql("DELETE FROM held_destinations");
+  }
+  world.onFetch = (_, proceed) => proceed();
+  return world;
+}
+
+/** Reads "What happens next" as an operator would. */
+function readForecast(text, nextTick) {
+  const [, sentence] = /What happens next: (.*?)( Cure:| Destinations)/.exec(text);
+  const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence);
+  const at = named ? Date.parse(`${named[1]}T${named[2]}Z`) : nextTick;
+  if (sentence.startsWith("Nothing")) return { kind: "nothing" };
+  if (sentence.includes("works again")) return { kind: "held", expires: sentence.includes("as expired") };
+  if (sentence.includes("deletes it")) return { kind: "ended" };
+  return { kind: /dead-lettered as (\w+)/.exec(sentence)?.[1] ?? "sent", at };
+}
+
+test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", async (seed) => {
+  const [generated] = fc.sample(scene, { seed, numRuns: 1, unbiased: true });
+  const world = await setUp(generated);
+  const from = world.time.now;
+  const nextTick = Math.ceil(from / MINUTE) * MINUTE;
+  const visitor = await signIn(world);
+  const said = [];
+  for (const row of await world.sql("SELECT * FROM duebell_status WHERE id = notification_id")) {
+    const { text } = await visitor.timeline(row.id);
+    expect(text).toContain(`${row.id}${STATE_NAMES[row.state][1]} `);
+    said.push({ row, text, forecast: readForecast(text, nextTick) });
+  }
+  expect(said.length).toBeGreaterThan(3);
+
+  for (let tick = 0; tick < TICKS_WATCHED; tick++) await world.tick(nextTick + tick * MINUTE);
+  const lastTick = nextTick + (TICKS_WATCHED - 1) * MINUTE;
+  const [records, letters] = [await world.deliveryLog(), await world.deadLetters()];
+  for (const { row, text, forecast } of said) {
+    const since = (list, time) => list.filter((one) => one.notification_id === row.id && one[time] > from);
+    const events = [
+      ...since(records, "attempted_at").flatMap(({ outcome, attempted_at: at }) =>
+        outcome === "delivered" ? { kind: "sent", at } : [],
+      ),
+      ...since(letters, "dead_at").map(({ reason, dead_at }) => ({ kind: reason, at: dead_at })),
+    ].sort((a, b) => a.at - b.at || Number(a.kind === "sent") - Number(b.kind === "sent"));
+    const [first] = events.map(({ kind, at }) => ({ kind, at: at - (at % MINUTE) }));
+    const context = `${JSON.stringify({ row, generated: generated.rows[row.id.slice(1)] })}\n${text}`;
+
+    // Until a send has needed the missing secret, nothing shows that it is missing.
+    const isUnforeseeable =
+      forecast.kind === "sent" && !generated.mendsHold && generated.rows[row.id.slice(1)].lane === "held";
+    if (forecast.kind === "held") expect([undefined, forecast.expires && "expired"], context).toContain(first?.kind);
+    else if (forecast.at === undefined || forecast.at > lastTick) expect(first, context).toBeUndefined();
+    else if (!isUnforeseeable) expect(first, context).toEqual(forecast);
+    if (forecast.kind === "ended") expect(await world.row(row.id), context).toBeUndefined();
+    if (first?.kind === "sent") {
+      expect(["paused", "dead"], context).not.toContain(row.state);
+      expect(first.at + MINUTE, context).toBeGreaterThan(row.next_attempt_at ?? 0);
+    }
+  }
+});
