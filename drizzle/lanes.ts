@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { index, integer, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** What runs have learned about a lane. A lane with no row is open and unproven. */
 export const lanes = sqliteTable(
@@ -28,10 +28,13 @@ export const lanes = sqliteTable(
   (row) => [index("duebell_held").on(row.held_since).where(sql`held_since IS NOT NULL`)],
 );
 
-export const heldDestinations = sqliteView("held_destinations", {
-  lane: text().notNull(),
+/**
+ * The lanes that are held. Triggers keep it equal to them, and deleting a row releases its hold. It would be a view, but
+ * that needs an INSTEAD OF trigger, with which an export of the database cannot be imported.
+ */
+export const heldDestinations = sqliteTable("held_destinations", {
+  lane: text().primaryKey(),
   error_code: text(),
   held_since: integer().notNull(),
   not_before: integer().notNull(),
-}).as(sql`SELECT lane, error_code, held_since, not_before
-FROM duebell_lanes WHERE held_since IS NOT NULL`);
+});

@@ -2,7 +2,7 @@ import { fixedWindow } from "./rate-limit.ts";
 import { bearerToken, parseJson } from "./request.ts";
 import { idempotencyKeys } from "./resend/idempotency.ts";
 import { type Refusal, refusal } from "./resend/refusal.ts";
-import { countRecipients, type EmailFields, findFault } from "./resend/validation.ts";
+import { countRecipients, type EmailFields, findFault, refuseExamples } from "./resend/validation.ts";
 
 export interface Email extends EmailFields {
   id: string;
@@ -23,6 +23,8 @@ export interface FakeResendOptions {
   /** Default 10. `Infinity` lifts the limit. */
   requestsPerSecond?: number;
   dailyQuota?: number;
+  /** Off by default, since samples and tests send to example.com. */
+  refusesExamples?: boolean;
   /** Called for each e-mail. Until its promise settles the request is still running, and a repeat gets 409. */
   onAccepted?: (email: Email) => unknown;
 }
@@ -99,14 +101,14 @@ export function fakeResend(options: FakeResendOptions): FakeResend {
 
   async function sendOne(body: unknown, call: Call): Promise<Sent | Refusal> {
     const email = body as EmailFields;
-    return findFault(body, resend.rejectedAddresses) ?? spendQuota([email]) ?? accept(email, call);
+    return faultOf(body) ?? spendQuota([email]) ?? accept(email, call);
   }
 
   async function sendBatch(body: unknown, call: Call, permissive: boolean): Promise<Sent | Refusal> {
     if (!Array.isArray(body) || body.length < 1 || body.length > MAX_BATCH) {
       return refusal(422, "validation_error", `A batch is an array of 1 to ${MAX_BATCH} emails.`);
     }
-    const faults = body.map((email) => findFault(email, resend.rejectedAddresses));
+    const faults = body.map(faultOf);
     const valid: EmailFields[] = body.filter((_, index) => !faults[index]);
     const refused = (permissive ? undefined : faults.find(Boolean)) ?? spendQuota(valid);
     if (refused) return refused;
@@ -117,6 +119,11 @@ export function fakeResend(options: FakeResendOptions): FakeResend {
     return permissive ? { data, errors } : { data };
   }
 
+  function faultOf(email: unknown): Refusal | undefined {
+    const fault = findFault(email, resend.rejectedAddresses);
+    return fault ?? (options.refusesExamples ? refuseExamples(email as EmailFields) : undefined);
+  }
+
   function spendQuota(emails: EmailFields[]): Refusal | undefined {
     const today = Math.floor(now() / DAY_MS);
     const used = emails.reduce((sum, email) => sum + countRecipients(email), recipientsByDay.get(today) ?? 0);
@@ -125,7 +132,8 @@ export function fakeResend(options: FakeResendOptions): FakeResend {
   }
 
   async function accept(fields: EmailFields, { idempotencyKey }: Call): Promise<{ id: string }> {
-    const email = { ...fields, id: crypto.randomUUID(), idempotencyKey };
+    const text = fields.text ?? fields.html?.replace(/<[^>]*>/g, "");
+    const email = { ...fields, text, id: crypto.randomUUID(), idempotencyKey };
     resend.emails.push(email);
     await onAccepted?.(email);
     return { id: email.id };

@@ -24,6 +24,8 @@ export interface FakeSlackOptions {
   now?: () => number;
   /** Default true: the pace of each channel and webhook, and each method's limit for a minute. */
   rateLimits?: boolean;
+  /** As for an app that is sold outside the Marketplace: one history call a minute, of 15 messages. */
+  limitedHistory?: boolean;
   /** Called for each new message, not for edits. */
   onAccepted?: (message: SlackMessage) => void;
 }
@@ -64,7 +66,7 @@ export function fakeSlack(options: FakeSlackOptions): FakeSlack {
     Object.entries({
       "auth.test": authTest,
       ...chatMethods(workspace, channelPace),
-      ...conversationMethods(workspace, scopes),
+      ...conversationMethods(workspace, scopes, options.limitedHistory),
       ...listMethods(lists, now),
     }).map(([name, method]) => [name, { ...method, limit: fixedWindow(method.perMinute, 60_000, now) }]),
   );

@@ -19,7 +19,7 @@ export async function readJsonBody(request: Request): Promise<unknown> {
   if (text.trim() === "") throw unreadable("the body is empty; send JSON");
   if (nestingOf(text) > MAX_NESTING) throw unreadable(`the body is nested more than ${MAX_NESTING} levels deep`);
   try {
-    return JSON.parse(text, /\d{16}|\de\+?\d{3}/i.test(text) ? keepLargeNumbers : undefined);
+    return JSON.parse(text, /[\d.]{16}|\de[+-]?\d{3}/i.test(text) ? keepLongNumbers : undefined);
   } catch (error) {
     throw unreadable(`the body is not JSON: ${describeError(error)}`);
   }
@@ -46,9 +46,11 @@ function decode(bytes: ArrayBuffer): string {
   }
 }
 
-/** A 64-bit id in `data` must reach its webhook digit for digit, and a JavaScript number would round it. */
-function keepLargeNumbers(_key: string, value: unknown, context?: { source?: string }): unknown {
-  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER || !context?.source) return value;
+/** A 64-bit id or an exact amount in `data` must reach its webhook digit for digit, and a number would round it. */
+function keepLongNumbers(_key: string, value: unknown, context?: { source?: string }): unknown {
+  if (typeof value !== "number" || !context?.source) return value;
+  const digits = (number: string) => number.replace(/e.*|\D/gi, "").replace(/^0+|(?<!0)0+$/g, "");
+  if (Math.abs(value) <= Number.MAX_SAFE_INTEGER && digits(context.source) === digits(String(value))) return value;
   return (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(context.source);
 }
 

@@ -40,6 +40,8 @@ export interface ChannelRequest<Destination> {
 export interface SendContext {
   signal: AbortSignal;
   fetch: Fetch;
+  /** How long to wait, from now, for a body that only adds detail. It ends before the send's timeout does. */
+  detailWaitMs(): number;
   /** Says why a repeat goes out without the check that would have collapsed it. */
   repeatPossible(reason: string): void;
 }

@@ -15,7 +15,7 @@ export interface ChannelOptions {
 export type Channels = ReadonlyMap<string, Channel>;
 
 export function createChannels(run: Run, { resolveSecret, channels = [] }: ChannelOptions): Channels {
-  const secrets = createSecrets(run.env, resolveSecret);
+  const secrets = createSecrets(run, resolveSecret);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
     emailChannel(run),

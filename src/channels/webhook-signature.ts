@@ -1,15 +1,20 @@
 /** The keys in a list of space-separated `whsec_` secrets, or undefined if any of them is malformed. */
-export async function importSigningKeys(secrets: string): Promise<CryptoKey[] | undefined> {
+export function decodeSigningSecrets(secrets: string): Uint8Array[] | undefined {
   try {
-    return await Promise.all(
-      secrets.split(/\s+/).map((secret) => {
-        const bytes = Uint8Array.from(atob(secret.replace(/^whsec_/, "")), (character) => character.charCodeAt(0));
-        return crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-      }),
-    );
+    const keys = secrets
+      .split(/\s+/)
+      .map((secret) => Uint8Array.from(atob(secret.replace(/^whsec_/, "")), (character) => character.charCodeAt(0)));
+    return keys.every(({ length }) => length > 0) ? keys : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** `secrets` must be well formed. */
+export function importSigningKeys(secrets: string): Promise<CryptoKey[]> {
+  const importKey = (bytes: Uint8Array) =>
+    crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  return Promise.all((decodeSigningSecrets(secrets) ?? []).map(importKey));
 }
 
 /** The Standard Webhooks headers, with one signature for each key. */

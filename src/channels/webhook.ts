@@ -4,11 +4,8 @@ import type { Settings } from "../runtime/settings.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message } from "./channel.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
-import { held } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
-
-const MALFORMED_SECRET = "the WEBHOOK_SECRET in use must be whsec_ followed by base64";
 
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
@@ -28,12 +25,11 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
 
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
 
-    async send({ key, message, credential }, { fetch, signal }) {
-      if (!keysBySecret.has(credential)) keysBySecret.set(credential, importSigningKeys(credential));
-      const keys = await keysBySecret.get(credential);
-      if (!keys) return held("invalid_credential", MALFORMED_SECRET, "own");
+    async send({ key, message, credential }, { fetch, signal, detailWaitMs }) {
+      const keys = keysBySecret.get(credential) ?? importSigningKeys(credential);
+      keysBySecret.set(credential, keys);
       const body = composeBody(message);
-      const signed = await signatureHeaders(keys, key, Math.floor(Date.now() / SECOND), body);
+      const signed = await signatureHeaders(await keys, key, Math.floor(Date.now() / SECOND), body);
       const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };
       const response = await fetch(message.destination.url, {
         method: "POST",
@@ -42,7 +38,7 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
         redirect: "manual",
         signal,
       });
-      return outcomeOfResponse(response);
+      return outcomeOfResponse(response, detailWaitMs());
     },
   };
 }

@@ -84,7 +84,7 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
   async function edit(id: string, toValues: (stored: PublicRow) => OwnerValues) {
     const stored = await run(readNotification(parseInput(key, id, "id")));
     if (!stored) return null;
-    const [, row] = await run(together(updateNotification(id, toValues(stored)), readNotification(id)));
+    const [, row] = await run(together(updateNotification(id, toValues(stored)), readNotification(stored.id)));
     return found(row);
   }
 

@@ -23,6 +23,14 @@ export const key = z.string().check(
 );
 const label = key.check(z.maxLength(255));
 
+/** One of these words, in any case and with any spaces around it. */
+export function choice<const Word extends string>(words: readonly [Word, ...Word[]]) {
+  const typed = z
+    .string(`must be ${words.join(" or ")}`)
+    .check(z.trim(), z.toLowerCase(), z.meta({ enum: [...words] }));
+  return z.pipe(typed, z.enum(words));
+}
+
 export const time = z
   .custom<Time>(
     (value) => typeof value === "number" || typeof value === "string" || value instanceof Date,
@@ -47,8 +55,8 @@ export const newNotification = z.strictObject({
   ends_at: z.nullish(time),
   send_window: z.nullish(z.string()),
   expires_after_ms: z.nullish(z.int().check(z.minimum(1), z.maximum(LATEST_TIME))),
-  priority: z.optional(z.enum(PRIORITIES)),
-  on_partial: z.optional(z.enum(PARTIAL_POLICIES)),
+  priority: z.optional(choice(PRIORITIES)),
+  on_partial: z.optional(choice(PARTIAL_POLICIES)),
   backoff: z.nullish(z.string()),
   tag: z.nullish(label),
   user_id: z.nullish(label),

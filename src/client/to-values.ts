@@ -2,7 +2,7 @@
 
 import type * as z from "zod/mini";
 import { InvalidInput } from "../input/invalid-input.ts";
-import type { KnownChannels } from "../notification/address.ts";
+import { channelFor, type KnownChannels } from "../notification/address.ts";
 import { byteLength, nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { MAX_ROW_BYTES } from "../notification/row.ts";
@@ -103,7 +103,12 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
   const values: OwnerValues = {
     ...plain,
     data: data === undefined || data === null ? data : toJson(data, "data"),
-    channels: channels && toJson(channels, "channels"),
+    channels:
+      channels &&
+      toJson(
+        channels.map((entry, index) => channelFor(entry, `channels[${index}]`, known).entry),
+        "channels",
+      ),
     next_fire_at: start?.instant,
     timezone: timezone === undefined ? undefined : zone?.name,
     ends_at: ends_at === undefined || ends_at === null ? ends_at : parseInstant(ends_at, "ends_at", zone).instant,

@@ -1,3 +1,4 @@
+import type { SecretKind } from "../channels/secrets.ts";
 import type { Client } from "../client/client.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/settings.ts";
@@ -58,6 +59,8 @@ export interface JobContext<Bindings = Env> {
   /** Counted against the budget, one request at a time. Without a `signal` it gives up after `CHANNEL_TIMEOUT_MS`. */
   fetch: Fetch;
   client: Client;
+  /** A secret as a row would find it: a named one through `resolveSecret` first. It throws if it is missing or malformed. */
+  secret(kind: SecretKind, name?: string): Promise<string>;
   state: JobState;
   /** Performs `effect` unless it has been performed under this key. Answers whether this call performed it. */
   once(key: string, effect: () => unknown, options?: OnceOptions): Promise<boolean>;

@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
 import { readJson } from "../channels/http.ts";
-import type { ClientOptions } from "../client/check-channels.ts";
 import { LeaseLost } from "../runtime/lease.ts";
 import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
@@ -10,7 +9,7 @@ import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
 import { Allowance } from "./runner/allowance.ts";
 import type { Assignment } from "./runner/assignment.ts";
-import { perform } from "./runner/context.ts";
+import { type HandlerOptions, perform } from "./runner/context.ts";
 import type { Dispatch } from "./runner/dispatch.ts";
 
 const MAX_BODY_BYTES = 4096;
@@ -29,13 +28,13 @@ const dispatchBody: z.ZodMiniType<Dispatch> = z.object({
 /** The Worker at the other end of a job's `service`: handlers by job name. It binds the same `NOTIFICATIONS_DB`. */
 export function serveJobs<Bindings extends Env = Env>(
   handlers: Record<string, JobHandler<Bindings>>,
-  options: ClientOptions = {},
+  options: HandlerOptions<Bindings> = {},
 ) {
   // A handler is only ever called with the `env` that `fetch` was given, so it gets its own Bindings.
   const byName = new Map(Object.entries(handlers as Record<string, JobHandler>));
   return {
     fetch: (request: Request, env: Bindings): Promise<Response> =>
-      answer(request, env, byName, options).catch((error) => refusal(500, describeError(error))),
+      answer(request, env, byName, options as HandlerOptions).catch((error) => refusal(500, describeError(error))),
   };
 }
 
@@ -43,7 +42,7 @@ async function answer(
   request: Request,
   env: Env,
   handlers: Map<string, JobHandler>,
-  options: ClientOptions,
+  options: HandlerOptions,
 ): Promise<Response> {
   const { data } = dispatchBody.safeParse(await readJson(new Response(request.body), MAX_BODY_BYTES));
   if (!data) return refusal(400, "this Worker only runs jobs that duebell dispatches");

@@ -34,9 +34,9 @@ const METHODS = {
 const PARTS_PER_CALL = 100;
 const ITEMS_PER_PAGE = 1000;
 /** Refusals that are about one row or cell, and say nothing of the others. */
-const ONE_PART = /^(invalid_option_id|invalid_date|invalid_row_id|row_not_found|record_not_found)$/;
-/** Past this many, the fault is more likely in `load` than in a stray value. */
-const MAX_REFUSALS = 5;
+const ONE_PART = /^(invalid_(option_id|date|email|phone_number|link|text_block|row_id)|(user|row|record)_not_found)$/;
+/** With this many, the fault is more likely in `load` than in a stray value. The other changes are made all the same. */
+const MANY_REFUSALS = 5;
 
 /** A job that keeps a Slack List equal to the rows that `load` gives. */
 export function slackList<Bindings extends Env = Env, Name extends string = string>(
@@ -95,7 +95,7 @@ function inCalls(method: Write["method"], parts: unknown[], size: number): Write
 async function apply(slack: SlackApi, list_id: string, writes: Write[], { count }: JobContext): Promise<JobResult> {
   const refusals: string[] = [];
   let written = false;
-  for (let write = writes.shift(); write && refusals.length < MAX_REFUSALS; write = writes.shift()) {
+  for (let write = writes.shift(); write; write = writes.shift()) {
     const { method, parts } = write;
     const { argument, counter } = METHODS[method];
     const answer = await slack(`slackLists.items.${method}`, { list_id, [argument]: parts });
@@ -113,5 +113,5 @@ async function apply(slack: SlackApi, list_id: string, writes: Write[], { count 
   }
   if (refusals.length === 0) return {};
   const detail = `Slack refused ${refusals.length} of the changes: ${[...new Set(refusals)].join(", ")}`;
-  return { outcome: refusals.length < MAX_REFUSALS ? "degraded" : "failed", detail };
+  return { outcome: refusals.length < MANY_REFUSALS ? "degraded" : "failed", detail };
 }

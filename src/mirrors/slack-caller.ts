@@ -1,5 +1,5 @@
+import { DETAIL_WAIT_MS } from "../channels/http.ts";
 import { type Deferred, type Failed, failed, throttled } from "../channels/outcome.ts";
-import { createSecrets } from "../channels/secrets.ts";
 import { type SlackAnswer, type SlackApi, slackApi } from "../channels/slack/api.ts";
 import type { JobContext, JobResult } from "../jobs/job.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
@@ -23,13 +23,15 @@ const OUT_OF_BUDGET: Deferred = { ...throttled(undefined, "out_of_budget"), mess
 export async function slackCaller(context: JobContext, tokenName: string | undefined): Promise<SlackApi> {
   const { env, budget, fetch } = context;
   const { slackApiUrl: apiUrl, channelTimeoutMs } = readSettings(env);
-  const token = await createSecrets(env)("SLACK_BOT_TOKEN", tokenName, "provider");
-  if (typeof token !== "string") throw new Error(token.message);
+  const token = await context.secret("SLACK_BOT_TOKEN", tokenName);
+  const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, channelTimeoutMs / 2);
 
   const callOnce: SlackApi = async (method, args) => {
     if (budget.remainingMs === 0) return OUT_OF_BUDGET;
     try {
-      return await withTimeout(channelTimeoutMs, (signal) => slackApi({ apiUrl, token, fetch, signal })(method, args));
+      return await withTimeout(channelTimeoutMs, (signal) =>
+        slackApi({ apiUrl, token, fetch, signal, detailWaitMs })(method, args),
+      );
     } catch (error) {
       if (error instanceof BudgetSpent) return OUT_OF_BUDGET;
       context.signal.throwIfAborted();

@@ -1,6 +1,5 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import {
-  bareAddress,
   type EmailDestination,
   emailDestination,
   parseDestination,
@@ -9,6 +8,7 @@ import {
   type WebhookDestination,
   webhookDestination,
 } from "./destination.ts";
+import { bareAddress } from "./mailbox.ts";
 import { findUrlProblem } from "./url-guard.ts";
 
 /** The part of a channel that reads an entry of `channels`. It needs no settings and no provider's SDK. */
@@ -65,8 +65,9 @@ export function channelFor<Channel>(entry: unknown, field: string, channels: Rea
   if (typeof entry !== "object" || entry === null) {
     throw new InvalidInput(field, 'must be an object, such as {"type":"email","to":"ada@example.com"}');
   }
-  const type = "type" in entry && typeof entry.type === "string" ? entry.type : "";
+  const typed = "type" in entry && typeof entry.type === "string" ? entry.type : "";
+  const type = channels.has(typed) ? typed : typed.trim().toLowerCase();
   const channel = channels.get(type);
   if (!channel) throw new InvalidInput(`${field}.type`, `must be one of ${[...channels.keys()].join(", ")}`);
-  return { type, channel, entry };
+  return { type, channel, entry: { ...entry, type } };
 }

@@ -20,7 +20,10 @@ const CURES: [codes: string, cure: string][] = [
 
   ["missing_credential", "Set the secret that the error names, with wrangler secret put."],
   ["secret_lookup_failed", "Your resolveSecret hook threw or timed out. Mend it, or the store that it reads."],
-  ["invalid_credential", "The secret is malformed or was rejected. Replace it, with wrangler secret put."],
+  [
+    "invalid_credential",
+    "The secret or setting that the error names is malformed or was rejected. Replace it, with wrangler secret put.",
+  ],
   ["sender_refused", "Verify the sender's domain with Resend, or change EMAIL_FROM or the row's from."],
   [".*_quota_exceeded", "The Resend quota is used up. Raise the plan, or wait for it to reset."],
   [
@@ -32,12 +35,16 @@ const CURES: [codes: string, cure: string][] = [
     "not_authed|invalid_auth|token_revoked|token_expired|account_inactive|not_allowed_token_type",
     "Slack rejected the token. Reinstall the app and set its bot token, with wrangler secret put.",
   ],
-  ["missing_scope|no_permission|access_denied", "Give the Slack app the chat:write scope, and reinstall it."],
+  ["missing_scope", "Give the Slack app the chat:write scope, and reinstall it."],
+  [
+    "accesslimited|two_factor_setup_required|enterprise_is_restricted",
+    "The workspace's security rules refuse this token. Ask an admin.",
+  ],
   [
     "invalid_token|no_service|no_service_id|no_active_hooks|no_team|team_disabled",
     "The incoming webhook was revoked. Make a new one and set its URL, with wrangler secret put.",
   ],
-  ["not_in_channel", "Invite the Slack app to the channel."],
+  ["not_in_channel|no_permission|access_denied", "Invite the Slack app to the channel."],
   ["channel_not_found|user_not_found", "Check the id, and invite the app if the channel is private."],
   ["is_archived|channel_is_archived", "Unarchive the channel or give the row another."],
   [
@@ -64,6 +71,8 @@ const CURES: [codes: string, cure: string][] = [
   ["http_40[13]", "The receiver refused the request. Check that it has the same signing secret."],
   ["http_40[45]", "Nothing takes a POST at this URL. Mend the URL or the receiver's route."],
   ["http_4\\d\\d", "The receiver refused the request, and the error has its answer. Mend that."],
+  ["http_526", "The host's certificate is not valid, so no request reached it. Renew or mend the certificate."],
+  ["http_530", "The host's name does not resolve, so no request reached it. Mend the URL or its DNS record."],
   ["http_5\\d\\d", "The destination was failing. See that it has recovered."],
 ];
 

@@ -1,9 +1,7 @@
 import type { AnyBlock } from "@slack/types";
 import * as z from "zod/mini";
 import { InvalidInput } from "../input/invalid-input.ts";
-
-const MAILBOX = /^[^\s<>@,;"\p{Cc}]+@[^\s<>@,;".\p{Cc}]+(\.[^\s<>@,;".\p{Cc}]+)+$/u;
-const NAMED_MAILBOX = /^(?:"[^"\p{Cc}]*"\s*|[^<>@"\p{Cc}]*)<([^<>]+)>$/u;
+import { readMailbox } from "./mailbox.ts";
 
 /** Text that passes `accepts`. `expected` finishes the sentence "must be ...", and no message echoes the value. */
 function text(expected: string, maxLength: number, accepts: (value: string) => boolean) {
@@ -23,8 +21,14 @@ const secretName = text(
   (name) => /^[\w-]+$/.test(name) && !/^(whsec_|xox[a-z]-)/.test(name),
 );
 
-const mailbox = text("an e-mail address, such as ada@example.com or Ada <ada@example.com>", 320, (address) =>
-  MAILBOX.test(bareAddress(address)),
+const mailbox = z.string("must be an e-mail address, as text").check(
+  z.maxLength(320, { error: "must be at most 320 characters", abort: true }),
+  z.check((payload) => {
+    const read = readMailbox(payload.value);
+    if (read instanceof InvalidInput)
+      payload.issues.push({ code: "custom", message: read.problem, input: payload.value, continue: true });
+    else payload.value = read.text;
+  }),
 );
 const SOME_MAILBOXES = "must be an e-mail address, or a list of 1 to 50";
 const mailboxes = z.union(
@@ -37,6 +41,22 @@ const blocks = z
   .array(z.looseObject({ type: z.string("must be a block's type") }, BLOCKS), BLOCKS)
   .check(z.minLength(1, BLOCKS), z.maxLength(50, BLOCKS));
 
+/** Slack compares a ts as text, and one that has been through a number has lost its trailing zeros. */
+const threadTs = text('a message\'s ts as text, such as "1798794000.000100"', 32, (ts) =>
+  /^(\d+\.\d+|\d{10})$/.test(ts),
+).check(
+  z.overwrite((ts: string) => {
+    const [seconds, fraction = ""] = ts.split(".");
+    return `${seconds}.${fraction.padEnd(6, "0")}`;
+  }),
+);
+
+/** SQL's `json_object` writes a boolean as 0 or 1. */
+const flag = z.pipe(
+  z.literal([true, false, 1, 0], "must be true or false"),
+  z.transform((value) => Boolean(value)),
+);
+
 export const slackDestination = z
   .strictObject({
     type: z.literal("slack"),
@@ -44,9 +64,9 @@ export const slackDestination = z
     webhook: z.optional(secretName),
     token: z.optional(secretName),
     blocks: z.optional(blocks),
-    thread_ts: z.optional(
-      text('a message\'s ts as text, such as "1798794000.000100"', 32, (ts) => /^\d+\.\d+$/.test(ts)),
-    ),
+    thread_ts: z.optional(threadTs),
+    unfurl_links: z.optional(flag),
+    unfurl_media: z.optional(flag),
   })
   .check(z.refine(({ channel, webhook }) => !channel !== !webhook, "give channel or webhook, and only one of them"));
 
@@ -81,13 +101,9 @@ export type SlackDestination = Omit<z.infer<typeof slackDestination>, "blocks"> 
 export type EmailDestination = z.infer<typeof emailDestination>;
 export type WebhookDestination = z.infer<typeof webhookDestination>;
 
-/** `ada@example.com`, from itself or from `Ada <ada@example.com>`. */
-export function bareAddress(address: string): string {
-  return NAMED_MAILBOX.exec(address)?.[1] ?? address;
-}
-
 /**
- * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one.
+ * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one. So does
+ * an empty list of copies or blocks.
  * @throws InvalidInput naming the part of `field` that is wrong.
  */
 export function parseDestination<Schema extends z.ZodMiniType>(
@@ -95,11 +111,16 @@ export function parseDestination<Schema extends z.ZodMiniType>(
   entry: object,
   field: string,
 ): z.infer<Schema> {
-  const given = Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null));
+  const given = Object.fromEntries(Object.entries(entry).filter(([name, value]) => !isLeftOut(name, value)));
   const { data, error } = z.safeParse(schema, given);
   const issue = error?.issues[0];
   if (!issue) return data as z.infer<Schema>;
   const unknown = issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
   const path = [field, ...issue.path, ...unknown].join(".").slice(0, 100);
   throw new InvalidInput(path, unknown.length > 0 ? "is not a field of this kind of destination" : issue.message);
+}
+
+function isLeftOut(name: string, value: unknown): boolean {
+  const isEmpty = Array.isArray(value) ? value.length === 0 : typeof value === "string" && value.trim() === "";
+  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks"].includes(name));
 }

@@ -16,3 +16,12 @@ export function nestingOf(json: string): number {
 export function byteLength(text: string): number {
   return new TextEncoder().encode(text).length;
 }
+
+/** Undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,13 +1,15 @@
 import { parseBackoff } from "../schedule/duration.ts";
+import type { Effort } from "../schedule/effort.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
 import { afterOpenFor, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
-import { type Anchor, anchorSeries, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
+import { type Anchor, anchorLazily, countPast, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
 import type { ClaimedRow } from "./row.ts";
 
 /** A row's rule, zone, start and end, as questions that can be asked of them. */
 export interface Series {
-  anchor: Anchor;
+  /** Read it last: asking a question can add to it. */
+  readonly anchor: Anchor;
   /** The first occurrence after `time`, or null if the series is over by then. */
   after(time: number): number | null;
   /** The last occurrence from `from` to `until`, or `from` if there is none. */
@@ -33,11 +35,11 @@ export interface Timing {
 export const ALWAYS_OPEN: Window = { opening: (time) => time, afterOpenFor: (time, ms) => time + ms };
 
 /** @throws InvalidInput naming the column that cannot be read. */
-export function readTiming(row: ClaimedRow): Timing {
+export function readTiming(row: ClaimedRow, effort?: Effort): Timing {
   const zone = parseZone(row.timezone);
   return {
     window: readWindow(row, zone),
-    series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone),
+    series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone, effort),
     backoff: readBackoff(row),
     expiresAt: expiryOf(row),
   };
@@ -60,19 +62,25 @@ export function expiryOf(row: Pick<ClaimedRow, "replayed" | "expires_after_ms" |
   return row.replayed || row.expires_after_ms === null ? Infinity : row.occurrence_at + row.expires_after_ms;
 }
 
-function readSeries(row: ClaimedRow, text: string, zone: Zone): Series {
-  const rule = parseRecurrence(text);
+function readSeries(row: ClaimedRow, text: string, zone: Zone, effort: Effort | undefined): Series {
+  const rule = { ...parseRecurrence(text), effort };
   const start = Math.floor(row.starts_at ?? row.occurrence_at);
   // `start_wall` outlives a restart of the series, and then no longer describes its start.
   const wall = row.start_wall !== null && zone.toInstant(row.start_wall) === start ? row.start_wall : undefined;
-  const anchor: Anchor = row.anchor === null ? anchorSeries(rule, zone, start, wall) : JSON.parse(row.anchor);
+  let anchor: Anchor = row.anchor === null ? anchorLazily(rule, zone, start, wall) : JSON.parse(row.anchor);
   const endsAt = row.ends_at ?? Infinity;
   return {
-    anchor,
+    get anchor() {
+      return anchor;
+    },
     after(time) {
+      anchor = countPast(rule, zone, anchor, time);
       const next = nextOccurrence(rule, zone, anchor, time);
       return next !== null && next <= endsAt ? next : null;
     },
-    latest: (from, until) => latestOccurrence(rule, zone, anchor, from, Math.min(until, endsAt)),
+    latest(from, until) {
+      anchor = countPast(rule, zone, anchor, until);
+      return latestOccurrence(rule, zone, anchor, from, Math.min(until, endsAt));
+    },
   };
 }

@@ -3,9 +3,15 @@ import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 import type { Budget } from "./budget.ts";
 import { sleep } from "./clock.ts";
 
-const RETRY_DELAYS_MS = [50, 250, 1000];
-const TRANSIENT =
-  /Network connection lost|caused object to be reset|reset because its code was updated|transient issue|client disconnected|is overloaded/i;
+/** Which of D1's errors pass, and the pause before each retry. A quick retry only adds to an overload. */
+const RETRIES = [
+  { error: /is overloaded/i, delaysMs: [2000, 6000] },
+  {
+    error:
+      /Network connection lost|caused object to be reset|reset because its code was updated|transient issue|(client|replica) disconnected|internal error; reference/i,
+    delaysMs: [50, 250, 1000],
+  },
+];
 
 const dialect = new SQLiteAsyncDialect();
 
@@ -81,9 +87,10 @@ export class Database {
         return read(rows);
       } catch (error) {
         this.failing = true;
-        const delay = RETRY_DELAYS_MS[retries];
-        if (delay === undefined || !TRANSIENT.test(String(error))) throw error;
-        await sleep(delay);
+        const delay = RETRIES.find((kind) => kind.error.test(String(error)))?.delaysMs[retries];
+        if (delay === undefined) throw error;
+        // Runs that failed together must not all come back together.
+        await sleep(Math.round(delay * (0.5 + Math.random())));
       }
     }
   }

@@ -42,6 +42,7 @@ export interface Events {
   "occurrences.collapsed": { notification_id: string; occurrence_at: string; until: string };
   "destination.held": { lane: string; error_code: string };
   "destination.released": { lane: string; error_code: string | null };
+  "secret.weak": { name: string; reason: string };
   "job.completed": {
     job: string;
     period: string;
@@ -81,6 +82,7 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "occurrences.collapsed": { level: "info", cap: 20 },
   "destination.held": { level: "warn", cap: 20 },
   "destination.released": { level: "info", cap: 20 },
+  "secret.weak": { level: "warn", cap: 5 },
   "job.completed": { level: "info" },
   "job.failed": { level: "error" },
   "job.periods_collapsed": { level: "info" },

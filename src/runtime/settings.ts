@@ -83,9 +83,12 @@ export function readAllowedHosts(env: Env): string[] | undefined {
     ?.split(/[\s,]+/)
     .filter(Boolean)
     .map((host) => {
-      const url = /^(\[[\da-f:.]+\]|[^/:@*?#"[\]]+)(:\d+)?$/i.exec(host);
+      const url = /^(\[[\da-fA-F:.]+\]|[\p{L}\p{M}\p{N}._-]+)(:\d+)?$/u.exec(host);
       if (!url || !URL.canParse(`http://${host}`)) {
-        throw new InvalidInput(name, "must list bare host names, such as hooks.example.com,localhost:8080");
+        throw new InvalidInput(
+          name,
+          "must list bare host names without quotes, such as hooks.example.com,localhost:8080",
+        );
       }
       return new URL(`http://${host}`).hostname + (url[2] ?? "");
     });

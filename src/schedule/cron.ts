@@ -33,6 +33,9 @@ const FIELDS = [
   { key: "dayOfWeek", name: "day of week", values: "0-7 or sun-sat" },
 ];
 
+/** The search for a pattern that never occurs goes on until the year 9999, so it starts close to that. */
+const LAST_CENTURY = Date.UTC(9900, 0, 1);
+
 // A compiled pattern holds a table of 10,000 years, so rows share them instead of each carrying its own.
 const wallTimes = boundedCache(100, compile);
 
@@ -71,7 +74,7 @@ function expandNickname(nickname: string): string {
 function compile(pattern: string): NextWall {
   const cron = createCron(pattern);
   const nextWall: NextWall = (after) => cron.nextRun(new Date(after))?.getTime() ?? null;
-  if (nextWall(0) === null) {
+  if (nextWall(LAST_CENTURY) === null) {
     throw refusal(`${quote(pattern)} never occurs, as its months have no such day; use L for a month's last day`);
   }
   return nextWall;

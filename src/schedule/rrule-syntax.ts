@@ -1,6 +1,7 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { quote } from "../input/text.ts";
 import { longestMonth, toWallTime } from "./calendar.ts";
+import type { Effort } from "./effort.ts";
 
 export interface RRule {
   kind: "rrule";
@@ -9,6 +10,8 @@ export interface RRule {
   count: number | null;
   /** The last second allowed: an instant if `utc`, otherwise a wall time. */
   until: { time: number; utc: boolean } | null;
+  /** What searches for its occurrences are charged to, if they are limited. */
+  effort?: Effort;
 }
 
 type Parts = Map<string, string>;

@@ -2,7 +2,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { nextCron } from "./cron.ts";
 import { nextInterval } from "./interval.ts";
 import { parseRecurrence, type Recurrence } from "./recurrence.ts";
-import { lastRRuleInstant, nextRRule } from "./rrule.ts";
+import { countOccurrences, lastRRuleInstant, nextRRule } from "./rrule.ts";
 import { EARLIEST_TIME, LATEST_TIME } from "./time.ts";
 import { parseZone, type Zone } from "./zone.ts";
 
@@ -13,6 +13,8 @@ export interface Anchor {
   wall: number;
   /** The last instant that COUNT or UNTIL allows; null if the rule has no end. */
   last: number | null;
+  /** For a COUNT that is counted as the series goes: the occurrence with this number is at this time. `last` is null. */
+  counted?: { number: number; at: number };
 }
 
 /** Starts a series, refusing one that would never occur. Pass `wall` when the start was given as a local time. */
@@ -26,6 +28,36 @@ export function anchorSeries(recurrence: Recurrence, zone: Zone, start: number, 
     throw new InvalidInput("recurrence", "UNTIL is before the first occurrence; move it later, or start earlier");
   }
   return { start, wall, last };
+}
+
+/**
+ * The same, but a COUNT is left to `countPast`, which must then be called before each question. Counting all of it takes
+ * a hundred times as long as finding one occurrence, which is too slow for a tick that meets many new series.
+ */
+export function anchorLazily(recurrence: Recurrence, zone: Zone, start: number, wall = zone.toWall(start)): Anchor {
+  if (recurrence.kind !== "rrule" || recurrence.count === null) return anchorSeries(recurrence, zone, start, wall);
+  const anchor = anchorSeries({ ...recurrence, count: null }, zone, start, wall);
+  return { ...anchor, counted: { number: 0, at: start - 1 } };
+}
+
+/** Counts on until the first occurrence after `time`, or the series' last, is known. */
+export function countPast(recurrence: Recurrence, zone: Zone, { counted, ...anchor }: Anchor, time: number): Anchor {
+  if (!counted || recurrence.kind !== "rrule") return anchor;
+  if (counted.at > time) return { ...anchor, counted };
+  const after = (instant: number) => nextOccurrence(recurrence, zone, anchor, instant);
+  let { number, at } = counted;
+  let next = after(at);
+  if (next !== null && next <= time && number + 1 !== recurrence.count && (after(next) ?? Infinity) <= time) {
+    // Several have passed, as in an outage, and the library goes through those far faster in one search.
+    const passed = countOccurrences(recurrence, zone, anchor.wall, after(anchor.start - 1) ?? next, time);
+    [number, at] = [passed.length, passed.at(-1) ?? at];
+    next = after(at);
+  }
+  for (; next !== null && number !== recurrence.count; next = after(at)) {
+    [number, at] = [number + 1, next];
+    if (at > time && number !== recurrence.count) return { ...anchor, counted: { number, at } };
+  }
+  return { ...anchor, last: at };
 }
 
 /** The first occurrence strictly after `after`, or null once the series has ended. */

@@ -17,8 +17,11 @@ const SETTINGS = {
 };
 const MIGRATIONS = new URL("../../migrations/", import.meta.url);
 
-/** The bundled Worker in workerd, on a loopback port and real D1. Stand-ins answer all of its fetches. */
-export async function deploy() {
+/**
+ * The bundled Worker in workerd, on a loopback port and real D1. Stand-ins answer all of its fetches. With
+ * `project`, it uses the local database that wrangler keeps in that folder, as it is.
+ */
+export async function deploy({ project, settings } = {}) {
   const slack = fakeSlack({ tokens: [SETTINGS.SLACK_BOT_TOKEN] });
   const resend = fakeResend({ apiKey: SETTINGS.RESEND_API_KEY });
   const receiver = fakeReceiver({ secret: SETTINGS.WEBHOOK_SECRET });
@@ -41,7 +44,8 @@ export async function deploy() {
     host: "127.0.0.1",
     cf: false,
     d1Databases: ["NOTIFICATIONS_DB"],
-    bindings: SETTINGS,
+    d1Persist: project && `${project}/.wrangler/state/v3/d1`,
+    bindings: { ...SETTINGS, ...settings },
     outboundService,
     handleRuntimeStdio(stdout, stderr) {
       stdout.resume();
@@ -50,7 +54,7 @@ export async function deploy() {
   });
   const { origin } = await miniflare.ready;
   const d1 = await miniflare.getD1Database("NOTIFICATIONS_DB");
-  for (const file of readdirSync(MIGRATIONS).filter((name) => name.endsWith(".sql"))) {
+  for (const file of project ? [] : readdirSync(MIGRATIONS).filter((name) => name.endsWith(".sql"))) {
     const statements = unstable_splitSqlQuery(readFileSync(new URL(file, MIGRATIONS), "utf8"));
     await d1.batch(statements.map((statement) => d1.prepare(statement)));
   }
@@ -69,8 +73,8 @@ export async function deploy() {
           .all()
       ).results,
     /** Each tick needs a minute of its own, so all but the first are played in the future. */
-    async tick() {
-      const scheduledTime = new Date(Date.now() + minutesPlayed++ * 60_000);
+    async tick(at = Date.now() + minutesPlayed++ * 60_000) {
+      const scheduledTime = new Date(at);
       const { outcome } = await (await miniflare.getWorker()).scheduled({ scheduledTime, cron: "* * * * *" });
       if (outcome !== "ok") throw new Error(`the tick ended as ${outcome}`);
     },

@@ -112,7 +112,7 @@ describe("webhooks", () => {
 
   test.each([
     ["https://hooks.example.com/x", undefined, true],
-    ["https://93.184.216.34/", undefined, true],
+    ["https://93.184.216.34/", undefined, false],
     ["http://hooks.example.com/x", undefined, false],
     ["https://localhost./", undefined, false],
     ["https://printer/", undefined, false],

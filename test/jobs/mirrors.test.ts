@@ -172,6 +172,23 @@ describe("slackList", () => {
   });
 
   test.each([
+    ["email", "ada@example.com", "invalid_email"],
+    ["phone", "+1 555 0100", "invalid_phone_number"],
+    ["link", "https://example.com/", "invalid_link"],
+    ["user", "U0123", "user_not_found"],
+  ])("bad values in a column of type %s fail their items alone", async (type, good, error) => {
+    const columns = { id: { id: "id", type: "text" }, cell: { id: "cell", type } };
+    const load = () => range(9).map((id) => ({ id: `r${id}`, cell: id < 6 ? "bad" : good }));
+    const job = slackList({ name: "m", list: "F1", schedule: "every 1m", columns, key: "id", load, token: "TENANT" });
+    const resolveSecret = ({ name }) => name === "TENANT" && "xoxb-acme";
+    const world = await createWorld({ options: { jobs: [job], resolveSecret } });
+    const list = world.slack.createList("F1", { id: "text", cell: type });
+    await world.tick();
+    expect(list.items.size).toBe(3);
+    expect((await outcome(world)).detail).toBe(`Slack refused 6 of the changes: ${error}`);
+  });
+
+  test.each([
     [[{ id: "a" }, { id: "a" }], "rows[1].id: each row needs a key of its own"],
     [[{ id: "a", n: "7" }], "rows[0].n: must be a number"],
     [undefined, "must return an array"],

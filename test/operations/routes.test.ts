@@ -306,8 +306,10 @@ describe("the runbook", () => {
     const found = [...Object.values(sources).join("").matchAll(SPELT_OUT)].flatMap(
       ([, one, many]) => one ?? many.split("|"),
     );
-    // These two never reach a row: the first is respelt, and the second only explains a possible repeat.
-    const codes = found.filter((code) => !["ratelimited", "history_too_long"].includes(code));
+    // These never reach a row: they are respelt, or only explain a possible repeat.
+    const codes = found.filter(
+      (code) => !["ratelimited", "history_too_long", "history_rate_limited", "invalid_from_address"].includes(code),
+    );
     expect(codes).toEqual(expect.arrayContaining(["timeout", "crashed", "missing_credential", "token_revoked"]));
     expect(codes.filter((code) => !mentions(code))).toEqual([]);
     expect(codes.filter((code) => cureFor(code, "permanent") === cureFor("unheard_of", "permanent"))).toEqual([]);

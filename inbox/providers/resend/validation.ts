@@ -18,7 +18,8 @@ export interface EmailFields {
 
 const MAX_TO = 50;
 const ADDRESS = /^[^\s@<>,;]+@[^\s@<>,;.]+(\.[^\s@<>,;.]+)+$/;
-const NAME_AND_ADDRESS = /^[^<>\r\n]*<([^<>]+)>$/;
+const NAME_AND_ADDRESS = /^(?:"(?:[^"\\\r\n]|\\.)*" *|[^<>,;"\r\n]*)<([^<>]+)>$/;
+const EXAMPLE_DOMAIN = /@example\.(com|net|org)>?$/i;
 const TAG = /^[\w-]{1,256}$/;
 
 /** Why Resend would refuse this e-mail, if it would. */
@@ -42,6 +43,14 @@ export function findFault(email: unknown, rejectedAddresses: ReadonlySet<string>
   if (!listOf(email.tags).every(isTag)) return invalid("Tags may hold only letters, digits, underscores and dashes.");
 }
 
+/** The real Resend sends nothing to the domains that are kept for examples. */
+export function refuseExamples({ to, cc, bcc }: EmailFields): Refusal | undefined {
+  const isExample = [to, cc, bcc].flatMap(listOf).some((mailbox) => EXAMPLE_DOMAIN.test(String(mailbox)));
+  return isExample
+    ? invalid("Invalid `to` field. Use a testing address, and not a domain such as example.com.")
+    : undefined;
+}
+
 /** What an e-mail takes from the quota. */
 export function countRecipients({ to, cc, bcc }: EmailFields): number {
   return [to, cc, bcc].flatMap(listOf).length;
@@ -50,7 +59,7 @@ export function countRecipients({ to, cc, bcc }: EmailFields): number {
 function isAcceptable(mailbox: unknown, rejectedAddresses: ReadonlySet<string>): boolean {
   if (typeof mailbox !== "string") return false;
   const address = mailbox.match(NAME_AND_ADDRESS)?.[1] ?? mailbox;
-  return ADDRESS.test(address) && !rejectedAddresses.has(address);
+  return ADDRESS.test(address) && /^[!-~]+$/.test(address) && !rejectedAddresses.has(address);
 }
 
 function isTag(tag: unknown): boolean {

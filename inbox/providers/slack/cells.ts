@@ -22,6 +22,15 @@ const VALUES = {
 
 export type ColumnType = keyof typeof VALUES;
 
+/** What each value must be besides, and Slack's error if it is not. */
+const FORMATS: Partial<Record<ColumnType, [z.ZodMiniType, string]>> = {
+  date: [z.iso.date(), "invalid_date"],
+  email: [z.email(), "invalid_email"],
+  phone: [z.string().check(z.regex(/^\+?[\d ().-]{5,}$/)), "invalid_phone_number"],
+  link: [z.object({ original_url: z.url() }), "invalid_link"],
+  user: [z.string().check(z.regex(/^[UW][A-Z\d]+$/)), "user_not_found"],
+};
+
 /** A cell as Slack returns it: the value under its type's key, and for text also the plain `text`. */
 export type Field = { key: string; column_id: string; value: unknown; text?: string } & Record<string, unknown>;
 
@@ -35,7 +44,8 @@ export function readCell(cell: unknown, columns: Readonly<Record<string, ColumnT
   const valueKey = type === "text" ? "rich_text" : type;
   const value = cell[valueKey];
   if (!VALUES[type].safeParse(value).success) return "invalid_input_type";
-  if (type === "date" && !z.array(z.iso.date()).safeParse(value).success) return "invalid_date";
+  const [format, error = ""] = FORMATS[type] ?? [];
+  if (format && !z.array(format).safeParse(value).success) return error;
 
   const field = { key: column_id, column_id, [valueKey]: value };
   if (type === "text") return { ...field, value: JSON.stringify(value), text: plainText(value) };

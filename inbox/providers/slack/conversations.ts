@@ -3,9 +3,14 @@ import { type Answer, type Arguments, failure, type Method, missingArgument, TIE
 import { isConversationId, present, type SlackMessage, type Workspace } from "./workspace.ts";
 
 const MAX_PAGE = 999;
+const LIMITED_PAGE = 15;
 const HISTORY_SCOPES: Record<string, string> = { C: "channels:history", G: "groups:history", D: "im:history" };
 
-export function conversationMethods(workspace: Workspace, scopes: ReadonlySet<string>): Record<string, Method> {
+export function conversationMethods(
+  workspace: Workspace,
+  scopes: ReadonlySet<string>,
+  limited = false,
+): Record<string, Method> {
   function reader(read: (channel: string, args: Arguments) => Answer): Method {
     function run(args: Arguments): Answer {
       const channel = asText(args.channel);
@@ -14,9 +19,9 @@ export function conversationMethods(workspace: Workspace, scopes: ReadonlySet<st
       if (!needed || !isConversationId(channel)) return failure("channel_not_found");
       if (!scopes.has(needed)) return { ...failure("missing_scope"), needed };
       const fault = workspace.faultOf(channel);
-      return fault ? failure(fault) : read(channel, args);
+      return fault ? failure(fault) : read(channel, limited ? { ...args, limit: LIMITED_PAGE } : args);
     }
-    return { perMinute: TIER_3, ignoresJson: true, run };
+    return { perMinute: limited ? 1 : TIER_3, ignoresJson: true, run };
   }
 
   function history(channel: string, args: Arguments): Answer {

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
 import type { Time } from "../../client/notification.ts";
-import { key, time } from "../../client/schemas.ts";
+import { choice, key, time } from "../../client/schemas.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseInstant } from "../../schedule/instant.ts";
 import type { DeadLetterFilter } from "../../store/notifications/dead-letter-filter.ts";
@@ -9,7 +9,7 @@ import type { DeadLetterFilter } from "../../store/notifications/dead-letter-fil
 export const filterQuery = z.partial(
   z.strictObject({
     error_code: key,
-    reason: z.enum(DEAD_REASONS),
+    reason: choice(DEAD_REASONS),
     lane: key,
     tag: key,
     user_id: key,

@@ -52,7 +52,7 @@ const health = z.object({
   ).shape,
 });
 
-const check = z.object({ name: z.string(), result: z.enum(["ok", "unset", "failed"]), detail: z.string() });
+const check = z.object({ name: z.string(), result: z.enum(["ok", "unset", "warning", "failed"]), detail: z.string() });
 
 export const monitoringDescriptions: RouteDescription[] = [
   {

@@ -1,7 +1,7 @@
 import type { ErrorResponse } from "resend";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import { readRetryAfter } from "../http.ts";
-import { delivered, failed, held, type Outcome, throttled } from "../outcome.ts";
+import { delivered, type Failed, failed, held, type Outcome, throttled } from "../outcome.ts";
 
 interface ErrorAnswer {
   error: ErrorResponse;
@@ -9,8 +9,8 @@ interface ErrorAnswer {
 }
 
 interface BatchAnswer {
-  data?: { id: string }[];
-  errors?: { index: number; message: string }[];
+  data?: ({ id: string } | null)[] | null;
+  errors?: { index: number; message: string }[] | null;
 }
 
 /** Resend has renamed its errors over time and gives one name to four statuses, so the status comes first. */
@@ -21,14 +21,15 @@ export function outcomeOfError(
 ): Outcome | Outcome[] {
   const { name, message } = error;
   const status = error.statusCode ?? 500;
-  if (status >= 500) return failed("lane", `http_${status}`, message);
+  const retryAfterMs = readRetryAfter(headers?.["retry-after"]);
+  if (status >= 500) return { ...failed("lane", `http_${status}`, message), retryAfterMs };
   if (status === 401 || (status === 400 && /api key/i.test(message))) return held("invalid_credential", message);
   if (status === 403)
     return held(name === "validation_error" ? "sender_refused" : "invalid_credential", message, "own");
   if (status === 429) {
     const reset = quotaReset(name, now);
     if (reset) return { ...held(name, message), retryAfterMs: reset - now };
-    return throttled(readRetryAfter(headers?.["retry-after"]) ?? SECOND);
+    return throttled(retryAfterMs ?? SECOND);
   }
   if (status === 409) {
     if (name !== "invalid_idempotent_request") return throttled(2 * SECOND, name);
@@ -41,14 +42,26 @@ export function outcomeOfError(
 }
 
 /** Whether `data` keeps a place for a refused e-mail is not documented, so its length decides. */
-export function outcomesOfBatch({ data = [], errors = [] }: BatchAnswer, size: number): Outcome[] {
-  const refusals = new Map(errors.map(({ index, message }) => [index, message]));
+export function outcomesOfBatch(answer: BatchAnswer, size: number): Outcome[] {
+  const data = answer.data ?? [];
+  const refusals = new Map(answer.errors?.map(({ index, message }) => [index, message ?? "refused"]));
   const ids = data.values();
   return Array.from({ length: size }, (_, index) => {
     const refusal = refusals.get(index);
     if (refusal !== undefined) return failed("permanent", "validation_error", refusal);
     return delivered((data.length === size ? data[index] : ids.next().value)?.id);
   });
+}
+
+/** If Resend refused every e-mail for its sender, and that is `EMAIL_FROM`, the setting is at fault and not the rows. */
+export function holdForSender(outcomes: Outcome[]): Outcome | undefined {
+  const isAboutSender = (outcome: Outcome): outcome is Failed =>
+    outcome.kind === "failed" &&
+    outcome.cause === "permanent" &&
+    (outcome.code === "invalid_from_address" || outcome.message.includes("`from`"));
+  return outcomes.every(isAboutSender)
+    ? held("sender_refused", `EMAIL_FROM: ${outcomes[0]?.message}`, "own")
+    : undefined;
 }
 
 function quotaReset(errorName: string, now: number): number | undefined {

@@ -1,14 +1,16 @@
 import type { CreateEmailOptions } from "resend";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { emailAddressing } from "../../notification/address.ts";
-import { bareAddress, type EmailDestination } from "../../notification/destination.ts";
+import type { EmailDestination } from "../../notification/destination.ts";
+import { bareAddress, readMailbox } from "../../notification/mailbox.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";
 import { readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message } from "../channel.ts";
 import { delivered } from "../outcome.ts";
-import { missingCredential } from "../secrets.ts";
-import { outcomeOfError, outcomesOfBatch } from "./answers.ts";
+import { checkCredential } from "../secrets.ts";
+import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
 import { ResendClient } from "./client.ts";
 
 /** The longest line that RFC 5322 allows. */
@@ -19,13 +21,15 @@ const PACE_MARGIN = 1.05;
 /** Resend collapses a repeat only if key and body are both the same, so the body is frozen in the journal. */
 export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestination> {
   const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
+  const sender = readMailbox(settings.emailFrom ?? "");
+  const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
   return {
     ...emailAddressing,
     type: "email",
     batchSize: 100,
     journal: {
-      memo: (messages) => JSON.stringify(messages.map((message) => compose(message, settings.emailFrom ?? ""))),
+      memo: (messages) => JSON.stringify(messages.map((message) => compose(message, defaultFrom))),
       keepMs: DAY,
       verbatim: true,
     },
@@ -34,22 +38,26 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
     lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
     describeLane: (name) => (name === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
 
-    async credential({ from = settings.emailFrom }) {
-      const apiKey = readText(env, "RESEND_API_KEY");
-      if (!apiKey) return missingCredential("RESEND_API_KEY");
-      return from ? apiKey : missingCredential("EMAIL_FROM", "own");
+    async credential({ from }) {
+      const apiKey = checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider");
+      if (typeof apiKey !== "string" || from || defaultFrom) return apiKey;
+      return checkCredential("EMAIL_FROM", "EMAIL_FROM", settings.emailFrom, "own");
     },
 
-    async send({ key, credential, memo, repeat }, { fetch, signal }) {
+    async send({ key, message, credential, memo, repeat }, { fetch, signal, detailWaitMs }) {
       const emails: [CreateEmailOptions, ...CreateEmailOptions[]] = JSON.parse(memo);
-      const resend = new ResendClient(credential, settings.resendBaseUrl, fetch);
+      const resend = new ResendClient(credential, settings.resendBaseUrl, { fetch, detailWaitMs });
       const options = { idempotencyKey: key, signal };
       const size = emails.length;
       const answer = await (size === 1
         ? resend.emails.send(emails[0], options)
         : resend.batch.send(emails, { ...options, batchValidation: "permissive" }));
-      if (answer.error) return outcomeOfError(answer, { size, repeat }, clock.now());
-      return "id" in answer.data ? delivered(answer.data.id) : outcomesOfBatch(answer.data, size);
+      const outcomes = answer.error
+        ? outcomeOfError(answer, { size, repeat }, clock.now())
+        : "id" in answer.data
+          ? delivered(answer.data.id)
+          : outcomesOfBatch(answer.data, size);
+      return (!message.destination.from && !repeat && holdForSender([outcomes].flat())) || outcomes;
     },
   };
 }
@@ -64,8 +72,8 @@ function compose({ title, body, destination }: Message<EmailDestination>, defaul
     replyTo,
     headers,
     subject: cut(oneLine(title), SUBJECT_LIMIT),
-    text: body || title,
-    html,
+    // Given html alone, Resend derives the text from it.
+    ...(html && !body ? { html } : { text: body || title, html }),
   };
 }
 

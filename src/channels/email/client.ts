@@ -1,6 +1,8 @@
 import { type ErrorResponse, Resend, type Response as ResendResponse } from "resend";
-import type { Fetch } from "../../runtime/budget.ts";
+import type { SendContext } from "../channel.ts";
 import { readJson } from "../http.ts";
+
+type Transport = Pick<SendContext, "fetch" | "detailWaitMs">;
 
 const MAX_ANSWER_BYTES = 256 * 1024;
 
@@ -9,22 +11,24 @@ const MAX_ANSWER_BYTES = 256 * 1024;
  * subrequest budget, and we must tell them apart.
  */
 export class ResendClient extends Resend {
-  readonly #fetch: Fetch;
+  readonly #transport: Transport;
 
-  constructor(apiKey: string, baseUrl: string, fetch: Fetch) {
+  constructor(apiKey: string, baseUrl: string, transport: Transport) {
     super(apiKey, { baseUrl });
-    this.#fetch = fetch;
+    this.#transport = transport;
   }
 
   override async fetchRequest<T>(path: string, options: RequestInit = {}): Promise<ResendResponse<T>> {
     const { method, headers, body, signal } = options;
-    const response = await this.#fetch(this.baseUrl + path, { method, headers, body, signal, redirect: "manual" });
-    const json = await readJson<ErrorResponse>(response, MAX_ANSWER_BYTES);
+    const { fetch, detailWaitMs } = this.#transport;
+    const response = await fetch(this.baseUrl + path, { method, headers, body, signal, redirect: "manual" });
+    const json = await readJson<ErrorResponse>(response, MAX_ANSWER_BYTES, response.ok ? undefined : detailWaitMs());
     const answer = { headers: Object.fromEntries(response.headers) };
     if (response.ok && json) return { ...answer, data: json as T, error: null };
     if (response.ok) throw new Error("Resend's answer was not JSON");
-    const { name = "application_error", message = `HTTP ${response.status}` } = json ?? {};
-    const error = { name, message: String(message), statusCode: response.status } as ErrorResponse;
+    const name = typeof json?.name === "string" ? json.name : `http_${response.status}`;
+    const message = String(json?.message ?? `HTTP ${response.status}`);
+    const error = { name, message, statusCode: response.status } as ErrorResponse;
     return { ...answer, data: null, error };
   }
 }

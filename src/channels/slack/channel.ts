@@ -7,7 +7,7 @@ import type { Channel, Message, SendContext } from "../channel.ts";
 import { delivered, type Outcome } from "../outcome.ts";
 import type { Secrets } from "../secrets.ts";
 import { type SlackApi, slackApi } from "./api.ts";
-import { findMessage, keyMetadata, type Search } from "./history.ts";
+import { findMessage, keyMetadata, type Search, untilThrottled } from "./history.ts";
 import { postToIncomingWebhook } from "./incoming-webhook.ts";
 import { escapeSlack } from "./text.ts";
 
@@ -48,7 +48,9 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       }
 
       const slack = slackApi({ apiUrl: settings.slackApiUrl, token: credential, ...context });
-      const earlier = repeat && (await searchForFirstTry(slack, { channel, threadTs, key }, JSON.parse(memo), context));
+      const earlier =
+        repeat &&
+        (await searchForFirstTry(untilThrottled(slack), { channel, threadTs, key }, JSON.parse(memo), context));
       if (earlier) return earlier;
       const answer = await slack<{ ts: string }>("chat.postMessage", {
         channel,
@@ -83,7 +85,8 @@ function noteFirstTry([message]: Message<SlackDestination>[]): string {
   return JSON.stringify({ at: Date.now(), threadTs: message?.destination.thread_ts } satisfies FirstTry);
 }
 
-function compose({ title, body, destination: { blocks, thread_ts } }: Message<SlackDestination>) {
+function compose({ title, body, destination }: Message<SlackDestination>) {
+  const { blocks, thread_ts, unfurl_links, unfurl_media } = destination;
   const text = body ? `${oneLine(title)}\n${body}` : oneLine(title);
-  return { text: cut(escapeSlack(text), TEXT_LIMIT), mrkdwn: false, blocks, thread_ts };
+  return { text: cut(escapeSlack(text), TEXT_LIMIT), mrkdwn: false, blocks, thread_ts, unfurl_links, unfurl_media };
 }

@@ -27,7 +27,7 @@ export function keyMetadata(key: string) {
   return { event_type: "duebell_delivery", event_payload: { delivery_key: key } };
 }
 
-/** Looks for the message that carries `key`. A permanent failure means that this token will never be able to tell. */
+/** Looks for the message that carries `key`. A permanent failure means that this token cannot tell. */
 export async function findMessage(slack: SlackApi, { channel, threadTs, key, since }: Search): Promise<Sighting> {
   const method = threadTs ? "conversations.replies" : "conversations.history";
   const oldest = ((since - CLOCK_SKEW_MS) / SECOND).toFixed(6);
@@ -49,5 +49,18 @@ export async function findMessage(slack: SlackApi, { channel, threadTs, key, sin
 
 /** The token is good, and may well be able to post. */
 function isRefusalToRead(code: string): boolean {
-  return ["missing_scope", "no_permission", "not_allowed_token_type", "access_denied"].includes(code);
+  return ["missing_scope", "not_allowed_token_type"].includes(code);
+}
+
+/**
+ * Gives up a search that is throttled after its first call. It would start again from the first page, so with an app that
+ * may make one call a minute it would never end.
+ */
+export function untilThrottled(slack: SlackApi): SlackApi {
+  let calls = 0;
+  return async <Body>(method: string, args: Record<string, unknown>) => {
+    const answer = await slack<Body>(method, args);
+    const isCutShort = calls++ > 0 && answer.kind === "deferred" && !answer.hold;
+    return isCutShort ? failed("permanent", "history_rate_limited") : answer;
+  };
 }

@@ -9,13 +9,16 @@ import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { startRun } from "../../runtime/run.ts";
+import { otherSpelling } from "../../store/keys.ts";
 import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
+import { search } from "../../store/notifications/search.ts";
 import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { searchLink, statusTable } from "../parts/lists.ts";
 import { STATE_NAMES } from "../parts/states.ts";
+import { timelinePath } from "../paths.ts";
 import { destinationsCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
 import { explainEnding, explainRow } from "../timeline/explain.ts";
 import { asClaimed, forecastFor, nextOccurrences, type Surroundings } from "../timeline/forecast.ts";
@@ -30,6 +33,9 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   const history = await c.var.db.run(readHistory(id));
   const { pending, leftovers } = history;
   if (!pending && history.records.length + leftovers.length === 0) {
+    const other = otherSpelling(id);
+    if (other && (await c.var.db.run(search(other, "", 10))).includes(other))
+      return c.redirect(timelinePath(other), 303);
     const advice = "It was never inserted, its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
     throw new Refusal(404, "Nothing is known under that id", advice);
   }

@@ -3,16 +3,20 @@ import { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus } from "../../notification/destination-status.ts";
 import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
+import { Effort, EffortSpent } from "../../schedule/effort.ts";
+import { MINUTE, nextTickAfter } from "../../schedule/time.ts";
 import type { Report } from "../record/report.ts";
 import type { Writer } from "../record/writer.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
-import { plan } from "../rules/plan.ts";
-import { conclude, progressOf } from "../rules/transition.ts";
+import { type Plan, plan } from "../rules/plan.ts";
+import { conclude, progressOf, putOff } from "../rules/transition.ts";
 
 const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
 const MAX_BYTES = 8_000_000;
+/** Rows that are put off are spread over the following ticks, so that each need not claim them all again. */
+const PUT_OFF_PER_TICK = 2000;
 
 /** A destination that an occurrence has yet to be sent to. */
 export interface Owed {
@@ -30,6 +34,8 @@ export class ClaimedRows {
   readonly #rows = new Set<ClaimedRow>();
   /** The rows that it has put in a line: by id, the revision at which each was claimed. */
   readonly #parked = new Map<string, number>();
+  readonly #effort = new Effort();
+  #putOff = 0;
   #bytes = 0;
 
   constructor(run: Run, writer: Writer, report: Report, onSettled: (row: ClaimedRow, transition: Transition) => void) {
@@ -64,8 +70,9 @@ export class ClaimedRows {
 
   /** Gives the sends that a row needs. One that needs none is settled here. */
   open(row: ClaimedRow, destinations: Destination[]): Owed[] {
-    const { clock, scheduledTime, settings } = this.#run;
-    const planned = plan(row, destinations, { now: clock.now(), scheduledTime, defaultBackoff: settings.backoff });
+    const { clock } = this.#run;
+    const planned = this.#plan(row, destinations);
+    if (!planned) return [];
     if (planned.action === "settle") {
       if (planned.skipped) this.#report.skipped(row, planned.skipped);
       // Finding a new series' first occurrence is not work on it: the row is counted when it is claimed for that.
@@ -121,6 +128,22 @@ export class ClaimedRows {
     this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
       if (dead) this.#report.deadLettered(subjectOf(row, cause), dead);
     });
+  }
+
+  /** Undefined if the row has been put off, because recurrence rules have had all the CPU time that they may. */
+  #plan(row: ClaimedRow, destinations: Destination[]): Plan | undefined {
+    const { clock, scheduledTime, settings } = this.#run;
+    const now = clock.now();
+    try {
+      return plan(row, destinations, { now, scheduledTime, defaultBackoff: settings.backoff, effort: this.#effort });
+    } catch (error) {
+      if (!(error instanceof EffortSpent)) throw error;
+      const until = nextTickAfter(now) + Math.floor(this.#putOff++ / PUT_OFF_PER_TICK) * MINUTE;
+      this.#report.putOff();
+      // Any write-back would make a resumed series forget that it has occurrences to skip.
+      this.settle(row, row.resumed_at === null ? putOff(row, until) : undefined);
+      return undefined;
+    }
   }
 
   #conclude(occurrence: Occurrence): void {

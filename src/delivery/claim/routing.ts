@@ -2,6 +2,8 @@
 
 import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { parseJson } from "../../notification/json.ts";
+import { isTime } from "../../notification/stored-values.ts";
 import { expiryOf, readBackoff, readWindow } from "../../notification/timing.ts";
 import { parseZone } from "../../schedule/zone.ts";
 import type { DueRow } from "../../store/queue/read-due.ts";
@@ -24,14 +26,16 @@ export function routingReader(channels: Channels, now: number, scheduledTime: nu
     if (row.channels === null || row.interrupted || row.takeovers > 0) return UNKNOWN;
     const routing = routeOnce(row.channels);
     const { timezone, send_window, backoff } = row;
-    const inTime = now <= expiryOf(row) && row.occurrence_at <= (row.ends_at ?? Infinity);
+    const inTime = isTime(row.occurrence_at) && now <= expiryOf(row) && row.occurrence_at <= (row.ends_at ?? Infinity);
     const mayWait = row.untouched && inTime && isOpenOnce(JSON.stringify({ timezone, send_window, backoff }));
     return mayWait ? routing : { ...routing, parkAs: undefined };
   };
 }
 
 function route(json: string, channels: Channels): Routing {
-  const entries = (JSON.parse(json) as unknown[]).map((entry) => readEntry(entry, "channels", channels));
+  const stored = parseJson(json);
+  if (!Array.isArray(stored)) return UNKNOWN;
+  const entries = stored.map((entry) => readEntry(entry, "channels", channels));
   const lanes = entries.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route.lane));
   const [first] = entries;
   if (lanes.length < entries.length || !first?.address) return UNKNOWN;

@@ -1,5 +1,6 @@
 import type { ClaimedRow } from "../../notification/row.ts";
-import { deadLetter, leaveDue } from "../rules/transition.ts";
+import { findUnusableValue } from "../../notification/stored-values.ts";
+import { deadLetter, leaveDue, refuse } from "../rules/transition.ts";
 import type { Claimed } from "./claim-shares.ts";
 import { type ClaimedRows, identitiesOf } from "./claimed-rows.ts";
 import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "./crash-isolation.ts";
@@ -24,8 +25,11 @@ export class Screen {
       const sharesKeys = !this.#rows.isBack(row) && identitiesOf(row).some((identity) => known.has(identity));
       for (const identity of identitiesOf(row)) known.add(identity);
 
+      const unusable = findUnusableValue(row);
+
       // Another claimed row has the same delivery keys. Give this one up, or both could send before either records it.
       if (sharesKeys) this.#rows.settle(row, leaveDue(row, now));
+      else if (unusable) this.#rows.settle(row, refuse(row, unusable, now));
       else if (hasCrashedTooOften(row)) this.#rows.settle(row, deadLetter(row, "exhausted", "crashed", CRASHED, now));
       else if (needsIsolation(row)) this.#isolated.set(row, one);
       else return true;

@@ -37,6 +37,12 @@ export class Report {
     this.#tally.claimed -= 1;
   }
 
+  /** The run could not afford to look at a row that it had claimed. */
+  putOff(): void {
+    this.unclaimed();
+    this.#tally.truncated = true;
+  }
+
   /** The record of a delivery is its marker. */
   attempted(subject: Subject, outcome: Outcome, stamp: Stamp, probe = false): void {
     if (outcome.kind === "delivered") {

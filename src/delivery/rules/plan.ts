@@ -2,9 +2,10 @@ import { InvalidInput } from "../../input/invalid-input.ts";
 import { type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
 import type { ClaimedRow, Transition } from "../../notification/row.ts";
 import { readTiming, type Series, type Timing } from "../../notification/timing.ts";
+import { type Effort, EffortSpent } from "../../schedule/effort.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
-import { deadLetter, expire, moveTo, waitForWindow } from "./transition.ts";
+import { expire, moveTo, refuse, waitForWindow } from "./transition.ts";
 
 /** What to do with a row that has just been claimed. */
 export type Plan =
@@ -15,14 +16,16 @@ export interface Circumstances {
   now: number;
   scheduledTime: number;
   defaultBackoff: number[];
+  effort?: Effort;
 }
 
+/** @throws EffortSpent if the run has no time left for this row's rule. */
 export function plan(row: ClaimedRow, destinations: Destination[], circumstances: Circumstances): Plan {
   try {
-    return planReadable(row, destinations, readTiming(row), circumstances);
+    return planReadable(row, destinations, readTiming(row, circumstances.effort), circumstances);
   } catch (error) {
-    const { message } = InvalidInput.from(error, "row");
-    return { action: "settle", transition: deadLetter(row, "invalid", "invalid", message, circumstances.now) };
+    if (error instanceof EffortSpent) throw error;
+    return { action: "settle", transition: refuse(row, InvalidInput.from(error, "row"), circumstances.now) };
   }
 }
 
@@ -78,11 +81,11 @@ function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined 
 
 /** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
 function position(row: ClaimedRow, series: Series, firedAt: number, expired: boolean): SeriesPosition {
-  const anchor = JSON.stringify(series.anchor);
   const following = series.after(row.occurrence_at);
-  if (following === null || following > firedAt) return { anchor, following, next: following };
   // An expired occurrence stands in for nothing, and the latest one may still be in time.
-  return { anchor, following, next: expired ? series.latest(following, firedAt) : series.after(firedAt) };
+  const catchUp = (from: number) => (expired ? series.latest(from, firedAt) : series.after(firedAt));
+  const next = following === null || following > firedAt ? following : catchUp(following);
+  return { anchor: JSON.stringify(series.anchor), following, next };
 }
 
 /** Progress is kept on the row, since markers are pruned; markers add what a crash or a REPLACE kept from it. */

@@ -1,6 +1,7 @@
 // From a verdict to column values. A series that advances leaves behind a leftover in just the state that a one-shot
 // would have been in, so there is one state machine.
 
+import type { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus, Failure } from "../../notification/destination-status.ts";
 import { lineName } from "../../notification/line.ts";
 import {
@@ -11,6 +12,7 @@ import {
   STATE_COLUMNS,
   type Transition,
 } from "../../notification/row.ts";
+import { isTime } from "../../notification/stored-values.ts";
 import { cut } from "../../notification/text.ts";
 import { startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
@@ -67,6 +69,17 @@ export function deadLetter(
   now: number,
 ): Transition {
   return { state: { ...stateOf(row), error_lane: null, ...dead(reason, code, message, now) } };
+}
+
+/** Dead-letters a row that cannot be used as it is stored. A time that is not one is cleared, so that it can be replayed. */
+export function refuse(row: ClaimedRow, { message }: InvalidInput, now: number): Transition {
+  const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : null;
+  return { state: { ...stateOf(row), error_lane: null, occurrence_at, ...dead("invalid", "invalid", message, now) } };
+}
+
+/** Leaves a row for a later tick to look at. Its occurrence stays as it is. */
+export function putOff(row: ClaimedRow, until: number): Transition {
+  return { state: { ...stateOf(row), next_fire_at: until } };
 }
 
 /** Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it. */

@@ -1,5 +1,6 @@
 // One request, from its credential to its answer.
 
+import { DETAIL_WAIT_MS } from "../../channels/http.ts";
 import { type Deferred, failed, held, type Outcome } from "../../channels/outcome.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { TimedOut, withTimeout } from "../../runtime/clock.ts";
@@ -69,9 +70,11 @@ async function transmit(
       ...fieldsOf(subjectOf(send.occurrence.row, send.destination)),
       reason,
     });
+  const deadline = run.clock.now() + timeoutMs;
+  const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, Math.floor((deadline - run.clock.now()) / 2));
   try {
     return await withTimeout(timeoutMs, (signal) =>
-      send.route.channel.send({ ...request, message, credential }, { signal, fetch, repeatPossible }),
+      send.route.channel.send({ ...request, message, credential }, { signal, fetch, detailWaitMs, repeatPossible }),
     );
   } catch (error) {
     if (error instanceof BudgetSpent) return undefined;

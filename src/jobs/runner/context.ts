@@ -1,21 +1,27 @@
+import { createSecrets, type ResolveSecret } from "../../channels/secrets.ts";
 import { type ClientOptions, knownChannels } from "../../client/check-channels.ts";
 import { clientOn } from "../../client/client.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
+import type { Env } from "../../runtime/settings.ts";
 import type { JobContext, JobHandler } from "../job.ts";
 import { type Allowance, MeteredDatabase } from "./allowance.ts";
 import type { Assignment } from "./assignment.ts";
 import { type Ending, failure, readEnding } from "./ending.ts";
 import { Memory } from "./memory.ts";
 
+export interface HandlerOptions<Bindings = Env> extends ClientOptions {
+  resolveSecret?: ResolveSecret<Bindings>;
+}
+
 /** Calls a handler with its context. It never rejects, and ends in time even if the handler does not. */
 export async function perform(
   handler: JobHandler,
   assignment: Assignment,
   allowance: Allowance,
-  clientOptions: ClientOptions,
+  options: HandlerOptions,
 ): Promise<Ending> {
   const { run } = allowance;
   const { period, attempt, lease } = assignment;
@@ -27,6 +33,7 @@ export async function perform(
     signal.throwIfAborted();
   };
   const memory = new Memory(run, assignment, allowance, check);
+  const secrets = createSecrets(run, options.resolveSecret);
 
   const context: JobContext = {
     period,
@@ -35,7 +42,12 @@ export async function perform(
     budget: allowance,
     signal,
     fetch: jobFetch(run, signal, check),
-    client: clientOn(new MeteredDatabase(run, check), knownChannels(clientOptions)),
+    client: clientOn(new MeteredDatabase(run, check), knownChannels(options)),
+    async secret(kind, name) {
+      const secret = await secrets(kind, name, "provider");
+      if (typeof secret !== "string") throw new Error(secret.message);
+      return secret;
+    },
     state: memory,
     once: (key, effect, options) => memory.once(key, effect, options),
     async holdsLease() {

@@ -52,7 +52,10 @@ export async function runJob(
     const assignment = { job: job.name, period, attempt, lease };
     const answer = await ("service" in job
       ? dispatch(job.service, assignment, allowance)
-      : perform(job.run, assignment, allowance, { customTypes: options.channels?.map(({ type }) => type) }));
+      : perform(job.run, assignment, allowance, {
+          customTypes: options.channels?.map(({ type }) => type),
+          resolveSecret: options.resolveSecret,
+        }));
 
     const ending = lease.lasts(0) ? answer : failure(new LeaseLost(), answer.counters);
     const ended = end(started, timetable, ending, scheduledTime, clock.now());

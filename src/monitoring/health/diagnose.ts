@@ -1,4 +1,4 @@
-import { importSigningKeys } from "../../channels/webhook-signature.ts";
+import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
 import { Database } from "../../runtime/database.ts";
 import { describeError } from "../../runtime/log.ts";
 import { requireDatabase, startRun } from "../../runtime/run.ts";
@@ -10,14 +10,16 @@ import { readAlertChannels } from "../alerts/alert-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";
 import type { Finding } from "./finding.ts";
 
-/** `unset` is something optional that is left out. No detail holds a credential's value. */
+/** `unset` is something optional that is left out, and a `warning` does not stop delivery. No detail holds a credential's value. */
 export interface Check {
   name: string;
-  result: "ok" | "unset" | "failed";
+  result: "ok" | "unset" | "warning" | "failed";
   detail: string;
 }
 
-const OPTIONAL = {
+const NAMED = /^(SLACK|WEBHOOK)_/;
+
+const OPTIONAL: Record<string, string> = {
   SLACK_BOT_TOKEN: "needed to post to Slack channels",
   RESEND_API_KEY: "needed to send e-mail",
   EMAIL_FROM: "needed for e-mail that names no sender",
@@ -37,11 +39,24 @@ export async function diagnose(env: Env, options: TickOptions, now: number): Pro
     await check("settings", () => settingsValid(env, options, now)),
     await check("cron", () => cronFires(env, health)),
     await check("credentials", () => credentialsAccepted(env, health)),
-    ...Object.entries(OPTIONAL).map(
-      ([name, without]): Check =>
-        readText(env, name) ? { name, result: "ok", detail: "set" } : { name, result: "unset", detail: without },
+    ...[...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])].map((name) =>
+      checkVariable(env, name),
     ),
   ];
+}
+
+/** A named secret is its kind, an underscore and the name. */
+function kindOf(variable: string) {
+  return CREDENTIAL_KINDS.find((kind) => variable === kind || (NAMED.test(kind) && variable.startsWith(`${kind}_`)));
+}
+
+function checkVariable(env: Env, name: string): Check {
+  const [value, kind] = [readText(env, name), kindOf(name)];
+  if (!value) return { name, result: "unset", detail: OPTIONAL[name] ?? "it is blank" };
+  const problem = kind && findCredentialProblem(kind, value);
+  if (problem) return { name, result: "failed", detail: problem };
+  const weakness = kind === "WEBHOOK_SECRET" && findWeakness(value);
+  return weakness ? { name, result: "warning", detail: weakness } : { name, result: "ok", detail: "set" };
 }
 
 async function check(name: string, verify: () => string | Promise<string>): Promise<Check> {
@@ -75,9 +90,10 @@ function cronFires(env: Env, { reasons, last_tick_at }: HealthReport): string {
 }
 
 /** Which credentials are needed depends on the rows, and a hold is how a row says that it lacks one. */
-async function credentialsAccepted(env: Env, { holds = [] }: HealthReport): Promise<string> {
-  const secret = readText(env, "WEBHOOK_SECRET");
-  if (secret && !(await importSigningKeys(secret))) throw new Error("WEBHOOK_SECRET must be whsec_ followed by base64");
+function credentialsAccepted(env: Env, { holds = [] }: HealthReport): string {
+  const malformed = Object.keys(env).filter((name) => kindOf(name) && checkVariable(env, name).result === "failed");
+  if (malformed.length > 0)
+    throw new Error(malformed.map((name) => `${name} ${checkVariable(env, name).detail}`).join("; "));
   const refused = holds.filter(({ error_code }) => CREDENTIAL_CODES.test(error_code ?? ""));
   if (refused.length === 0) return "no send is held for a missing or rejected one";
   throw new Error(`sends are held on ${refused.map(({ lane, error_code }) => `${lane} (${error_code})`).join(", ")}`);

@@ -22,6 +22,13 @@ const HAND_WRITTEN = [
   "marker_pruned",
   "wait_edited",
   "deleted",
+  "check_types_insert",
+  "check_types_update",
+  "lane_inserted",
+  "lane_updated",
+  "lane_deleted",
+  "hold_inserted",
+  "hold_updated",
 ].map((name) => `duebell_${name}`);
 
 /**

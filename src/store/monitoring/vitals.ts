@@ -67,7 +67,8 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
         ORDER BY attempted_at DESC LIMIT ${LATEST_SENDS.most})
       WHERE outcome IN ('delivered', 'failed') AND tag IS NOT ${ALERTS}`),
     query<Hold>(
-      sql`SELECT lane, error_code, held_since FROM held_destinations ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
+      sql`SELECT lane, error_code, held_since FROM duebell_lanes WHERE held_since IS NOT NULL
+          ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
     ),
     query<JobRecord>(sql`SELECT name, due_at, last_started_at, last_completed_at, last_success_at, outcome, detail
       FROM duebell_jobs WHERE name IN ${listOf(jobNames)} OR name GLOB 'duebell.*' ORDER BY name`),

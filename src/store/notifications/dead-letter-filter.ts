@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
 import { listOf } from "../json-rows.ts";
+import { hasKey, spellingsOf } from "../keys.ts";
 
 /** Every field that is given must match, so the empty filter matches all dead letters. */
 export interface DeadLetterFilter {
@@ -27,14 +28,14 @@ export function isExpired(now: number): SQL {
 export function matching(filter: DeadLetterFilter): SQL {
   const { ids, notification_id, tag, user_id, reason, error_code, lane, since, until, unexpiredAt } = filter;
   const conditions = [sql`next_fire_at IS NULL`];
-  if (ids) conditions.push(sql`id IN ${listOf(ids)}`);
+  if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
     conditions.push(
-      sql`id IN (SELECT id FROM notifications WHERE id = ${notification_id} OR parent_id = ${notification_id})`,
+      sql`id IN (SELECT id FROM notifications WHERE ${hasKey("id", notification_id)} OR ${hasKey("parent_id", notification_id)})`,
     );
   }
   for (const [column, value] of Object.entries({ tag, user_id, dead_reason: reason, error_code })) {
-    if (value !== undefined) conditions.push(sql`${sql.raw(column)} = ${value}`);
+    if (value !== undefined) conditions.push(hasKey(column, value));
   }
   if (lane !== undefined) conditions.push(sql`coalesce(error_lane, '') = ${lane}`);
   if (since !== undefined) conditions.push(sql`dead_at >= ${since}`);

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
+import { hasKey } from "../keys.ts";
 import type { OwnerValues } from "./columns.ts";
 import { hasLabels, type Labels } from "./read.ts";
 
@@ -14,7 +15,8 @@ export function updateNotification(id: string, values: OwnerValues): Operation {
   );
   // A replayed dead letter gets its backoff steps again.
   if (values.next_fire_at) assignments.push(sql`error_count = iif(next_fire_at IS NULL, 0, error_count)`);
-  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = ${id}`);
+  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = (
+    SELECT id FROM notifications WHERE ${hasKey("id", id)} ORDER BY id <> ${id} LIMIT 1)`);
 }
 
 export function deleteNotifications(selection: Selection): Operation<number> {
@@ -28,13 +30,13 @@ export function setPaused(selection: Selection, paused: boolean): Operation<numb
 
 /** Deleting a notification writes a record, so records are deleted again afterwards. Those are not counted. */
 export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
-  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE user_id = ${userId}`;
+  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE ${hasKey("user_id", userId)}`;
   const erased = together(
     counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
     write(deleteRecords),
     write(sql`DELETE FROM duebell_open_requests
-      WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE value ->> 'user_id' = ${userId})`),
+      WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE ${hasKey("value ->> 'user_id'", userId)})`),
   );
   return mapResult(erased, ([delivery_records, notifications]) => ({ notifications, delivery_records }));
 }
@@ -42,7 +44,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
 /** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */
 function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
   if (id === undefined) return hasLabels(labels);
-  return sql`(id = ${id} OR parent_id = ${id} AND ${leftovers}) AND ${hasLabels(labels)}`;
+  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${hasLabels(labels)}`;
 }
 
 /** D1's own count would include the rows that triggers wrote. */

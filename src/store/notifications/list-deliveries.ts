@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import type { deliveryLog } from "../../../drizzle/deliveries.ts";
 import { type Operation, query } from "../../runtime/database.ts";
+import { hasKey } from "../keys.ts";
 
 /** `tiebreak` orders records that were made in the same millisecond. */
 export type ListedDelivery = Omit<typeof deliveryLog.$inferSelect, "tag" | "user_id"> & { tiebreak: string };
@@ -18,7 +19,7 @@ export function listDeliveries(
     ? sql`occurrence_at <= ${after[0]} AND (occurrence_at, attempted_at, tiebreak) < ${after}`
     : sql`true`;
   return query<ListedDelivery>(sql`SELECT ${LISTED}, destination_id || attempt AS tiebreak
-    FROM duebell_deliveries WHERE notification_id = ${notificationId} AND ${older}
+    FROM duebell_deliveries WHERE ${hasKey("notification_id", notificationId)} AND ${older}
     ORDER BY occurrence_at DESC, attempted_at DESC, tiebreak DESC LIMIT ${limit}`);
 }
 
@@ -31,6 +32,6 @@ export function listDeliveriesOfUser(
   return query<ListedDelivery>(sql`SELECT ${LISTED},
       json_array(notification_id, occurrence_at, destination_id, attempt) || '' AS tiebreak
     FROM duebell_deliveries INDEXED BY duebell_deliveries_by_user
-    WHERE user_id = ${userId} AND ${after ? sql`(attempted_at, tiebreak) < ${after}` : sql`true`}
+    WHERE ${hasKey("user_id", userId)} AND ${after ? sql`(attempted_at, tiebreak) < ${after}` : sql`true`}
     ORDER BY attempted_at DESC, tiebreak DESC LIMIT ${limit}`);
 }

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
+import { hasKey } from "../keys.ts";
 import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
@@ -16,14 +17,16 @@ export interface Labels {
 
 export function hasLabels({ tag, user_id }: Labels): SQL {
   const conditions = [
-    ...(tag === undefined ? [] : [sql`tag = ${tag}`]),
-    ...(user_id === undefined ? [] : [sql`user_id = ${user_id}`]),
+    ...(tag === undefined ? [] : [hasKey("tag", tag)]),
+    ...(user_id === undefined ? [] : [hasKey("user_id", user_id)]),
   ];
   return conditions.length > 0 ? sql.join(conditions, sql` AND `) : sql`true`;
 }
 
 export function readNotification(id: string): Operation<PublicRow | undefined> {
-  const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${id}`);
+  const found = query<PublicRow>(
+    sql`SELECT ${PUBLIC} FROM notifications WHERE ${hasKey("id", id)} ORDER BY id <> ${id} LIMIT 1`,
+  );
   return mapResult(found, ([row]) => row);
 }
 

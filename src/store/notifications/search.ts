@@ -3,6 +3,7 @@ import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../
 import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
+import { hasKey, spellingsOf } from "../keys.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 /** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
@@ -24,27 +25,27 @@ export function searchWidely(text: string, after: string, limit: number): Operat
       WHERE id > ${after} AND instr(lower(channels), lower(${inJson}))
     UNION SELECT notification_id FROM (
         SELECT notification_id, destination, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${MOST_SCANNED})
-      WHERE notification_id > ${after} AND (tag = ${text} OR instr(lower(destination), lower(${text})))
+      WHERE notification_id > ${after} AND (${hasKey("tag", text)} OR instr(lower(destination), lower(${text})))
     ORDER BY 1 LIMIT ${limit}`);
 }
 
 /** A WITH clause that defines `found`. */
 function indexedMatches(text: string, after: string, limit: number): SQL {
   const rowsBy = (column: "id" | "tag" | "user_id") => sql`SELECT * FROM (
-    SELECT id FROM notifications WHERE ${sql.raw(column)} = ${text} AND id > ${after} ORDER BY id LIMIT ${limit})`;
+    SELECT id FROM notifications WHERE ${hasKey(column, text)} AND id > ${after} ORDER BY id LIMIT ${limit})`;
   // A series may have thousands of records, so this hops from one of the user's notifications to the next.
   const recordedAfter = (id: SQL) =>
     sql`(SELECT min(notification_id) FROM duebell_deliveries INDEXED BY duebell_deliveries_by_user
-      WHERE user_id = ${text} AND notification_id > ${id})`;
+      WHERE ${hasKey("user_id", text)} AND notification_id > ${id})`;
   return sql`WITH RECURSIVE recorded (id) AS (
       SELECT ${recordedAfter(sql`${after}`)}
       UNION ALL SELECT ${recordedAfter(sql`id`)} FROM recorded WHERE id IS NOT NULL LIMIT ${limit}),
     found (id) AS (
       ${rowsBy("id")} UNION ${rowsBy("tag")} UNION ${rowsBy("user_id")}
       UNION SELECT id FROM recorded WHERE id IS NOT NULL
-      UNION SELECT ${text} WHERE ${text} > ${after} AND (
-        EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${text})
-        OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = ${text})))`;
+      UNION SELECT value FROM ${listOf(spellingsOf(text))} WHERE value > ${after} AND (
+        EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = value)
+        OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = value)))`;
 }
 
 /** The rows that are due soonest. The index is by rank first, so each rank is read on its own. */

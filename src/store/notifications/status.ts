@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { status } from "../../../drizzle/notifications.ts";
 import { type Operation, query } from "../../runtime/database.ts";
+import { hasKey } from "../keys.ts";
 
 /** A row of the view `duebell_status`, which is the one place that says what state a notification is in. */
 export type Status = typeof status.$inferSelect;
@@ -14,6 +15,6 @@ export function readStatuses(ids: SQL, order = sql`id`): Operation<Status[]> {
 /** A user's pending notifications and dead letters, in the order of their ids. */
 export function listStatusesOfUser(userId: string, limit: number, after = ""): Operation<Status[]> {
   return readStatuses(
-    sql`(SELECT id FROM notifications WHERE user_id = ${userId} AND id > ${after} ORDER BY id LIMIT ${limit})`,
+    sql`(SELECT id FROM notifications WHERE ${hasKey("user_id", userId)} AND id > ${after} ORDER BY id LIMIT ${limit})`,
   );
 }

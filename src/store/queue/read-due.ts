@@ -35,7 +35,7 @@ const MAX_CHANNELS_BYTES = 3000;
 const SHORT_CHANNELS = sql`iif(octet_length(channels) <= ${MAX_CHANNELS_BYTES}, channels, (
   SELECT short FROM (
     SELECT json_group_array(json_remove(channels -> entry.fullkey, '$.html', '$.blocks')) AS short
-    FROM json_each(channels) AS entry)
+    FROM json_each(iif(json_valid(channels), channels, '[]')) AS entry)
   WHERE octet_length(short) <= ${MAX_CHANNELS_BYTES}))`;
 
 /** The due rows of one priority that this run could claim, oldest first. It writes nothing. */

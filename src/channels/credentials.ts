@@ -1,0 +1,41 @@
+// What can be told of a secret or a sender without trying it. Channels hold their lane for a problem, and doctor names it.
+
+import { InvalidInput } from "../input/invalid-input.ts";
+import { readMailbox } from "../notification/mailbox.ts";
+import { decodeSigningSecrets } from "./webhook-signature.ts";
+
+/** The least that Standard Webhooks allows. */
+const SHORTEST_KEY_BYTES = 24;
+
+export type CredentialKind = keyof typeof CHECKS;
+
+const tokenProblem = (token: string) =>
+  /^[!#-&(-~]+$/.test(token) ? undefined : "has a quote, a space or a stray character in it; set it to the bare token";
+
+const CHECKS = {
+  SLACK_BOT_TOKEN: tokenProblem,
+  RESEND_API_KEY: tokenProblem,
+  SLACK_WEBHOOK: (url: string) =>
+    /^https?:\/\/[^\s"']+$/i.test(url) && URL.canParse(url) ? undefined : "is not a URL",
+  WEBHOOK_SECRET: (secrets: string) =>
+    decodeSigningSecrets(secrets) ? undefined : "must be whsec_ followed by base64",
+  EMAIL_FROM(sender: string) {
+    const mailbox = readMailbox(sender);
+    return mailbox instanceof InvalidInput ? mailbox.problem : undefined;
+  },
+};
+
+export const CREDENTIAL_KINDS = Object.keys(CHECKS) as CredentialKind[];
+
+/** What is wrong with a value, to follow its variable's name. It never quotes the value. */
+export function findCredentialProblem(kind: CredentialKind, value: string): string | undefined {
+  return CHECKS[kind](value);
+}
+
+/** The same for a signing secret that works, but could be guessed. */
+export function findWeakness(secrets: string): string | undefined {
+  const isShort = decodeSigningSecrets(secrets)?.some(({ length }) => length < SHORTEST_KEY_BYTES);
+  return isShort
+    ? `holds a key of under ${SHORTEST_KEY_BYTES} bytes; make one with openssl rand -base64 32, after whsec_`
+    : undefined;
+}
