@@ -13,6 +13,7 @@ import { idle } from "./scenarios/idle.ts";
 import { largestRows } from "./scenarios/largest-rows.ts";
 import { outage } from "./scenarios/outage.ts";
 import { pruning } from "./scenarios/pruning.ts";
+import { recurrence } from "./scenarios/recurrence.ts";
 import { starvation } from "./scenarios/starvation.ts";
 import { waiting } from "./scenarios/waiting.ts";
 import { d1Calls, webhooks } from "./scenarios/webhooks.ts";
@@ -32,6 +33,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["backlog", backlog],
   ["largest-rows", largestRows],
   ["cpu", cpu],
+  ["recurrence", recurrence],
   ["pruning", pruning],
   ["writes", writes],
   ["cost", cost],

@@ -4,7 +4,7 @@ import { Tally } from "../delivery/record/tally.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
-import { constant, type Operation, together, write } from "../runtime/database.ts";
+import { constant, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import type { Holder } from "../runtime/lease-statements.ts";
 import { describeError, type Events, Log } from "../runtime/log.ts";
@@ -12,7 +12,7 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { summarizeWaiting, type WaitingSummary } from "../store/monitoring/waiting.ts";
+import { summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
 import { oldestDue } from "../store/queue/due.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
 import { readBacklog, ring, ringForBacklog } from "./consumers.ts";
@@ -73,10 +73,13 @@ async function claimAndWork(
 
   const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
   const tally = new Tally();
-  const finish = <Result>(ending: TickEnding, also: Operation<Result>) =>
-    db.run(
-      together(also, finishTick(id, lease, ending, clock.now()), addActivity(id.minute, tally, lease), lease.release()),
+  const finish = async (ending: TickEnding) => {
+    const finishing = finishTick(id, lease, ending, waitingCount(id, tally.changedLines), clock.now());
+    const [, waiting] = await db.run(
+      together(finishing, summarizeWaiting(id), addActivity(id.minute, tally, lease), lease.release()),
     );
+    return waiting;
+  };
   let waiting: WaitingSummary;
 
   await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) =>
@@ -87,13 +90,10 @@ async function claimAndWork(
     await ringForBacklog(run, backlog, options);
     await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
-    [waiting] = await finish(
-      { outcome: "completed", truncated: tally.truncated },
-      summarizeWaiting(id, tally.changedLines),
-    );
+    waiting = await finish({ outcome: "completed", truncated: tally.truncated });
     await Promise.all([ring(run, Number(tally.truncated)), endHeartbeat?.("success")]);
   } catch (error) {
-    await finish({ outcome: "failed", error: describeError(error) }, write()).catch(() => undefined);
+    await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
     await endHeartbeat?.("fail");
     throw error;
   } finally {

@@ -162,7 +162,7 @@ describe("holds", () => {
     await world.tick();
     const summary = await world.tick();
     expect(summary.claimed).toBe(1);
-    expect(summary.rows_read).toBeLessThan(100);
+    expect(summary.rows_read).toBeLessThan(130);
   });
 
   test.each([

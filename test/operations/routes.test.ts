@@ -318,7 +318,7 @@ describe("the runbook", () => {
   test("its SQL runs, finds what it says, and mends it", async () => {
     const world = await createWorld({ settings: { RESEND_API_KEY: "" } });
     await world.insert(
-      { id: "booking-42", channels: [slack(), email("ada@example,com")] },
+      { id: "booking-42", user_id: "user-7", channels: [slack(), email("ada@example,com")] },
       { id: "held", channels: [email("bob@example.com")] },
     );
     await world.tick();

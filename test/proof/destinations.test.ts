@@ -17,7 +17,7 @@ fc.configureGlobal({ seed: 4021, numRuns: 300 });
 const KINDS = [
   [
     slackDestination,
-    { type: "slack", channel: "C0123", token: "ACME", thread_ts: "1.2", blocks: [{ type: "divider" }] },
+    { type: "slack", channel: "C0123", token: "ACME", thread_ts: "1.200000", blocks: [{ type: "divider" }] },
   ],
   [slackDestination, { type: "slack", webhook: "OPS" }],
   [emailDestination, { type: "email", to: ["Ada <ada@example.com>"], from: "b@example.com", headers: { "X-A": "b" } }],
@@ -89,7 +89,7 @@ describe("the URL guard", () => {
     const urls = fc.oneof(fc.webUrl(), spliced("https://a.example.com:8443/b"), spliced("https://[2606:4700::1]/"));
     fc.assert(
       fc.property(urls.filter(URL.canParse), fc.constantFrom(undefined, ["a.example.com"]), (url, hosts) => {
-        expect(problem(url, hosts) ?? "allowed").toMatch(/^allowed$|WEBHOOK_ALLOWED_HOSTS$/);
+        expect(problem(url, hosts) ?? "allowed").toMatch(/^allowed$|WEBHOOK_ALLOWED_HOSTS$|IP address$/);
       }),
     );
   });

@@ -55,22 +55,22 @@ export interface WaitingSummary {
 }
 
 /**
- * For a tick's log line. Counting every minute behind a hold would use a quarter of the Free plan's reads, so a tick
- * that has moved no row repeats the count of the one before, for up to ten minutes.
+ * How many rows are in line, for a tick to store. Counting every minute behind a hold would use a quarter of the Free
+ * plan's reads, so a tick that has moved no row repeats the count of the one before, for up to ten minutes.
  */
-export function summarizeWaiting({ minute, runId }: TickId, changed: boolean): Operation<WaitingSummary> {
+export function waitingCount({ minute }: TickId, changed: boolean): SQL {
   const mayRepeat = !changed && minute % RECOUNT_EVERY_MS !== 0;
   const before = mayRepeat
     ? sql`(SELECT nullif(waiting, 0) FROM duebell_ticks WHERE minute = ${minute - MINUTE})`
     : sql`NULL`;
-  const rows = sql`iif(EXISTS (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE}),
+  return sql`iif(EXISTS (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE}),
     coalesce(${before}, ${countOf(IN_LINE)}), 0)`;
-  const thisTick = sql`minute = ${minute} AND run_id = ${runId}`;
-  const counted = query<{ rows: number }>(
-    sql`UPDATE duebell_ticks SET waiting = ${rows} WHERE ${thisTick}
-        AND EXISTS (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE})`,
-    sql`SELECT coalesce((SELECT waiting FROM duebell_ticks WHERE ${thisTick}), ${rows}) AS rows`,
-  );
+}
+
+/** For a tick's log line. One that was started by hand has stored no count. */
+export function summarizeWaiting({ minute, runId }: TickId): Operation<WaitingSummary> {
+  const counted = query<{ rows: number }>(sql`SELECT coalesce(
+    (SELECT waiting FROM duebell_ticks WHERE minute = ${minute} AND run_id = ${runId}), ${countOf(IN_LINE)}) AS rows`);
   return mapResult(together(counted, frontsOfLines()), ([[count], fronts]) => ({
     rows: count?.rows ?? 0,
     oldestSince: fronts.length > 0 ? Math.min(...fronts.map(({ late_since }) => late_since)) : undefined,

@@ -23,11 +23,18 @@ export function claimTick(tick: TickId, cron: string, now: number): Operation<bo
   return mapResult(owned, (rows) => rows.length > 0);
 }
 
-/** Does nothing for a tick that was started by hand, which has no row. */
-export function finishTick({ minute, runId }: TickId, lease: LeaseId, ending: TickEnding, now: number): Operation {
+/** Does nothing for a tick that was started by hand, which has no row. `waiting` counts the rows in line. */
+export function finishTick(
+  { minute, runId }: TickId,
+  lease: LeaseId,
+  ending: TickEnding,
+  waiting: SQL,
+  now: number,
+): Operation {
   const [truncated, error] = ending.outcome === "completed" ? [Number(ending.truncated), null] : [null, ending.error];
   return write(
-    sql`UPDATE duebell_ticks SET finished_at = ${now}, outcome = ${ending.outcome}, truncated = ${truncated}, error = ${error}
+    sql`UPDATE duebell_ticks SET finished_at = ${now}, outcome = ${ending.outcome}, truncated = ${truncated}, error = ${error},
+          waiting = ${waiting}
         WHERE minute = ${minute} AND run_id = ${runId} AND ${holdsLease(lease)}`,
   );
 }
