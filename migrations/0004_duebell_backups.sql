@@ -44,8 +44,10 @@ BEGIN
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_check_types_insert BEFORE INSERT ON notifications
-WHEN typeof(NEW.body) = 'blob' OR NEW.occurrence_at NOT BETWEEN 0 AND 253402300799999
 BEGIN
+  SELECT RAISE(ABORT, 'notifications.waiting_on and prepared: these are private to the queue')
+  WHERE typeof(NEW.waiting_on) = 'blob' OR NEW.waiting_on GLOB '[[]*' AND NOT (json_valid(NEW.waiting_on) AND NEW.waiting_on GLOB '[[]"*"]')
+    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(NEW.body) = 'blob';
   SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')
@@ -53,9 +55,11 @@ BEGIN
 END;
 --> statement-breakpoint
 -- A row that has such a value already can still be edited, and given up by the queue.
-CREATE TRIGGER duebell_check_types_update BEFORE UPDATE OF body, occurrence_at ON notifications
-WHEN typeof(NEW.body) = 'blob' OR NEW.occurrence_at NOT BETWEEN 0 AND 253402300799999
+CREATE TRIGGER duebell_check_types_update BEFORE UPDATE OF body, occurrence_at, waiting_on, prepared ON notifications
 BEGIN
+  SELECT RAISE(ABORT, 'notifications.waiting_on and prepared: these are private to the queue')
+  WHERE typeof(NEW.waiting_on) = 'blob' OR NEW.waiting_on GLOB '[[]*' AND NOT (json_valid(NEW.waiting_on) AND NEW.waiting_on GLOB '[[]"*"]')
+    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(NEW.body) = 'blob' AND NEW.body IS NOT OLD.body;
   SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')

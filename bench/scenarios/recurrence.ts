@@ -6,6 +6,7 @@ import { withRig } from "../harness/rig.ts";
 const WEEKS = Array.from({ length: 30 }, (_, index) => index + 20).join();
 const NEVER_MATCHING = {
   hourly: "FREQ=HOURLY;BYYEARDAY=1;BYMONTH=6",
+  weekly: "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR,SA,SU;BYSETPOS=8",
   yearly: `FREQ=YEARLY;BYWEEKNO=${WEEKS};BYMONTH=3;BYDAY=MO,TU,WE,TH,FR,SA,SU`,
 };
 

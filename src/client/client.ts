@@ -2,6 +2,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
+import { spellingsOf } from "../store/keys.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
@@ -113,7 +114,7 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
     async replace(notification) {
       const values = toReplacement(notification, known);
       const [before, , row] = await run(
-        together(readFireTimes([values.id]), replaceNotification(values), readNotification(values.id)),
+        together(readFireTimes(spellingsOf(values.id)), replaceNotification(values), readNotification(values.id)),
       );
       return { ...toNotification<Custom>(row as PublicRow), created: before.length === 0 };
     },

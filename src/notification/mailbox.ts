@@ -25,12 +25,11 @@ export function readMailbox(typed: string): Mailbox | InvalidInput {
   const whole = unwrap(typed);
   if (/[\p{Cc}\u2028\u2029]/u.test(whole)) return refusal("must be on one line, with no control character");
   const [, name = "", inner = whole] = NAME_AND_ADDRESS.exec(whole) ?? [];
-  const address = readAddress(unwrap(inner.replace(/\p{Cf}/gu, "").normalize("NFKC")).replace(/^mailto:/i, ""));
+  const address = readAddress(cleanAddress(inner));
   if (address instanceof InvalidInput) return address;
 
   const isQuoted = /^"([^"\\]|\\.)*"$/.test(name);
-  if (!isQuoted && /\S@\S+\.\S/.test(name) && unwrap(name).toLowerCase() !== address.toLowerCase())
-    return refusal(SEVERAL);
+  if (!isQuoted && /\S@\S+\.\w+\s*[,;]/.test(name)) return refusal(SEVERAL);
   const shown = isQuoted || !NEEDS_QUOTES.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`;
   return { address, text: name ? `${shown} <${address}>` : address };
 }
@@ -40,10 +39,19 @@ export function bareAddress(mailbox: string): string {
   return /<([^<>]+)>$/.exec(mailbox)?.[1] ?? mailbox;
 }
 
+/** Drops invisible characters, a link's `mailto:` and query, and a comment in brackets after or around the address. */
+function cleanAddress(text: string): string {
+  return unwrap(text.replace(/\p{Cf}/gu, "").normalize("NFKC"))
+    .replace(/^mailto:([^?]*).*/i, "$1")
+    .replace(/^\((.*)\)$/, "$1")
+    .replace(/ \([^()@]*\)$/, "");
+}
+
 function readAddress(text: string): string | InvalidInput {
   // The parser takes 70 µs an address, which for a tick's 200 e-mails is more CPU time than the Free plan has.
   if (PLAINLY_VALID.test(text)) return text;
   if (/@.*[\s,;].*@/.test(text)) return refusal(SEVERAL);
+  if (/^\.|\.\.|\.@|@\./.test(text)) return refusal("has a full stop that is doubled, first or next to its @");
   // The grammar also allows comments, quoted parts and groups, which no provider wants.
   const parsed = text.includes("(") ? null : addresses.parseOneAddress({ input: text, rfc6532: true, strict: true });
   if (parsed?.type !== "mailbox" || `${parsed.local}@${parsed.domain}` !== text) return refusal(EXPECTED);

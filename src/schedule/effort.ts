@@ -1,8 +1,9 @@
-// A Worker's clock stands still while it computes, so the CPU time that searches for occurrences take is estimated from
-// how far each may go. A search is first tried within narrow limits, which nearly every rule keeps to.
+// A Worker's clock stands still while it computes, so the CPU time that searches for occurrences take is estimated.
 
-/** In estimated milliseconds. Long searches stop first, so that they cannot use up what ordinary rules need. */
-const LIMITS = { long: 6000, short: 14_000 };
+/** An ordinary rule's search costs less than this. */
+const CHEAP_MS = 1;
+/** Costly searches stop first, so that they cannot use up what ordinary rules need. */
+const LIMITS_MS = { costly: 6000, cheap: 14_000 };
 
 /** Thrown in place of a search that the run cannot afford. It says nothing about the rule. */
 export class EffortSpent extends Error {
@@ -12,8 +13,15 @@ export class EffortSpent extends Error {
 export class Effort {
   #spentMs = 0;
 
-  spend(search: keyof typeof LIMITS, ms: number): void {
-    if (this.#spentMs >= LIMITS[search]) throw new EffortSpent("the run has no time left for recurrence rules");
+  /** Call it before a search, with what the search may cost. */
+  spend(ms: number): void {
+    const limit = ms < CHEAP_MS ? LIMITS_MS.cheap : LIMITS_MS.costly;
+    if (this.#spentMs >= limit) throw new EffortSpent("the run has no time left for recurrence rules");
+    this.add(ms);
+  }
+
+  /** For a cost that is known only afterwards. */
+  add(ms: number): void {
     this.#spentMs += ms;
   }
 }

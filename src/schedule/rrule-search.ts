@@ -4,6 +4,7 @@
 import { RRuleTemporal } from "rrule-temporal";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { boundedCache } from "./bounded-cache.ts";
+import { countingCostMs, searchCostMs } from "./rrule-cost.ts";
 import type { RRule } from "./rrule-syntax.ts";
 import { DAY, LATEST_TIME, toIso } from "./time.ts";
 
@@ -14,12 +15,12 @@ interface Limits {
   candidates: number;
 }
 
-/** A year costs far more to go through than any other period, and the calendar repeats within 40 of them. */
-const NEXT = {
-  short: { periods: 40, years: 2, candidates: 250, costMs: 0.3 },
-  // Enough periods for a daily rule to get from one February 29 to the next.
-  long: { periods: 1500, years: 60, candidates: 5000, costMs: 25 },
-};
+/** Nearly every search ends within the first limits, which cost little. A yearly rule is limited by `years`. */
+const SEARCHES = [
+  { periods: 40, years: 2, candidates: 250 },
+  // Enough for a daily rule to get from one February 29 to the next, and for any date to meet any weekday.
+  { periods: 1500, years: 60, candidates: 5000 },
+];
 const COUNTING = { periods: 10_000, candidates: 20_000 };
 
 const NOT_FOUND =
@@ -41,12 +42,14 @@ export function nextWallTime(rule: RRule, start: number, after: number): number 
 
 /** Calls `visit` with each wall time from `start` to `until`, for as long as it answers true. */
 export function visitWallTimes(rule: RRule, start: number, until: number, visit: (wall: number) => boolean): void {
-  const years = (until - start) / YEAR + 1;
-  rule.effort?.spend("short", (rule.count ?? 0) * 0.2 + years * yearCostMs(rule));
+  rule.effort?.spend(searchCostMs(rule.pattern, 0, (until - start) / YEAR + 1));
   const pattern = until < LATEST_TIME ? `${rule.pattern};UNTIL=${compact(until)}` : rule.pattern;
   try {
     if (!lastYearsDays(rule, start, start - 1).every(visit)) return;
-    expand(pattern, start, COUNTING).all(({ epochMilliseconds }) => visit(epochMilliseconds));
+    expand(pattern, start, COUNTING).all(({ epochMilliseconds }) => {
+      rule.effort?.add(countingCostMs(1));
+      return visit(epochMilliseconds);
+    });
   } catch {
     throw new InvalidInput("recurrence", TOO_RARE);
   }
@@ -55,10 +58,8 @@ export function visitWallTimes(rule: RRule, start: number, until: number, visit:
 function search(rule: RRule, start: number, after: number): number | null | "gave up" {
   const { pattern } = rule;
   const isYearly = pattern.includes("YEARLY");
-  for (const length of ["short", "long"] as const) {
-    const { years, costMs, ...limits } = NEXT[length];
-    const timesOfDay = listed(pattern, "BYHOUR") * listed(pattern, "BYMINUTE");
-    rule.effort?.spend(length, costMs + timesOfDay * 0.005 + years * yearCostMs(rule));
+  for (const { years, ...limits } of SEARCHES) {
+    rule.effort?.spend(searchCostMs(pattern, limits.periods, years));
     // For some yearly rules the library ignores its limit on periods, and goes through 400 years.
     const horizon = Math.max(start, after) + years * intervalOf(pattern) * YEAR;
     try {
@@ -85,11 +86,13 @@ function lastYearsDays({ pattern }: RRule, start: number, after: number): number
   const year = new Date(from + 1).getUTCFullYear();
   const newYear = Date.UTC(year, 0, 1);
   const yearsOn = year - new Date(start).getUTCFullYear();
+  // With an INTERVAL, last year may not be one of the rule's years. A start within its last week makes it one.
   const ownsLastYear = yearsOn === 0 || (yearsOn - 1) % intervalOf(pattern) === 0;
   if (!pattern.includes("BYWEEKNO") || from >= newYear + 7 * DAY || !ownsLastYear) return [];
 
   // A start in the last days of December, on the same weekday and at the same time, keeps the rule's defaults.
   const inDecember = start + Math.floor((newYear - 1 - start) / (7 * DAY)) * 7 * DAY;
+  // The next year of this rule lies beyond 9999, so it has only one.
   const lastYearAlone = `${pattern.replace(/;INTERVAL=\d+|INTERVAL=\d+;/, "")};INTERVAL=8000`;
   const times = expand(lastYearAlone, inDecember, COUNTING).between(
     new Date(inDecember),
@@ -97,18 +100,6 @@ function lastYearsDays({ pattern }: RRule, start: number, after: number): number
     true,
   );
   return times.map(({ epochMilliseconds }) => epochMilliseconds).filter((time) => time > from);
-}
-
-/** The library works out each listed day of a year afresh. */
-function yearCostMs({ pattern }: RRule): number {
-  const [yearDays, monthDays] = [listed(pattern, "BYYEARDAY"), listed(pattern, "BYMONTHDAY")];
-  const weekDays = listed(pattern, "BYWEEKNO") * (listed(pattern, "BYDAY") || (yearDays + monthDays > 0 ? 7 : 1));
-  return pattern.includes("YEARLY") ? (weekDays + yearDays + monthDays) * 0.1 : 0;
-}
-
-/** How many values the rule gives for a part. */
-function listed(pattern: string, part: string): number {
-  return new RegExp(`${part}=([^;]+)`).exec(pattern)?.[1]?.split(",").length ?? 0;
 }
 
 function intervalOf(pattern: string): number {

@@ -170,8 +170,18 @@ describe("a bad setting or secret", () => {
     for (const at of [T0, T0 + HOUR]) await world.tick(at).catch((error) => expect(error.message).toContain(name));
     expect(await world.row("a")).toMatchObject({ error_count: 0, dead_at: null });
     expect(world.fetches).toEqual([]);
-    const failed = (await call(world, "/v1/diagnosis")).checks.filter(({ result }) => result === "failed");
+    const failed = (await call(world, "/v1/diagnosis")).checks.filter(({ result }) =>
+      ["failed", "warning"].includes(result),
+    );
     expect(JSON.stringify(failed)).toContain(name);
+  });
+
+  test("a RESEND_BASE_URL that leads nowhere holds e-mail", async () => {
+    const world = await createWorld({ settings: { RESEND_BASE_URL: "https://api.resend.com/wrong" } });
+    world.onFetch = () => status(404);
+    await world.insert({ id: "a", channels: [email()] });
+    await world.tick();
+    expect([await world.row("a"), await world.holds()]).toMatchObject([{ error_count: 0 }, [{ lane: "email" }]]);
   });
 
   test("a short signing secret still signs, and doctor and the log warn", async () => {

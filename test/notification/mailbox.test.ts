@@ -18,6 +18,7 @@ test.each([
   ['Ada "AL" L <ada@example.com>', '"Ada \\"AL\\" L" <ada@example.com>'],
   ["[Shop] Orders: EU<ada@example.com>", '"[Shop] Orders: EU" <ada@example.com>'],
   ["ada@example.com <ada@example.com>", '"ada@example.com" <ada@example.com>'],
+  ["Acme@home.io <no@example.com>", '"Acme@home.io" <no@example.com>'],
   ["Ada < ada@example.com >;", "Ada <ada@example.com>"],
   ['"Ada <ada@example.com>"', "Ada <ada@example.com>"],
   ...[
@@ -25,7 +26,9 @@ test.each([
     "ada\u200b@example.com\u200e",
     "ada@example.com,",
     "ada@example.com.",
-    "mailto:ada@example.com",
+    "mailto:ada@example.com?subject=x",
+    "ada@example.com (Ada)",
+    "(ada@example.com)",
     "<ada@example.com>",
     "'ada@example.com'",
     "“ada@example.com”",
@@ -34,19 +37,12 @@ test.each([
 ])("%j is cleaned", (typed, clean) => expect(readMailbox(typed).text).toBe(clean));
 
 test.each([
-  ...[
-    "",
-    "ada",
-    "ada@",
-    "@example.com",
-    "a..b@example.com",
-    ".a@example.com",
-    "a@b@example.com",
-    "a b@example.com",
-  ].map((typed) => [typed, /must be an e-mail address/]),
+  ...["", "ada", "ada@", "@example.com", "a@b@example.com", "a b@example.com"].map((typed) => [
+    typed,
+    /must be an e-mail address/,
+  ]),
   ["ada@example,com", /must be an e-mail address/],
-  ["ada@example..com", /must be an e-mail address/],
-  ["ada@example.com (Ada)", /must be an e-mail address/],
+  ...["ada@example..com", "a..b@example.com", ".a@example.com", "a.@example.com"].map((typed) => [typed, /full stop/]),
   ["Ada <ada@example.com", /must be an e-mail address/],
   ["ada@example", /whole domain/],
   ["ada@-example.com", /whole domain/],

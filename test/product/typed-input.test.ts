@@ -34,6 +34,8 @@ describe("a key that was bound as a number", () => {
   test("is read, edited and erased, and stays as it was stored", async () => {
     const { world, client } = await setUp();
     expect(await client.update("7", { title: "New" })).toMatchObject({ id: "7.0", title: "New" });
+    const replacement = { id: "7", title: "Again", user_id: "42", channels: [hook()], next_fire_at: T0 + DAY };
+    expect(await client.replace(replacement)).toMatchObject({ id: "7.0", title: "Again", created: false });
     expect((await client.list({ user_id: "42" })).notifications).toHaveLength(2);
     expect(await client.eraseUser("42")).toEqual({ notifications: 2, delivery_records: 1 });
     expect([await world.rows(), await world.deliveryLog()]).toMatchObject([[{ id: "other" }], []]);
@@ -55,12 +57,14 @@ describe("a stored value", () => {
     ["body", "x'6869'"],
     ["occurrence_at", "'tomorrow'"],
     ["occurrence_at", "1e18"],
+    ["waiting_on", "'[text'"],
+    ["prepared", "x'6869'"],
   ])("such as %s = %s is refused by name", async (column, value) => {
     const world = await createWorld();
     await world.insert({});
     const insert = `INSERT OR IGNORE INTO notifications (title, channels, ${column}) VALUES ('Hi', '${HOOK}', ${value})`;
     for (const statement of [insert, `UPDATE notifications SET ${column} = ${value}`]) {
-      await expect(world.sql(statement)).rejects.toThrow(`notifications.${column}:`);
+      await expect(world.sql(statement)).rejects.toThrow(new RegExp(`notifications\\.[\\w ]*${column}`));
     }
   });
 
@@ -156,4 +160,12 @@ test("rules that never match are put off once they have had their time, and keep
   expect(first.dead_lettered).toBeLessThan(300);
   await world.tick();
   expect(await world.deadLetters()).toMatchObject(Array(320).fill({ reason: "invalid" }));
+});
+
+test("costly rules leave ordinary series their time", async () => {
+  const world = await createWorld();
+  const recurrence = `FREQ=YEARLY;BYMONTH=12;BYYEARDAY=${Array.from({ length: 100 }, (_, day) => day + 1)}`;
+  await world.insertMany(500, (index) => ({ recurrence, next_fire_at: T0 - (index + 1) * MINUTE }));
+  await world.insert({ id: "z", recurrence: "FREQ=DAILY" });
+  expect(await world.tick()).toMatchObject({ delivered: 1 });
 });

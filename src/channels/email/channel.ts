@@ -8,7 +8,7 @@ import type { Run } from "../../runtime/run.ts";
 import { readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message } from "../channel.ts";
-import { delivered } from "../outcome.ts";
+import { delivered, held } from "../outcome.ts";
 import { checkCredential } from "../secrets.ts";
 import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
 import { ResendClient } from "./client.ts";
@@ -21,6 +21,7 @@ const PACE_MARGIN = 1.05;
 /** Resend collapses a repeat only if key and body are both the same, so the body is frozen in the journal. */
 export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestination> {
   const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
+  const isElsewhere = readText(env, "RESEND_BASE_URL") !== undefined;
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
@@ -52,6 +53,9 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       const answer = await (size === 1
         ? resend.emails.send(emails[0], options)
         : resend.batch.send(emails, { ...options, batchValidation: "permissive" }));
+      if (isElsewhere && [404, 405].includes(answer.error?.statusCode ?? 0)) {
+        return held("invalid_credential", "RESEND_BASE_URL does not lead to Resend's API");
+      }
       const outcomes = answer.error
         ? outcomeOfError(answer, { size, repeat }, clock.now())
         : "id" in answer.data

@@ -54,7 +54,8 @@ function checkVariable(env: Env, name: string): Check {
   const [value, kind] = [readText(env, name), kindOf(name)];
   if (!value) return { name, result: "unset", detail: OPTIONAL[name] ?? "it is blank" };
   const problem = kind && findCredentialProblem(kind, value);
-  if (problem) return { name, result: "failed", detail: problem };
+  // In a shared Worker, a variable may only look like a named secret.
+  if (problem) return { name, result: name === kind ? "failed" : "warning", detail: problem };
   const weakness = kind === "WEBHOOK_SECRET" && findWeakness(value);
   return weakness ? { name, result: "warning", detail: weakness } : { name, result: "ok", detail: "set" };
 }

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
-import { hasKey } from "../keys.ts";
+import { hasKey, storedId } from "../keys.ts";
 import type { OwnerValues } from "./columns.ts";
 import { hasLabels, type Labels } from "./read.ts";
 
@@ -15,8 +15,7 @@ export function updateNotification(id: string, values: OwnerValues): Operation {
   );
   // A replayed dead letter gets its backoff steps again.
   if (values.next_fire_at) assignments.push(sql`error_count = iif(next_fire_at IS NULL, 0, error_count)`);
-  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = (
-    SELECT id FROM notifications WHERE ${hasKey("id", id)} ORDER BY id <> ${id} LIMIT 1)`);
+  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = ${storedId(id)}`);
 }
 
 export function deleteNotifications(selection: Selection): Operation<number> {

@@ -3,6 +3,7 @@ import { notifications, UNTIMED } from "../../../drizzle/notifications.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { columnList } from "../json-rows.ts";
+import { storedId } from "../keys.ts";
 import { OWNER_COLUMNS, type OwnerValues } from "./columns.ts";
 
 /** D1 binds values of up to 2 MB. A row is at most 256 KB, and escaping can make it six times that. */
@@ -40,11 +41,12 @@ export function insertNotifications(rows: OwnerValues[]): Operation<string[]> {
  * Only the old row's claim carries over, under a new revision. A run that is sending it then lets go as it does after
  * any edit, and until it has, no other run can start the same send.
  */
-export function replaceNotification(row: OwnerValues): Operation {
+export function replaceNotification(row: OwnerValues & { id: string }): Operation {
+  const underStoredId = sql`json_set(${JSON.stringify([row])}, '$[0].id', coalesce(${storedId(row.id)}, ${row.id}))`;
   return write(
     sql`INSERT OR REPLACE INTO notifications (${columnList(COLUMNS)}, claim_token, claimed_by, revision)
         SELECT ${VALUES}, old.claim_token, old.claimed_by, coalesce(old.revision + 1, 0)
-        FROM json_each(${JSON.stringify([row])}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
+        FROM json_each(${underStoredId}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
   );
 }
 

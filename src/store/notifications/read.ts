@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
-import { hasKey } from "../keys.ts";
+import { hasKey, storedId } from "../keys.ts";
 import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
@@ -24,9 +24,7 @@ export function hasLabels({ tag, user_id }: Labels): SQL {
 }
 
 export function readNotification(id: string): Operation<PublicRow | undefined> {
-  const found = query<PublicRow>(
-    sql`SELECT ${PUBLIC} FROM notifications WHERE ${hasKey("id", id)} ORDER BY id <> ${id} LIMIT 1`,
-  );
+  const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${storedId(id)}`);
   return mapResult(found, ([row]) => row);
 }
 
