@@ -17,8 +17,8 @@ interface Causes {
   >)[];
 }
 
-/** What the dry run of a replay adds to its answer. */
-type Outlook = Partial<Record<"expired" | "paused" | "outside_window", number>>;
+/** What a dry run adds to its answer. */
+type Outlook = Partial<Record<"expired" | "paused" | "outside_window" | "pending_leftovers", number>>;
 
 const FILTERS = ["error-code", "reason", "lane", "tag", "user-id", "notification-id", "since", "until"] as const;
 const NONE = ["No dead letters."];
@@ -103,10 +103,11 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   };
 }
 
-function warnings({ expired, paused, outside_window }: Outlook): string[] {
+function warnings({ expired, paused, outside_window, pending_leftovers }: Outlook): string[] {
   return [
     expired ? `${expired} past their expiry would be sent all the same. Add --skip-expired to leave those out.` : [],
     paused ? `${paused} would wait until they are resumed.` : [],
     outside_window ? `${outside_window} would wait for their send window.` : [],
+    pending_leftovers ? `${pending_leftovers} pending leftovers would be cancelled with their series.` : [],
   ].flat();
 }

@@ -20,13 +20,16 @@ export interface Ending {
  */
 export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): Ending {
   const records = latestRecords.slice(0, RECORDS_JUDGED);
+  const delivered = records.filter(({ outcome }) => outcome === "delivered");
+  // Discarding a leftover says nothing of a series that went on after it.
+  const isOfLeftover = (record: StoredRecord) =>
+    isDiscard(record) && delivered.some(({ occurrence_at }) => occurrence_at > record.occurrence_at);
   const [record] = records
-    .filter(({ outcome }) => outcome !== "failed" && outcome !== "deferred")
+    .filter((one) => one.outcome !== "failed" && one.outcome !== "deferred" && !isOfLeftover(one))
     .sort(
       (a, b) =>
         b.attempted_at - a.attempted_at || Number(b.outcome === "cancelled") - Number(a.outcome === "cancelled"),
     );
-  const delivered = records.filter(({ outcome }) => outcome === "delivered");
   const accepted = delivered.filter(({ occurrence_at }) => occurrence_at === record?.occurrence_at).length;
   const ending = (kind: Ending["kind"]) => ({ kind, record: record ?? records[0], accepted });
 
@@ -34,5 +37,9 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
   if (!record) return ending("deleted");
   if (record.outcome === "delivered") return ending(delivered.length > accepted ? "finished" : "delivered");
   if (record.outcome === "skipped") return ending("skipped");
-  return ending(record.error_code === "discarded" || record.error_code === "pruned" ? "discarded" : "cancelled");
+  return ending(isDiscard(record) ? "discarded" : "cancelled");
+}
+
+function isDiscard({ error_code }: StoredRecord): boolean {
+  return error_code === "discarded" || error_code === "pruned";
 }

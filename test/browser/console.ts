@@ -147,7 +147,7 @@ browse("finds a dead letter, previews and replays it, by keyboard alone", {}, as
   await heading(page, "Dead letter");
   await choose(page.getByRole("link", { name: "Replay order-7" }), "Replay 1 dead letter?");
   assert.ok(await isDead());
-  await choose(page.getByRole("button", { name: "Replay 1 dead letter" }), "Replayed");
+  await choose(page.getByRole("button", { name: "Replay 1 dead letter" }), "Due");
 
   await deployment.tick();
   await page.reload();

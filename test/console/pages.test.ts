@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { cli } from "../operations/callers.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 import { signIn } from "./visitor.ts";
 
@@ -63,7 +64,7 @@ describe("holds", () => {
     await world.insertMany(60, () => ({ channels: to(9) }));
     await world.ticks(2);
     const overview = await (await signIn(world)).open("/console");
-    expect(overview.text).toMatch(/Due now9090 waiting for a lane/);
+    expect(overview.text).toMatch(/Due or waiting9090 waiting for a lane/);
     expect(overview.text).toMatch(/61 waiting on webhook:h9.example.com#ACME WEBHOOK_SECRET_ACME/);
     const older = await overview.follow("skip=");
     expect(new Set((overview.text + older.text).match(/waiting on \S+/g)).size).toBe(30);
@@ -123,7 +124,9 @@ describe("dead letters", () => {
       send_window = iif(id = 'closed', '12:00-13:00', NULL)`);
     world.time.jumpTo(T0 + MINUTE);
     const preview = await open();
-    expect(preview.text).toMatch(/2 are sent.*1 is paused.*1 is outside.*at 2090-01-02 12:00:00 UTC.*1 is past expiry/);
+    expect(preview.text).toMatch(
+      /2 are tried.*1 is paused.*1 is outside.*at 2090-01-02 12:00:00 UTC.*1 is past expiry/,
+    );
     expect((await (await preview.follow("skip_expired")).submit("replay")).text).toContain("Replayed 3");
     expect(await world.deadLetters()).toMatchObject([{ id: "old" }]);
   });
@@ -145,6 +148,9 @@ describe("dead letters", () => {
     await world.sql("UPDATE notifications SET next_fire_at = NULL WHERE id = 's'");
     const visitor = await signIn(world);
     expect((await visitor.open("/console/dead-letters")).text).toContain("left by the series gone");
+    expect((await cli(world, ["discard", "s"], { "dry-run": true })).out).toContain(
+      "1 pending leftovers would be cancelled",
+    );
     expect((await visitor.open("/console/dead-letters/discard?id=s")).text).toContain(
       "also cancels 1 pending leftover",
     );
@@ -251,6 +257,7 @@ describe("search", () => {
       { id: "later", channels: [email()], next_fire_at: T0 + DAY },
       { id: "typo", channels: [email("ada@example,com")] },
       { id: "hook" },
+      { id: "other", channels: [email("nada@example.com")] },
     );
     await world.tick();
     const visitor = await signIn(world);
@@ -346,7 +353,7 @@ describe("the timeline", () => {
     await world.insert({ id: "s", paused: 1, recurrence: "0 9 * * *" });
     await world.tick(T0 + HOUR);
     await world.sql("UPDATE notifications SET paused = 0 WHERE id = 's'");
-    expect(await timeline(world, "code")).toMatch(/Paused.*If that were now: .*dead-lettered as expired/);
+    expect(await timeline(world, "code")).toMatch(/Paused.*resume it now.*dead-lettered as expired/);
     expect(await timeline(world, "s")).toMatch(/Resumed.*It is sent in 23 hours, at 2090-01-03 09:00:00 UTC/);
   });
 

@@ -117,7 +117,33 @@ test("a queue whose every send fails is degraded and alerts, until one succeeds"
   expect((await call(world, "/health")).status).toBe("ok");
 });
 
+test("an unrelated hold, many cancellations or a slow pace do not hide that every send fails", async () => {
+  const world = await createWorld(NO_KEY);
+  await world.insert(
+    { recurrence: "every 10m", channels: [hook("status/410")] },
+    { recurrence: null, channels: [email()] },
+  );
+  await world.insertMany(150, () => ({ tag: "later", next_fire_at: T0 + DAY }));
+  for (let sends = 0; sends < 5; sends++) await world.tick(T0 + sends * 10 * MINUTE);
+  await world.sql("DELETE FROM notifications WHERE tag = 'later'");
+  expect((await call(world, "/health")).reasons).toMatchObject([{ code: "sends_failing" }, { code: "hold" }]);
+});
+
 describe("records", () => {
+  test.each([
+    [true, 1],
+    [false, 0],
+  ])("a partly delivered row whose retry is in flight: deleted %s, %i cancelled", async (deleted, count) => {
+    const world = await createWorld();
+    world.onFetch = (request, proceed) => (request.url.includes("hooks") ? status(404) : proceed());
+    await world.insert({ on_partial: "retry", channels: [slack(), hook()] });
+    await world.tick();
+    world.onFetch = (_, proceed) =>
+      deleted ? world.sql("DELETE FROM notifications").then(() => status(404)) : proceed();
+    await world.tick();
+    expect([await world.rows(), await cancellations(world)]).toMatchObject([[], { length: count }]);
+  });
+
   const labels = { tag: "trip", user_id: "ada" };
 
   test("a cancelled row and a discarded dead letter leave one, and what the queue finishes leaves none", async () => {

@@ -39,6 +39,10 @@ test("the fixture has slots, holds, leftovers, dead letters, claims and requests
 test("after every later migration it is whole, and is delivered once under the keys that its release would use", async () => {
   const world = await createWorld({ database: await upgradedDatabase(), settings: { WEBHOOK_SECRET_LATE: SECRET } });
   expect(await world.rows()).toMatchObject(fixture.tables.notifications);
+  const refused = await world.sql(
+    "SELECT DISTINCT lane FROM duebell_status WHERE state = 'dead' AND error_code GLOB 'http_*'",
+  );
+  expect(refused).toEqual([{ lane: expect.stringMatching(/^webhook:[\w.]+$/) }]);
   for (const { url, at, ...init } of fixture.accepted) {
     world.time.jumpTo(at);
     await fetch(url, init);

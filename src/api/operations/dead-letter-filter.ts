@@ -10,7 +10,7 @@ export const filterQuery = z.partial(
   z.strictObject({
     error_code: key,
     reason: choice(DEAD_REASONS),
-    lane: key,
+    lane: z.string(),
     tag: key,
     user_id: key,
     notification_id: key,

@@ -62,9 +62,19 @@ export function deadLetterRoutes() {
       const { dry_run = false, ...request } = await readBulk(c, bulkRequest);
       const filter = toBulkFilter(request);
       const db = new Database(requireDatabase(c.env));
-      const { changed, remaining } = dry_run
-        ? { changed: 0, remaining: await db.run(countDeadLetters(filter)) }
-        : await discardDeadLetters(db, filter);
+      if (dry_run) {
+        const groups = await db.run(surveyDeadLetters(filter, Date.now()));
+        const matched = await db.run(countDeadLetters(filter));
+        const pending_leftovers = groups.reduce((sum, group) => sum + group.pending_leftovers, 0);
+        return c.json({
+          matched,
+          discarded: 0,
+          remaining: matched,
+          dry_run,
+          ...(pending_leftovers > 0 && { pending_leftovers }),
+        });
+      }
+      const { changed, remaining } = await discardDeadLetters(db, filter);
       return c.json({ matched: changed + remaining, discarded: changed, remaining, dry_run });
     });
 }
@@ -133,7 +143,10 @@ export const deadLetterDescriptions: RouteDescription[] = [
 
 function describeBulk(verb: "replay" | "discard", summary: string): RouteDescription {
   const inDryRun = z.optional(z.int());
-  const outlook = verb === "replay" ? { expired: inDryRun, paused: inDryRun, outside_window: inDryRun } : {};
+  const outlook =
+    verb === "replay"
+      ? { expired: inDryRun, paused: inDryRun, outside_window: inDryRun }
+      : { pending_leftovers: inDryRun };
   const schema = z.object({
     matched: z.int(),
     [`${verb}ed`]: z.int(),

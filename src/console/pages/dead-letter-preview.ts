@@ -58,17 +58,20 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
 function describeReplay(groups: AlikeDeadLetters[], now: number, path: string): Content[] {
   const { matched, expired, paused, outside_window, openings } = replayOutlook(groups, nextTickAfter(now));
   const prompt = matched - paused - outside_window;
+  const invalid = groups.reduce((sum, { reason, count }) => sum + (reason === "invalid" ? count : 0), 0);
   const are = (count: number) => `${number(count)} ${count === 1 ? "is" : "are"}`;
   const [first, last] = openings ?? [];
   const opens = first && last && (first === last ? `at ${utc(first)}` : `between ${utc(first)} and ${utc(last)}`);
   const withoutExpired = html`<a href="${addQuery(path, { skip_expired: 1 })}">Leave out the expired</a>`;
   return [
-    prompt > 0 && `${are(prompt)} sent from the next tick on, or if a lane is held or busy, when it has room.`,
+    prompt > 0 && `${are(prompt)} tried from the next tick on, or if a lane is held or busy, when it has room.`,
     paused > 0 && html`<strong>${are(paused)} paused</strong>, and will go only once resumed.`,
     outside_window > 0 &&
       html`<strong>${are(outside_window)} outside the send window</strong>, and will go when it opens, ${opens}.`,
     expired > 0 &&
       html`<strong>${are(expired)} past expiry</strong>, and will be sent all the same. ${expired < matched && withoutExpired}`,
+    invalid > 0 &&
+      html`<strong>${are(invalid)} invalid</strong>: unless you have mended the row, it is a dead letter again at once.`,
     "Each gets a fresh set of retries. A destination that has already accepted is not sent to again.",
   ];
 }

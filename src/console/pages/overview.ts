@@ -65,13 +65,13 @@ function figures({ counts, oldest_due_ms }: Health, periods: Period[], range: Ra
     html`<div class="card"><dt>${name}</dt><dd><strong>${value}</strong><small>${note}</small></dd></div>`;
   const lateness = total.delivered > 0 ? `, ${shortDuration(meanLateness(total))} late on average` : "";
   const review = html`<a href="${pathTo("/dead-letters")}">See causes and cures</a>`;
-  const oldest = `Oldest by ${shortDuration(oldest_due_ms)}`;
+  const oldest = `The oldest is ${shortDuration(oldest_due_ms)} late`;
   const inLine = html`<a href="${pathTo("/waiting")}">${capped(counts.waiting)} waiting for a lane</a>. ${oldest}`;
   const backlog = counts.waiting > 0 ? inLine : counts.due > 0 ? oldest : "No backlog";
   return html`<dl class="figures">
     ${figure("Delivered", number(total.delivered), `Last ${range.name}${lateness}`)}
     ${figure("Failed attempts", number(total.failed), `Last ${range.name}`)}
-    ${figure("Due now", capped(Math.min(counts.due + counts.waiting, COUNT_LIMIT)), backlog)}
+    ${figure("Due or waiting", capped(Math.min(counts.due + counts.waiting, COUNT_LIMIT)), backlog)}
     ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "Nothing was given up on")}
   </dl>`;
 }

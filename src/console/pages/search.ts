@@ -21,7 +21,7 @@ const BROWSED = 10;
 /** An e-mail address, a URL or its host, a Slack channel, or a phone number. */
 const LIKE_AN_ADDRESS = /@|^https?:|^[a-z\d.-]+\.[a-z]{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/;
 const WHAT_IS_FOUND = `Give a whole id, tag or user_id, in the same case. An id or a user also finds what was already
-  delivered, until its records are pruned. A tag finds only pending notifications and dead letters.`;
+  delivered, until its records are pruned. A tag finds only pending notifications and dead letters, unless you use the link above.`;
 const SCANNED = `Addresses, and the tags of what is finished, were looked for in up to ${number(MOST_SCANNED)} rows and
   the latest ${number(MOST_SCANNED)} records.`;
 

@@ -100,7 +100,11 @@ export function occurrencesCard(times: number[], { timezone, paused }: Row): Htm
   const zone = parseZone(timezone);
   const lines = times.map((time) => (zone.name === "UTC" ? [local(time, zone)] : [local(time, zone), timestamp(time)]));
   const headings = zone.name === "UTC" ? ["UTC"] : [zone.name, "UTC"];
-  return card("Next occurrences", table(headings, lines), Boolean(paused) && html`<small>Once it is resumed</small>`);
+  return card(
+    `Next occurrences, in ${zone.name}`,
+    table(headings, lines),
+    Boolean(paused) && html`<small>Once it is resumed</small>`,
+  );
 }
 
 export function detailsCard(row: Row): Html {

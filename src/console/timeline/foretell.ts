@@ -10,7 +10,7 @@ export function foretell(row: Row, { state }: Status, forecast: Forecast, now: n
   if (state === "sending") return "Reload in a few seconds for the outcome.";
   const next = inWords(forecast, state === "queued", now);
   return state === "paused"
-    ? `Nothing, until paused is set to 0. If that were now: ${next}`
+    ? `Nothing, until paused is set to 0. Suppose that you resume it now. ${next}`
     : next + ofSeries(row, forecast);
 }
 

@@ -1,7 +1,13 @@
 // Health is a pure function of recorded rows and a clock, so looking at it can never change it.
 
 import { MINUTE } from "../../schedule/time.ts";
-import type { Hold, JobRecord, TickRecord, Vitals } from "../../store/monitoring/vitals.ts";
+import {
+  type Hold,
+  type JobRecord,
+  LATEST_SENDS,
+  type TickRecord,
+  type Vitals,
+} from "../../store/monitoring/vitals.ts";
 import { type Finding, roughly } from "./finding.ts";
 
 const TICKS_STOPPED_MS = 5 * MINUTE;
@@ -9,7 +15,8 @@ const BACKLOG_OLD_MS = 10 * MINUTE;
 const TRUNCATIONS_IN_A_ROW = 3;
 const WORK_STUCK_MS = 15 * MINUTE;
 const JOB_OVERDUE_MS = 5 * MINUTE;
-const FAILURES_WORTH_TELLING = 5;
+/** Longer than the longest default backoff step, so that a queue does not seem well between two attempts. */
+const FAILURES_FORGOTTEN_MS = 35 * MINUTE;
 const NO_TICK_YET = "No scheduled tick has run yet. After a first deploy, that can take up to 15 minutes.";
 
 export type CompletedTick = TickRecord & { finished_at: number };
@@ -18,7 +25,7 @@ export function assess(vitals: Vitals, now: number): Finding[] {
   return [
     ...assessTicks(vitals, now),
     ...assessBacklog(vitals, now),
-    ...assessSends(vitals),
+    ...assessSends(vitals, now),
     ...vitals.holds.map(assessHold),
     ...assessJobs(vitals),
   ];
@@ -86,10 +93,12 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
 }
 
 /** Failures that cause no hold, such as a 404 for every row. Those that did cause one are told as that. */
-function assessSends({ latestSends, holds }: Vitals): Finding[] {
-  const allFailed = latestSends.every(({ outcome }) => outcome === "failed");
-  if (!allFailed || latestSends.length < FAILURES_WORTH_TELLING || holds.length > 0) return [];
-  const message = `The last ${latestSends.length} sends all failed, the latest with ${latestSends[0]?.error_code}.`;
+function assessSends({ latestSends, holds }: Vitals, now: number): Finding[] {
+  const failures = latestSends.filter(({ outcome }) => outcome === "failed");
+  const [latest] = failures;
+  if (!latest || failures.length < LATEST_SENDS || now - latest.attempted_at > FAILURES_FORGOTTEN_MS) return [];
+  if (holds.some(({ error_code }) => error_code === latest.error_code)) return [];
+  const message = `The last ${LATEST_SENDS} sends all failed, the latest with ${latest.error_code}.`;
   return [{ code: "sends_failing", message }];
 }
 

@@ -4,15 +4,15 @@ import { sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
-import { MINUTE } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
 import { ALERTS } from "./alerts.ts";
 import { frontsOfLines, type LateRow } from "./waiting.ts";
 
 /** Enough to see past the minutes that the longest possible tick overlaps. */
 const RECENT_MINUTES = 18;
-/** Longer than the longest default backoff step, so that a queue does not seem well between two attempts. */
-const LATEST_SENDS = { withinMs: 35 * MINUTE, most: 100 };
+/** The sends that health goes by, and how many records of any kind it looks through to find them. */
+export const LATEST_SENDS = 5;
+const RECORDS_SEARCHED = 1000;
 export const MAX_HOLDS = 25;
 
 export type TickRecord = Omit<typeof ticks.$inferSelect, "truncated" | "waiting"> & { truncated: number | null };
@@ -39,8 +39,8 @@ export interface Vitals {
   oldestInLine: LateRow[];
   /** The latest recent minute in which some row was dealt with, and not merely deferred. */
   progressAt: number | null;
-  /** How the latest sends ended, but for those of alerts. */
-  latestSends: { outcome: string; error_code: string | null }[];
+  /** How the latest sends ended, newest first, but for those of alerts. */
+  latestSends: { outcome: string; error_code: string | null; attempted_at: number }[];
   /** Newest first, up to `MAX_HOLDS`. */
   holds: Hold[];
   /** The jobs that were asked for, and the built-in ones. */
@@ -62,10 +62,9 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
     query<{ minute: number }>(sql`SELECT minute FROM (
         SELECT * FROM duebell_activity ORDER BY minute DESC LIMIT ${RECENT_MINUTES})
       WHERE delivered + failed + dead_lettered > 0 OR claimed > deferred LIMIT 1`),
-    query<Vitals["latestSends"][number]>(sql`SELECT outcome, error_code FROM (
-        SELECT outcome, error_code, tag FROM duebell_deliveries WHERE attempted_at > ${now - LATEST_SENDS.withinMs}
-        ORDER BY attempted_at DESC LIMIT ${LATEST_SENDS.most})
-      WHERE outcome IN ('delivered', 'failed') AND tag IS NOT ${ALERTS}`),
+    query<Vitals["latestSends"][number]>(sql`SELECT outcome, error_code, attempted_at FROM (
+        SELECT outcome, error_code, attempted_at, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${RECORDS_SEARCHED})
+      WHERE outcome IN ('delivered', 'failed') AND tag IS NOT ${ALERTS} LIMIT ${LATEST_SENDS}`),
     query<Hold>(
       sql`SELECT lane, error_code, held_since FROM duebell_lanes WHERE held_since IS NOT NULL
           ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,

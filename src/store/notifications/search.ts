@@ -19,13 +19,16 @@ export function search(text: string, after: string, limit: number): Operation<st
 
 /** The same, and those with `text` in an address or as the tag of a record. */
 export function searchWidely(text: string, after: string, limit: number): Operation<string[]> {
-  const inJson = JSON.stringify(text).slice(1, -1);
+  // An e-mail address must match from its first letter. Anything else, such as a host, may be part of an address.
+  const start = /^[^@]+@/.test(text) ? " " : "";
+  const holds = (column: string, wanted: string) =>
+    sql`instr(lower(' ' || replace(replace(${sql.raw(column)}, '"', ' '), '<', ' ')), lower(${start + wanted}))`;
   return idsOf(sql`${indexedMatches(text, after, limit)} SELECT id FROM found
     UNION SELECT id FROM (SELECT id, channels FROM notifications LIMIT ${MOST_SCANNED})
-      WHERE id > ${after} AND instr(lower(channels), lower(${inJson}))
+      WHERE id > ${after} AND ${holds("channels", text)}
     UNION SELECT notification_id FROM (
         SELECT notification_id, destination, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${MOST_SCANNED})
-      WHERE notification_id > ${after} AND (${hasKey("tag", text)} OR instr(lower(destination), lower(${text})))
+      WHERE notification_id > ${after} AND (${hasKey("tag", text)} OR ${holds("destination", text)})
     ORDER BY 1 LIMIT ${limit}`);
 }
 

@@ -53,7 +53,7 @@ export function writeBack(settlements: Settlement[], now: number): Operation<str
   const applied = write(
     ...insertLeftovers(leftovers, now),
     ...updateRows(kept, now),
-    ...endSeries(finished.filter((row) => row.recurrence !== null).map(claimOf)),
+    ...markEnded(finished.filter((row) => row.recurrence !== null || row.error_lane !== null).map(claimOf)),
     ...deleteRows(finished.map(claimOf)),
   );
   return mapResult(together(applied, releaseTheRest(settlements)), ([, ids]) => ids);
@@ -92,8 +92,8 @@ function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boo
   );
 }
 
-/** Deleting a series cancels its leftovers, which one that has merely run out must not do. */
-function endSeries(claims: object[]) {
+/** Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any leftovers. */
+function markEnded(claims: object[]) {
   return forEachItem(claims, (item) => sql`UPDATE notifications SET anchor = 'ended' FROM ${item} WHERE ${UNTOUCHED}`);
 }
 
