@@ -7,6 +7,7 @@ import { cost } from "./scenarios/cost.ts";
 import { cpu } from "./scenarios/cpu.ts";
 import { emails } from "./scenarios/emails.ts";
 import { fairness } from "./scenarios/fairness.ts";
+import { feedback } from "./scenarios/feedback.ts";
 import { freePlan } from "./scenarios/free-plan.ts";
 import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
@@ -36,6 +37,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["recurrence", recurrence],
   ["pruning", pruning],
   ["writes", writes],
+  ["feedback", feedback],
   ["cost", cost],
   ["free-plan", freePlan],
 ]);

@@ -52,6 +52,10 @@ export class Api {
     return this.#request(path, { method: "POST", body: typeof body === "string" ? body : JSON.stringify(body) });
   }
 
+  delete<Answer>(path: string, query: Record<string, string>): Promise<Answer> {
+    return this.#request(`${path}?${new URLSearchParams(query)}`, { method: "DELETE" });
+  }
+
   async #request<Answer>(path: string, init: RequestInit): Promise<Answer> {
     // Following a redirect would turn a POST into a GET, or take the token elsewhere.
     const response = await this.#fetch

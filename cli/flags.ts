@@ -10,7 +10,10 @@ export const FLAGS = {
   help: { ...toggle("List a command's flags"), short: "h" },
 
   "error-code": text("code", "Such as timeout or http_500"),
-  reason: text("reason", "exhausted, permanent, partial, expired or invalid"),
+  reason: text(
+    "reason",
+    "A dead letter's, such as exhausted or permanent; or a suppression's, such as manual or bounced",
+  ),
   lane: text("lane", "Such as email, slack:C0123 or webhook:hooks.example.com"),
   tag: text("tag", "The notification's tag"),
   "user-id": text("id", "The notification's user_id"),
@@ -23,6 +26,10 @@ export const FLAGS = {
   all: toggle("Every dead letter"),
   "skip-expired": toggle("Leave out those that are past their expires_after_ms"),
   "dry-run": toggle("Count the matches, and change nothing"),
+
+  channel: text("type", "The recipient's channel. By default, email"),
+  topic: text("topic", "The kind of message, such as newsletter"),
+  "expires-at": text("time", "When the suppression ends. By default, never"),
 
   email: list("address", "Send to this mailbox"),
   slack: list("channel", "Send to the channel with this id"),

@@ -7,6 +7,7 @@ import { doctor, status } from "./commands/health.ts";
 import { run, tick } from "./commands/runs.ts";
 import { preview, send } from "./commands/schedule.ts";
 import { show } from "./commands/show.ts";
+import { suppress, suppressions, unsuppress } from "./commands/suppressions.ts";
 import { waiting } from "./commands/waiting.ts";
 import { EXIT, type ExitCode, Failure } from "./exit.ts";
 import { FLAGS, type FlagName, type Flags } from "./flags.ts";
@@ -20,7 +21,22 @@ export interface Terminal {
 }
 
 const COMMANDS = new Map(
-  Object.entries({ status, doctor, waiting, dead, show, replay, discard, send, preview, tick, run }),
+  Object.entries({
+    status,
+    doctor,
+    waiting,
+    dead,
+    show,
+    replay,
+    discard,
+    suppressions,
+    suppress,
+    unsuppress,
+    send,
+    preview,
+    tick,
+    run,
+  }),
 );
 const COMMON_FLAGS: FlagName[] = ["url", "token", "json", "help"];
 

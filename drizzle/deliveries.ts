@@ -1,7 +1,9 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
 
-const OUTCOMES = ["delivered", "failed", "deferred", "skipped", "cancelled"] as const;
+/** What Resend says of an e-mail after it has accepted it. */
+export const REPORTS = ["confirmed", "bounced", "complained", "rejected"] as const;
+export const OUTCOMES = ["delivered", "failed", "deferred", "skipped", "cancelled", ...REPORTS] as const;
 
 const logColumns = () => ({
   notification_id: text().notNull(),

@@ -11,7 +11,7 @@ export const lanes = sqliteTable(
     held_since: integer(),
     /** What the lane last refused a send with, unless it has delivered since. */
     error_code: text(),
-    /** Probes go to each destination in turn, and this is the one that they have got to. */
+    /** Probes go to each destination in turn, and this is where they have got to: see `probeMark`. */
     probed: text().notNull().default(""),
     not_before: integer().notNull().default(0),
     tried_at: integer().notNull().default(0),
@@ -32,9 +32,13 @@ export const lanes = sqliteTable(
  * The lanes that are held. Triggers keep it equal to them, and deleting a row releases its hold. It would be a view, but
  * that needs an INSTEAD OF trigger, with which an export of the database cannot be imported.
  */
-export const heldDestinations = sqliteTable("held_destinations", {
-  lane: text().primaryKey(),
-  error_code: text(),
-  held_since: integer().notNull(),
-  not_before: integer().notNull(),
-});
+export const heldDestinations = sqliteTable(
+  "held_destinations",
+  {
+    lane: text().primaryKey(),
+    error_code: text(),
+    held_since: integer().notNull(),
+    not_before: integer().notNull(),
+  },
+  (row) => [index("duebell_holds_by_time").on(row.held_since)],
+);

@@ -98,9 +98,18 @@ export const notifications = sqliteTable(
     failed_at: integer(),
     /** The lane on which the row last failed, or was told to wait. */
     error_lane: text(),
+
+    /** The owner's: what kind of message it is, so that a recipient can be suppressed for that kind alone. */
+    topic: text(),
+
+    /** JSON: the outcome event that this row carries. */
+    event: text(),
+    /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */
+    event_user_id: text(),
   },
   (row) => [
     index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+    index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
     index("duebell_lines")
       .on(row.waiting_on, row.rank, row.occurrence_at)
       .where(sql`waiting_on IS NOT NULL AND paused = 0`),

@@ -4,3 +4,4 @@ export * from "./jobs.ts";
 export * from "./lanes.ts";
 export * from "./notifications.ts";
 export * from "./runs.ts";
+export * from "./suppressions.ts";

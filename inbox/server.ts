@@ -3,13 +3,17 @@ import { fileURLToPath } from "node:url";
 import { serve } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
+import { csrf } from "hono/csrf";
 import { type Arrivals, renderArrivals } from "./page/arrivals.ts";
 import { renderDocument } from "./page/document.ts";
 import { fakeResend } from "./providers/resend.ts";
 import { fakeSlack } from "./providers/slack.ts";
 import { fakeReceiver } from "./providers/webhook.ts";
+import { REACTIONS, type Reaction, react, type WorkerAddress } from "./reactions.ts";
 
 export interface InboxCredentials {
+  /** Where to report bounces. Without it, the page offers none. */
+  worker?: WorkerAddress;
   slackToken: string;
   resendKey: string;
   webhookSecret: string;
@@ -21,10 +25,13 @@ export const LOOPBACK = "127.0.0.1";
 const CONTENT_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:";
 
 /** The three stand-ins under `/slack`, `/resend` and `/webhook`, and a page that shows what they received. */
-export function createInbox({ slackToken, resendKey, webhookSecret }: InboxCredentials): Hono {
+export function createInbox({ slackToken, resendKey, webhookSecret, worker }: InboxCredentials): Hono {
   const emails: Arrivals["emails"] = [];
   const slack = fakeSlack({ tokens: [slackToken] });
-  const resend = fakeResend({ apiKey: resendKey, onAccepted: (email) => emails.push({ email, at: Date.now() }) });
+  const resend = fakeResend({
+    apiKey: resendKey,
+    onAccepted: (email) => emails.push({ email, at: Date.now(), reactions: worker && [] }),
+  });
   const receiver = fakeReceiver({ secret: webhookSecret });
   const arrivals = { messages: slack.messages, emails, webhooks: receiver.requests };
 
@@ -32,6 +39,15 @@ export function createInbox({ slackToken, resendKey, webhookSecret }: InboxCrede
     .all("/slack/*", (c) => slack.fetch(c.req.raw))
     .all("/resend/*", (c) => resend.fetch(c.req.raw))
     .all("/webhook/*", (c) => receiver.fetch(c.req.raw))
+    .post(`/emails/:id/:reaction{${Object.keys(REACTIONS).join("|")}}`, csrf(), async (c) => {
+      const arrival = emails.find(({ email }) => email.id === c.req.param("id"));
+      const reaction = c.req.param("reaction") as Reaction;
+      const answer = arrival && worker && (await react(arrival.email, reaction, worker));
+      if (!answer) return c.text("This inbox has no such e-mail, or its link does not lead to the local Worker.", 404);
+      if (!answer.ok) return c.text(`The Worker answered ${answer.status}: ${await answer.text()}`, 502);
+      arrival.reactions?.push(reaction);
+      return c.redirect("/", 303);
+    })
     .get("/", (c) => c.html(renderDocument(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
     .get("/arrivals", (c) => c.html(renderArrivals(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
     .get("/*", serveStatic({ root: fileURLToPath(new URL("page/assets", import.meta.url)) }));

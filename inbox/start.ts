@@ -24,10 +24,11 @@ async function start(): Promise<void> {
 
   const inboxPort = await freePort(INBOX_PORT);
   const inboxUrl = `http://${LOOPBACK}:${inboxPort}`;
-  const settings = chooseSettings(readOwnVars(), inboxUrl);
+  const workerPort = await freePort(WORKER_PORT);
+  const settings = chooseSettings(readOwnVars(), inboxUrl, `http://${LOOPBACK}:${workerPort}`);
   await serveInbox(settings.inboxCredentials, inboxPort);
 
-  const worker = await startWorker(DEMO_WORKER, settings.vars, await freePort(WORKER_PORT));
+  const worker = await startWorker(DEMO_WORKER, settings.vars, workerPort);
   const query = await openDatabase(worker);
   await insertSamples(query, inboxUrl, settings.real);
 

@@ -75,6 +75,8 @@ CREATE TABLE `held_destinations` (
 	`not_before` integer NOT NULL
 ) WITHOUT ROWID;
 --> statement-breakpoint
+CREATE INDEX `duebell_holds_by_time` ON `held_destinations` (`held_since`);
+--> statement-breakpoint
 INSERT INTO held_destinations SELECT lane, error_code, held_since, not_before FROM duebell_lanes WHERE held_since IS NOT NULL;
 --> statement-breakpoint
 CREATE TRIGGER duebell_release_hold AFTER DELETE ON held_destinations
@@ -86,6 +88,7 @@ END;
 -- These three keep held_destinations equal to the lanes that are held.
 CREATE TRIGGER duebell_lane_inserted AFTER INSERT ON duebell_lanes
 BEGIN
+  DELETE FROM held_destinations WHERE lane = NEW.lane AND NEW.held_since IS NULL;
   INSERT INTO held_destinations SELECT NEW.lane, NEW.error_code, NEW.held_since, NEW.not_before WHERE NEW.held_since IS NOT NULL
   ON CONFLICT DO UPDATE SET error_code = excluded.error_code, held_since = excluded.held_since, not_before = excluded.not_before;
 END;

@@ -8,6 +8,7 @@ import { operationsDescriptions, operationsRoutes } from "./api/operations.ts";
 import { previewRoutes } from "./api/preview.ts";
 import { misconfigured, Problem } from "./api/problem.ts";
 import { consoleRoutes } from "./console/routes.ts";
+import { unsubscribeRoutes } from "./feedback/unsubscribe-routes.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import { describeError, Log } from "./runtime/log.ts";
 import type { Env } from "./runtime/settings.ts";
@@ -15,13 +16,14 @@ import type { TickOptions } from "./tick/tick.ts";
 
 type App = Hono<{ Bindings: Env }>;
 
-/** Every route guards itself, since `/health` and the console's sign-in page answer without the token. */
+/** Every route guards itself, since `/health`, Resend's events and the pages answer without the token. */
 export function createApp(options: TickOptions): App {
   const customTypes = options.channels?.map(({ type }) => type) ?? [];
   const app: App = new Hono<{ Bindings: Env }>({ strict: false })
     .route("/", notificationRoutes(options))
     .route("/", previewRoutes())
     .route("/", operationsRoutes(options))
+    .route("/unsubscribe", unsubscribeRoutes(options))
     .route("/console", consoleRoutes(options))
     .get("/openapi.json", requireToken, (c) =>
       c.json(openApiDocument([...notificationDescriptions, ...operationsDescriptions], components(customTypes))),

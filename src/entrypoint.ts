@@ -50,6 +50,12 @@ export function createEntrypoint<Bindings extends Env = Env>(
     list(...args: Args<"list">) {
       return this.#client.list(...args);
     }
+    suppress(...args: Args<"suppress">) {
+      return this.#client.suppress(...args);
+    }
+    unsuppress(...args: Args<"unsuppress">) {
+      return this.#client.unsuppress(...args);
+    }
     eraseUser(...args: Args<"eraseUser">) {
       return this.#client.eraseUser(...args);
     }

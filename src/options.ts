@@ -6,12 +6,15 @@ import { quote } from "./input/text.ts";
 import { checkJobs } from "./jobs/check-jobs.ts";
 import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
+import { type OnOutcome, OUTCOMES } from "./outcomes/event.ts";
 import type { Env } from "./runtime/settings.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
 export interface WorkerOptions<Bindings extends Env = Env> {
   /** Supplies fresh content, or skips, once for each occurrence. */
   prepare?: Prepare<Bindings>;
+  /** Told what became of each occurrence, and of bounces, complaints and unsubscribes. */
+  onOutcome?: OnOutcome<Bindings>;
   /** Looks up the secrets that rows name. */
   resolveSecret?: ResolveSecret<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
@@ -20,7 +23,7 @@ export interface WorkerOptions<Bindings extends Env = Env> {
   jobs?: Job<Bindings>[];
 }
 
-const NAMES: (keyof WorkerOptions)[] = ["prepare", "resolveSecret", "channels", "jobs"];
+const NAMES: (keyof WorkerOptions)[] = ["prepare", "onOutcome", "resolveSecret", "channels", "jobs"];
 
 /** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
 export function checkOptions<Bindings extends Env>(options: WorkerOptions<Bindings>): TickOptions {
@@ -33,7 +36,7 @@ export function checkOptions<Bindings extends Env>(options: WorkerOptions<Bindin
 }
 
 function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {
-  const types = new Set(BUILT_IN_CHANNELS.keys());
+  const types = new Set([...BUILT_IN_CHANNELS.keys(), OUTCOMES]);
   for (const [index, { type, address, send, perSecond = 1 }] of channels.entries()) {
     const refusal = (field: string, problem: string) => new InvalidInput(`channels[${index}].${field}`, problem);
     if (typeof type !== "string" || !/^[\w.-]{1,64}$/.test(type)) {

@@ -12,5 +12,6 @@ export { InvalidInput } from "./input/invalid-input.ts";
 export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/job.ts";
 export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
+export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
 export type { Env } from "./runtime/settings.ts";
 export { createWorker, type Handlers } from "./worker.ts";

@@ -3,3 +3,4 @@
 export { deliveryLog } from "../drizzle/deliveries.ts";
 export { heldDestinations } from "../drizzle/lanes.ts";
 export { deadLetters, notifications, status } from "../drizzle/notifications.ts";
+export { suppressions } from "../drizzle/suppressions.ts";

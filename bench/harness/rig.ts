@@ -21,6 +21,7 @@ export interface Rig {
   tick(scheduledTime?: number): Promise<Report>;
   /** Calls the queue handler with one message. */
   consume(): Promise<Report>;
+  request(path: string, init: Extract<Order, { run: "request" }>["init"]): Promise<Report>;
   bareLoops(url: string, requests: number): Promise<Report>;
   /** One for each batch that the real local queue has had handled. */
   queueReports(): Promise<Report[]>;
@@ -52,6 +53,7 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
         return send(started, { run: "tick", scheduledTime });
       },
       consume: () => send(started, { run: "consumer" }),
+      request: (path, init) => send(started, { run: "request", path, init }),
       bareLoops: (url, requests) => send(started, { run: "bare-loops", url, requests }),
       queueReports: () => send(started, { run: "list-queue-reports" }),
     });

@@ -14,13 +14,13 @@ export interface Lifetime extends Usage {
   bytesKept: number;
 }
 
-function measureLifetime(name: string, rowsFor: (receiver: Receiver) => Rows): Promise<Lifetime> {
-  return withRig({}, async ({ db, tick, receiver }) => {
+export function measureLifetime(name: string, rowsFor: (receiver: Receiver) => Rows, vars = {}): Promise<Lifetime> {
+  return withRig({ vars }, async ({ db, tick, receiver }) => {
     const rows = rowsFor(await receiver(0));
     const bytesBefore = await db.sizeInBytes();
     const steps: Usage[] = [await db.insert(rows), await tick()];
     while ((await db.count("notifications WHERE next_fire_at")) > 0) steps.push(await tick());
-    const delivered = await db.count("delivery_log WHERE outcome = 'delivered'");
+    const delivered = await db.count("delivery_log WHERE outcome = 'delivered' AND channel <> 'duebell.outcomes'");
     if (delivered !== rows.count) throw new Error(`${name}: ${delivered} of ${rows.count} were delivered`);
     const bytesKept = (await db.sizeInBytes()) - bytesBefore;
 

@@ -39,7 +39,7 @@ async function invoke(env: Env, handler: (env: Env) => Promise<void>): Promise<R
   return { ...started.report, durationMs: Date.now() - startedAt };
 }
 
-async function obey(order: Order, env: Env): Promise<Report | Report[]> {
+async function obey(order: Order, env: Env, context: ExecutionContext): Promise<Report | Report[]> {
   switch (order.run) {
     case "tick": {
       const controller = { scheduledTime: order.scheduledTime, cron: "* * * * *", noRetry() {} };
@@ -49,6 +49,11 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
       const batch = { messages: [{ body: { rung_at: Date.now() } }] } as unknown as MessageBatch;
       return invoke(env, (limited) => worker.queue(batch, limited));
     }
+    case "request":
+      return invoke(env, async (limited) => {
+        const answer = await worker.fetch(new Request(`http://localhost${order.path}`, order.init), limited, context);
+        if (!answer.ok) throw new Error(await answer.text());
+      });
     case "bare-loops":
       return invoke(env, () => bareLoops(order.url, order.requests));
     case "list-queue-reports":
@@ -57,9 +62,9 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
 }
 
 export default {
-  async fetch(request, env) {
+  async fetch(request, env, context) {
     try {
-      return Response.json(await obey(await request.json(), env));
+      return Response.json(await obey(await request.json(), env, context));
     } catch (error) {
       return new Response(error instanceof Error ? error.stack : String(error), { status: 500 });
     }

@@ -3,7 +3,7 @@ import { EXIT, Failure } from "../exit.ts";
 import { asFields, asNumber } from "../flags.ts";
 import { table, toSeconds } from "../table.ts";
 
-const COLUMNS = ["id", "body", "recurrence", "timezone", "priority", "tag", "user-id"] as const;
+const COLUMNS = ["id", "body", "recurrence", "timezone", "priority", "tag", "user-id", "topic"] as const;
 
 export const send: Command = {
   usage: "<title>",

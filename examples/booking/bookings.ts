@@ -3,7 +3,7 @@
 import { createStatements, type NewNotification } from "duebell/client";
 
 export const BOOKINGS_TABLE =
-  "CREATE TABLE bookings (id TEXT PRIMARY KEY, email TEXT NOT NULL, starts_at INTEGER NOT NULL)";
+  "CREATE TABLE bookings (id TEXT PRIMARY KEY, email TEXT NOT NULL, starts_at INTEGER NOT NULL, reminder_status TEXT)";
 
 export interface Booking {
   id: string;
@@ -22,7 +22,7 @@ export async function book(db: D1Database, booking: Booking): Promise<void> {
   const confirmation = { ...about(booking), id: `booking:${booking.id}:confirmed`, title: "Your call is booked" };
   await db.batch([
     db
-      .prepare("INSERT INTO bookings VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING")
+      .prepare("INSERT INTO bookings (id, email, starts_at) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING")
       .bind(booking.id, booking.email, booking.startsAt.getTime()),
     ...createStatements(db).scheduleMany([confirmation, ...reminders(booking)]),
   ]);

@@ -2,11 +2,13 @@ import { html } from "hono/html";
 import type { Email } from "../providers/resend.ts";
 import type { SlackMessage } from "../providers/slack.ts";
 import type { WebhookRequest } from "../providers/webhook.ts";
+import { REACTIONS, type Reaction, unsubscribeLink } from "../reactions.ts";
 import { renderBlock, renderMrkdwn } from "./slack-blocks.ts";
 
 export interface Arrivals {
   messages: SlackMessage[];
-  emails: { email: Email; at: number }[];
+  /** `reactions` are those made so far, if any can be. */
+  emails: { email: Email; at: number; reactions?: Reaction[] }[];
   webhooks: WebhookRequest[];
 }
 
@@ -46,16 +48,30 @@ function slackCard(message: SlackMessage): Markup {
   });
 }
 
-function emailCard({ email, at }: Arrivals["emails"][number]): Markup {
+function emailCard({ email, at, reactions }: Arrivals["emails"][number]): Markup {
   const body = email.html
     ? html`<iframe sandbox title="The e-mail's HTML" srcdoc="${email.html}"></iframe>`
     : html`<p>${email.text}</p>`;
   return card({
     address: [email.to].flat().join(", "),
     at,
-    badges: [],
-    content: [html`<h3>${email.subject}</h3>`, body, html`<p class="aside">From ${email.from}</p>`],
+    badges: [...new Set(reactions)].map((reaction) => badge(reaction, reaction === "delivered" ? "good" : "bad")),
+    content: [
+      html`<h3>${email.subject}</h3>`,
+      body,
+      html`<p class="aside">From ${email.from}</p>`,
+      ...(reactions ? [reactionButtons(email)] : []),
+    ],
   });
+}
+
+function reactionButtons(email: Email): Markup {
+  const link = unsubscribeLink(email);
+  const offered = Object.entries(REACTIONS).filter(([reaction]) => link || reaction !== "unsubscribed");
+  return html`<form method="post" class="reactions">
+    ${offered.map(([reaction, label]) => html`<button formaction="/emails/${email.id}/${reaction}">${label}</button>`)}
+    ${link && html`<a href="${link}" target="_blank">Open its unsubscribe link</a>`}
+  </form>`;
 }
 
 function webhookCard({ id, url, headers, body, status }: WebhookRequest): Markup {

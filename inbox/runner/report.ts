@@ -6,7 +6,7 @@ interface Attempt {
   notification_id: string;
   channel: string;
   destination: string;
-  outcome: "delivered" | "failed";
+  outcome: string;
   error_code: string | null;
 }
 
@@ -27,7 +27,8 @@ const RECENTLY = "(unixepoch() - 300) * 1000";
 
 // Each query selects enough columns to tell one event from the next, beyond those that are printed.
 const ATTEMPTS = `SELECT notification_id, channel, destination, outcome, error_code, delivery_key, attempted_at
-  FROM delivery_log WHERE attempted_at > ${RECENTLY} AND outcome IN ('delivered', 'failed') ORDER BY attempted_at`;
+  FROM delivery_log WHERE attempted_at > ${RECENTLY} AND channel <> 'duebell.outcomes'
+    AND outcome NOT IN ('deferred', 'cancelled') ORDER BY attempted_at`;
 const BACKOFFS = `SELECT id, error_count, next_fire_at
   FROM notifications WHERE error_count > 0 AND next_fire_at > unixepoch() * 1000`;
 const DEAD_LETTERS = `SELECT id, notification_id, reason, last_error, dead_at
@@ -73,8 +74,8 @@ async function pollForever(feeds: (() => Promise<void>)[]): Promise<never> {
 
 function printAttempt({ notification_id, channel, destination, outcome, error_code }: Attempt): void {
   const send = `${notification_id} by ${channel} to ${destination}`;
-  if (outcome === "delivered") printEvent("good", outcome, send);
-  else printEvent("warning", outcome, `${send}: ${error_code}`);
+  if (outcome === "delivered" || outcome === "confirmed") printEvent("good", outcome, send);
+  else printEvent("warning", outcome, error_code ? `${send}: ${error_code}` : send);
 }
 
 function printBackoff({ id, next_fire_at }: Backoff): void {

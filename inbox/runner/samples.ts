@@ -3,10 +3,11 @@ import type { Query } from "./database.ts";
 import type { Settings } from "./settings.ts";
 
 const TAG = "duebell-sample";
+const [YOU, READER] = ["you@example.com", "reader@example.com"];
 
 function samples(inboxUrl: string) {
   const slack = { type: "slack", channel: "#reminders" };
-  const email = { type: "email", to: "you@example.com" };
+  const email = { type: "email", to: YOU };
   const webhook = (path = "") => ({ type: "webhook", url: `${inboxUrl}/webhook${path}` });
   return [
     {
@@ -22,6 +23,14 @@ function samples(inboxUrl: string) {
       body: "A recurring row: it comes back every five minutes.",
       channels: [slack],
       recurrence: "every 5m",
+    },
+    {
+      id: "newsletter",
+      title: "This week's news",
+      body: "It comes every two minutes until you bounce it, mark it as spam or unsubscribe: {{unsubscribe_url}}",
+      channels: [{ type: "email", to: READER }],
+      recurrence: "every 2m",
+      topic: "our newsletter",
     },
     {
       id: "failing",
@@ -50,10 +59,11 @@ export async function insertSamples(query: Query, inboxUrl: string, real: Settin
     .filter((row) => row.channels.length > 0);
 
   await query("DELETE FROM notifications WHERE tag = ?", TAG);
+  await query("DELETE FROM duebell_suppressions WHERE address IN (?, ?)", YOU, READER);
   await query(
-    `INSERT INTO notifications (tag, id, title, body, data, channels, recurrence, backoff)
+    `INSERT INTO notifications (tag, id, title, body, data, channels, recurrence, backoff, topic)
      SELECT ?, value ->> 'id', value ->> 'title', value ->> 'body', value ->> 'data', value ->> 'channels',
-            value ->> 'recurrence', value ->> 'backoff'
+            value ->> 'recurrence', value ->> 'backoff', value ->> 'topic'
      FROM json_each(?)`,
     TAG,
     JSON.stringify(rows),

@@ -17,10 +17,11 @@ const SLACK_TOKEN = "xoxb-local-inbox";
 const RESEND_KEY = "re_local_inbox";
 
 /** The Worker's settings: the user's own, and the inbox in place of each provider that they have no credential for. */
-export function chooseSettings(own: Vars, inboxUrl: string): Settings {
+export function chooseSettings(own: Vars, inboxUrl: string, workerUrl: string): Settings {
   const real = { slack: Boolean(own.SLACK_BOT_TOKEN), email: Boolean(own.RESEND_API_KEY) };
   const apiToken = own.API_TOKEN ?? randomBytes(16).toString("hex");
-  const webhookSecrets = own.WEBHOOK_SECRET ?? `whsec_${randomBytes(32).toString("base64")}`;
+  const webhookSecrets = own.WEBHOOK_SECRET ?? newSecret();
+  const resendWebhookSecrets = own.RESEND_WEBHOOK_SECRET ?? newSecret();
 
   const vars = {
     ...(!real.slack && { SLACK_API_URL: `${inboxUrl}/slack/api`, SLACK_BOT_TOKEN: SLACK_TOKEN }),
@@ -28,7 +29,11 @@ export function chooseSettings(own: Vars, inboxUrl: string): Settings {
       RESEND_BASE_URL: `${inboxUrl}/resend`,
       RESEND_API_KEY: RESEND_KEY,
       EMAIL_FROM: "duebell <reminders@example.com>",
+      RESEND_WEBHOOK_SECRET: resendWebhookSecrets,
+      PUBLIC_URL: workerUrl,
+      UNSUBSCRIBE_SECRET: newSecret(),
     }),
+    OUTCOME_WEBHOOK_URL: `${inboxUrl}/webhook/outcomes`,
     ...own,
     SCHEDULER_ENABLED: "true",
     API_TOKEN: apiToken,
@@ -38,6 +43,12 @@ export function chooseSettings(own: Vars, inboxUrl: string): Settings {
 
   // During a rotation every secret signs, so the receiver needs only one of them.
   const [webhookSecret = ""] = webhookSecrets.split(" ");
-  const inboxCredentials = { slackToken: SLACK_TOKEN, resendKey: RESEND_KEY, webhookSecret };
+  const [resendWebhookSecret = ""] = resendWebhookSecrets.split(" ");
+  const worker = { workerUrl, resendWebhookSecret };
+  const inboxCredentials = { slackToken: SLACK_TOKEN, resendKey: RESEND_KEY, webhookSecret, worker };
   return { vars, apiToken, ownApiToken: Boolean(own.API_TOKEN), real, inboxCredentials };
+}
+
+function newSecret(): string {
+  return `whsec_${randomBytes(32).toString("base64")}`;
 }

@@ -24,6 +24,8 @@ export function printWelcome(inboxUrl: string, workerUrl: string, { apiToken, ow
     lines.push("Slack is real: the sample rows skip it, but the demo's jobs post to #demo-board and #demo-digest.");
   }
   if (real.email) lines.push("Resend is real: the sample rows skip e-mail.");
+  else
+    lines.push("In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event.");
   lines.push("A tick runs now, and then on each minute. Two sample rows fail on purpose. Ctrl-C stops everything.", "");
   console.log(lines.join("\n"));
 }

@@ -7,6 +7,8 @@ import { deliveryDescriptions, deliveryRoutes } from "./operations/deliveries.ts
 import { monitoringDescriptions, monitoringRoutes } from "./operations/monitoring.ts";
 import { runDescriptions, runRoutes } from "./operations/runs.ts";
 import { statusDescriptions, statusRoutes } from "./operations/status.ts";
+import { suppressionDescriptions, suppressionRoutes } from "./operations/suppressions.ts";
+import { resendEventDescriptions, resendEventRoutes } from "./resend-events.ts";
 
 /** The routes for operators. Each asks for the token itself, since `/health` answers without it. */
 export function operationsRoutes(options: TickOptions) {
@@ -15,6 +17,8 @@ export function operationsRoutes(options: TickOptions) {
     .route("/", deadLetterRoutes())
     .route("/", deliveryRoutes())
     .route("/", statusRoutes())
+    .route("/", suppressionRoutes(options))
+    .route("/", resendEventRoutes(options))
     .route("/", runRoutes(options));
 }
 
@@ -23,5 +27,7 @@ export const operationsDescriptions: RouteDescription[] = [
   ...deadLetterDescriptions,
   ...deliveryDescriptions,
   ...statusDescriptions,
+  ...suppressionDescriptions,
+  ...resendEventDescriptions,
   ...runDescriptions,
 ];

@@ -1,3 +1,4 @@
+import type { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Deferred, Outcome } from "./outcome.ts";
@@ -12,6 +13,8 @@ export interface LaneSpec {
   serial?: boolean;
   /** It stands for one credential at a provider, so it is held for that credential alone and never for an outage. */
   credentialOnly?: boolean;
+  /** After this many requests, the rest wait for the next run. */
+  mostPerRun?: number;
 }
 
 /** One occurrence, addressed to one destination. */
@@ -24,6 +27,9 @@ export interface Message<Destination> {
   /** The row's `data`, as JSON text. */
   json: string | null;
   destination: Destination;
+  /** Its destination's identity, which stays the same if recipients are left out. */
+  destinationId: string;
+  topic: string | null;
 }
 
 export interface ChannelRequest<Destination> {
@@ -60,6 +66,14 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
   batchSize: number;
   journal?: Journal<Destination>;
+  /** For destinations that can have several recipients. Without this, the address is the one recipient. */
+  recipients?: {
+    list(destination: Destination): string[];
+    /** Undefined if nobody is left. */
+    without(destination: Destination, recipients: string[]): Destination | undefined;
+  };
+  /** Adds to a message before it is journalled. `whole` is its destination with nobody left out. */
+  complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput>;
   /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
   lane(destination: Destination): string;
   /** It goes by the name alone, since that is all that a waiting row stores. */

@@ -12,13 +12,17 @@ export type CredentialKind = keyof typeof CHECKS;
 const tokenProblem = (token: string) =>
   /^[!#-&(-~]+$/.test(token) ? undefined : "has a quote, a space or a stray character in it; set it to the bare token";
 
+const keyProblem = (secrets: string) =>
+  decodeSigningSecrets(secrets) ? undefined : "must be whsec_ followed by base64";
+
 const CHECKS = {
   SLACK_BOT_TOKEN: tokenProblem,
   RESEND_API_KEY: tokenProblem,
   SLACK_WEBHOOK: (url: string) =>
     /^https?:\/\/[^\s"']+$/i.test(url) && URL.canParse(url) ? undefined : "is not a URL",
-  WEBHOOK_SECRET: (secrets: string) =>
-    decodeSigningSecrets(secrets) ? undefined : "must be whsec_ followed by base64",
+  WEBHOOK_SECRET: keyProblem,
+  RESEND_WEBHOOK_SECRET: keyProblem,
+  UNSUBSCRIBE_SECRET: keyProblem,
   EMAIL_FROM(sender: string) {
     const mailbox = readMailbox(sender);
     return mailbox instanceof InvalidInput ? mailbox.problem : undefined;

@@ -1,12 +1,14 @@
+import type { OutcomeOptions } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
 import type { Channel } from "./channel.ts";
 import { type CustomChannel, customChannel } from "./custom.ts";
 import { emailChannel } from "./email/channel.ts";
+import { outcomeEventChannel } from "./outcome-events.ts";
 import { createSecrets, type ResolveSecret } from "./secrets.ts";
 import { slackChannel } from "./slack/channel.ts";
 import { webhookChannel } from "./webhook.ts";
 
-export interface ChannelOptions {
+export interface ChannelOptions extends OutcomeOptions {
   resolveSecret?: ResolveSecret;
   channels?: CustomChannel<unknown>[];
 }
@@ -14,12 +16,13 @@ export interface ChannelOptions {
 /** Channels by the `type` that rows name them by. */
 export type Channels = ReadonlyMap<string, Channel>;
 
-export function createChannels(run: Run, { resolveSecret, channels = [] }: ChannelOptions): Channels {
+export function createChannels(run: Run, { resolveSecret, onOutcome, channels = [] }: ChannelOptions): Channels {
   const secrets = createSecrets(run, resolveSecret);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
     emailChannel(run),
     webhookChannel(run.settings, secrets),
+    outcomeEventChannel(run, secrets, onOutcome),
     ...channels.map((custom) => customChannel(custom, run.env)),
   ];
   return new Map(all.map((channel) => [channel.type, channel]));

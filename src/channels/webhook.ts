@@ -2,14 +2,14 @@ import { guardedWebhookAddressing } from "../notification/address.ts";
 import type { WebhookDestination } from "../notification/destination.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
-import type { Channel, Message } from "./channel.ts";
+import type { Channel, Message, SendContext } from "./channel.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
 import type { Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
 
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
-  const keysBySecret = new Map<string, ReturnType<typeof importSigningKeys>>();
+  const post = createSignedPoster();
   return {
     ...guardedWebhookAddressing(() => settings.webhookAllowedHosts),
     type: "webhook",
@@ -25,21 +25,25 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
 
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
 
-    async send({ key, message, credential }, { fetch, signal, detailWaitMs }) {
-      const keys = keysBySecret.get(credential) ?? importSigningKeys(credential);
-      keysBySecret.set(credential, keys);
-      const body = composeBody(message);
-      const signed = await signatureHeaders(await keys, key, Math.floor(Date.now() / SECOND), body);
-      const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };
-      const response = await fetch(message.destination.url, {
-        method: "POST",
-        headers,
-        body,
-        redirect: "manual",
-        signal,
-      });
-      return outcomeOfResponse(response, detailWaitMs());
-    },
+    send: ({ key, message, credential }, context) =>
+      post({ url: message.destination.url, key, body: composeBody(message), secrets: credential }, context),
+  };
+}
+
+/** Signs and posts. It keeps each secret's imported keys. */
+export function createSignedPoster() {
+  const keysBySecrets = new Map<string, Promise<CryptoKey[]>>();
+  return async (
+    { url, key, body, secrets }: Record<"url" | "key" | "body" | "secrets", string>,
+    context: SendContext,
+  ) => {
+    const { fetch, signal, detailWaitMs } = context;
+    const keys = keysBySecrets.get(secrets) ?? importSigningKeys(secrets);
+    keysBySecrets.set(secrets, keys);
+    const signed = await signatureHeaders(await keys, key, Math.floor(Date.now() / SECOND), body);
+    const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };
+    const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+    return outcomeOfResponse(response, detailWaitMs());
   };
 }
 

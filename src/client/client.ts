@@ -7,6 +7,7 @@ import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
 import { listNotifications, readFireTimes, readNotification } from "../store/notifications/read.ts";
+import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
 import { type ClientOptions, knownChannels } from "./check-channels.ts";
 import { fromCursor, toCursor } from "./cursor.ts";
 import {
@@ -19,6 +20,14 @@ import {
 } from "./notification.ts";
 import { key, listQuery } from "./schemas.ts";
 import { refuseUndefined, type Selector, toSelection } from "./selector.ts";
+import {
+  type NewSuppression,
+  type Suppression,
+  type SuppressionKey,
+  toNewSuppression,
+  toSuppressed,
+  toSuppression,
+} from "./suppression.ts";
 import { toChanges, toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
 
 const PAGE_ROWS = 100;
@@ -66,7 +75,11 @@ export interface Client<Custom = never> {
   get(id: string): Promise<StoredNotification<Custom> | null>;
   /** In the order of their ids. */
   list(query?: ListQuery): Promise<NotificationPage<Custom>>;
-  /** Deletes a user's notifications, dead letters and delivery records. */
+  /** Stops sends to a recipient, retries and replays included. If there is such a suppression, it is updated. */
+  suppress(suppression: NewSuppression): Promise<Suppression>;
+  /** Lifts the suppression with this address, channel and topic, and gives whether there was one. */
+  unsuppress(suppression: SuppressionKey): Promise<boolean>;
+  /** Deletes a user's notifications, dead letters, delivery records and outcome events. Suppressions stay. */
   eraseUser(userId: string): Promise<{ notifications: number; delivery_records: number }>;
 }
 
@@ -134,6 +147,8 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
       return { notifications: rows.map(toNotification<Custom>), next_cursor: more && last ? toCursor(last.id) : null };
     },
 
+    suppress: async (suppression) => toSuppression(await run(saveSuppression(toNewSuppression(suppression, known)))),
+    unsuppress: async (suppression) => run(deleteSuppression(toSuppressed(suppression, known))),
     eraseUser: async (userId) => run(eraseUser(parseInput(key, userId, "user_id"))),
   };
 }

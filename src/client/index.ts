@@ -7,3 +7,4 @@ export { type Client, createClient, type ListQuery, type NotificationPage, type 
 export type { Destination, NewNotification, NotificationChanges, StoredNotification, Time } from "./notification.ts";
 export type { Selector } from "./selector.ts";
 export { createDrizzleStatements, createStatements, type Statements } from "./statements.ts";
+export type { NewSuppression, Suppression, SuppressionKey } from "./suppression.ts";

@@ -35,6 +35,8 @@ export interface NewNotification<Custom = never> {
   backoff?: string | null;
   tag?: string | null;
   user_id?: string | null;
+  /** The kind of message, such as `newsletter`. A recipient can be suppressed, or unsubscribe, for one topic alone. */
+  topic?: string | null;
   paused?: boolean;
 }
 

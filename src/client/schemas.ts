@@ -21,7 +21,7 @@ export const key = z.string().check(
   withoutNul,
   z.refine((value) => !/\p{Cs}/u.test(value), "must not contain half of a surrogate pair"),
 );
-const label = key.check(z.maxLength(255));
+export const label = key.check(z.maxLength(255));
 
 /** One of these words, in any case and with any spaces around it. */
 export function choice<const Word extends string>(words: readonly [Word, ...Word[]]) {
@@ -60,6 +60,7 @@ export const newNotification = z.strictObject({
   backoff: z.nullish(z.string()),
   tag: z.nullish(label),
   user_id: z.nullish(label),
+  topic: z.nullish(label.check(z.trim())),
   paused: z.optional(z.literal([true, false, 1, 0], "must be true or false")),
 });
 

@@ -5,10 +5,12 @@ import { parseInput } from "../notification/parse-input.ts";
 import { type Operation, prepareStatement } from "../runtime/database.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
+import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
 import { type ClientOptions, knownChannels } from "./check-channels.ts";
 import type { NewNotification, Time } from "./notification.ts";
 import { key } from "./schemas.ts";
 import { type Selector, toSelection } from "./selector.ts";
+import { type NewSuppression, type SuppressionKey, toNewSuppression, toSuppressed } from "./suppression.ts";
 import { toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
 
 /** The client's writes, validated but not run. Spread them into a batch, and they commit with your own. */
@@ -21,6 +23,8 @@ export interface Statements<Statement, Custom = never> {
   cancel(selector: Selector): Statement[];
   pause(selector: Selector): Statement[];
   resume(selector: Selector): Statement[];
+  suppress(suppression: NewSuppression): Statement[];
+  unsuppress(suppression: SuppressionKey): Statement[];
   eraseUser(userId: string): Statement[];
 }
 
@@ -58,6 +62,8 @@ function statementsAs<Statement, Custom>(
     cancel: (selector) => of(deleteNotifications(toSelection(selector))),
     pause: (selector) => of(setPaused(toSelection(selector), true)),
     resume: (selector) => of(setPaused(toSelection(selector), false)),
+    suppress: (suppression) => of(saveSuppression(toNewSuppression(suppression, known))),
+    unsuppress: (suppression) => of(deleteSuppression(toSuppressed(suppression, known))),
     eraseUser: (userId) => of(eraseUser(parseInput(key, userId, "user_id"))),
   };
 }

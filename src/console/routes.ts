@@ -10,6 +10,7 @@ import { holdRoutes } from "./pages/holds.ts";
 import { showOverview } from "./pages/overview.ts";
 import { showSearch } from "./pages/search.ts";
 import { signInRoutes } from "./pages/sign-in.ts";
+import { suppressionRoutes } from "./pages/suppressions.ts";
 import { showTimeline } from "./pages/timeline.ts";
 import { showWaiting } from "./pages/waiting.ts";
 import { HOME, pathTo } from "./paths.ts";
@@ -29,6 +30,7 @@ export function consoleRoutes(options: TickOptions) {
     .get("/dead-letters", showDeadLetters)
     .route("/dead-letters", deadLetterActionRoutes())
     .get("/waiting", showWaiting)
+    .route("/suppressions", suppressionRoutes(options))
     .route("/holds", holdRoutes())
     .get("/sign-out", (c) => c.redirect(HOME, 303))
     .post("/sign-out", async (c) => {

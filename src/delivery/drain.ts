@@ -14,6 +14,7 @@
 import { type Channels, createChannels } from "../channels/registry.ts";
 import { compareRows } from "../notification/line.ts";
 import type { ClaimedRow, Transition } from "../notification/row.ts";
+import { EVENT_RANK, eventChannelsOf } from "../outcomes/event.ts";
 import { sleep } from "../runtime/clock.ts";
 import { write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
@@ -42,6 +43,7 @@ import { readDestinations } from "./rules/destinations.ts";
 import { Preparer } from "./send/prepare.ts";
 import type { SendResult } from "./send/result.ts";
 import { type Outlet, send } from "./send/send.ts";
+import { Suppressions } from "./send/suppressions.ts";
 import { Tasks } from "./tasks.ts";
 
 /** A request that turns slow triggers nothing, so the loop also wakes on this timer to check for one. */
@@ -85,9 +87,14 @@ class Drain {
     this.#channels = createChannels(run, options);
     this.#lanes = new Lanes(this.#channels, lease, run.log);
     this.#lines = new Lines(this.#lanes);
-    this.#writer = new Writer(run, lease, this.#lanes);
+    const suppressions = new Suppressions(this.#queue);
+    this.#writer = new Writer(run, lease, this.#lanes, () => suppressions.refresh());
     this.#report = new Report(run, this.#writer, tally);
-    this.#rows = new ClaimedRows(run, this.#writer, this.#report, (row, change) => this.#noteSettled(row, change));
+    this.#rows = new ClaimedRows(run, this.#writer, this.#report, {
+      eventChannels: eventChannelsOf(options, run.env),
+      onSettled: (row, transition) => this.#noteSettled(row, transition),
+      onEvent: () => this.#claimer.noteDueAgain(EVENT_RANK),
+    });
     this.#screen = new Screen(this.#rows);
     this.#claimer = new Claimer(run, lease, scope, this.#channels, this.#lanes, this.#lines, tally);
     this.#dispatcher = new Dispatcher(run, this.#queue, this.#lines, this.#rows, this.#report);
@@ -95,6 +102,7 @@ class Drain {
       run,
       lease,
       call: this.#writer.call,
+      suppressions,
       preparer: new Preparer(options.prepare, run, this.#writer.call),
     };
     this.#requestCost = options.prepare ? 4 : 2;

@@ -68,6 +68,10 @@ export function channelFor<Channel>(entry: unknown, field: string, channels: Rea
   const typed = "type" in entry && typeof entry.type === "string" ? entry.type : "";
   const type = channels.has(typed) ? typed : typed.trim().toLowerCase();
   const channel = channels.get(type);
-  if (!channel) throw new InvalidInput(`${field}.type`, `must be one of ${[...channels.keys()].join(", ")}`);
+  if (!channel)
+    throw new InvalidInput(
+      `${field}.type`,
+      `must be one of ${[...channels.keys()].filter((one) => !one.startsWith("duebell.")).join(", ")}`,
+    );
   return { type, channel, entry: { ...entry, type } };
 }

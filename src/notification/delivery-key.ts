@@ -13,6 +13,10 @@ export async function batchKey(deliveryKeys: string[], body: string): Promise<st
   return `batch_${await digest([...deliveryKeys, body])}`;
 }
 
+export async function eventKey(...parts: (string | number)[]): Promise<string> {
+  return `evt_${await digest(parts)}`;
+}
+
 async function digest(parts: (string | number)[]): Promise<string> {
   const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(parts)));
   return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -1,7 +1,7 @@
 import type { Row } from "./row.ts";
 
 /** How one destination stands in the attempt under way. Stored, by destination id, in the row's `standings`. */
-export type DestinationStatus = { kind: "delivered" } | { kind: "skipped" } | Failure | Deferral;
+export type DestinationStatus = { kind: "delivered" } | { kind: "skipped"; code?: string } | Failure | Deferral;
 
 export interface Failure {
   kind: "failed";

@@ -7,7 +7,7 @@ export const RECORDS_JUDGED = 20;
 
 /** What became of a notification that has no row any more. */
 export interface Ending {
-  kind: "delivered" | "finished" | "skipped" | "cancelled" | "discarded" | "deleted" | "leftovers";
+  kind: "delivered" | "bounced" | "finished" | "skipped" | "cancelled" | "discarded" | "deleted" | "leftovers";
   /** The record that tells it. */
   record: StoredRecord | undefined;
   /** How many destinations accepted that record's occurrence. */
@@ -25,7 +25,7 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
   const isOfLeftover = (record: StoredRecord) =>
     isDiscard(record) && delivered.some(({ occurrence_at }) => occurrence_at > record.occurrence_at);
   const [record] = records
-    .filter((one) => one.outcome !== "failed" && one.outcome !== "deferred" && !isOfLeftover(one))
+    .filter((one) => ["delivered", "skipped", "cancelled"].includes(one.outcome) && !isOfLeftover(one))
     .sort(
       (a, b) =>
         b.attempted_at - a.attempted_at || Number(b.outcome === "cancelled") - Number(a.outcome === "cancelled"),
@@ -35,9 +35,13 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
 
   if (hasLeftovers) return ending("leftovers");
   if (!record) return ending("deleted");
-  if (record.outcome === "delivered") return ending(delivered.length > accepted ? "finished" : "delivered");
-  if (record.outcome === "skipped") return ending("skipped");
-  return ending(isDiscard(record) ? "discarded" : "cancelled");
+  if (record.outcome === "cancelled") return ending(isDiscard(record) ? "discarded" : "cancelled");
+  if (accepted === 0) return ending("skipped");
+  if (delivered.length > accepted) return ending("finished");
+  const cameBack = records.some(
+    (one) => one.occurrence_at === record.occurrence_at && ["bounced", "rejected"].includes(one.outcome),
+  );
+  return ending(cameBack ? "bounced" : "delivered");
 }
 
 function isDiscard({ error_code }: StoredRecord): boolean {

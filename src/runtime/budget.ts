@@ -58,7 +58,9 @@ export class Budget {
 
   /** Counts a call that users' code is assumed to have made through a binding of its own. */
   assumeCall(): void {
-    if (this.#subrequests > this.#reserve) this.#subrequests -= 1;
+    if (this.spareCalls === 0) return;
+    this.#subrequests -= 1;
+    this.#d1Calls -= 1;
   }
 
   /** The platform counted more than we did, as it will when users' own code makes calls. */

@@ -33,6 +33,9 @@ export function readSettings(env: Env) {
     slackApiUrl: readUrl(env, "SLACK_API_URL") ?? "https://slack.com/api",
     slackMessagesPerMinute: readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000),
     webhookAllowedHosts: readAllowedHosts(env),
+    outcomeWebhookUrl: readUrl(env, "OUTCOME_WEBHOOK_URL") && readText(env, "OUTCOME_WEBHOOK_URL"),
+    // A shared Worker may have a PUBLIC_URL of its own, in any form.
+    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && readUrl(env, "PUBLIC_URL"),
     heartbeatUrl: readUrl(env, "HEARTBEAT_URL"),
     alertChannels: readList(env, "ALERT_CHANNELS"),
   };

@@ -162,9 +162,9 @@ browse("discards a group after its preview, and releases a hold", {}, async (pag
   await page.getByText("No lane is held").waitFor();
 
   await page.getByRole("link", { name: "Dead letters" }).click();
-  await page.getByRole("link", { name: /Discard all \d+: http_410/ }).click();
+  await page.getByRole("link", { name: /Discard all \d+: http_410.*old.example.com/ }).click();
   await page.getByRole("button", { name: /Discard \d+ dead letters/ }).click();
   await page.getByRole("status").waitFor();
-  const left = await deployment.sql("SELECT id FROM dead_letters ORDER BY id");
-  assert.deepEqual(left, [{ id: "booking-42" }, { id: "report" }]);
+  const left = await deployment.sql("SELECT lane FROM duebell_status WHERE state = 'dead' AND error_code = 'http_410'");
+  assert.deepEqual(left, [{ lane: "webhook:hooks.example.com" }]);
 });

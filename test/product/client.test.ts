@@ -34,7 +34,14 @@ describe("schedule", () => {
       ...{ ends_at: new Date(T0 + DAY), send_window: "08:00-21:00", expires_after_ms: HOUR, priority: "high" },
       ...{ on_partial: "retry", backoff: "5m,1h", user_id: "007", paused: true },
     };
-    const kept = { occurrence_at: null, parent_id: null, error_count: 0, last_error: null, last_fired_at: null };
+    const kept = {
+      topic: null,
+      occurrence_at: null,
+      parent_id: null,
+      error_count: 0,
+      last_error: null,
+      last_fired_at: null,
+    };
     const stored = { ...given, ...kept, state: "paused", created_at: expect.any(Date), updated_at: expect.any(Date) };
     expect(await client.schedule(given)).toEqual({ ...stored, created: true });
     expect(await client.schedule(note({ id: "it's" }))).toEqual({ ...stored, created: false });

@@ -1,10 +1,12 @@
 import { createClient } from "duebell/client";
 import { describe, expect, test } from "vitest";
 import { BOOKINGS_TABLE, book, cancel, move } from "../../examples/booking/bookings.ts";
+import { onOutcome } from "../../examples/booking/status.ts";
 import { saveHabit, setOnHoliday, snooze } from "../../examples/habit/habits.ts";
 import { sms } from "../../examples/sms/channel.ts";
 import { EVENTS_TABLE, receive } from "../../examples/tenant-webhooks/receiver.ts";
 import { options, publish, TENANTS_TABLE } from "../../examples/tenant-webhooks/sender.ts";
+import { FEEDBACK, report } from "../support/feedback.ts";
 import { createWorld, DAY, HOUR, MINUTE, status, T0 } from "../support/world.ts";
 
 async function createTables(world, ...definitions) {
@@ -35,6 +37,18 @@ describe("a booking", () => {
     await world.tick(T0 + 3 * DAY - HOUR);
     expect(subjects(world)).toEqual(["Your call is booked", "Your call is tomorrow", "Your call starts in an hour"]);
     expect(await world.rows()).toEqual([]);
+  });
+
+  test("keeps its status through onOutcome", async () => {
+    const world = await createWorld({ settings: FEEDBACK, options: { onOutcome } });
+    const current = async () => (await world.sql("SELECT reminder_status FROM bookings"))[0].reminder_status;
+    await createTables(world, BOOKINGS_TABLE);
+    await book(world.db, booking);
+    await world.tick();
+    expect(await current()).toBe("sent");
+    await report(world, world.resend.emails[0], "bounced");
+    await world.tick(T0 + 2 * DAY);
+    expect([await current(), subjects(world)]).toEqual(["bounced", ["Your call is booked"]]);
   });
 
   test("is confirmed once though its handler is retried after the confirmation went out", async () => {

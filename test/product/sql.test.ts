@@ -131,6 +131,19 @@ const CHECKS = {
     expect(await world.holds()).toEqual([]);
   },
 
+  async "Suppress a recipient"(world, run) {
+    await run();
+    await run("Send now");
+    expect(await world.tick()).toMatchObject({ claimed: 1, delivered: 0 });
+  },
+
+  async "Lift a suppression"(world, run) {
+    await run("Suppress a recipient");
+    await run();
+    await run("Send now");
+    expect(await world.tick()).toMatchObject({ delivered: 1 });
+  },
+
   async "Erase a user"(world, run) {
     await run("Send now");
     await run("Schedule a series");

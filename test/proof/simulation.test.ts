@@ -21,6 +21,7 @@ const ESSENTIAL = [
   "webhook repeated under its id",
   "destination.released",
   "leftover",
+  "outcome told",
   "row in line",
   "cancel mid-flight",
   "replace mid-flight",
@@ -31,7 +32,7 @@ async function check(seed, reached) {
   let plays = 0;
   const property = fc.asyncProperty(history, async (generated) => {
     if (plays++ > MAX_SHRINKS) return;
-    const outcome = await play(generated);
+    const outcome = await play({ ...generated, tellsOutcomes: seed % 2 === 0 });
     if (outcome.violations.length > 0) throw new Error(outcome.violations.join("\n"));
     for (const state of outcome.reached) reached[state] = (reached[state] ?? 0) + 1;
   });

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
+import { OUTCOMES } from "../../../drizzle/deliveries.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
 import { requireDatabase } from "../../runtime/run.ts";
@@ -30,7 +31,7 @@ export const delivery = z.object({
   delivery_key: optionalText,
   channel: optionalText,
   destination: optionalText,
-  outcome: z.enum(["delivered", "failed", "deferred", "skipped", "cancelled"]),
+  outcome: z.enum(OUTCOMES),
   error_code: optionalText,
   error: optionalText,
   provider_id: optionalText,

@@ -1,4 +1,5 @@
 import type { CreateEmailOptions } from "resend";
+import { toTags } from "../../feedback/reference.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { emailAddressing } from "../../notification/address.ts";
 import type { EmailDestination } from "../../notification/destination.ts";
@@ -8,10 +9,13 @@ import type { Run } from "../../runtime/run.ts";
 import { readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message } from "../channel.ts";
+import { findCredentialProblem } from "../credentials.ts";
 import { delivered, held } from "../outcome.ts";
 import { checkCredential } from "../secrets.ts";
 import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
 import { ResendClient } from "./client.ts";
+import { listRecipients, withoutRecipients } from "./recipients.ts";
+import { unsubscribeLinker } from "./unsubscribe-links.ts";
 
 /** The longest line that RFC 5322 allows. */
 const SUBJECT_LIMIT = 998;
@@ -22,6 +26,9 @@ const PACE_MARGIN = 1.05;
 export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestination> {
   const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
   const isElsewhere = readText(env, "RESEND_BASE_URL") !== undefined;
+  const hearsBack = readText(env, "RESEND_WEBHOOK_SECRET") !== undefined;
+  const linkSecrets = readText(env, "UNSUBSCRIBE_SECRET");
+  const linkProblem = linkSecrets && findCredentialProblem("UNSUBSCRIBE_SECRET", linkSecrets);
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
@@ -30,16 +37,29 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
     type: "email",
     batchSize: 100,
     journal: {
-      memo: (messages) => JSON.stringify(messages.map((message) => compose(message, defaultFrom))),
+      memo: (messages) =>
+        JSON.stringify(
+          messages.map((message) => ({
+            ...compose(message, defaultFrom),
+            tags: hearsBack ? toTags(message) : undefined,
+          })),
+        ),
       keepMs: DAY,
       verbatim: true,
     },
+
+    recipients: {
+      list: listRecipients,
+      without: (destination, leftOut) => withoutRecipients(destination, leftOut, destination.from ?? defaultFrom),
+    },
+    complete: unsubscribeLinker(settings.publicUrl, linkSecrets),
 
     // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
     lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
     describeLane: (name) => (name === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
 
     async credential({ from }) {
+      if (linkProblem) return held("invalid_credential", `UNSUBSCRIBE_SECRET ${linkProblem}`);
       const apiKey = checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider");
       if (typeof apiKey !== "string" || from || defaultFrom) return apiKey;
       return checkCredential("EMAIL_FROM", "EMAIL_FROM", settings.emailFrom, "own");

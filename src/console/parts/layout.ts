@@ -4,7 +4,12 @@ import type { ConsoleContext } from "../context.ts";
 import { HOME, pathTo } from "../paths.ts";
 import { type Content, type Html, postButton } from "./elements.ts";
 
-const SECTIONS = { Overview: HOME, "Dead letters": pathTo("/dead-letters"), Notifications: pathTo("/search") };
+const SECTIONS = {
+  Overview: HOME,
+  "Dead letters": pathTo("/dead-letters"),
+  Notifications: pathTo("/search"),
+  Suppressions: pathTo("/suppressions"),
+};
 
 export interface Page {
   title: string;

@@ -15,6 +15,7 @@ export const STATE_NAMES: Record<State | Ending["kind"], [Tone, string]> = {
   dead: ["bad", "Dead letter"],
 
   delivered: ["good", "Delivered"],
+  bounced: ["bad", "Bounced"],
   finished: ["good", "Finished"],
   skipped: ["quiet", "Skipped"],
   cancelled: ["quiet", "Cancelled"],

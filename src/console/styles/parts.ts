@@ -43,6 +43,8 @@ summary { cursor: pointer; }
 .figures > div { padding: 0.875rem 1.125rem; }
 .figures dt { color: var(--muted); font-weight: 500; }
 .figures strong { font-size: 1.625rem; line-height: 1.3; letter-spacing: -0.02em; }
+.fields { display: flex; flex-wrap: wrap; align-items: end; gap: 0.75rem; padding: 0 1.125rem 1.125rem; }
+.fields label { display: grid; flex: 1 1 12rem; gap: 0.25rem; color: var(--muted); }
 .facts { display: grid; gap: 0.5rem; padding: 0 1.125rem 1.125rem; }
 .facts > div { display: grid; grid-template-columns: 7.5rem 1fr; gap: 0.75rem; }
 .facts > div:has(pre) { grid-template-columns: 1fr; gap: 0.25rem; }

@@ -36,8 +36,8 @@ code, pre { font: 0.92em/1.5 var(--mono); }
 p code { padding: 0.1em 0.3em; border-radius: 4px; background: var(--well); }
 pre { padding: 0.5rem 0.75rem; border-radius: 6px; background: var(--well); white-space: pre-wrap; }
 ul, ol { padding: 0; list-style: none; }
-input, button { font: inherit; color: inherit; }
-input { width: 100%; padding: 0.4rem 0.7rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--card); }
+input, select, button { font: inherit; color: inherit; }
+input, select { width: 100%; padding: 0.4rem 0.7rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--card); }
 ::placeholder, .muted, small { color: var(--muted); }
 small { display: block; font-size: 0.8125rem; font-weight: 400; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
@@ -78,7 +78,7 @@ main { padding-block: 1.5rem 3rem; }
   main, .masthead > div { padding-inline: 0.875rem; }
   main { padding-top: 1rem; }
   .masthead > div { flex-wrap: wrap; justify-content: space-between; padding-block: 0.5rem 0.75rem; }
-  .masthead nav { order: 1; width: 100%; margin: 0 0 0.75rem; }
+  .masthead nav { order: 1; flex-wrap: wrap; gap: 0 0.875rem; width: 100%; margin: 0 0 0.75rem; }
   .masthead nav a { padding-block: 0.65rem; }
   .masthead [role="search"] { order: 2; flex-basis: 100%; }
   /* Below 16px, a phone zooms in on the field. */

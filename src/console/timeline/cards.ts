@@ -23,7 +23,7 @@ import {
 } from "../parts/elements.ts";
 import { searchLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
-import { whyNotSent } from "./explain.ts";
+import { whatResendSaid, whyNotSent } from "./explain.ts";
 
 const LONGEST_TEXT = 2000;
 
@@ -33,6 +33,10 @@ const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
   deferred: "warn",
   skipped: "quiet",
   cancelled: "quiet",
+  confirmed: "good",
+  bounced: "bad",
+  complained: "bad",
+  rejected: "bad",
 };
 
 export function recordsCard(id: string, records: StoredRecord[], now: number): Html {
@@ -57,10 +61,13 @@ export function recordsCard(id: string, records: StoredRecord[], now: number): H
 function event(record: StoredRecord, now: number): Html {
   const { outcome, channel, destination, error_code, error, provider_id, duration_ms, delivery_key } = record;
   const byRule = outcome === "skipped" || outcome === "cancelled";
+  const detail = byRule
+    ? whyNotSent(record)
+    : [whatResendSaid(record), error_code && html`<code>${error_code}</code> `, error !== error_code && error];
   const references = [delivery_key && `Key ${delivery_key}`, provider_id && `Provider's id ${provider_id}`];
   return html`<li class="${OUTCOME_TONES[outcome]}">
     <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
-    ${byRule ? html`<p>${whyNotSent(record)}</p>` : error_code && html`<p><code>${error_code}</code> ${error !== error_code && error}</p>`}
+    ${(byRule || error_code || error || whatResendSaid(record)) && html`<p>${detail}</p>`}
     <small>${timestamp(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${utc(record.occurrence_at)}
       ${duration_ms !== null && `· took ${shortDuration(duration_ms)}`}</small>
     <small>${references.filter(Boolean).join(" · ")}</small>
@@ -115,6 +122,7 @@ export function detailsCard(row: Row): Html {
     "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
     Tag: searchLink(row.tag),
     User: searchLink(row.user_id),
+    Topic: row.topic,
     Occurrence: time(row.occurrence_at),
     Due: row.recurrence === null && row.occurrence_at === null && time(row.next_fire_at),
     Starts: row.recurrence !== null && row.anchor === null && time(row.starts_at ?? row.next_fire_at),
@@ -130,6 +138,7 @@ export function detailsCard(row: Row): Html {
     Created: time(row.created_at),
     Body: block(row.body),
     Data: block(row.data),
+    Event: block(row.event),
   });
   return card("Details", details);
 }

@@ -75,6 +75,8 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
   if (kind === "deleted") return "Its row was deleted before it reached any destination.";
   const acceptance = `${counted(accepted, "destination")} accepted it`;
   const when = relative(record.attempted_at, now);
+  if (kind === "bounced")
+    return `${acceptance} ${when}, but Resend has since reported an e-mail as bounced or rejected.`;
   if (kind === "delivered") return `${acceptance} ${when}. Its row is gone.`;
   if (kind === "finished")
     return `It went out more than once, and has no occurrence left, as when a series runs out. The last time, ${acceptance} ${when}.`;
@@ -83,6 +85,7 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
 
 const NOT_SENT = new Map([
   ["prepare", "Your prepare hook chose to skip it."],
+  ["suppressed", "Every recipient is suppressed."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],
   ["deleted", "Its row was deleted before it was sent."],
@@ -96,6 +99,18 @@ export function whyNotSent({ error_code, error }: StoredRecord): string {
   if (error_code === "pruned") return `It was a dead letter (${error}) for longer than DEAD_LETTER_RETENTION_DAYS.`;
   const why = NOT_SENT.get(error_code ?? "") ?? `It was left out, as ${error_code}.`;
   return error ? `${why} The reason given: ${error}` : why;
+}
+
+const REPORTED: Partial<Record<StoredRecord["outcome"], string>> = {
+  confirmed: "Resend reports that the recipient's server took it. ",
+  bounced: "Resend reports that it bounced. ",
+  complained: "Resend reports that the recipient marked it as spam. ",
+  rejected: "Resend reports that it did not send it after all. ",
+};
+
+/** Undefined for a record of the queue's own. */
+export function whatResendSaid({ outcome }: StoredRecord): string | undefined {
+  return REPORTED[outcome];
 }
 
 function whyDeferred(code: string): string {

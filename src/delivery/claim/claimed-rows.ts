@@ -2,6 +2,7 @@ import { type Failed, failed } from "../../channels/outcome.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus } from "../../notification/destination-status.ts";
 import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
+import type { EventDestination } from "../../outcomes/event.ts";
 import type { Run } from "../../runtime/run.ts";
 import { Effort, EffortSpent } from "../../schedule/effort.ts";
 import { MINUTE, nextTickAfter } from "../../schedule/time.ts";
@@ -9,6 +10,7 @@ import type { Report } from "../record/report.ts";
 import type { Writer } from "../record/writer.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
+import { outcomeOf, type PendingOutcome } from "../rules/outcome-event.ts";
 import { type Plan, plan } from "../rules/plan.ts";
 import { conclude, progressOf, putOff } from "../rules/transition.ts";
 
@@ -25,12 +27,21 @@ export interface Owed {
   route: Route;
 }
 
+/** Who hears of a row's end. */
+export interface Listeners {
+  /** Where outcome events go. With none, there are no events. */
+  eventChannels: EventDestination[];
+  onSettled(row: ClaimedRow, transition: Transition): void;
+  /** An event will be due once the next call has been made. */
+  onEvent(): void;
+}
+
 /** The rows that a run has claimed and not yet settled. It turns rows into sends, and their ends into write-backs. */
 export class ClaimedRows {
   readonly #run: Run;
   readonly #writer: Writer;
   readonly #report: Report;
-  readonly #onSettled: (row: ClaimedRow, transition: Transition) => void;
+  readonly #listeners: Listeners;
   readonly #rows = new Set<ClaimedRow>();
   /** The rows that it has put in a line: by id, the revision at which each was claimed. */
   readonly #parked = new Map<string, number>();
@@ -38,11 +49,11 @@ export class ClaimedRows {
   #putOff = 0;
   #bytes = 0;
 
-  constructor(run: Run, writer: Writer, report: Report, onSettled: (row: ClaimedRow, transition: Transition) => void) {
+  constructor(run: Run, writer: Writer, report: Report, listeners: Listeners) {
     this.#run = run;
     this.#writer = writer;
     this.#report = report;
-    this.#onSettled = onSettled;
+    this.#listeners = listeners;
   }
 
   get isFull(): boolean {
@@ -65,7 +76,8 @@ export class ClaimedRows {
   take(row: ClaimedRow): void {
     this.#rows.add(row);
     this.#bytes += row.bytes;
-    if (!this.#parked.has(row.id)) this.#report.claimed();
+    // Events do not count, or they would halve what TICK_LIMIT allows.
+    if (!this.#parked.has(row.id) && row.event === null) this.#report.claimed();
   }
 
   /** Gives the sends that a row needs. One that needs none is settled here. */
@@ -119,15 +131,23 @@ export class ClaimedRows {
     this.#rows.delete(row);
     this.#bytes -= row.bytes;
     if (transition?.state?.waiting_on) this.#parked.set(row.id, row.revision);
-    if (transition) this.#onSettled(row, transition);
+    if (transition) this.#listeners.onSettled(row, transition);
     if (occurrence && !transition?.state?.occurrence_at) this.#report.advanced(occurrence);
 
     const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
     const cause = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
     const progress = occurrence && progressOf(occurrence);
-    this.#writer.settle({ row, transition, progress, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
+    const outcome = transition && this.#outcomeOf(row, transition, destinations, occurrence);
+    if (outcome) this.#listeners.onEvent();
+    this.#writer.settle({ row, transition, progress, outcome, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
       if (dead) this.#report.deadLettered(subjectOf(row, cause), dead);
     });
+  }
+
+  #outcomeOf(...ending: Parameters<typeof outcomeOf>): PendingOutcome | undefined {
+    const channels = this.#listeners.eventChannels;
+    const outcome = channels.length > 0 ? outcomeOf(...ending) : undefined;
+    return outcome && { ...outcome, channels, at: this.#run.clock.now() };
   }
 
   /** Undefined if the row has been put off, because recurrence rules have had all the CPU time that they may. */

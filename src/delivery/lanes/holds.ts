@@ -30,6 +30,14 @@ export const NEW_LANE: LaneState = {
   succeeded_at: 0,
 };
 
+/**
+ * How a lane remembers a destination: by the start of its id. That is enough to go on from, and too little to stand for an
+ * address once its user has been erased.
+ */
+export function probeMark(destinationId: string): string {
+  return destinationId.slice(0, 4);
+}
+
 export function isHeld(state: LaneState): boolean {
   return state.held_since !== null;
 }

@@ -62,7 +62,7 @@ export class Lane {
 
   /** This run cannot send on it, or if `probe` is given, cannot send that. */
   isClosed(now: number, probe?: Probe): boolean {
-    if (this.worker === "another run") return true;
+    if (this.worker === "another run" || this.started >= (this.spec.mostPerRun ?? Infinity)) return true;
     if (this.isPaused(now)) return !(probe?.of === "pause" && this.takesOtherDestinations(now));
     return isFailing(this.state) && probe?.of !== "failure";
   }

@@ -5,6 +5,7 @@ import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
+import type { Destination } from "../rules/destinations.ts";
 import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
 import type { Tally } from "./tally.ts";
 import type { Writer } from "./writer.ts";
@@ -75,11 +76,17 @@ export class Report {
     this.#run.log.write("delivery.deduplicated", fieldsOf(subject));
   }
 
-  /** An occurrence that is not sent, by rule. */
-  skipped(row: ClaimedRow, reason: string, detail?: string): void {
+  /** An occurrence that is not sent, by rule: to anybody, or to one destination. */
+  skipped(row: ClaimedRow, reason: string, detail?: string, destination?: Destination): void {
     const { clock, log } = this.#run;
     const stamp = { attempt: row.claim_token, attempted_at: clock.now() };
-    this.#writer.record({ ...subjectOf(row), ...stamp, outcome: "skipped", error_code: reason, error: detail });
+    this.#writer.record({
+      ...subjectOf(row, destination),
+      ...stamp,
+      outcome: "skipped",
+      error_code: reason,
+      error: detail,
+    });
     log.write("occurrence.skipped", {
       notification_id: notificationId(row),
       occurrence_at: toIso(row.occurrence_at),

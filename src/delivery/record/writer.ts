@@ -4,15 +4,20 @@ import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { SECOND } from "../../schedule/time.ts";
 import { type DeliveryRecord, insertRecords } from "../../store/queue/delivery-records.ts";
+import { insertOutcomeEvents } from "../../store/queue/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
 import type { Lanes } from "../lanes/lanes.ts";
+import { type PendingOutcome, toEventRow } from "../rules/outcome-event.ts";
 
 /** On the Free plan every D1 call costs a send. */
 const PACE = {
   paid: { flushEveryMs: 500, trustedForMs: 2 * SECOND },
   free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
 };
+
+/** `outcome` is stored as an event if the transition is applied, and in the same transaction. */
+type Settled = Settlement & { outcome?: PendingOutcome };
 
 interface Request {
   operation: Operation<unknown>;
@@ -28,18 +33,20 @@ export class Writer {
   readonly #run: Run;
   readonly #lease: Lease;
   readonly #lanes: Lanes;
+  readonly #withEveryCall: () => Operation<unknown>;
   #records: DeliveryRecord[] = [];
   #closings: Closing[] = [];
-  #settlements: (Settlement & { onApplied?(): void })[] = [];
+  #settlements: (Settled & { onApplied?(): void })[] = [];
   #requests: Request[] = [];
   #busy = false;
   #startedAt = -Infinity;
   #answeredAt = -Infinity;
 
-  constructor(run: Run, lease: Lease, lanes: Lanes) {
+  constructor(run: Run, lease: Lease, lanes: Lanes, withEveryCall: () => Operation<unknown>) {
     this.#run = run;
     this.#lease = lease;
     this.#lanes = lanes;
+    this.#withEveryCall = withEveryCall;
   }
 
   get busy(): boolean {
@@ -73,7 +80,7 @@ export class Writer {
     this.#closings.push(closing);
   }
 
-  settle(settlement: Settlement, onApplied?: () => void): void {
+  settle(settlement: Settled, onApplied?: () => void): void {
     this.#settlements.push({ ...settlement, onApplied });
   }
 
@@ -106,13 +113,15 @@ export class Writer {
     const { db, clock } = this.#run;
     const [records, closings, settlements] = [[...this.#records], [...this.#closings], [...this.#settlements]];
     this.#startedAt = clock.now();
-    const [held, , , , edited, results] = await db.run(
+    const events = await Promise.all(
+      settlements.flatMap(({ row, outcome }) => (outcome ? toEventRow(row, outcome) : [])),
+    );
+    const [held, , edited, , results] = await db.run(
       together(
         confirmLease(this.#lease),
-        insertRecords(records),
-        closeRequests(closings),
-        this.#lanes.save(),
+        together(insertRecords(records), closeRequests(closings), this.#lanes.save(), insertOutcomeEvents(events)),
         writeBack(settlements, clock.now()),
+        this.#withEveryCall(),
         requested,
       ),
     );

@@ -43,7 +43,7 @@ export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
     occurrence_at: row.occurrence_at,
     untimed: row.untimed === 1,
     tag: row.tag,
-    user_id: row.user_id,
+    user_id: row.user_id ?? row.event_user_id,
     destination_id: destination?.id ?? "",
     delivery_key: destination?.key,
     channel: destination?.type,

@@ -1,10 +1,13 @@
-// Gives each send of a batch its content.
+// Gives each send of a batch its recipients and its content.
 
 import type { Message } from "../../channels/channel.ts";
 import { failed } from "../../channels/outcome.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import { notificationId } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
+import type { SuppressionRow } from "../../store/suppressions.ts";
 import type { Send } from "../lanes/send-queue.ts";
+import { type Remainder, withoutSuppressed } from "../rules/suppression.ts";
 import type { Prepared, Preparer } from "./prepare.ts";
 import type { End, SendResult } from "./result.ts";
 
@@ -14,32 +17,51 @@ import type { End, SendResult } from "./result.ts";
  */
 const CALLS_PER_PREPARE = 8;
 
-export interface Addressed {
-  send: Send;
+/** A send that has a recipient left. */
+export type Wanted = { send: Send } & Remainder;
+
+export interface Addressed extends Wanted {
   message: Message<unknown>;
 }
 
+/** `found` has each send's suppressions. `result` has the ends of the sends that have nobody left. */
+export function leaveOutSuppressed(sends: Send[], found: SuppressionRow[][], now: number) {
+  const all = sends.map(
+    (send, index): Wanted => ({
+      send,
+      ...withoutSuppressed(send.route, send.occurrence.row.topic, found[index] ?? [], now),
+    }),
+  );
+  const ends = all.flatMap(({ send, entry, note }): End | [] =>
+    entry === undefined ? { send, kind: "suppressed", note } : [],
+  );
+  return { wanted: all.filter(({ entry }) => entry !== undefined), result: { ends } satisfies SendResult };
+}
+
 /** `result` has the ends of the sends that were given no message. */
-export async function address(sends: Send[], preparer: Preparer, { budget, clock }: Run) {
+export async function address(sends: Wanted[], preparer: Preparer, { budget, clock }: Run) {
   const rest = [...sends];
-  const prepared: [Send, Prepared][] = [];
+  const prepared: [Wanted, Prepared][] = [];
   do {
     const atOnce = preparer.callsHook ? Math.max(1, Math.floor(budget.spareCalls / CALLS_PER_PREPARE)) : rest.length;
     const group = rest.splice(0, atOnce);
-    const answers = await Promise.all(group.map(({ occurrence }) => preparer.contentOf(occurrence)));
-    prepared.push(...group.map((send, index): [Send, Prepared] => [send, answers[index] as Prepared]));
+    const answers = await Promise.all(group.map(({ send }) => preparer.contentOf(send.occurrence)));
+    prepared.push(...group.map((one, index): [Wanted, Prepared] => [one, answers[index] as Prepared]));
     if (answers.some(({ kind }) => kind === "failed")) break;
   } while (rest.length > 0 && budget.spareCalls >= CALLS_PER_PREPARE && budget.remainingMs > 0);
 
-  const outcomes = prepared.map(([send, answer]) => toMessage(send, answer, clock.now()));
+  const outcomes = await Promise.all(prepared.map(([one, answer]) => toMessage(one, answer, clock.now())));
   const result: SendResult = {
-    ends: [...outcomes.filter((one) => "kind" in one), ...rest.map((send): End => ({ send, kind: "again" }))],
-    unchanged: prepared.flatMap(([send, answer]) => (answer.kind === "content" && answer.asIs ? send.occurrence : [])),
+    ends: [...outcomes.filter((one) => "kind" in one), ...rest.map(({ send }): End => ({ send, kind: "again" }))],
+    unchanged: prepared.flatMap(([{ send }, answer]) =>
+      answer.kind === "content" && answer.asIs ? send.occurrence : [],
+    ),
   };
   return { addressed: outcomes.filter((one) => "message" in one), result };
 }
 
-function toMessage(send: Send, prepared: Prepared, now: number): Addressed | End {
+async function toMessage(wanted: Wanted, prepared: Prepared, now: number): Promise<Addressed | End> {
+  const { send, entry } = wanted;
   const { occurrence, destination, route } = send;
   if (prepared.kind === "skip") return { send, kind: "skipped", reason: prepared.reason };
   if (prepared.kind === "withdrawn") return { send, kind: "withdrawn", code: prepared.code };
@@ -49,5 +71,15 @@ function toMessage(send: Send, prepared: Prepared, now: number): Addressed | End
   if (now > occurrence.expiresAt) return { send, kind: "withdrawn", code: "withdrawn" };
   const { row } = occurrence;
   const identity = { key: destination.key, notificationId: notificationId(row), occurrenceAt: row.occurrence_at };
-  return { send, message: { ...identity, ...prepared.content, destination: route.entry } };
+  const draft = {
+    ...identity,
+    ...prepared.content,
+    topic: row.topic,
+    destination: entry,
+    destinationId: destination.id,
+  };
+  const message = (await route.channel.complete?.(draft, route.entry)) ?? draft;
+  if (message instanceof InvalidInput)
+    return { send, kind: "unsent", outcome: failed("permanent", "invalid", message.message) };
+  return { ...wanted, message };
 }

@@ -3,6 +3,7 @@
 import type { Journal } from "../../channels/channel.ts";
 import type { Deferred, Outcome } from "../../channels/outcome.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
+import { probeMark } from "../lanes/holds.ts";
 import type { Answer } from "../lanes/learn.ts";
 import type { Batch, Send } from "../lanes/send-queue.ts";
 import type { Stamp } from "../record/report.ts";
@@ -53,7 +54,7 @@ export function resultOfMissingCredential(sends: Batch, outcome: Deferred, stamp
 function answerOf(sends: Batch, outcome: Outcome, { duration_ms = 0 }: Stamp): Answer {
   const [{ destination, probe }] = sends;
   const failedAt = sends.map(({ occurrence }) => occurrence.row.failed_at);
-  return { outcome, durationMs: duration_ms, destination: destination.id, probe, failedAt };
+  return { outcome, durationMs: duration_ms, destination: probeMark(destination.id), probe, failedAt };
 }
 
 /** A request stays in the journal for as long as any attempt at it may have been accepted unknown to us. */

@@ -62,6 +62,7 @@ export class Preparer {
 
   async #prepare(row: ClaimedRow): Promise<Prepared> {
     const original = { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
+    if (row.event !== null) return { kind: "content", content: { ...original, json: row.event } };
     const withChanges = (changes: string): Content => ({ ...original, ...JSON.parse(changes) });
     if (row.prepared !== null || !this.#hook) return { kind: "content", content: withChanges(row.prepared ?? "{}") };
 

@@ -94,6 +94,6 @@ function again({ send }: Addressed): End {
   return { send, kind: "again" };
 }
 
-function memberOf({ send }: Addressed): Subject {
-  return subjectOf(send.occurrence.row, send.destination);
+function memberOf({ send, note }: Addressed): Subject {
+  return { ...subjectOf(send.occurrence.row, send.destination), error: note };
 }

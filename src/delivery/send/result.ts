@@ -9,9 +9,11 @@ import type { Occurrence } from "../rules/occurrence.ts";
 /** What became of one send. */
 export type End = { send: Send } & (
   | { kind: "answered"; outcome: Outcome }
-  /** `prepare` failed, so no request carried it. */
+  /** `prepare` failed, or its message is invalid, so no request carried it. */
   | { kind: "unsent"; outcome: Failed }
   | { kind: "skipped"; reason: string | undefined }
+  /** All of its recipients are suppressed. */
+  | { kind: "suppressed"; note: string | undefined }
   /** It turned out to have a marker. */
   | { kind: "delivered_before" }
   /** Its row has been edited or has expired, or the run cannot afford it. */

@@ -11,11 +11,12 @@ import { type Run, randomId } from "../../runtime/run.ts";
 import type { Batch, Send } from "../lanes/send-queue.ts";
 import { fieldsOf } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
-import { address } from "./address.ts";
+import { address, leaveOutSuppressed } from "./address.ts";
 import { resultOfAnswer, resultOfMissingCredential } from "./answer.ts";
 import type { Preparer } from "./prepare.ts";
 import { buildRequest, type Request } from "./request.ts";
 import { combine, type SendResult } from "./result.ts";
+import type { Suppressions } from "./suppressions.ts";
 
 /** How a send reaches the world. */
 export interface Outlet {
@@ -23,18 +24,27 @@ export interface Outlet {
   lease: Pick<Lease, "lasts">;
   call: Call;
   preparer: Preparer;
+  suppressions: Suppressions;
 }
 
 /** `awaitTurn` resolves when the lane's pace lets the request leave. */
 export async function send(batch: Batch, outlet: Outlet, awaitTurn: () => Promise<void>): Promise<SendResult> {
-  const { run, call, preparer } = outlet;
+  const { run, call, preparer, suppressions } = outlet;
   const attempt = randomId();
+  const { wanted, result: suppressed } = leaveOutSuppressed(batch, await suppressions.of(batch, call), run.clock.now());
+  if (wanted.length === 0) return suppressed;
+
   const credential = await findCredential(batch[0], run);
   if (typeof credential !== "string") {
-    return resultOfMissingCredential(batch, credential, { attempt, attempted_at: run.clock.now() });
+    const sends = wanted.map((one) => one.send) as Batch;
+    return combine(
+      suppressed,
+      resultOfMissingCredential(sends, credential, { attempt, attempted_at: run.clock.now() }),
+    );
   }
 
-  const { addressed, result: unaddressed } = await address(batch, preparer, run);
+  const { addressed, result } = await address(wanted, preparer, run);
+  const unaddressed = combine(suppressed, result);
   const [first, ...rest] = addressed;
   if (!first) return unaddressed;
   const { request, result: leftOut } = await buildRequest([first, ...rest], attempt, run, call);

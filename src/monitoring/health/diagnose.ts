@@ -24,6 +24,8 @@ const OPTIONAL: Record<string, string> = {
   RESEND_API_KEY: "needed to send e-mail",
   EMAIL_FROM: "needed for e-mail that names no sender",
   WEBHOOK_SECRET: "needed to sign webhooks",
+  RESEND_WEBHOOK_SECRET: "bounces and complaints are not heard of",
+  UNSUBSCRIBE_SECRET: "e-mail carries no unsubscribe link",
   HEARTBEAT_URL: "nobody is told if ticks stop",
   ALERT_CHANNELS: "nobody is told of dead letters or holds",
 };
@@ -39,10 +41,32 @@ export async function diagnose(env: Env, options: TickOptions, now: number): Pro
     await check("settings", () => settingsValid(env, options, now)),
     await check("cron", () => cronFires(env, health)),
     await check("credentials", () => credentialsAccepted(env, health)),
+    checkUnsubscribing(env),
+    checkOutcomeEvents(env, options),
     ...[...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])].map((name) =>
       checkVariable(env, name),
     ),
   ];
+}
+
+function checkUnsubscribing(env: Env): Check {
+  const [name, url] = ["unsubscribing", readText(env, "PUBLIC_URL")];
+  if (!readText(env, "UNSUBSCRIBE_SECRET"))
+    return { name, result: "unset", detail: "needs PUBLIC_URL and UNSUBSCRIBE_SECRET" };
+  if (!url) return { name, result: "failed", detail: "UNSUBSCRIBE_SECRET is set, but PUBLIC_URL is not" };
+  if (!/^https:/i.test(url))
+    return { name, result: "warning", detail: "mail providers follow only a PUBLIC_URL with https://" };
+  return { name, result: "ok", detail: `links lead to ${url}` };
+}
+
+function checkOutcomeEvents(env: Env, { onOutcome }: TickOptions): Check {
+  const [name, url] = ["outcome events", readText(env, "OUTCOME_WEBHOOK_URL")];
+  if (url && !readText(env, "WEBHOOK_SECRET"))
+    return { name, result: "failed", detail: "OUTCOME_WEBHOOK_URL needs WEBHOOK_SECRET" };
+  const receivers = [onOutcome && "onOutcome", url && "OUTCOME_WEBHOOK_URL"].filter(Boolean).join(" and ");
+  return receivers
+    ? { name, result: "ok", detail: `go to ${receivers}` }
+    : { name, result: "unset", detail: "need onOutcome or OUTCOME_WEBHOOK_URL" };
 }
 
 /** A named secret is its kind, an underscore and the name. */
@@ -56,7 +80,7 @@ function checkVariable(env: Env, name: string): Check {
   const problem = kind && findCredentialProblem(kind, value);
   // In a shared Worker, a variable may only look like a named secret.
   if (problem) return { name, result: name === kind ? "failed" : "warning", detail: problem };
-  const weakness = kind === "WEBHOOK_SECRET" && findWeakness(value);
+  const weakness = (kind === "WEBHOOK_SECRET" || kind === "UNSUBSCRIBE_SECRET") && findWeakness(value);
   return weakness ? { name, result: "warning", detail: weakness } : { name, result: "ok", detail: "set" };
 }
 

@@ -29,6 +29,10 @@ const HAND_WRITTEN = [
   "lane_deleted",
   "hold_inserted",
   "hold_updated",
+  "topic_inserted",
+  "topic_edited",
+  "suppression_inserted",
+  "suppression_edited",
 ].map((name) => `duebell_${name}`);
 
 /**

@@ -66,8 +66,7 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
         SELECT outcome, error_code, attempted_at, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${RECORDS_SEARCHED})
       WHERE outcome IN ('delivered', 'failed') AND tag IS NOT ${ALERTS} LIMIT ${LATEST_SENDS}`),
     query<Hold>(
-      sql`SELECT lane, error_code, held_since FROM duebell_lanes WHERE held_since IS NOT NULL
-          ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
+      sql`SELECT lane, error_code, held_since FROM held_destinations ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
     ),
     query<JobRecord>(sql`SELECT name, due_at, last_started_at, last_completed_at, last_success_at, outcome, detail
       FROM duebell_jobs WHERE name IN ${listOf(jobNames)} OR name GLOB 'duebell.*' ORDER BY name`),

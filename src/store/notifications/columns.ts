@@ -18,6 +18,7 @@ export const OWNER_COLUMNS = [
   "backoff",
   "tag",
   "user_id",
+  "topic",
   "paused",
 ] as const;
 

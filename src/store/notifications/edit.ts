@@ -29,15 +29,23 @@ export function setPaused(selection: Selection, paused: boolean): Operation<numb
 
 /** Deleting a notification writes a record, so records are deleted again afterwards. Those are not counted. */
 export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
-  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE ${hasKey("user_id", userId)}`;
+  const isTheirs = hasKey("user_id", userId);
+  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE ${isTheirs}`;
   const erased = together(
+    // A Slack lane is named after its conversation, which for a direct message is the user's address.
+    write(sql`DELETE FROM duebell_lanes WHERE lane GLOB 'slack[:#]*' AND substr(lane, instr(lane, ':') + 1) IN (
+      SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack')`),
     counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
-    write(deleteRecords),
-    write(sql`DELETE FROM duebell_open_requests
-      WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE ${hasKey("value ->> 'user_id'", userId)})`),
+    write(
+      sql`UPDATE notifications SET user_id = event_user_id WHERE ${hasKey("event_user_id", userId)}`,
+      sql`DELETE FROM notifications WHERE ${isTheirs}`,
+      deleteRecords,
+      sql`DELETE FROM duebell_open_requests
+        WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE ${hasKey("value ->> 'user_id'", userId)})`,
+    ),
   );
-  return mapResult(erased, ([delivery_records, notifications]) => ({ notifications, delivery_records }));
+  return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));
 }
 
 /** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */

@@ -8,7 +8,7 @@ export const UNCLAIMED = sql`(claim_token IS NULL OR claimed_by NOT IN ${LIVE_RU
 
 /** How much text a row holds. */
 export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
-  + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0)`;
+  + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0) + coalesce(octet_length(event), 0)`;
 
 export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
 

@@ -9,35 +9,38 @@ export type DeliveryRecord = typeof deliveries.$inferInsert & { row_id: string }
 /** Who and what a record is about: all that is known before the send. */
 export type Subject = Omit<DeliveryRecord, "attempt" | "outcome" | "attempted_at">;
 
-const FACTS = [
+const COLUMNS = [
   "notification_id",
   "occurrence_at",
   "destination_id",
   "attempt",
   "untimed",
+  "tag",
+  "user_id",
   "delivery_key",
   "channel",
+  "destination",
   "outcome",
   "error_code",
+  "error",
   "provider_id",
   "duration_ms",
   "attempted_at",
 ];
-const PERSONAL = ["tag", "user_id", "destination", "error"];
 
-/**
- * Records are facts, so no fence applies: even a run that has lost its claim must leave its markers. If the row is
- * gone, its user may have been erased, and the record leaves out whatever could name them.
- */
+/** A row that is cancelled or finished leaves a record with its user's id. Only erasure leaves neither row nor record. */
+const NOT_ERASED = sql`(item.value ->> 'user_id' IS NULL
+  OR EXISTS (SELECT 1 FROM notifications WHERE id = item.value ->> 'row_id')
+  OR EXISTS (SELECT 1 FROM duebell_deliveries
+    WHERE notification_id = item.value ->> 'notification_id' AND +user_id = item.value ->> 'user_id'))`;
+
+/** Records are facts, so no fence applies: even a run that has lost its claim must leave its markers. */
 export function insertRecords(records: DeliveryRecord[]): Operation {
-  const personal = PERSONAL.map((column) => sql`iif(notifications.id IS NULL, NULL, ${itemFields([column])})`);
   return write(
     ...forEachItem(
       records,
-      (item) => sql`INSERT INTO duebell_deliveries (${columnList(FACTS)}, ${columnList(PERSONAL)})
-        SELECT ${itemFields(FACTS)}, ${sql.join(personal, sql`, `)}
-        FROM ${item} LEFT JOIN notifications ON notifications.id = item.value ->> 'row_id'
-        WHERE true ON CONFLICT DO NOTHING`,
+      (item) => sql`INSERT INTO duebell_deliveries (${columnList(COLUMNS)})
+        SELECT ${itemFields(COLUMNS)} FROM ${item} WHERE ${NOT_ERASED} ON CONFLICT DO NOTHING`,
     ),
   );
 }

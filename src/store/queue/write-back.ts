@@ -33,6 +33,7 @@ const INHERITED = columnList([
   "backoff",
   "tag",
   "user_id",
+  "topic",
 ]);
 const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "waiting_on", "waiting_for"];
 const STATE = columnList(STATE_COLUMNS);

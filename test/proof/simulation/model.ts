@@ -75,7 +75,7 @@ export class Model {
     for (const { outcome, notification_id, occurrence_at, channel } of snapshot.records) {
       const isTrue = (debt) =>
         debt.occurrence === occurrence_at && debt.accepted.some((earlier) => earlier.channel === channel);
-      if (outcome === "delivered" && !this.debts(notification_id).some(isTrue)) {
+      if (outcome === "delivered" && channel !== "duebell.outcomes" && !this.debts(notification_id).some(isTrue)) {
         this.violations.push(`${notification_id} is recorded as delivered by ${channel}, which never accepted it`);
       }
     }

@@ -2,6 +2,7 @@
 
 import { currentInvocation } from "../../support/virtual-time.ts";
 import { createWorld, MINUTE, SECOND, T0 } from "../../support/world.ts";
+import { checkEvents } from "./events.ts";
 import { GONE, INCOMING_PATH, REJECTED } from "./history.ts";
 import { addressOf, Model } from "./model.ts";
 import { connectionLost, createNetwork } from "./network.ts";
@@ -12,10 +13,12 @@ const MAX_TICKS_TO_DRAIN = 60;
 const UNREACHABLE = [GONE, REJECTED].map(addressOf);
 
 /** Gives the promises that were broken, the states that were reached, and each invocation's `calls`. */
-export async function play({ settings = {}, historyScope = true, rows, rounds, fates = [] }) {
+export async function play({ settings = {}, historyScope = true, rows, rounds, fates = [], tellsOutcomes = false }) {
+  const events = [];
+  const onOutcome = tellsOutcomes ? (event) => void events.push(event) : undefined;
   const world = await createWorld({
     settings: { SLACK_WEBHOOK_OPS: `https://hooks.slack.com${INCOMING_PATH}`, ...settings },
-    options: rows.some(({ everyMinutes }) => everyMinutes) ? { prepare: stampOccurrence } : {},
+    options: { onOutcome, prepare: rows.some(({ everyMinutes }) => everyMinutes) ? stampOccurrence : undefined },
   });
   const { time } = world;
   const reached = new Set();
@@ -131,18 +134,22 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
   // With the providers well again, a replay must pay every debt that can be paid.
   const payable = () =>
     model.debts().filter((debt) => model.standing(debt, snapshot) === "dead" && !UNREACHABLE.includes(debt.address));
-  if (payable().length > 0 || snapshot.deadLetters.some(({ error_code }) => error_code === "crashed")) {
+  if (
+    payable().length > 0 ||
+    snapshot.deadLetters.some(({ error_code, tag }) => error_code === "crashed" || tag === "duebell.outcomes")
+  ) {
     await owner.act({ act: "replay" });
     snapshot = await drain();
     // A series that was itself a dead letter can only now get to its later occurrences, and find them expired.
     if (payable().length > 0) snapshot = await owner.act({ act: "replay" }).then(drain);
   }
   for (const { id, address } of payable()) model.violations.push(`a replay did not get ${id} to ${address}`);
+  if (tellsOutcomes) model.violations.push(...checkEvents(events, model, snapshot, count));
 
   for (const { event, reason } of world.logs) {
     if (event === "tick.skipped") count(`tick skipped: ${reason}`);
     if (/^(destination\.|occurrence|delivery\.dedup)/.test(event)) count(event);
   }
   if (invocations.some(({ outlivedLease }) => outlivedLease)) count("zombie");
-  return { violations: [...new Set(model.violations)], reached, invocations, world };
+  return { violations: [...new Set(model.violations)], reached, invocations, world, events };
 }

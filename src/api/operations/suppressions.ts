@@ -1,0 +1,81 @@
+import { Hono } from "hono";
+import * as z from "zod/mini";
+import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
+import { key } from "../../client/schemas.ts";
+import { asStoredAddress, newSuppression, suppressionKey } from "../../client/suppression.ts";
+import type { DeliveryOptions } from "../../delivery/options.ts";
+import { parseInput } from "../../notification/parse-input.ts";
+import { Database } from "../../runtime/database.ts";
+import { requireDatabase } from "../../runtime/run.ts";
+import type { Env } from "../../runtime/settings.ts";
+import { listSuppressions } from "../../store/suppressions.ts";
+import { requireToken } from "../auth.ts";
+import { readBody } from "../body.ts";
+import type { RouteDescription } from "../openapi.ts";
+import { readQuery } from "../query.ts";
+import { workerClient } from "../worker-client.ts";
+import { isoTime, withIsoTimes } from "./json.ts";
+import { pageQuery, readCursor, toPage } from "./paging.ts";
+
+const PATH = "/v1/suppressions";
+const listQuery = z.strictObject({ address: z.optional(key), ...pageQuery });
+const position = z.tuple([z.string(), z.string(), z.string()]);
+
+export function suppressionRoutes(options: DeliveryOptions) {
+  return new Hono<{ Bindings: Env }>()
+    .get(PATH, requireToken, async (c) => {
+      const { address, limit, cursor } = parseInput(listQuery, readQuery(c), "query");
+      const listing = listSuppressions(address && asStoredAddress(address), limit + 1, readCursor(cursor, position));
+      const rows = await new Database(requireDatabase(c.env)).run(listing);
+      const { items, next_cursor } = toPage(rows, limit, (row) => [row.address, row.channel, row.topic]);
+      return c.json({ suppressions: items.map(withIsoTimes), next_cursor });
+    })
+    .post(PATH, requireToken, async (c) =>
+      c.json(await workerClient(c.env, c.executionCtx, options).suppress(await readBody(c, newSuppression))),
+    )
+    .delete(PATH, requireToken, async (c) => {
+      const which = parseInput(suppressionKey, readQuery(c), "query");
+      return c.json({ deleted: Number(await workerClient(c.env, c.executionCtx, options).unsuppress(which)) });
+    });
+}
+
+const suppression = z.object({
+  channel: z.string(),
+  address: z.string(),
+  topic: z.string(),
+  reason: z.enum(SUPPRESSION_REASONS),
+  created_at: isoTime,
+  expires_at: z.nullable(isoTime),
+});
+
+export const suppressionDescriptions: RouteDescription[] = [
+  {
+    method: "get",
+    path: PATH,
+    operationId: "listSuppressions",
+    summary: "List suppressions, in the order of their addresses",
+    query: listQuery,
+    responses: {
+      200: {
+        description: "A page",
+        schema: z.object({ suppressions: z.array(suppression), next_cursor: z.nullable(z.string()) }),
+      },
+    },
+  },
+  {
+    method: "post",
+    path: PATH,
+    operationId: "suppress",
+    summary: "Stop sends to a recipient, for everything or for one topic",
+    body: newSuppression,
+    responses: { 200: { description: "The suppression, whether it is new or was updated", schema: suppression } },
+  },
+  {
+    method: "delete",
+    path: PATH,
+    operationId: "unsuppress",
+    summary: "Lift the suppression with this address, channel and topic",
+    query: suppressionKey,
+    responses: { 200: { description: "1 if there was one, or else 0", schema: z.object({ deleted: z.int() }) } },
+  },
+];

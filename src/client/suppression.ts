@@ -1,0 +1,88 @@
+import * as z from "zod/mini";
+import { SUPPRESSION_REASONS } from "../../drizzle/suppressions.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
+import { readMailbox } from "../notification/mailbox.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { parseInstant } from "../schedule/instant.ts";
+import type { Suppressed, SuppressionRow } from "../store/suppressions.ts";
+import { type Time, toDate } from "./notification.ts";
+import { choice, key, time } from "./schemas.ts";
+
+/** Which suppression is meant. */
+export interface SuppressionKey {
+  /** One recipient: an e-mail address, a Slack channel's id, a webhook's URL, or your own channel's address. */
+  address: string;
+  /** `email` if left out. */
+  channel?: string;
+  /** Only notifications with this `topic`. Left out, everything. */
+  topic?: string | null;
+}
+
+export interface NewSuppression extends SuppressionKey {
+  /** `manual` if left out. */
+  reason?: SuppressionRow["reason"];
+  /** For good, if left out. */
+  expires_at?: Time | null;
+}
+
+export interface Suppression extends Omit<SuppressionRow, "created_at" | "expires_at"> {
+  created_at: Date;
+  expires_at: Date | null;
+}
+
+export const suppressionKey = z.strictObject({
+  address: key.check(z.maxLength(2048)),
+  channel: z.optional(key),
+  topic: z.nullish(z.string().check(z.trim(), z.maxLength(255))),
+});
+
+export const newSuppression = z.extend(suppressionKey, {
+  reason: z.optional(choice(SUPPRESSION_REASONS)),
+  expires_at: z.nullish(time),
+});
+
+export function toSuppressed(input: unknown, known: KnownChannels): Suppressed {
+  const { address, channel = "email", topic } = parseInput(suppressionKey, input, "suppression");
+  const type = readType(channel, known);
+  return { channel: type, address: readRecipient(type, address), topic: topic ?? "" };
+}
+
+export function toNewSuppression(input: unknown, known: KnownChannels): Omit<SuppressionRow, "created_at"> {
+  const { reason = "manual", expires_at, ...rest } = parseInput(newSuppression, input, "suppression");
+  return {
+    ...toSuppressed(rest, known),
+    reason,
+    expires_at: expires_at == null ? null : parseInstant(expires_at, "expires_at", undefined).instant,
+  };
+}
+
+export function toSuppression(row: SuppressionRow): Suppression {
+  return { ...row, created_at: new Date(row.created_at), expires_at: toDate(row.expires_at) };
+}
+
+/** For a search, where the channel is not known: an e-mail address is cleaned, and anything else only trimmed. */
+export function asStoredAddress(typed: string): string {
+  const mailbox = readMailbox(typed.slice(0, 320));
+  return mailbox instanceof InvalidInput ? typed.trim() : mailbox.address;
+}
+
+function readType(channel: string, known: KnownChannels): string {
+  try {
+    return channelFor({ type: channel }, "channel", known).type;
+  } catch (error) {
+    throw new InvalidInput("channel", InvalidInput.from(error, "channel").problem);
+  }
+}
+
+/** The address as its channel would give it for a row, so that the two match. */
+function readRecipient(type: string, address: string): string {
+  const field = { email: "to", webhook: "url" }[type];
+  const channel = BUILT_IN_CHANNELS.get(type);
+  if (!field || !channel) return address.trim();
+  try {
+    return channel.address(channel.parse({ type, [field]: address }, "address"));
+  } catch (error) {
+    throw new InvalidInput("address", InvalidInput.from(error, "address").problem);
+  }
+}

@@ -1,0 +1,80 @@
+// Which transitions are outcomes, and what their events say.
+
+import { eventKey } from "../../notification/delivery-key.ts";
+import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
+import { isTime } from "../../notification/stored-values.ts";
+import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
+import { toIso } from "../../schedule/time.ts";
+import { ALERTS } from "../../store/monitoring/alerts.ts";
+import { claimOf } from "../../store/queue/claims.ts";
+import type { DestinationFate, OutcomeRow } from "../../store/queue/events.ts";
+import type { Destination } from "./destinations.ts";
+import type { Occurrence } from "./occurrence.ts";
+
+export interface Outcome extends Pick<OutcomeEvent, "type" | "reason" | "error_code"> {
+  fates: DestinationFate[];
+}
+
+export interface PendingOutcome extends Outcome {
+  channels: EventDestination[];
+  at: number;
+}
+
+/** Undefined if the occurrence goes on, or was never taken up. Events and alerts have no outcomes. */
+export function outcomeOf(
+  row: ClaimedRow,
+  { state, leftover }: Transition,
+  destinations: Destination[],
+  occurrence?: Occurrence,
+): Outcome | undefined {
+  if (row.event !== null || row.tag === ALERTS) return undefined;
+  const dead = [state, leftover?.state].find((one) => one?.dead_reason);
+  const hasEnded = occurrence && !leftover && !state?.occurrence_at;
+  if (!dead && !hasEnded) return undefined;
+
+  const unsent = dead
+    ? { outcome: "failed", error_code: dead.error_code }
+    : { outcome: "skipped", error_code: "prepare" };
+  const fates = destinations.map(({ id, type: channel }): DestinationFate => {
+    const status = occurrence?.statuses.get(id);
+    if (occurrence?.reached.has(id)) return { id, channel, outcome: "delivered", error_code: null };
+    const isSettled = status?.kind === "failed" || (status?.kind === "skipped" && status.code);
+    return isSettled
+      ? { id, channel, outcome: status.kind, error_code: status.code ?? null }
+      : { id, channel, ...unsent };
+  });
+  if (dead)
+    return {
+      type: "notification.dead_lettered",
+      reason: dead.dead_reason ?? undefined,
+      error_code: dead.error_code,
+      fates,
+    };
+
+  // A leftover has only the destinations that its series did not reach, but it has the markers of the others.
+  if (row.markers !== "[]" || fates.some(({ outcome }) => outcome === "delivered"))
+    return { type: "notification.delivered", fates };
+  return { type: "notification.skipped", reason: occurrence?.prepared === "skipped" ? "prepare" : "suppressed", fates };
+}
+
+export async function toEventRow(
+  row: ClaimedRow,
+  { fates, channels, at, ...about }: PendingOutcome,
+): Promise<OutcomeRow> {
+  const notification_id = notificationId(row);
+  const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : Math.floor(row.next_fire_at);
+  // A delivered notification that is inserted again ends as delivered again, so that key depends only on what
+  // de-duplication does. Any other outcome can really happen twice, and each time has a claim of its own.
+  const key = await (about.type === "notification.delivered"
+    ? eventKey(notification_id, row.untimed ? 0 : occurrence_at, ...fates.map(({ id }) => id).sort())
+    : eventKey(row.id, row.claim_token));
+  const head = {
+    ...about,
+    key,
+    notification_id,
+    occurrence_at: toIso(occurrence_at),
+    tag: row.tag,
+    user_id: row.user_id,
+  };
+  return { ...claimOf(row), head, occurrence_at, fates, channels, at };
+}

@@ -1,0 +1,46 @@
+// How an e-mail names the send that it is, so that what comes back about it finds its notification without a search.
+
+import { decodeBase64Url, encodeBase64Url } from "hono/utils/encode";
+import { isTime } from "../notification/stored-values.ts";
+
+export interface SendReference {
+  notificationId: string;
+  occurrenceAt: number;
+  destinationId: string;
+}
+
+/** Resend allows letters, digits, `_` and `-` in a tag, and this many of them. A longer reference takes several tags. */
+const TAG_LENGTH = 256;
+
+export function toBase64Url(bytes: Uint8Array): string {
+  return encodeBase64Url(bytes.slice().buffer).replaceAll("=", "");
+}
+
+export function packReference({ notificationId, occurrenceAt, destinationId }: SendReference): unknown[] {
+  return [notificationId, occurrenceAt, destinationId];
+}
+
+export function unpackReference(packed: unknown): SendReference | undefined {
+  const [notificationId, occurrenceAt, destinationId]: unknown[] = Array.isArray(packed) ? packed : [];
+  const isWhole = typeof notificationId === "string" && isTime(occurrenceAt) && typeof destinationId === "string";
+  return isWhole ? { notificationId, occurrenceAt: Number(occurrenceAt), destinationId } : undefined;
+}
+
+export function toTags(reference: SendReference): { name: string; value: string }[] {
+  const text = toBase64Url(new TextEncoder().encode(JSON.stringify(packReference(reference))));
+  return Array.from({ length: Math.ceil(text.length / TAG_LENGTH) }, (_, part) => ({
+    name: `duebell_${part}`,
+    value: text.slice(part * TAG_LENGTH, (part + 1) * TAG_LENGTH),
+  }));
+}
+
+/** Undefined for mail that was not sent by duebell. */
+export function fromTags(tags: Record<string, unknown>): SendReference | undefined {
+  let text = "";
+  for (let part = 0; tags[`duebell_${part}`]; part++) text += tags[`duebell_${part}`];
+  try {
+    return unpackReference(JSON.parse(new TextDecoder().decode(decodeBase64Url(text))));
+  } catch {
+    return undefined;
+  }
+}

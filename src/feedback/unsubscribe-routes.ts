@@ -1,0 +1,70 @@
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { NONCE, secureHeaders } from "hono/secure-headers";
+import type { OutcomeOptions } from "../outcomes/event.ts";
+import { Database } from "../runtime/database.ts";
+import { describeError, Log } from "../runtime/log.ts";
+import { requireDatabase } from "../runtime/run.ts";
+import { type Env, readText } from "../runtime/settings.ts";
+import { recordUnsubscribe } from "../store/feedback.ts";
+import { deleteSuppression } from "../store/suppressions.ts";
+import { announcementOf } from "./announcement.ts";
+import { PAGES, renderPage, type UnsubscribePage } from "./unsubscribe-page.ts";
+import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
+
+type PageContext = Context<{ Bindings: Env }>;
+
+const headers = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    styleSrc: [NONCE],
+    formAction: ["'self'"],
+    frameAncestors: ["'none'"],
+  },
+  strictTransportSecurity: false,
+});
+
+/**
+ * To be mounted at `/unsubscribe`. The token is the only credential. Scanners fetch links, so a GET changes nothing, and
+ * RFC 8058 forbids answering a POST with a redirect.
+ */
+export function unsubscribeRoutes(options: OutcomeOptions) {
+  return new Hono<{ Bindings: Env }>()
+    .onError((error, c) => {
+      new Log().write("request.failed", {
+        method: c.req.method,
+        route: "/unsubscribe/:token",
+        reason: describeError(error),
+      });
+      return show(c, PAGES.failed(), 500);
+    })
+    .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
+    .get("/:token", async (c) => {
+      const subscription = await readSubscription(c);
+      return subscription ? show(c, PAGES.ask(subscription.topic)) : show(c, PAGES.broken(), 404);
+    })
+    .post("/:token", async (c) => {
+      const subscription = await readSubscription(c);
+      if (!subscription) return show(c, PAGES.broken(), 404);
+      const { address, topic } = subscription;
+      const db = new Database(requireDatabase(c.env));
+      if (new URLSearchParams(await c.req.text()).has("undo")) {
+        await db.run(deleteSuppression({ channel: "email", address, topic }, "unsubscribed"));
+        return show(c, PAGES.undone(topic));
+      }
+      const announcement = announcementOf({ type: "email.unsubscribed", address }, c.env, options);
+      await db.run(recordUnsubscribe(subscription, announcement, Date.now()));
+      return show(c, PAGES.done(topic));
+    })
+    .all("*", (c) => show(c, PAGES.broken(), 404));
+}
+
+async function readSubscription(c: PageContext) {
+  const keys = await importTokenKeys(readText(c.env, "UNSUBSCRIBE_SECRET") ?? "");
+  // A link in plain text often takes the end of its sentence with it.
+  return readToken((c.req.param("token") ?? "").replace(/[^\w-]{1,3}$/, ""), keys);
+}
+
+function show(c: PageContext, page: UnsubscribePage, status: 200 | 404 | 413 | 500 = 200) {
+  return c.html(renderPage(page, c.get("secureHeadersNonce")), status, { "cache-control": "no-store" });
+}

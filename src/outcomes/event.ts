@@ -1,0 +1,67 @@
+// An outcome event is a row of `notifications` like any other, so it is sent, retried, held, dead-lettered and replayed
+// by the same rules. Its destinations are the hook and the webhook that were set when it was stored.
+
+import type { Fetch } from "../runtime/budget.ts";
+import { type Env, readText } from "../runtime/settings.ts";
+
+/** The tag of an event's row, and the type of its destinations. */
+export const OUTCOMES = "duebell.outcomes";
+/** Events have low priority, so that notifications win any tie. */
+export const EVENT_RANK = 2;
+
+export interface DestinationOutcome {
+  channel: string;
+  /** `delivered`, `failed` or `skipped`; for an e-mail event, `bounced`, `complained` or `delivered`. */
+  outcome: string;
+  error_code: string | null;
+  provider_id: string | null;
+}
+
+export interface OutcomeEvent {
+  type:
+    | "notification.delivered"
+    | "notification.dead_lettered"
+    | "notification.skipped"
+    | "email.bounced"
+    | "email.complained"
+    | "email.unsubscribed";
+  /** The same on a repeat. */
+  key: string;
+  notification_id: string;
+  /** ISO 8601. */
+  occurrence_at: string;
+  tag: string | null;
+  user_id: string | null;
+  /** The notification's own. Null on an e-mail event if the notification's row has gone. */
+  data: unknown;
+  destinations: DestinationOutcome[];
+  /** Why it is a dead letter, or the rule that skipped it. */
+  reason?: string;
+  /** Of a dead letter, or the type of a bounce. */
+  error_code?: string | null;
+  /** On an e-mail event. Null if Resend named several recipients. */
+  address?: string | null;
+  /** What the recipient unsubscribed from. */
+  topic?: string;
+}
+
+/** Told of each outcome at least once. If it throws, it is called again later. */
+export type OnOutcome<Bindings = Env> = (
+  event: OutcomeEvent,
+  context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
+) => unknown;
+
+export interface OutcomeOptions {
+  onOutcome?: OnOutcome;
+}
+
+export interface EventDestination {
+  type: typeof OUTCOMES;
+  to: "hook" | "webhook";
+}
+
+/** The `channels` of an event's row. With none, events are off. */
+export function eventChannelsOf({ onOutcome }: OutcomeOptions, env: Env): EventDestination[] {
+  const receivers = [onOutcome && ("hook" as const), readText(env, "OUTCOME_WEBHOOK_URL") && ("webhook" as const)];
+  return receivers.flatMap((to) => (to ? { type: OUTCOMES, to } : []));
+}

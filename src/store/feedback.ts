@@ -1,0 +1,113 @@
+// What comes back about an e-mail: Resend's reports, and a recipient's unsubscribing. Each is one transaction that is safe
+// to run twice, since every step is conditional on the last one not having happened yet.
+
+import { type SQL, sql } from "drizzle-orm";
+import type { REPORTS } from "../../drizzle/deliveries.ts";
+import type { SendReference } from "../feedback/reference.ts";
+import type { Subscription } from "../feedback/unsubscribe-token.ts";
+import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
+import { type Operation, write } from "../runtime/database.ts";
+import { toIso } from "../schedule/time.ts";
+import { ALERTS } from "./monitoring/alerts.ts";
+import { insertEvents } from "./queue/events.ts";
+import type { SuppressionRow } from "./suppressions.ts";
+
+export interface Report {
+  reference: SendReference;
+  deliveryKey: string;
+  outcome: (typeof REPORTS)[number];
+  /** Such as the type of a bounce. */
+  code: string | null;
+  message: string | null;
+  providerId: string | null;
+  recipients: string[];
+  /** Whom to suppress for everything, if anybody. */
+  suppress?: Pick<SuppressionRow, "address" | "reason">;
+}
+
+/** An event to store beside the change. */
+export interface Announcement extends Pick<OutcomeEvent, "type" | "key" | "address" | "error_code"> {
+  channels: EventDestination[];
+}
+
+export function recordReport(report: Report, announcement: Announcement | undefined, now: number): Operation {
+  const { reference, deliveryKey, outcome, code, message, providerId, recipients, suppress } = report;
+  const { notificationId, occurrenceAt, destinationId } = reference;
+  const to = recipients.join(", ");
+  const attempt = JSON.stringify([outcome, code, to]);
+  const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${notificationId}
+    AND occurrence_at = ${occurrenceAt} AND destination_id = ${destinationId} AND attempt = ${attempt})`;
+  const destination = { channel: "email", outcome, error_code: code, provider_id: providerId };
+  return write(
+    ...(suppress ? [addSuppression({ ...suppress, topic: "" }, isNew, now)] : []),
+    ...announce(announcement, reference, sql`FROM ${labelsOf(reference)} WHERE ${isNew}`, destination, now),
+    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id,
+        delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
+      SELECT ${notificationId}, ${occurrenceAt}, ${destinationId}, ${attempt}, tag, user_id,
+        ${deliveryKey}, 'email', ${to}, ${outcome}, ${code}, ${message}, ${providerId}, ${now}
+      FROM ${labelsOf(reference)} WHERE true ON CONFLICT DO NOTHING`,
+  );
+}
+
+/** It is announced even if its notification's records have been pruned, but then with no tag or user. */
+export function recordUnsubscribe(
+  { address, topic, reference }: Subscription,
+  announcement: Announcement | undefined,
+  now: number,
+): Operation {
+  const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
+    WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND expires_at IS NULL)`;
+  const destination = { channel: "email", outcome: "delivered", error_code: null, provider_id: null };
+  return write(
+    ...announce(
+      announcement,
+      reference,
+      sql`FROM (SELECT 1) LEFT JOIN ${labelsOf(reference)} WHERE ${isNew}`,
+      destination,
+      now,
+      topic,
+    ),
+    addSuppression({ address, topic, reason: "unsubscribed" }, isNew, now),
+  );
+}
+
+/** One that is there for good keeps its reason. */
+function addSuppression(
+  { address, topic, reason }: Pick<SuppressionRow, "address" | "topic" | "reason">,
+  condition: SQL,
+  now: number,
+): SQL {
+  return sql`INSERT INTO duebell_suppressions (address, topic, reason, created_at)
+    SELECT ${address}, ${topic}, ${reason}, ${now} WHERE ${condition}
+    ON CONFLICT DO UPDATE SET reason = excluded.reason, created_at = excluded.created_at, expires_at = NULL
+    WHERE expires_at IS NOT NULL`;
+}
+
+/**
+ * A table of one row with the notification's `tag`, `user_id` and `data`, or of none if it is unknown here. A report can
+ * come before the send's own record, and then the row is still there.
+ */
+function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
+  const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${`${notificationId}@${toIso(occurrenceAt)}`})`;
+  return sql`(SELECT tag, user_id, (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
+    SELECT tag, user_id FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
+    UNION ALL SELECT tag, user_id ${ofRow} LIMIT 1))`;
+}
+
+function announce(
+  announcement: Announcement | undefined,
+  reference: SendReference,
+  source: SQL,
+  destination: object,
+  now: number,
+  topic?: string,
+): SQL[] {
+  if (!announcement) return [];
+  const { channels, ...about } = announcement;
+  const { notificationId: notification_id, occurrenceAt } = reference;
+  const head = { ...about, topic, notification_id, occurrence_at: toIso(occurrenceAt), destinations: [destination] };
+  return [
+    insertEvents(sql`SELECT json_set(${JSON.stringify(head)}, '$.tag', tag, '$.user_id', user_id, '$.data', json(data)) AS event,
+      ${JSON.stringify(channels)} AS channels, ${now} AS at ${source} AND tag IS NOT ${ALERTS}`),
+  ];
+}

@@ -1,0 +1,48 @@
+import { type SQL, sql } from "drizzle-orm";
+import { type DestinationOutcome, type EventDestination, OUTCOMES, type OutcomeEvent } from "../../outcomes/event.ts";
+import { type Operation, write } from "../../runtime/database.ts";
+import { forEachItem } from "../json-rows.ts";
+import { type Claim, UNTOUCHED } from "./claims.ts";
+
+export interface DestinationFate extends Omit<DestinationOutcome, "provider_id"> {
+  id: string;
+}
+
+/** An event, less the parts that only D1 has. */
+export interface OutcomeRow extends Claim {
+  head: Omit<OutcomeEvent, "data" | "destinations">;
+  occurrence_at: number;
+  fates: DestinationFate[];
+  channels: EventDestination[];
+  at: number;
+}
+
+/**
+ * Inserts a row for each `event` that `source` selects, with its `channels` and its time `at`. The row counts as having
+ * no time, so one whose key has been delivered before is de-duplicated.
+ */
+export function insertEvents(source: SQL): SQL {
+  return sql`INSERT INTO notifications (id, title, event, event_user_id, channels, tag, priority, on_partial, next_fire_at, created_at, updated_at)
+    SELECT event ->> 'key', event ->> 'type', event, event ->> 'user_id', channels, ${OUTCOMES}, 'low', 'retry', at, at - 1, at
+    FROM (${source}) WHERE true ON CONFLICT (id) DO NOTHING`;
+}
+
+/** Must come after the records and before the write-back, whose condition it shares. */
+export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
+  const markers = sql`FROM duebell_deliveries WHERE notification_id = item.value ->> '$.head.notification_id'
+    AND occurrence_at = item.value ->> 'occurrence_at' AND attempt = 'delivered'`;
+  const destinations = sql`SELECT json_group_array(json(destination)) FROM (
+    SELECT json_set(json_remove(fate.value, '$.id'), '$.provider_id',
+      (SELECT provider_id ${markers} AND destination_id = fate.value ->> 'id')) AS destination
+    FROM json_each(item.value, '$.fates') AS fate
+    UNION ALL
+    SELECT json_object('channel', channel, 'outcome', outcome, 'error_code', NULL, 'provider_id', provider_id) ${markers}
+      AND destination_id NOT IN (SELECT value ->> 'id' FROM json_each(item.value, '$.fates')))`;
+  return write(
+    ...forEachItem(rows, (item) =>
+      insertEvents(sql`SELECT json_set(item.value -> 'head', '$.data', json(iif(json_valid(data), data, NULL)),
+          '$.destinations', json((${destinations}))) AS event, item.value -> 'channels' AS channels, item.value ->> 'at' AS at
+        FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED}`),
+    ),
+  );
+}

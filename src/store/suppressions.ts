@@ -1,0 +1,56 @@
+import { sql } from "drizzle-orm";
+import type { suppressions } from "../../drizzle/suppressions.ts";
+import { constant, mapResult, type Operation, query } from "../runtime/database.ts";
+
+export type SuppressionRow = typeof suppressions.$inferSelect;
+
+/** A suppression's key. */
+export type Suppressed = Pick<SuppressionRow, "channel" | "address" | "topic">;
+
+export type SuppressionPosition = [address: string, channel: string, topic: string];
+
+/** Every suppression of these addresses, in any case, for any channel and topic, expired or not. */
+export function findSuppressions(addresses: string[]): Operation<SuppressionRow[]> {
+  if (addresses.length === 0) return constant([]);
+  return query(sql`SELECT found.* FROM json_each(${JSON.stringify(addresses)}) AS wanted
+    CROSS JOIN duebell_suppressions AS found ON found.address = wanted.value`);
+}
+
+/** When the latest suppression was made, which shows whether there is a new one. Null if there are none. */
+export function latestSuppression(): Operation<number | null> {
+  const latest = query<{ at: number | null }>(sql`SELECT max(created_at) AS at FROM duebell_suppressions`);
+  return mapResult(latest, ([row]) => row?.at ?? null);
+}
+
+/** Adds it, or gives the one that is there this reason and expiry. */
+export function saveSuppression(row: Omit<SuppressionRow, "created_at">): Operation<SuppressionRow> {
+  const { channel, address, topic, reason, expires_at } = row;
+  const saved = query<SuppressionRow>(sql`INSERT INTO duebell_suppressions (channel, address, topic, reason, expires_at)
+    VALUES (${channel}, ${address}, ${topic}, ${reason}, ${expires_at})
+    ON CONFLICT DO UPDATE SET reason = excluded.reason, expires_at = excluded.expires_at, created_at = excluded.created_at
+    RETURNING *`);
+  return mapResult(saved, ([stored]) => stored as SuppressionRow);
+}
+
+/** Gives whether there was one. With `reason`, one that has another reason stays. */
+export function deleteSuppression(
+  { channel, address, topic }: Suppressed,
+  reason?: SuppressionRow["reason"],
+): Operation<boolean> {
+  const deleted = query(sql`DELETE FROM duebell_suppressions
+    WHERE address = ${address} AND channel = ${channel} AND topic = ${topic} AND reason = coalesce(${reason ?? null}, reason)
+    RETURNING 1`);
+  return mapResult(deleted, (rows) => rows.length > 0);
+}
+
+/** In the order of their addresses: all of them, or those of one address. */
+export function listSuppressions(
+  address: string | undefined,
+  limit: number,
+  after?: SuppressionPosition,
+): Operation<SuppressionRow[]> {
+  return query(sql`SELECT * FROM duebell_suppressions
+    WHERE ${address === undefined ? sql`true` : sql`address = ${address}`}
+      AND ${after ? sql`(address, channel, topic) > ${after}` : sql`true`}
+    ORDER BY address, channel, topic LIMIT ${limit}`);
+}
