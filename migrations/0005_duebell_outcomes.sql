@@ -30,7 +30,7 @@ BEGIN
   UPDATE notifications SET title = title WHERE id = NEW.id;
 END;
 --> statement-breakpoint
--- These two refuse a suppression that could never match, and take the name and the spaces off an e-mail address.
+-- These two refuse bad values, and tidy the channel and the address. An e-mail address loses its name.
 CREATE TRIGGER duebell_suppression_inserted AFTER INSERT ON duebell_suppressions
 BEGIN
   SELECT RAISE(ABORT, 'duebell_suppressions.address: give one recipient as text. For e-mail that is one address, with its domain in ASCII')
@@ -43,6 +43,10 @@ BEGIN
   UPDATE OR REPLACE duebell_suppressions SET channel = 'email', address = trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160))
   WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic) AND lower(trim(NEW.channel)) = 'email'
     AND (NEW.channel <> 'email' OR NEW.address <> trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)));
+  UPDATE OR REPLACE duebell_suppressions SET address = trim(address),
+    channel = iif(lower(trim(channel)) IN ('slack', 'webhook'), lower(trim(channel)), channel)
+  WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic) AND lower(trim(channel)) <> 'email'
+    AND (address <> trim(address) OR channel NOT IN ('slack', 'webhook') AND lower(trim(channel)) IN ('slack', 'webhook'));
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_suppression_edited AFTER UPDATE ON duebell_suppressions
@@ -57,4 +61,8 @@ BEGIN
   UPDATE OR REPLACE duebell_suppressions SET channel = 'email', address = trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160))
   WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic) AND lower(trim(NEW.channel)) = 'email'
     AND (NEW.channel <> 'email' OR NEW.address <> trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)));
+  UPDATE OR REPLACE duebell_suppressions SET address = trim(address),
+    channel = iif(lower(trim(channel)) IN ('slack', 'webhook'), lower(trim(channel)), channel)
+  WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic) AND lower(trim(channel)) <> 'email'
+    AND (address <> trim(address) OR channel NOT IN ('slack', 'webhook') AND lower(trim(channel)) IN ('slack', 'webhook'));
 END;

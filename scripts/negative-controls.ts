@@ -56,7 +56,11 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "frozen body",
-    mutation: ["src/delivery/send/request.ts", /\.\.\.earlier, repeat/, "...earlier, memo, repeat"],
+    mutation: [
+      "src/delivery/send/request.ts",
+      /\.\.\.earlier, repeat/,
+      "...earlier, memo: first.send.route.channel.journal.memo(all.map((one) => one.message)), repeat",
+    ],
     test: ["unknown-outcomes", "is byte-identical"],
   },
   {

@@ -73,7 +73,7 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
     without(destination: Destination, recipients: string[]): Destination | undefined;
   };
   /** Adds to a message before it is journalled. `whole` is its destination with nobody left out. */
-  complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput>;
+  complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput | Deferred>;
   /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
   lane(destination: Destination): string;
   /** It goes by the name alone, since that is all that a waiting row stores. */

@@ -38,6 +38,11 @@ export const PAGES = {
     body: html`<p>You are no longer unsubscribed from e-mails about <strong>${topic}</strong>.</p>
       <form method="post"><button class="quiet">Unsubscribe</button></form>`,
   }),
+  stillStopped: (topic: string) => ({
+    title: "These e-mails stay stopped",
+    body: html`<p>E-mails about <strong>${topic}</strong> are also stopped for your address for another reason. To get them
+      again, please ask their sender.</p>`,
+  }),
   broken: () => ({
     title: "This link does not work",
     body: html`<p>It may have been cut short when it was copied, or be from a very old e-mail. Nothing has changed.</p>

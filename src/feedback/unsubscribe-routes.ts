@@ -1,13 +1,14 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { NONCE, secureHeaders } from "hono/secure-headers";
+import { applies } from "../notification/suppression.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
-import { Database } from "../runtime/database.ts";
+import { Database, together } from "../runtime/database.ts";
 import { describeError, Log } from "../runtime/log.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { type Env, readText } from "../runtime/settings.ts";
+import { type Env, readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordUnsubscribe } from "../store/feedback.ts";
-import { deleteSuppression } from "../store/suppressions.ts";
+import { deleteSuppression, findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
 import { PAGES, renderPage, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
@@ -49,11 +50,13 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       const { address, topic } = subscription;
       const db = new Database(requireDatabase(c.env));
       if (new URLSearchParams(await c.req.text()).has("undo")) {
-        await db.run(deleteSuppression({ channel: "email", address, topic }, "unsubscribed"));
-        return show(c, PAGES.undone(topic));
+        const undoing = deleteSuppression({ channel: "email", address, topic }, "unsubscribed");
+        const [, others] = await db.run(together(undoing, findSuppressions([address])));
+        const stillStopped = others.some((other) => applies(other, "email", topic, Date.now()));
+        return show(c, stillStopped ? PAGES.stillStopped(topic) : PAGES.undone(topic));
       }
       const announcement = announcementOf({ type: "email.unsubscribed", address }, c.env, options);
-      await db.run(recordUnsubscribe(subscription, announcement, Date.now()));
+      await db.run(recordUnsubscribe(subscription, announcement, Date.now(), Date.now() - readRetentionMs(c.env)));
       return show(c, PAGES.done(topic));
     })
     .all("*", (c) => show(c, PAGES.broken(), 404));

@@ -23,7 +23,7 @@ export function readSettings(env: Env) {
     maxWaitMs: readMaxWait(env),
     // The most that Queues run at once.
     maxConsumers: readInteger(env, "MAX_CONSUMERS", 20, 250),
-    retentionMs: readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY,
+    retentionMs: readRetentionMs(env),
     deadLetterRetentionMs: readText(env, "DEAD_LETTER_RETENTION_DAYS")
       ? readInteger(env, "DEAD_LETTER_RETENTION_DAYS", 0, 36_500) * DAY
       : undefined,
@@ -39,6 +39,10 @@ export function readSettings(env: Env) {
     heartbeatUrl: readUrl(env, "HEARTBEAT_URL"),
     alertChannels: readList(env, "ALERT_CHANNELS"),
   };
+}
+
+export function readRetentionMs(env: Env): number {
+  return readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY;
 }
 
 export function schedulerEnabled(env: Env): boolean {

@@ -39,7 +39,9 @@ export function recordReport(report: Report, announcement: Announcement | undefi
     AND occurrence_at = ${occurrenceAt} AND destination_id = ${destinationId} AND attempt = ${attempt})`;
   const destination = { channel: "email", outcome, error_code: code, provider_id: providerId };
   return write(
-    ...(suppress ? [addSuppression({ ...suppress, topic: "" }, isNew, now)] : []),
+    ...(suppress
+      ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND EXISTS ${labelsOf(reference)}`, now)]
+      : []),
     ...announce(announcement, reference, sql`FROM ${labelsOf(reference)} WHERE ${isNew}`, destination, now),
     sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id,
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
@@ -49,24 +51,23 @@ export function recordReport(report: Report, announcement: Announcement | undefi
   );
 }
 
-/** It is announced even if its notification's records have been pruned, but then with no tag or user. */
+/**
+ * If its notification is unknown, its user has been erased, and nothing is announced. But one from before `prunedBefore` may
+ * only have been pruned, and is announced with no tag or user.
+ */
 export function recordUnsubscribe(
   { address, topic, reference }: Subscription,
   announcement: Announcement | undefined,
   now: number,
+  prunedBefore: number,
 ): Operation {
   const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
     WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND expires_at IS NULL)`;
+  const labels =
+    reference.occurrenceAt < prunedBefore ? sql`(SELECT 1) LEFT JOIN ${labelsOf(reference)}` : labelsOf(reference);
   const destination = { channel: "email", outcome: "delivered", error_code: null, provider_id: null };
   return write(
-    ...announce(
-      announcement,
-      reference,
-      sql`FROM (SELECT 1) LEFT JOIN ${labelsOf(reference)} WHERE ${isNew}`,
-      destination,
-      now,
-      topic,
-    ),
+    ...announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, topic),
     addSuppression({ address, topic, reason: "unsubscribed" }, isNew, now),
   );
 }
@@ -88,7 +89,8 @@ function addSuppression(
  * come before the send's own record, and then the row is still there.
  */
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
-  const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${`${notificationId}@${toIso(occurrenceAt)}`})`;
+  const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${`${notificationId}@${toIso(occurrenceAt)}`})
+    AND occurrence_at = ${occurrenceAt}`;
   return sql`(SELECT tag, user_id, (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
     SELECT tag, user_id FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
     UNION ALL SELECT tag, user_id ${ofRow} LIMIT 1))`;

@@ -4,7 +4,7 @@ import { unsubscribeLink } from "../../inbox/reactions.ts";
 import { createClient } from "../../src/client/index.ts";
 import { destinationId } from "../../src/notification/delivery-key.ts";
 import { visit } from "../console/visitor.ts";
-import { FEEDBACK, report } from "../support/feedback.ts";
+import { FEEDBACK, report, suppressionsOf } from "../support/feedback.ts";
 import { createWorld, DAY, email, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 
 const MAIL = email("secret@example.com");
@@ -101,3 +101,20 @@ test.each([MAIL, DESTINATIONS[2]])(
     expect([world.fetches.length, await traces(world)]).toEqual([1, []]);
   },
 );
+
+test("a late bounce or unsubscribe brings nothing of an erased user back, nor attaches to a new row of the same id", async () => {
+  const world = await createWorld({
+    settings: FEEDBACK,
+    options: { onOutcome: () => Promise.reject(new Error("no")) },
+  });
+  await world.insert({ ...theirs("a"), id: "slot" });
+  await world.tick();
+  await WAYS.eraseUser(world);
+  await world.insert({ id: "slot", user_id: "bob", next_fire_at: T0 + DAY });
+  await report(world, world.resend.emails[0], "bounced");
+  await visit(world).post(new URL(unsubscribeLink(world.resend.emails[0])).pathname, {});
+  expect([await traces(world), await suppressionsOf(world)]).toMatchObject([
+    ["duebell_suppressions"],
+    [{ reason: "unsubscribed" }],
+  ]);
+});

@@ -140,3 +140,31 @@ test.each([
   await world.ticks(ticks - 1);
   expect(new Set(world.told.map(({ key }) => key)).size).toBe(count);
 });
+
+test("events go in the same tick although it reaches TICK_LIMIT", async () => {
+  const world = await listeningWorld({ settings: { TICK_LIMIT: 10 } });
+  await world.insertMany(35, () => ({}));
+  await world.ticks(2);
+  expect([world.receiver.events.length, world.told.length]).toEqual([20, 20]);
+});
+
+test("a suppressed member of a frozen batch, which reaches it all the same, is told as delivered", async () => {
+  const world = await listeningWorld();
+  await world.insert({ channels: [email("a@example.com")] }, { channels: [email("b@example.com")] });
+  world.onFetch = () => status(500);
+  await world.tick();
+  await createClient(world.db).suppress({ address: "a@example.com" });
+  await mend(world).tick();
+  expect(types(world)).toEqual(["delivered", "delivered"]);
+});
+
+test("a row that is inserted again, and now reaches somebody more, is told again", async () => {
+  const world = await listeningWorld();
+  const client = createClient(world.db);
+  for (const change of [client.suppress, client.unsuppress]) {
+    await change({ address: "ada@example.com" });
+    await world.insert({ id: "a", channels: [email(), hook()] });
+    await world.tick();
+  }
+  expect(world.told.map(({ destinations }) => destinations[0].outcome)).toEqual(["skipped", "delivered"]);
+});

@@ -21,7 +21,7 @@ describe("a suppression", () => {
   test.each([
     [ADA, {}, null, 0],
     [" Ada L <ADA@Example.com> ", { channel: "Email" }, "news", 0],
-    [ADA, { topic: "news" }, "news", 0],
+    [ADA, { topic: "news" }, " News ", 0],
     [ADA, { topic: "news" }, "bills", 1],
     [ADA, { topic: "news" }, null, 1],
     [ADA, { expires_at: T0 + MINUTE }, null, 0],
@@ -63,7 +63,7 @@ describe("a suppression", () => {
 
   test("holds on any channel, needs no credential, and makes no dead letter", async () => {
     const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
-    await suppress(world, "C0123", { channel: "slack" });
+    await suppress(world, " C0123 ", { channel: "Slack" });
     await suppress(world, hook().url, { channel: "webhook" });
     await suppress(world, ADA);
     await world.insert({ id: "a", channels: [slack(), hook(), email(), hook("OK")] });

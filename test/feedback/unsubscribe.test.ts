@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { unsubscribeLink } from "../../inbox/reactions.ts";
 import { visit } from "../console/visitor.ts";
 import { FEEDBACK, listeningWorld, secretOf, suppressionsOf } from "../support/feedback.ts";
-import { email, slack } from "../support/world.ts";
+import { DAY, email, slack, T0 } from "../support/world.ts";
 
 const ADA = "ada@example.com";
 
@@ -48,7 +48,7 @@ test("undoing lifts no suppression that an operator made", async () => {
   const { world, path, visitor } = await withLink();
   await world.sql("INSERT INTO duebell_suppressions (address, topic) VALUES (?, '<b>news')", ADA);
   await visitor.post(path, {});
-  await visitor.post(path, { undo: "1" });
+  expect((await visitor.post(path, { undo: "1" })).text).toContain("stay stopped");
   expect(await suppressionsOf(world)).toMatchObject([{ reason: "manual" }]);
 });
 
@@ -61,7 +61,8 @@ test("a link outlives its records and a rotation, and a broken one gets a clear 
       text: expect.stringContaining("does not work"),
     });
   }
-  await world.sql("DELETE FROM duebell_deliveries");
+  await world.tick(T0 + 31 * DAY);
+  expect(await world.deliveryLog()).toEqual([]);
   world.env.UNSUBSCRIBE_SECRET = secretOf("n");
   expect((await visitor.open(path)).status).toBe(404);
   world.env.UNSUBSCRIBE_SECRET += ` ${FEEDBACK.UNSUBSCRIBE_SECRET}`;
@@ -85,10 +86,12 @@ test.each([
   ]);
 });
 
-test("a leftover keeps its series' topic, and a malformed secret costs no attempt", async () => {
+test("a leftover keeps its series' topic, and a malformed secret costs it no attempt and other mail nothing", async () => {
   const world = await listeningWorld({ settings: { UNSUBSCRIBE_SECRET: "not base64!" } });
   await world.insert({ recurrence: "every 1m", topic: "news", channels: [slack(), email()] });
+  await world.insert({ channels: [email()] });
   await world.ticks(3);
+  expect(world.resend.emails).toHaveLength(1);
   expect(
     await world.sql("SELECT DISTINCT topic, error_count, dead_at FROM notifications WHERE parent_id NOT NULL"),
   ).toEqual([{ topic: "news", error_count: 0, dead_at: null }]);

@@ -16,9 +16,9 @@ const ids = (rows) => rows.map(({ id }) => id);
 test("every route but /health needs the token, and all are in the OpenAPI document", async () => {
   const world = await createWorld();
   const { paths } = await call(world, "/openapi.json");
-  for (const { method, path, open } of operationsDescriptions) {
+  for (const { method, path } of operationsDescriptions) {
     const response = await world.request(path, { method: method.toUpperCase(), headers: { authorization: "" } });
-    expect([path, response.status]).toEqual([path, open ? 503 : 401]);
+    expect([path, response.status]).toEqual([path, path === "/health" ? 503 : 401]);
     expect(paths[path.replace(/:(\w+)/, "{$1}")]).toHaveProperty(method);
   }
 });
@@ -306,9 +306,12 @@ describe("the runbook", () => {
     const found = [...Object.values(sources).join("").matchAll(SPELT_OUT)].flatMap(
       ([, one, many]) => one ?? many.split("|"),
     );
-    // These never reach a row: they are respelt, or only explain a possible repeat.
+    // These never become a row's error: they are respelt, or only explain a skip or a possible repeat.
     const codes = found.filter(
-      (code) => !["ratelimited", "history_too_long", "history_rate_limited", "invalid_from_address"].includes(code),
+      (code) =>
+        !["ratelimited", "history_too_long", "history_rate_limited", "invalid_from_address", "suppressed"].includes(
+          code,
+        ),
     );
     expect(codes).toEqual(expect.arrayContaining(["timeout", "crashed", "missing_credential", "token_revoked"]));
     expect(codes.filter((code) => !mentions(code))).toEqual([]);

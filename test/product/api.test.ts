@@ -180,7 +180,9 @@ describe("refusals", () => {
 });
 
 function apiRoutes() {
-  const routes = createApp({}).routes.filter(({ method, path }) => method !== "ALL" && !path.startsWith("/console"));
+  const routes = createApp({}).routes.filter(
+    ({ method, path }) => method !== "ALL" && !/^\/(console|unsubscribe)/.test(path),
+  );
   return [...new Set(routes.map(({ method, path }) => `${method} ${path}`))].sort();
 }
 

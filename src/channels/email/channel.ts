@@ -9,7 +9,6 @@ import type { Run } from "../../runtime/run.ts";
 import { readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message } from "../channel.ts";
-import { findCredentialProblem } from "../credentials.ts";
 import { delivered, held } from "../outcome.ts";
 import { checkCredential } from "../secrets.ts";
 import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
@@ -27,8 +26,6 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
   const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
   const isElsewhere = readText(env, "RESEND_BASE_URL") !== undefined;
   const hearsBack = readText(env, "RESEND_WEBHOOK_SECRET") !== undefined;
-  const linkSecrets = readText(env, "UNSUBSCRIBE_SECRET");
-  const linkProblem = linkSecrets && findCredentialProblem("UNSUBSCRIBE_SECRET", linkSecrets);
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
@@ -52,14 +49,13 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       list: listRecipients,
       without: (destination, leftOut) => withoutRecipients(destination, leftOut, destination.from ?? defaultFrom),
     },
-    complete: unsubscribeLinker(settings.publicUrl, linkSecrets),
+    complete: unsubscribeLinker(settings.publicUrl, readText(env, "UNSUBSCRIBE_SECRET")),
 
     // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
     lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
     describeLane: (name) => (name === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
 
     async credential({ from }) {
-      if (linkProblem) return held("invalid_credential", `UNSUBSCRIBE_SECRET ${linkProblem}`);
       const apiKey = checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider");
       if (typeof apiKey !== "string" || from || defaultFrom) return apiKey;
       return checkCredential("EMAIL_FROM", "EMAIL_FROM", settings.emailFrom, "own");

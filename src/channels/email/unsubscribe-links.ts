@@ -1,7 +1,10 @@
 import { importTokenKeys, makeToken } from "../../feedback/unsubscribe-token.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { EmailDestination } from "../../notification/destination.ts";
+import { MINUTE } from "../../schedule/time.ts";
 import type { Message } from "../channel.ts";
+import { findCredentialProblem } from "../credentials.ts";
+import { type Deferred, throttled } from "../outcome.ts";
 import { listRecipients } from "./recipients.ts";
 
 const PLACEHOLDER = "{{unsubscribe_url}}";
@@ -12,7 +15,7 @@ type Email = Message<EmailDestination>;
 export function unsubscribeLinker(publicUrl: string | undefined, secrets: string | undefined) {
   let keys: Promise<CryptoKey[]> | undefined;
 
-  return async (email: Email, whole: EmailDestination): Promise<Email | InvalidInput> => {
+  return async (email: Email, whole: EmailDestination): Promise<Email | InvalidInput | Deferred> => {
     const { topic, body, destination } = email;
     const asksForLink = body?.includes(PLACEHOLDER) ? "body" : destination.html?.includes(PLACEHOLDER) && "html";
     if (!topic || !publicUrl || !secrets) {
@@ -27,6 +30,9 @@ export function unsubscribeLinker(publicUrl: string | undefined, secrets: string
         "an e-mail with an unsubscribe link has one recipient; give each a destination of their own",
       );
     }
+    // A hold would stop the mail that has no topic too, so this e-mail waits by itself.
+    const problem = findCredentialProblem("UNSUBSCRIBE_SECRET", secrets);
+    if (problem) return { ...throttled(MINUTE, "invalid_credential"), message: `UNSUBSCRIBE_SECRET ${problem}` };
     keys ??= importTokenKeys(secrets);
     const [key] = await keys;
     const url = `${publicUrl}/unsubscribe/${await makeToken({ address, topic, reference: email }, key as CryptoKey)}`;

@@ -78,7 +78,7 @@ main { padding-block: 1.5rem 3rem; }
   main, .masthead > div { padding-inline: 0.875rem; }
   main { padding-top: 1rem; }
   .masthead > div { flex-wrap: wrap; justify-content: space-between; padding-block: 0.5rem 0.75rem; }
-  .masthead nav { order: 1; flex-wrap: wrap; gap: 0 0.875rem; width: 100%; margin: 0 0 0.75rem; }
+  .masthead nav { order: 1; flex-wrap: wrap; gap: 0 0.625rem; font-size: 0.8125rem; width: 100%; margin: 0 0 0.75rem; }
   .masthead nav a { padding-block: 0.65rem; }
   .masthead [role="search"] { order: 2; flex-basis: 100%; }
   /* Below 16px, a phone zooms in on the field. */

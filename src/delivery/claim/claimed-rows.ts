@@ -76,8 +76,7 @@ export class ClaimedRows {
   take(row: ClaimedRow): void {
     this.#rows.add(row);
     this.#bytes += row.bytes;
-    // Events do not count, or they would halve what TICK_LIMIT allows.
-    if (!this.#parked.has(row.id) && row.event === null) this.#report.claimed();
+    if (!this.#parked.has(row.id)) this.#report.claimed(row);
   }
 
   /** Gives the sends that a row needs. One that needs none is settled here. */
@@ -138,7 +137,10 @@ export class ClaimedRows {
     const cause = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
     const progress = occurrence && progressOf(occurrence);
     const outcome = transition && this.#outcomeOf(row, transition, destinations, occurrence);
-    if (outcome) this.#listeners.onEvent();
+    if (outcome) {
+      this.#report.storedEvent();
+      this.#listeners.onEvent();
+    }
     this.#writer.settle({ row, transition, progress, outcome, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
       if (dead) this.#report.deadLettered(subjectOf(row, cause), dead);
     });

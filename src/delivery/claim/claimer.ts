@@ -1,4 +1,5 @@
 import type { Channels } from "../../channels/registry.ts";
+import { OUTCOMES } from "../../outcomes/event.ts";
 import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -80,16 +81,22 @@ export class Claimer {
     const now = this.#run.clock.now();
     const sorted = this.#sorter.sort(now);
     const waiting = sorted.filter(({ open, awaited }) => open.length === 0 && awaited.length > 0);
-    const hasRowsLeft = this.#tally.claimed < this.#rowLimit;
+    // Outcome events have a limit of their own, so that they neither use up the notifications' nor wait for it.
+    const { events } = this.#tally;
+    const eventsOnly = this.#tally.claimed >= this.#rowLimit;
+    const claimed = eventsOnly ? events.claimed : this.#tally.claimed;
+    const hasRowsLeft = claimed < this.#rowLimit && (!eventsOnly || events.stored > 0);
 
     // Until every due row has been seen, half of each limit is kept for the lanes that may yet turn up.
     const { isReading } = this.#sorter;
     const part = (limit: number) => (isReading ? Math.floor(limit / 2) : limit);
-    const rows = memoryIsFull ? 0 : Math.max(0, part(this.#rowLimit) - this.#tally.claimed);
+    const rows = memoryIsFull ? 0 : Math.max(0, part(this.#rowLimit) - claimed);
     const { spareCalls, remainingMs } = this.#run.budget;
-    const probes = isReading || waiting.length > 0 ? [] : this.#prober.choose(workload, Math.ceil(rows / 2), now);
+    const mayProbe = !isReading && waiting.length === 0 && !eventsOnly;
+    const probes = mayProbe ? this.#prober.choose(workload, Math.ceil(rows / 2), now) : [];
     const limits = { rows: rows - probes.length, allRows: this.#rowLimit, requests: part(spareCalls), remainingMs };
-    const possible = shareOut(this.#sources(sorted, now), workload, limits, now);
+    const sources = this.#sources(sorted, now).filter(({ lanes }) => !eventsOnly || lanes.some(carriesEvents));
+    const possible = shareOut(sources, workload, limits, now);
     const shares = writesAnyway || possible.some(({ runsLow }) => runsLow) ? possible : [];
 
     const reading = this.#sorter.read(now, hasRowsLeft);
@@ -223,4 +230,8 @@ export class Claimer {
     const hasCallsToSpare = this.#run.settings.plan === "paid" || idle;
     return hasCallsToSpare && !this.#scope.only && now - this.#linesReadAt >= waitMs;
   }
+}
+
+function carriesEvents({ name }: Lane): boolean {
+  return name.startsWith(`${OUTCOMES}:`);
 }

@@ -29,8 +29,13 @@ export class Report {
     this.#tally = tally;
   }
 
-  claimed(): void {
-    this.#tally.claimed += 1;
+  claimed({ event }: ClaimedRow): void {
+    if (event === null) this.#tally.claimed += 1;
+    else this.#tally.events.claimed += 1;
+  }
+
+  storedEvent(): void {
+    this.#tally.events.stored += 1;
   }
 
   /** A claim turned out not to be work on the row, and does not count against the limit. */

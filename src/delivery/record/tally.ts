@@ -16,6 +16,8 @@ export class Tally implements Counts {
   truncated = false;
   /** How many of the claimed rows were probes. */
   probes = 0;
+  /** Outcome events that the run has stored, and that it has claimed. The latter are not among `claimed`. */
+  events = { stored: 0, claimed: 0 };
   readonly #failuresByCode = new Map<string, number>();
 
   /** It did more than make probes that failed, so rows may have joined or left a line. */

@@ -66,7 +66,11 @@ export async function toEventRow(
   // A delivered notification that is inserted again ends as delivered again, so that key depends only on what
   // de-duplication does. Any other outcome can really happen twice, and each time has a claim of its own.
   const key = await (about.type === "notification.delivered"
-    ? eventKey(notification_id, row.untimed ? 0 : occurrence_at, ...fates.map(({ id }) => id).sort())
+    ? eventKey(
+        notification_id,
+        row.untimed ? 0 : occurrence_at,
+        ...fates.flatMap(({ id, outcome }) => (outcome === "delivered" ? id : [])).sort(),
+      )
     : eventKey(row.id, row.claim_token));
   const head = {
     ...about,

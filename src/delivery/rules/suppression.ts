@@ -1,3 +1,4 @@
+import { applies } from "../../notification/suppression.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
 import type { Route } from "./destinations.ts";
 
@@ -16,10 +17,7 @@ export function recipientsOf({ channel, entry }: Route): string[] {
 /** `found` may hold suppressions that do not apply. E-mail addresses match in any case, and others exactly. */
 export function withoutSuppressed(route: Route, topic: string | null, found: SuppressionRow[], now: number): Remainder {
   const { channel, entry } = route;
-  const applying = found.filter(
-    (one) =>
-      one.channel === channel.type && (one.topic === "" || one.topic === topic) && (one.expires_at ?? Infinity) > now,
-  );
+  const applying = found.filter((one) => applies(one, channel.type, topic, now));
   if (applying.length === 0) return { entry };
 
   const addressOf = ({ address }: SuppressionRow) => (channel.type === "email" ? address.toLowerCase() : address);

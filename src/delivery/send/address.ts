@@ -81,5 +81,5 @@ async function toMessage(wanted: Wanted, prepared: Prepared, now: number): Promi
   const message = (await route.channel.complete?.(draft, route.entry)) ?? draft;
   if (message instanceof InvalidInput)
     return { send, kind: "unsent", outcome: failed("permanent", "invalid", message.message) };
-  return { ...wanted, message };
+  return "kind" in message ? { send, kind: "answered", outcome: message } : { ...wanted, message };
 }

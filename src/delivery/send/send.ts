@@ -15,7 +15,7 @@ import { address, leaveOutSuppressed } from "./address.ts";
 import { resultOfAnswer, resultOfMissingCredential } from "./answer.ts";
 import type { Preparer } from "./prepare.ts";
 import { buildRequest, type Request } from "./request.ts";
-import { combine, type SendResult } from "./result.ts";
+import { type Attempt, combine, type End, type SendResult } from "./result.ts";
 import type { Suppressions } from "./suppressions.ts";
 
 /** How a send reaches the world. */
@@ -54,7 +54,19 @@ export async function send(batch: Batch, outlet: Outlet, awaitTurn: () => Promis
   const attempted_at = run.clock.now();
   const answer = await transmit(request, credential, outlet);
   const stamp = { attempt, attempted_at, duration_ms: run.clock.now() - attempted_at };
-  return combine(unaddressed, leftOut, answer ? resultOfAnswer(request, answer, stamp) : notMade(request, attempt));
+  const answered = answer ? resultOfAnswer(request, answer, stamp) : notMade(request, attempt);
+  return combine(
+    { ...unaddressed, ends: unaddressed.ends.map((end) => unlessDelivered(end, answered)) },
+    leftOut,
+    answered,
+  );
+}
+
+/** A batch that is repeated for its other members also reaches one who has been suppressed since. */
+function unlessDelivered(end: End, { attempts = [] }: SendResult): End {
+  const isOfIt = ({ subject, outcome }: Attempt) =>
+    subject.delivery_key === end.send.destination.key && outcome.kind === "delivered";
+  return end.kind === "suppressed" && attempts.some(isOfIt) ? { send: end.send, kind: "delivered_before" } : end;
 }
 
 function findCredential({ route }: Send, { settings }: Run): Promise<string | Deferred> {

@@ -93,7 +93,7 @@ export function claimProbes(requests: ProbeRequest[], claimant: Claimant): Opera
       ORDER BY rank, occurrence_at, id LIMIT ${ROWS_LOOKED_ALONG})))`;
 
   const chosen = sql`iif(${field("from")} = 'other_destination',
-    iif(substr(${destination}, 1, length(${field("after")})) <> ${field("after")}, ${first(oneDestination, "occurrence_at, id", sql`true`)}, NULL),
+    iif(substr(${destination}, 1, max(1, length(${field("after")}))) <> ${field("after")}, ${first(oneDestination, "occurrence_at, id", sql`true`)}, NULL),
     coalesce(
       iif(${field("from")} = 'next_destination',
         coalesce(${first(oneDestination, "occurrence_at DESC, id DESC")}, ${repeat(oneDestination)}), NULL),
