@@ -382,3 +382,19 @@ describe("the cost of a backlog", () => {
     expect(written / 1500).toBeLessThan(8.5);
   });
 });
+
+test("a host that answers is not rationed for the sake of fifty that hang", async () => {
+  const world = await createWorld();
+  world.onFetch = (request, proceed) =>
+    request.url.includes("hung") ? hang(request) : world.time.sleep(100).then(proceed);
+  await world.insertMany(500, (index) => ({
+    channels: [hook("ok", `hung${index % 50}.example.com`)],
+    next_fire_at: T0 + MINUTE - 1,
+  }));
+  await world.insert({});
+  await world.tick();
+  await world.insertMany(200, () => ({ next_fire_at: T0 + MINUTE }));
+  await world.tick();
+  const healthy = world.fetches.filter(({ url }) => !url.includes("hung"));
+  expect([healthy.length, healthy.at(-1).at - T0 - MINUTE < 15 * SECOND]).toEqual([201, true]);
+});

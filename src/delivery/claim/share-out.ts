@@ -73,8 +73,8 @@ export function shareOut<From extends Source>(
 /** How things stand among the providers that have rows of some priority, or of a higher one. */
 interface Contest {
   providers: number;
-  /** Each one's part of the requests that are kept ready. */
-  requests: number;
+  /** A provider's part of the requests that are kept ready. It does not share with those less likely to answer. */
+  requestsFor(provider: Lane): number;
   /** How many lists and lines a provider has. */
   sourcesOf(provider: Lane): number;
   /** How much of the row limit a provider may take now. */
@@ -91,14 +91,17 @@ function contestAt(rank: number, sources: Source[], workload: Workload, limits: 
       demands.set(lane.provider, { sources: sources + 1, rows: rows + usable });
     }
   }
-  const providers = Math.max(1, new Set([...demands.keys(), ...workload.providers(rank)]).size);
+  const caps = [...new Set([...demands.keys(), ...workload.providers(rank)])].map((one) => one.connectionCap(now));
+  const providers = Math.max(1, caps.length);
+  const rivalsAt = new Map([...new Set(caps)].map((cap) => [cap, caps.filter((other) => other >= cap).length]));
   const partLeft = (provider: Lane) => Math.max(0, Math.ceil(limits.allRows / providers) - provider.claimed);
   const keptFor = (provider: Lane) =>
     Math.min(partLeft(provider), demands.get(provider)?.rows ?? 0, provider.sendsIn(limits.remainingMs, now));
   const keptForAll = [...demands.keys()].reduce((sum, provider) => sum + keptFor(provider), 0);
   return {
     providers,
-    requests: Math.ceil(Math.min(REQUESTS_AHEAD, limits.requests) / providers),
+    requestsFor: (provider) =>
+      Math.ceil(Math.min(REQUESTS_AHEAD, limits.requests) / (rivalsAt.get(provider.connectionCap(now)) ?? 1)),
     sourcesOf: (provider) => demands.get(provider)?.sources ?? 1,
     rowsFor: (provider) => Math.max(partLeft(provider), limits.rows - (keptForAll - keptFor(provider))),
   };
@@ -110,7 +113,7 @@ function roomOn(lane: Lane, { front: { rank }, aheadMs }: Source, contest: Conte
     workload.sends(provider, rank) > 0 && workload.bytes(provider) >= BYTES_AHEAD / contest.providers;
   if (hasItsMemory || !workload.takesProvider(provider, rank)) return { lane, rows: 0, halfEmpty: false };
 
-  const wanted = (one: Lane) => sendsAhead(one, aheadMs, now, contest.requests);
+  const wanted = (one: Lane) => sendsAhead(one, aheadMs, now, contest.requestsFor(provider));
   const free = Math.min(...lane.path.map((one) => wanted(one) - workload.sends(one, rank)));
   const partOfProvider = Math.ceil(wanted(provider) / contest.sourcesOf(provider) / batchSize) * batchSize;
   const rows = Math.min(free, partOfProvider, contest.rowsFor(provider));

@@ -86,7 +86,7 @@ test("a hundred hosts that have never answered keep out the next one, but not on
   const { lane } = createLanes();
   const queued = Array.from({ length: 100 }, (_, host) => [lane(`webhook:h${host}`), 1, 1]);
   const sources = [source(lane("webhook:new")), source(lane("webhook:known", { succeeded_at: 1 }))];
-  expect(rowsOf(sources, { queued })).toEqual({ "webhook:known": 1 });
+  expect(rowsOf(sources, { queued })).toEqual({ "webhook:known": 100 });
 });
 
 test("rows for two lanes are claimed at the slower one's pace from a list, and at the faster one's from a line", () => {
