@@ -3,7 +3,7 @@
 const nameOf = (id, occurrence) => `${id} at ${new Date(occurrence).toISOString()}`;
 
 /** Gives the promises that were broken. Call it when the queue has drained. */
-export function checkEvents(events, model, { deadLetters }, count) {
+export function checkEvents(events, model, { deadLetters, records }, count) {
   const violations = [];
   const byKey = new Map();
   for (const event of events) {
@@ -27,7 +27,11 @@ export function checkEvents(events, model, { deadLetters }, count) {
   for (const [name, debts] of Map.groupBy(model.debts(), ({ id, occurrence }) => nameOf(id, occurrence))) {
     const keys = told("delivered", name).length;
     // An owner's write wins over the end of a send in flight, and then that end is no outcome.
-    const wasLeftAlone = !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
+    const wasDeleted = records.some(
+      ({ notification_id, outcome }) => notification_id === debts[0].id && outcome === "cancelled",
+    );
+    const wasLeftAlone =
+      !wasDeleted && !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
     const isPaid = debts.every(({ accepted }) => accepted.length > 0) && !letters.includes(name);
     if (keys > 0) count("outcome told");
     if (keys > 0 && debts.every(({ accepted }) => accepted.length === 0))

@@ -8,7 +8,7 @@ const SNAPSHOT = `SELECT
     'waiting_on', waiting_on,
     'next_fire_at', next_fire_at, 'occurrence_at', occurrence_at, 'channels', channels)) FROM notifications) AS rows,
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
-    'channels', channels || '', 'reason', reason, 'error_code', error_code)) FROM dead_letters) AS deadLetters,
+    'channels', channels || '', 'tag', tag, 'reason', reason, 'error_code', error_code)) FROM dead_letters) AS deadLetters,
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
     'channel', channel, 'outcome', outcome, 'error_code', error_code)) FROM delivery_log) AS records`;
 const COLUMNS = "id, title, body, channels, next_fire_at, recurrence, ends_at, on_partial, expires_after_ms";
