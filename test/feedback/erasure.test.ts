@@ -91,7 +91,7 @@ test.each(Object.keys(WAYS))(
   },
 );
 
-test.each([MAIL, DESTINATIONS[2]])(
+test.each(DESTINATIONS)(
   "a send to %j that is in flight when its user is erased leaves nothing",
   async (destination) => {
     const world = await createWorld({ options: { onOutcome() {} } });

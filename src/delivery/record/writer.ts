@@ -3,7 +3,7 @@ import type { Lease } from "../../runtime/lease.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { SECOND } from "../../schedule/time.ts";
-import { type DeliveryRecord, insertRecords } from "../../store/queue/delivery-records.ts";
+import { type DeliveryRecord, forgetLanesOfErased, insertRecords } from "../../store/queue/delivery-records.ts";
 import { insertOutcomeEvents } from "../../store/queue/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
@@ -35,6 +35,8 @@ export class Writer {
   readonly #lanes: Lanes;
   readonly #withEveryCall: () => Operation<unknown>;
   #records: DeliveryRecord[] = [];
+  /** The latest record of each Slack conversation that has had a post for a user. */
+  readonly #posts = new Map<unknown, DeliveryRecord>();
   #closings: Closing[] = [];
   #settlements: (Settled & { onApplied?(): void })[] = [];
   #requests: Request[] = [];
@@ -74,6 +76,7 @@ export class Writer {
 
   record(record: DeliveryRecord): void {
     this.#records.push(record);
+    if (record.channel === "slack" && record.user_id) this.#posts.set(record.destination, record);
   }
 
   close(closing: Closing): void {
@@ -119,7 +122,13 @@ export class Writer {
     const [held, , edited, , results] = await db.run(
       together(
         confirmLease(this.#lease),
-        together(insertRecords(records), closeRequests(closings), this.#lanes.save(), insertOutcomeEvents(events)),
+        together(
+          insertRecords(records),
+          closeRequests(closings),
+          this.#lanes.save(),
+          forgetLanesOfErased(this.#lanes.hasUnsaved ? [...this.#posts.values()] : []),
+          insertOutcomeEvents(events),
+        ),
         writeBack(settlements, clock.now()),
         this.#withEveryCall(),
         requested,

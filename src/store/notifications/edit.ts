@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
+import { isSlackLaneOf } from "../queue/lanes.ts";
 import type { OwnerValues } from "./columns.ts";
 import { hasLabels, type Labels } from "./read.ts";
 
@@ -31,10 +32,10 @@ export function setPaused(selection: Selection, paused: boolean): Operation<numb
 export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
   const isTheirs = hasKey("user_id", userId);
   const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE ${isTheirs}`;
+  const conversations = sql`SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack'`;
   const erased = together(
     // A Slack lane is named after its conversation, which for a direct message is the user's address.
-    write(sql`DELETE FROM duebell_lanes WHERE lane GLOB 'slack[:#]*' AND substr(lane, instr(lane, ':') + 1) IN (
-      SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack')`),
+    write(sql`DELETE FROM duebell_lanes WHERE ${isSlackLaneOf(conversations)}`),
     counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
     write(

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import type { deliveries } from "../../../drizzle/deliveries.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
+import { isSlackLaneOf } from "./lanes.ts";
 
 /** `row_id` is the row that was being worked, which for a leftover is not the notification's own id. */
 export type DeliveryRecord = typeof deliveries.$inferInsert & { row_id: string };
@@ -45,5 +46,15 @@ export function insertRecords(records: DeliveryRecord[]): Operation {
       (item) => sql`INSERT INTO duebell_deliveries (${columnList(COLUMNS)})
         SELECT ${itemFields(COLUMNS)} FROM ${item} WHERE ${NOT_ERASED} ON CONFLICT DO NOTHING`,
     ),
+  );
+}
+
+/** Erasure forgets a user's Slack lanes. A run that has made these posts may just have stored one of them again. */
+export function forgetLanesOfErased(posts: DeliveryRecord[]): Operation {
+  return write(
+    ...forEachItem(posts, (item) => {
+      const erased = sql`SELECT item.value ->> 'destination' FROM ${item} WHERE NOT ${NOT_ERASED}`;
+      return sql`DELETE FROM duebell_lanes WHERE EXISTS (${erased}) AND ${isSlackLaneOf(erased)}`;
+    }),
   );
 }

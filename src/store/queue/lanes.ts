@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { lanes } from "../../../drizzle/lanes.ts";
 import { constant, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId, LIVE_RUNS } from "../../runtime/lease-statements.ts";
@@ -74,4 +74,9 @@ export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
 export function leaveLanes(names: string[], { runId }: LeaseId): Operation {
   if (names.length === 0) return write();
   return write(sql`UPDATE duebell_lanes SET worked_by = NULL WHERE lane IN ${listOf(names)} AND worked_by = ${runId}`);
+}
+
+/** A condition on a lane: it is named after one of the Slack conversations that `destinations` selects. */
+export function isSlackLaneOf(destinations: SQL): SQL {
+  return sql`lane GLOB 'slack[:#]*' AND substr(lane, instr(lane, ':') + 1) IN (${destinations})`;
 }
