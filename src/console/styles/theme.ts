@@ -61,7 +61,7 @@ main { padding-block: 1.5rem 3rem; }
 }
 .masthead nav a:hover, .masthead nav [aria-current="page"] { color: var(--text); }
 .masthead nav [aria-current="page"] { border-color: var(--accent); }
-.masthead [role="search"] { flex: 0 1 18rem; }
+.masthead [role="search"] { flex: 0 1 18rem; min-width: 0; }
 .brand {
   display: flex; flex: none; align-items: center; gap: 0.5rem;
   color: inherit; font-size: 1.0625rem; font-weight: 650; letter-spacing: -0.02em; text-decoration: none;
@@ -73,6 +73,7 @@ main { padding-block: 1.5rem 3rem; }
 
 @media (max-width: 56rem) {
   .columns, .columns.uneven { grid-template-columns: 1fr; }
+  .masthead nav { gap: 0.75rem; margin-left: 0; }
 }
 @media (max-width: 46rem) {
   main, .masthead > div { padding-inline: 0.875rem; }
