@@ -51,7 +51,11 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "marker",
-    mutation: ["src/store/queue/delivery-records.ts", /WHERE true/, "WHERE item.value ->> 'outcome' <> 'delivered'"],
+    mutation: [
+      "src/store/queue/delivery-records.ts",
+      /ON CONFLICT/,
+      "AND item.value ->> 'outcome' <> 'delivered' ON CONFLICT",
+    ],
     test: ["rival-runs", "leaves markers"],
   },
   {

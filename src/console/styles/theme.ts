@@ -61,7 +61,7 @@ main { padding-block: 1.5rem 3rem; }
 }
 .masthead nav a:hover, .masthead nav [aria-current="page"] { color: var(--text); }
 .masthead nav [aria-current="page"] { border-color: var(--accent); }
-.masthead [role="search"] { flex: 0 1 18rem; min-width: 0; }
+.masthead [role="search"] { flex: 0 1 18rem; }
 .brand {
   display: flex; flex: none; align-items: center; gap: 0.5rem;
   color: inherit; font-size: 1.0625rem; font-weight: 650; letter-spacing: -0.02em; text-decoration: none;
@@ -73,15 +73,15 @@ main { padding-block: 1.5rem 3rem; }
 
 @media (max-width: 56rem) {
   .columns, .columns.uneven { grid-template-columns: 1fr; }
-  .masthead nav { gap: 0.75rem; margin-left: 0; }
+  .masthead > div { flex-wrap: wrap; justify-content: space-between; padding-block: 0.5rem 0.75rem; }
+  .masthead nav { order: 1; flex-wrap: wrap; row-gap: 0; width: 100%; margin: 0 0 0.75rem; }
+  .masthead nav a { padding-block: 0.65rem; }
+  .masthead [role="search"] { order: 2; flex-basis: 100%; }
 }
 @media (max-width: 46rem) {
   main, .masthead > div { padding-inline: 0.875rem; }
   main { padding-top: 1rem; }
-  .masthead > div { flex-wrap: wrap; justify-content: space-between; padding-block: 0.5rem 0.75rem; }
-  .masthead nav { order: 1; flex-wrap: wrap; gap: 0 0.625rem; font-size: 0.8125rem; width: 100%; margin: 0 0 0.75rem; }
-  .masthead nav a { padding-block: 0.65rem; }
-  .masthead [role="search"] { order: 2; flex-basis: 100%; }
+  .masthead nav { column-gap: 0.625rem; font-size: 0.8125rem; }
   /* Below 16px, a phone zooms in on the field. */
   input { font-size: 1rem; }
 }
