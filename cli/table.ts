@@ -38,6 +38,11 @@ export function align(rows: Cell[][]): string[] {
   );
 }
 
+/** How to ask for the next page. No lines at all on the last one. */
+export function nextPageHint(cursor: string | null | undefined): string[] {
+  return cursor ? [`For more, add --cursor ${cursor}`] : [];
+}
+
 export function toSeconds(iso: string | null | undefined): string | undefined {
   return iso?.replace(/\.\d+Z$/, "Z");
 }

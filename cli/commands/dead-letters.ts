@@ -2,7 +2,7 @@ import type { Api } from "../api.ts";
 import type { Command, Report } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { asFields, type Flags } from "../flags.ts";
-import { shorten, table, toSeconds } from "../table.ts";
+import { nextPageHint, shorten, table, toSeconds } from "../table.ts";
 
 export interface DeadLetterPage {
   dead_letters: (Record<"id" | "title" | "reason" | "dead_at", string> &
@@ -39,7 +39,7 @@ export const dead: Command = {
       };
     }
     const json = await api.get<DeadLetterPage>("/v1/dead-letters", { limit: "25", ...query });
-    const more = json.next_cursor ? [`For more, add --cursor ${json.next_cursor}`] : [];
+    const more = nextPageHint(json.next_cursor);
     return { json, text: [json.dead_letters.length > 0 ? deadLetterTable(json) : NONE, more] };
   },
 };

@@ -2,7 +2,7 @@ import type { Api } from "../api.ts";
 import type { Command, Report } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { asFields, type Flags } from "../flags.ts";
-import { align, shorten, table, toSeconds } from "../table.ts";
+import { align, nextPageHint, shorten, table, toSeconds } from "../table.ts";
 import { type DeadLetterPage, deadLetterTable } from "./dead-letters.ts";
 import { type Status, statusTable } from "./waiting.ts";
 
@@ -88,7 +88,7 @@ async function showUser(api: Api, userId: string, flags: Flags): Promise<Report>
   );
   return {
     json,
-    text: [statusTable(notifications), records, next_cursor ? [`For more, add --cursor ${next_cursor}`] : []],
+    text: [statusTable(notifications), records, nextPageHint(next_cursor)],
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Command } from "../command.ts";
 import { EXIT } from "../exit.ts";
 import { asFields, asNumber } from "../flags.ts";
-import { table, toSeconds } from "../table.ts";
+import { nextPageHint, table, toSeconds } from "../table.ts";
 
 type Suppression = Record<"channel" | "address" | "topic" | "reason" | "created_at", string> & {
   expires_at: string | null;
@@ -17,7 +17,7 @@ export const suppressions: Command = {
   async run(api, [address], flags) {
     const query = { limit: "25", ...(address && { address }), ...asFields(flags, ["limit", "cursor"]) };
     const json = await api.get<{ suppressions: Suppression[]; next_cursor: string | null }>(PATH, query);
-    const more = json.next_cursor ? [`For more, add --cursor ${json.next_cursor}`] : [];
+    const more = nextPageHint(json.next_cursor);
     return {
       json,
       text: [json.suppressions.length > 0 ? suppressionTable(json.suppressions) : ["No suppressions."], more],

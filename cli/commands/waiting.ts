@@ -1,6 +1,6 @@
 import type { Command } from "../command.ts";
 import { asFields } from "../flags.ts";
-import { capped, shorten, table, toSeconds } from "../table.ts";
+import { capped, nextPageHint, shorten, table, toSeconds } from "../table.ts";
 
 export type Status = Record<"id" | "title" | "state", string> &
   Record<"lane" | "error_code" | "due_at" | "next_attempt_at", string | null>;
@@ -30,7 +30,7 @@ export const waiting: Command = {
           lines.map((line) => [line.lane, line.state, capped(line.count), toSeconds(line.due_at), line.error_code]),
         ),
         notifications.length > 0 ? statusTable(notifications) : [nothing],
-        next_cursor ? [`For more, add --cursor ${next_cursor}`] : [],
+        nextPageHint(next_cursor),
       ],
     };
   },

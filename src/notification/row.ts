@@ -1,4 +1,5 @@
 import type { DEAD_REASONS, notifications, STATES } from "../../drizzle/notifications.ts";
+import { toIso } from "../schedule/time.ts";
 
 export const MAX_ROW_BYTES = 256 * 1024;
 
@@ -71,6 +72,10 @@ export function notificationId(row: Pick<Row, "id" | "parent_id">): string {
 }
 
 /** A leftover's id is its series' id, an "@" and its occurrence's time. */
+export function leftoverId(seriesId: string, occurrenceAt: number): string {
+  return `${seriesId}@${toIso(occurrenceAt)}`;
+}
+
 export function parseLeftoverId(id: string): { parent_id: string; occurrence_at: number } | undefined {
   const [, parent_id, time = ""] = /^(.+)@(\d{4}-[\d-]+T[\d:.]+Z)/s.exec(id) ?? [];
   const occurrence_at = Date.parse(time);

@@ -5,6 +5,7 @@ import { type SQL, sql } from "drizzle-orm";
 import type { REPORTS } from "../../drizzle/deliveries.ts";
 import type { SendReference } from "../feedback/reference.ts";
 import type { Subscription } from "../feedback/unsubscribe-token.ts";
+import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
 import { toIso } from "../schedule/time.ts";
@@ -89,7 +90,7 @@ function addSuppression(
  * come before the send's own record, and then the row is still there.
  */
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
-  const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${`${notificationId}@${toIso(occurrenceAt)}`})
+  const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${leftoverId(notificationId, occurrenceAt)})
     AND occurrence_at = ${occurrenceAt}`;
   return sql`(SELECT tag, user_id, (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
     SELECT tag, user_id FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}

@@ -57,7 +57,7 @@ export function waitForWindow(occurrence: Occurrence, opening: number): Transiti
 
 /** Takes a row out of any line and leaves it due, for another run to look at. */
 export function leaveDue(row: ClaimedRow, now: number): Transition {
-  return { state: { ...stateOf(row), next_fire_at: Math.min(row.next_fire_at, now) } };
+  return putOff(row, Math.min(row.next_fire_at, now));
 }
 
 /** Dead-letters the row itself, series or not. */

@@ -116,9 +116,13 @@ function cronFires(env: Env, { reasons, last_tick_at }: HealthReport): string {
 
 /** Which credentials are needed depends on the rows, and a hold is how a row says that it lacks one. */
 function credentialsAccepted(env: Env, { holds = [] }: HealthReport): string {
-  const malformed = Object.keys(env).filter((name) => kindOf(name) && checkVariable(env, name).result === "failed");
-  if (malformed.length > 0)
-    throw new Error(malformed.map((name) => `${name} ${checkVariable(env, name).detail}`).join("; "));
+  const malformed = Object.keys(env)
+    .filter((name) => kindOf(name))
+    .flatMap((name) => {
+      const { result, detail } = checkVariable(env, name);
+      return result === "failed" ? [`${name} ${detail}`] : [];
+    });
+  if (malformed.length > 0) throw new Error(malformed.join("; "));
   const refused = holds.filter(({ error_code }) => CREDENTIAL_CODES.test(error_code ?? ""));
   if (refused.length === 0) return "no send is held for a missing or rejected one";
   throw new Error(`sends are held on ${refused.map(({ lane, error_code }) => `${lane} (${error_code})`).join(", ")}`);

@@ -3,6 +3,7 @@
 import { sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
+import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
 import { ALERTS } from "./alerts.ts";
@@ -50,9 +51,9 @@ export interface Vitals {
 }
 
 export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
-  const firstDue = ["0", "1", "2"].map(
+  const firstDue = RANKS.map(
     (rank) => sql`SELECT * FROM (SELECT next_fire_at, updated_at FROM notifications
-      WHERE rank = ${sql.raw(rank)} AND next_fire_at <= ${now} AND paused = 0 ORDER BY next_fire_at LIMIT 1)`,
+      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at <= ${now} AND paused = 0 ORDER BY next_fire_at LIMIT 1)`,
   );
   const all = together(
     query<TickRecord>(sql`SELECT * FROM duebell_ticks ORDER BY minute DESC LIMIT ${RECENT_MINUTES}`),

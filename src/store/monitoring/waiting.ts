@@ -32,7 +32,6 @@ export function countWaiting(): Operation<number> {
 export interface LateRow {
   /** When it could first have been sent. */
   late_since: number;
-  updated_at: number;
   /** 1 if a hold keeps it waiting. */
   held: number;
 }
@@ -42,7 +41,7 @@ export function frontsOfLines(): Operation<LateRow[]> {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
   const lateSince = sql`iif(replayed OR send_window IS NOT NULL OR error_count > 0,
     coalesce(waiting_since, updated_at), occurrence_at)`;
-  return query<LateRow>(sql`SELECT ${lateSince} AS late_since, updated_at, EXISTS (
+  return query<LateRow>(sql`SELECT ${lateSince} AS late_since, EXISTS (
       SELECT 1 FROM duebell_lanes WHERE lane IN ${lanesBehind(sql`name`)} AND held_since IS NOT NULL) AS held
     FROM ${LINE_NAMES} CROSS JOIN json_each(${JSON.stringify(RANKS)}) AS ranks CROSS JOIN notifications
     WHERE notifications.id = (SELECT id FROM notifications INDEXED BY duebell_lines

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 
 /** The rows that are due. Naming every rank lets SQLite seek in the index; without that it would scan all of it. */
@@ -8,7 +9,7 @@ export function dueBy(time: number): SQL {
 
 /** When the longest-waiting due row became due. */
 export function oldestDue(now: number): Operation<number | null> {
-  const firsts = [0, 1, 2].map(
+  const firsts = RANKS.map(
     (rank) => sql`SELECT min(next_fire_at) AS due_at FROM notifications
       WHERE rank = ${sql.raw(String(rank))} AND next_fire_at <= ${now} AND paused = 0`,
   );

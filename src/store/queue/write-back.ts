@@ -1,13 +1,13 @@
 import { sql } from "drizzle-orm";
 import {
   type ClaimedRow,
+  leftoverId,
   type Progress,
   type RowState,
   STATE_COLUMNS,
   type Transition,
 } from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
-import { toIso } from "../../schedule/time.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
 import { claimOf, STILL_CLAIMED, UNTOUCHED } from "./claims.ts";
 
@@ -44,7 +44,7 @@ const PREPARED = sql`coalesce(prepared, iif(item.value ->> 'preparedAsIs', '{}',
 export function writeBack(settlements: Settlement[], now: number): Operation<string[]> {
   const leftovers = settlements.flatMap(({ row, transition, preparedAsIs }) => {
     if (!transition?.leftover) return [];
-    return { ...claimOf(row), ...transition.leftover, preparedAsIs, name: `${row.id}@${toIso(row.occurrence_at)}` };
+    return { ...claimOf(row), ...transition.leftover, preparedAsIs, name: leftoverId(row.id, row.occurrence_at) };
   });
   const kept = settlements.flatMap(({ row, transition, preparedAsIs }) =>
     transition?.state ? { row, state: transition.state, preparedAsIs } : [],
