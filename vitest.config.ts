@@ -16,7 +16,7 @@ export default defineConfig({
     cloudflareTest({
       miniflare: {
         compatibilityDate: "2026-04-26",
-        d1Databases: ["NOTIFICATIONS_DB"],
+        d1Databases: ["NOTIFICATIONS_DB", "FORMAT_1_DB"],
         bindings: {
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),
@@ -29,5 +29,6 @@ export default defineConfig({
   ],
   // The examples import the package by its name, as their readers will.
   resolve: { alias: ENTRY_POINTS },
-  test: { include: ["test/**/*.test.ts"], exclude: ["test/browser/**"], testTimeout: 60_000 },
+  // Files share a runtime, since loading the source into a new one takes longer than most files' tests do.
+  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, isolate: false, maxWorkers: 2 },
 });

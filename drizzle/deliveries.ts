@@ -30,6 +30,8 @@ export const deliveries = sqliteTable(
     destination_id: text().notNull(),
     attempt: text().notNull(),
     untimed: integer({ mode: "boolean" }).notNull().default(sql`0`),
+    /** On an item's record, the digest that carried it. */
+    digest_id: text(),
   },
   (row) => [
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),

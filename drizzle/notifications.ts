@@ -11,6 +11,7 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
+export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
 /** What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named. */
 export const WAIT_REASONS = ["lane", "window", "retry", "provider"] as const;
 export const STATES = [
@@ -106,6 +107,16 @@ export const notifications = sqliteTable(
     event: text(),
     /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */
     event_user_id: text(),
+    /** The owner's: whether an expired occurrence is kept as a dead letter. */
+    on_expiry: text({ enum: EXPIRY_POLICIES }).notNull().default("dead_letter"),
+    /** The owner's: a key that makes the row an item, to be sent in a digest with others of that key. */
+    digest: text(),
+    /** On an item, the digest that has taken it. Anyone may read this. */
+    digest_id: text(),
+    /** On an item, its key, topic and destinations in one spelling. Filled in once an item of its key is due. */
+    digest_group: text(),
+    /** On a digest, how much text its items had when it was formed. Null on any other row. */
+    item_bytes: integer(),
   },
   (row) => [
     index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
@@ -118,6 +129,13 @@ export const notifications = sqliteTable(
       .on(row.waiting_on, row.waiting_for, row.occurrence_at)
       .where(sql`waiting_on IS NOT NULL AND paused = 0`),
     index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
+    index("duebell_dead_to_discard")
+      .on(sql`occurrence_at + expires_after_ms`)
+      .where(sql`next_fire_at IS NULL AND on_expiry = 'discard'`),
+    index("duebell_free_items")
+      .on(row.digest_group, row.digest, row.next_fire_at, row.created_at)
+      .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),
+    index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
     index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
     index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
     index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),

@@ -1,5 +1,6 @@
+import { env } from "cloudflare:workers";
 import { createClient } from "duebell/client";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { BOOKINGS_TABLE, book, cancel, move } from "../../examples/booking/bookings.ts";
 import { onOutcome } from "../../examples/booking/status.ts";
 import { saveHabit, setOnHoliday, snooze } from "../../examples/habit/habits.ts";
@@ -11,7 +12,7 @@ import { createWorld, DAY, HOUR, MINUTE, status, T0 } from "../support/world.ts"
 
 async function createTables(world, ...definitions) {
   for (const definition of definitions) {
-    await world.sql(`DROP TABLE IF EXISTS ${definition.split(" ")[2]}`);
+    onTestFinished(() => env.NOTIFICATIONS_DB.exec(`DROP TABLE ${definition.split(" ")[2]}`));
     await world.sql(definition);
   }
 }

@@ -78,7 +78,9 @@ describe("a stored value", () => {
     "of %s in any column where format version 1 took it fails no tick",
     async (value) => {
       const world = await createWorld();
-      const triggers = await world.sql("SELECT name, sql FROM sqlite_master WHERE name = 'duebell_check_types_update'");
+      const [{ sql: checks }] = await world.sql(
+        "SELECT sql FROM sqlite_master WHERE name = 'duebell_refuse_bad_values'",
+      );
       const series = { recurrence: "every 1m", channels: [hook(), slack(), email(), hook("status/500")] };
       await world.insert(
         ...COLUMNS.flatMap((tag) => [
@@ -87,7 +89,9 @@ describe("a stored value", () => {
         ]),
         { id: "good" },
       );
-      for (const { name } of triggers) await world.sql(`DROP TRIGGER ${name}`);
+      const replaceChecks = (sql) =>
+        world.db.batch(["DROP TRIGGER duebell_refuse_bad_values", sql].map((text) => world.db.prepare(text)));
+      await replaceChecks(checks.replace(/NEW\.new_\w+/g, "NULL"));
       try {
         for (const column of COLUMNS) {
           const statement = `UPDATE notifications SET ${column} = ${value} WHERE id IN (?1, ?1 || ' series')`;
@@ -96,7 +100,7 @@ describe("a stored value", () => {
             .catch((error) => expect(error.message).toContain(`notifications.${column}`));
         }
       } finally {
-        for (const { sql } of triggers) await world.sql(sql);
+        await replaceChecks(checks);
       }
       await world.ticks(2);
       expect(world.events("tick.completed")).toHaveLength(2);

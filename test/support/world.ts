@@ -1,4 +1,4 @@
-import { afterEach } from "vitest";
+import { onTestFinished } from "vitest";
 import { fakeResend } from "../../inbox/providers/resend.ts";
 import { fakeSlack } from "../../inbox/providers/slack.ts";
 import { fakeReceiver } from "../../inbox/providers/webhook.ts";
@@ -33,7 +33,6 @@ export const status = (code, headers = {}, body = null) => new Response(body, { 
 
 const never = new Promise(() => {});
 let uninstall;
-afterEach(() => uninstall?.());
 
 /**
  * The real Worker on real, empty D1, in virtual time, with `fetch` answered by stand-ins for the providers. Nothing
@@ -41,6 +40,7 @@ afterEach(() => uninstall?.());
  */
 export async function createWorld({ settings = {}, options = {}, database } = {}) {
   uninstall?.();
+  onTestFinished(() => uninstall?.());
   const d1 = database ?? (await emptyDatabase());
   const time = installVirtualTime(T0);
   const worker = createWorker(options);

@@ -9,7 +9,7 @@ import fixture from "./fixtures/format-1.json";
 const RELEASED_MIGRATIONS = 2;
 
 async function upgradedDatabase() {
-  const d1 = env.NOTIFICATIONS_DB;
+  const d1 = env.FORMAT_1_DB;
   await applyD1Migrations(d1, env.MIGRATIONS.slice(0, RELEASED_MIGRATIONS));
   for (const [table, rows] of Object.entries(fixture.tables).filter(([, rows]) => rows.length > 0)) {
     const columns = Object.keys(rows[0]);
