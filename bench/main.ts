@@ -5,6 +5,7 @@ import { backlog } from "./scenarios/backlog.ts";
 import { consumers } from "./scenarios/consumers.ts";
 import { cost } from "./scenarios/cost.ts";
 import { cpu } from "./scenarios/cpu.ts";
+import { digests } from "./scenarios/digests.ts";
 import { emails } from "./scenarios/emails.ts";
 import { fairness } from "./scenarios/fairness.ts";
 import { feedback } from "./scenarios/feedback.ts";
@@ -13,6 +14,7 @@ import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
 import { largestRows } from "./scenarios/largest-rows.ts";
 import { outage } from "./scenarios/outage.ts";
+import { polling } from "./scenarios/polling.ts";
 import { pruning } from "./scenarios/pruning.ts";
 import { recurrence } from "./scenarios/recurrence.ts";
 import { starvation } from "./scenarios/starvation.ts";
@@ -38,6 +40,8 @@ const SCENARIOS = new Map<string, Scenario>([
   ["pruning", pruning],
   ["writes", writes],
   ["feedback", feedback],
+  ["digests", digests],
+  ["polling", polling],
   ["cost", cost],
   ["free-plan", freePlan],
 ]);

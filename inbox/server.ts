@@ -48,6 +48,12 @@ export function createInbox({ slackToken, resendKey, webhookSecret, worker }: In
       arrival.reactions?.push(reaction);
       return c.redirect("/", 303);
     })
+    .get("/emails/:id/attachments/:index", (c) => {
+      const { email } = emails.find(({ email }) => email.id === c.req.param("id")) ?? {};
+      const content = email?.attachments?.[Number(c.req.param("index"))]?.content;
+      if (!content) return c.notFound();
+      return c.body(Buffer.from(content, "base64"), 200, { "content-type": "application/octet-stream" });
+    })
     .get("/", (c) => c.html(renderDocument(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
     .get("/arrivals", (c) => c.html(renderArrivals(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
     .get("/*", serveStatic({ root: fileURLToPath(new URL("page/assets", import.meta.url)) }));

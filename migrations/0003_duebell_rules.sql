@@ -82,7 +82,7 @@ BEGIN
     WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
   SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
   WHERE instr(NEW.channels, '"fallback"') AND NOT NEW.is_leftover AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
-    WHERE coalesce(trim(NEW.channels ->> (fullkey || '.fallback')), '') NOT GLOB '[0-9]*');
+    WHERE coalesce(NEW.channels -> (fullkey || '.fallback'), '') NOT GLOB '"[0-9]*');
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(NEW.new_body) = 'blob';
   SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')

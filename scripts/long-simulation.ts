@@ -32,7 +32,11 @@ async function playShards(): Promise<void> {
     const runs = Math.min(shardSize, histories - started);
     const env = { SIMULATION_RUNS: String(runs), SIMULATION_SEED: String(firstSeed + started) };
     started += runs;
-    for (const { status, failureMessages, meta } of await runVitest(ROOT, ["test/proof/simulation.test.ts"], env)) {
+    for (const { status, failureMessages, meta } of await runVitest(
+      ROOT,
+      ["test/proof/simulation", "test/proof/digests", "-t", "no history"],
+      env,
+    )) {
       if (status === "passed") passed += runs;
       failures.push(...failureMessages.map((message) => message.replace(/\n\s+at .*/g, "")));
       for (const [state, count] of Object.entries(meta.reached ?? {})) {

@@ -6,7 +6,7 @@ export { delivered, failed, held, type Outcome, throttled } from "./channels/out
 export type { ResolveSecret, SecretKind } from "./channels/secrets.ts";
 export type { Client } from "./client/client.ts";
 export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
-export type { DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
+export type { DueContent, DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
 export { createEntrypoint } from "./entrypoint.ts";
 export { InvalidInput } from "./input/invalid-input.ts";
 export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/job.ts";

@@ -2,7 +2,7 @@ import { createApp } from "./app.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/settings.ts";
 import { warmUp } from "./schedule/series.ts";
-import { consume } from "./tick/extra-drain.ts";
+import { consume, sendNowById } from "./tick/extra-drain.ts";
 import { tick } from "./tick/tick.ts";
 
 /** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
@@ -10,6 +10,11 @@ export interface Handlers<Bindings = Env> {
   fetch(request: Request, env: Bindings, context: ExecutionContext): Promise<Response>;
   scheduled(controller: ScheduledController, env: Bindings, context?: ExecutionContext): Promise<void>;
   queue(batch: MessageBatch, env: Bindings, context?: ExecutionContext): Promise<void>;
+  /**
+   * Sends those of these notifications that are due, without waiting for a tick. It never rejects, so you can hand it to
+   * `ctx.waitUntil` after your own `db.batch()`. Whatever it does not get to, the next tick sends.
+   */
+  sendNow(ids: readonly string[], env: Bindings): Promise<void>;
 }
 
 /** @throws InvalidInput naming the option that is wrong. */
@@ -23,5 +28,6 @@ export function createWorker<Bindings extends Env = Env>(given: WorkerOptions<Bi
       await tick({ scheduledTime, cron }, env, options);
     },
     queue: (batch, env) => consume(batch, env, options),
+    sendNow: (ids, env) => sendNowById(ids, env, options),
   };
 }

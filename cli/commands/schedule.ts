@@ -3,23 +3,44 @@ import { EXIT, Failure } from "../exit.ts";
 import { asFields, asNumber } from "../flags.ts";
 import { table, toSeconds } from "../table.ts";
 
-const COLUMNS = ["id", "body", "recurrence", "timezone", "priority", "tag", "user-id", "topic"] as const;
+const COLUMNS = [
+  "id",
+  "body",
+  "recurrence",
+  "timezone",
+  "priority",
+  "tag",
+  "user-id",
+  "topic",
+  "digest",
+  "backoff",
+  "on-expiry",
+] as const;
 
 export const send: Command = {
   usage: "<title>",
   summary: "Queue a notification, for now or for --at",
   arity: [1, 1],
-  flags: ["email", "slack", "webhook", "at", "data", ...COLUMNS],
+  flags: ["email", "slack", "webhook", "destination", "at", "expires-after-ms", "data", ...COLUMNS],
   async run(api, [title], flags) {
-    const { email = [], slack = [], webhook = [], at, data } = flags;
+    const { email = [], slack = [], webhook = [], destination = [], at, data } = flags;
     const channels = [
       ...email.map((to) => ({ type: "email", to })),
       ...slack.map((channel) => ({ type: "slack", channel })),
       ...webhook.map((url) => ({ type: "webhook", url })),
+      ...destination.map((json) =>
+        parseFlag(json, "destination", '{"type":"email","to":"ada@example.com","fallback":"5m"}'),
+      ),
     ];
     if (channels.length === 0) throw new Failure(EXIT.usage, "say where to send it: --email, --slack or --webhook");
 
-    const fields = JSON.stringify({ title, channels, next_fire_at: asNumber(at), ...asFields(flags, COLUMNS) });
+    const fields = JSON.stringify({
+      title,
+      channels,
+      next_fire_at: asNumber(at),
+      expires_after_ms: asNumber(flags["expires-after-ms"]),
+      ...asFields(flags, COLUMNS),
+    });
     const json = await api.post<{ id: string; created: boolean; next_fire_at: string }>(
       "/v1/notifications",
       data === undefined ? fields : withData(fields, data),
@@ -33,12 +54,16 @@ export const send: Command = {
 
 /** `data` goes in as it was typed: parsing it would round large integers. */
 function withData(fields: string, data: string): string {
-  try {
-    JSON.parse(data);
-  } catch {
-    throw new Failure(EXIT.usage, `--data must be JSON, such as '{"booking":42}'`);
-  }
+  parseFlag(data, "data", '{"booking":42}');
   return `${fields.slice(0, -1)},"data":${data}}`;
+}
+
+function parseFlag(json: string, flag: string, example: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw new Failure(EXIT.usage, `--${flag} must be JSON, such as '${example}'`);
+  }
 }
 
 export const preview: Command = {

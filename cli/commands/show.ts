@@ -10,7 +10,7 @@ type Notification = { parent_id: string | null; next_fire_at: string | null } & 
 
 interface DeliveryPage {
   deliveries: Record<
-    "notification_id" | "attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error",
+    "notification_id" | "attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error" | "digest_id",
     string | null
   >[];
   next_cursor: string | null;
@@ -53,6 +53,7 @@ export const show: Command = {
       json: { notification: notification ?? null, dead_letters: dead.dead_letters, deliveries, next_cursor },
       text: [
         notification ? describe(notification) : [`${id} is no longer in the queue: it was finished or deleted.`],
+        notesOn(notification, deliveries),
         deadLetterTable(dead),
         dead.next_cursor ? ["It has more dead letters; see duebell dead --notification-id."] : [],
         records.length > 0 ? records : ["No send has been attempted."],
@@ -92,12 +93,36 @@ async function showUser(api: Api, userId: string, flags: Flags): Promise<Report>
   };
 }
 
+/** What the columns do not say by themselves. */
+function notesOn(notification: Notification | undefined, deliveries: DeliveryPage["deliveries"]): string[] {
+  const digest = notification ? notification.digest_id : deliveries.find(({ digest_id }) => digest_id)?.digest_id;
+  if (digest) return [`It is an item of the digest ${digest}; see duebell show ${digest}`];
+  if (!notification?.next_fire_at) return [];
+  const fallbacks = (notification.channels as ({ type?: string; fallback?: string } | null)[]).filter(
+    (one) => one?.fallback,
+  );
+  return [
+    ...(notification.digest
+      ? [
+          `It waits for the earliest item with the same digest, topic and destinations, and at most until ${notification.next_fire_at}.`,
+        ]
+      : []),
+    ...fallbacks.map(
+      (one) =>
+        `Its ${one?.type} is a fallback: sent if the others fail for good, or none has accepted after ${one?.fallback}.`,
+    ),
+  ];
+}
+
 function pathOf(id: string): string {
   return `/v1/notifications/${encodeURIComponent(id)}`;
 }
 
 function describe(notification: Notification): string[] {
-  const fields = { ...notification, next_fire_at: notification.next_fire_at ?? "never: it is a dead letter" };
+  const next_fire_at = notification.digest_id
+    ? "with its digest"
+    : (notification.next_fire_at ?? "never: it is a dead letter");
+  const fields = { ...notification, next_fire_at };
   return align(
     Object.entries<unknown>(fields)
       .filter(([, value]) => value !== null)

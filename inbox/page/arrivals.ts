@@ -59,10 +59,21 @@ function emailCard({ email, at, reactions }: Arrivals["emails"][number]): Markup
     content: [
       html`<h3>${email.subject}</h3>`,
       body,
+      ...(email.attachments ?? []).map((_, index) => attachmentLine(email, index)),
       html`<p class="aside">From ${email.from}</p>`,
       ...(reactions ? [reactionButtons(email)] : []),
     ],
   });
+}
+
+/** Resend would fetch one that is given by its address. The inbox only names that. */
+function attachmentLine({ id, attachments }: Email, index: number): Markup {
+  const { filename, content, path, content_type } = attachments?.[index] ?? {};
+  const details = [content_type, content ? `${atob(content).length} bytes` : `from ${path}`].filter(Boolean).join(", ");
+  const name = content
+    ? html`<a href="/emails/${id}/attachments/${index}" download="${filename}">${filename}</a>`
+    : filename;
+  return html`<p class="aside">Attached: ${name} (${details})</p>`;
 }
 
 function reactionButtons(email: Email): Markup {

@@ -108,7 +108,8 @@ export function fakeResend(options: FakeResendOptions): FakeResend {
     if (!Array.isArray(body) || body.length < 1 || body.length > MAX_BATCH) {
       return refusal(422, "validation_error", `A batch is an array of 1 to ${MAX_BATCH} emails.`);
     }
-    const faults = body.map(faultOf);
+    const inBatch = refusal(422, "validation_error", "A batch cannot have `attachments`.");
+    const faults = body.map((email) => (email?.attachments ? inBatch : faultOf(email)));
     const valid: EmailFields[] = body.filter((_, index) => !faults[index]);
     const refused = (permissive ? undefined : faults.find(Boolean)) ?? spendQuota(valid);
     if (refused) return refused;

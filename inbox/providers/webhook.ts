@@ -4,7 +4,14 @@ import { parseJson } from "./request.ts";
 export interface WebhookBody {
   type: string;
   timestamp: string;
-  data: { id: string; title: string; body: string | null; data: unknown };
+  data: WebhookContent & { items?: WebhookContent[] };
+}
+
+interface WebhookContent {
+  id: string;
+  title: string;
+  body: string | null;
+  data: unknown;
 }
 
 export interface WebhookRequest {

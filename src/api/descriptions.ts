@@ -17,6 +17,7 @@ const notification = z.object({
   state: z.enum(STATES),
   occurrence_at: z.nullable(instant),
   parent_id: text,
+  digest_id: text,
   error_count: z.int(),
   last_error: text,
   last_fired_at: z.nullable(instant),

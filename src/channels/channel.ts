@@ -1,5 +1,7 @@
+import type { AnyBlock } from "@slack/types";
 import type { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";
+import type { ItemContent } from "../notification/row.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Deferred, Outcome } from "./outcome.ts";
 
@@ -26,6 +28,11 @@ export interface Message<Destination> {
   body: string | null;
   /** The row's `data`, as JSON text. */
   json: string | null;
+  /** What `prepare` answered, in place of the destination's own. */
+  html?: string;
+  blocks?: AnyBlock[];
+  /** Only a digest has them. */
+  items?: ItemContent[];
   destination: Destination;
   /** Its destination's identity, which stays the same if recipients are left out. */
   destinationId: string;
@@ -66,6 +73,8 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
   batchSize: number;
   journal?: Journal<Destination>;
+  /** Whether a message to this destination cannot be part of a batch. */
+  goesAlone?(destination: Destination): boolean;
   /** For destinations that can have several recipients. Without this, the address is the one recipient. */
   recipients?: {
     list(destination: Destination): string[];

@@ -21,6 +21,10 @@ const CHECKS = {
   SLACK_WEBHOOK: (url: string) =>
     /^https?:\/\/[^\s"']+$/i.test(url) && URL.canParse(url) ? undefined : "is not a URL",
   WEBHOOK_SECRET: keyProblem,
+  WEBHOOK_AUTHORIZATION: (secret: string) =>
+    readAuthorization(secret)
+      ? undefined
+      : "must be an origin, a space and the header's value, such as https://partner.example Bearer abc",
   RESEND_WEBHOOK_SECRET: keyProblem,
   UNSUBSCRIBE_SECRET: keyProblem,
   EMAIL_FROM(sender: string) {
@@ -42,4 +46,10 @@ export function findWeakness(secrets: string): string | undefined {
   return isShort
     ? `holds a key of under ${SHORTEST_KEY_BYTES} bytes; make one with openssl rand -base64 32, after whsec_`
     : undefined;
+}
+
+/** An Authorization header, and the one origin that may be sent it. Undefined if the secret has another form. */
+export function readAuthorization(secret: string): { origin: string; value: string } | undefined {
+  const [, url = "", value] = /^(https?:\/\/[^\s/?#@]+)\/?\s+([!-~][ -~]*)$/i.exec(secret) ?? [];
+  return value && URL.canParse(url) ? { origin: new URL(url).origin, value } : undefined;
 }

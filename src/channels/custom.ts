@@ -14,6 +14,8 @@ export interface CustomMessage<Destination> {
   title: string;
   body: string | null;
   data: unknown;
+  /** Only a digest has them. Its `title` and `body` list them as text. */
+  items?: { id: string; title: string; body: string | null; data: unknown }[];
   destination: Destination;
 }
 
@@ -61,7 +63,10 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
 
     credential: async () => "",
 
-    async send({ message: { key, notificationId, occurrenceAt, title, body, json, destination } }, { fetch, signal }) {
+    async send(
+      { message: { key, notificationId, occurrenceAt, title, body, json, items, destination } },
+      { fetch, signal },
+    ) {
       const data: unknown = JSON.parse(json ?? "null");
       const message = {
         key,
@@ -70,6 +75,9 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
         title,
         body,
         data,
+        ...(items && {
+          items: items.map(({ id, title, body, data }) => ({ id, title, body, data: JSON.parse(data ?? "null") })),
+        }),
         destination,
       };
       const fetchErrors = new Set<unknown>();

@@ -3,7 +3,7 @@ import { type Env, readText } from "../runtime/settings.ts";
 import { type CredentialKind, findCredentialProblem, findWeakness } from "./credentials.ts";
 import { type Deferred, held } from "./outcome.ts";
 
-export type SecretKind = "SLACK_BOT_TOKEN" | "SLACK_WEBHOOK" | "WEBHOOK_SECRET";
+export type SecretKind = "SLACK_BOT_TOKEN" | "SLACK_WEBHOOK" | "WEBHOOK_SECRET" | "WEBHOOK_AUTHORIZATION";
 
 /** Looks up a secret that a row names. Answer nothing to fall back on the variable `<kind>_<name>`. */
 export type ResolveSecret<Bindings = Env> = (

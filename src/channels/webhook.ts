@@ -1,9 +1,12 @@
 import { guardedWebhookAddressing } from "../notification/address.ts";
 import type { WebhookDestination } from "../notification/destination.ts";
+import type { ItemContent } from "../notification/row.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message, SendContext } from "./channel.ts";
+import { readAuthorization } from "./credentials.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
+import { failed, type Outcome } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
 
@@ -16,34 +19,57 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     batchSize: 1,
 
     // Each secret has a lane of its own, so that a missing one holds nobody else on the host.
-    lane: ({ url, secret }) => `webhook:${new URL(url).host}#${secretLabel(secret)}`,
-
+    lane: ({ url, secret, authorization }) =>
+      `webhook:${new URL(url).host}#${secretLabel(secret)}${authorization ? `+${authorization}` : ""}`,
     describeLane(name) {
       const [host, secret] = name.split("#");
       return secret === undefined ? {} : { within: host, credentialOnly: true };
     },
 
     credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
-
-    send: ({ key, message, credential }, context) =>
-      post({ url: message.destination.url, key, body: composeBody(message), secrets: credential }, context),
+    async send({ key, message, credential }, context) {
+      const { url, headers, authorization: name } = message.destination;
+      const authorization = name && (await findAuthorization(name, url, secrets));
+      if (typeof authorization === "object") return authorization;
+      return post({ url, key, body: composeBody(message), secrets: credential, headers, authorization }, context);
+    },
   };
+}
+
+/** The header's value, or the outcome of a send that cannot have it. */
+async function findAuthorization(name: string, url: string, secrets: Secrets): Promise<string | Outcome> {
+  const secret = await secrets("WEBHOOK_AUTHORIZATION", name, "own");
+  if (typeof secret !== "string") return secret;
+  const found = readAuthorization(secret);
+  if (found?.origin === new URL(url).origin) return found.value;
+  return failed(
+    "permanent",
+    "invalid",
+    `authorization: WEBHOOK_AUTHORIZATION_${name} is for another origin than this URL's`,
+  );
+}
+
+interface Post extends Record<"url" | "key" | "body" | "secrets", string> {
+  headers?: Record<string, string>;
+  authorization?: string;
 }
 
 /** Signs and posts. It keeps each secret's imported keys. */
 export function createSignedPoster() {
   const keysBySecrets = new Map<string, Promise<CryptoKey[]>>();
-  return async (
-    { url, key, body, secrets }: Record<"url" | "key" | "body" | "secrets", string>,
-    context: SendContext,
-  ) => {
+  return async ({ url, key, body, secrets, headers: own, authorization }: Post, context: SendContext) => {
     const { fetch, signal, detailWaitMs } = context;
     const keys = keysBySecrets.get(secrets) ?? importSigningKeys(secrets);
     keysBySecrets.set(secrets, keys);
     const signed = await signatureHeaders(await keys, key, Math.floor(Date.now() / SECOND), body);
-    const headers = { "content-type": "application/json", "user-agent": USER_AGENT, ...signed };
+    const headers = new Headers({ "content-type": "application/json", "user-agent": USER_AGENT, ...signed });
+    for (const [name, value] of Object.entries(own ?? {})) headers.set(name, value);
+    if (authorization) headers.set("authorization", authorization);
     const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
-    return outcomeOfResponse(response, detailWaitMs());
+    if (!authorization) return outcomeOfResponse(response, detailWaitMs());
+    // A refusal may quote the token, whole or in part, so its body is not kept.
+    void response.body?.cancel().catch(() => undefined);
+    return outcomeOfResponse(new Response(null, response));
   };
 }
 
@@ -53,12 +79,22 @@ function secretLabel(name: string | undefined): string {
   return name.startsWith("WEBHOOK_SECRET") ? `WEBHOOK_SECRET_${name}` : name;
 }
 
+function composeBody({
+  notificationId,
+  occurrenceAt,
+  title,
+  body,
+  json,
+  items,
+  destination,
+}: Message<WebhookDestination>) {
+  const type = destination.event ?? (items ? "notification.digest" : "notification.due");
+  const list = items ? `,"items":[${items.map((item) => `{${fieldsOf(item)}}`).join(",")}]` : "";
+  const data = `{${fieldsOf({ id: notificationId, title, body, data: json })}${list}}`;
+  return `{"type":${JSON.stringify(type)},"timestamp":"${toIso(occurrenceAt)}","data":${data}}`;
+}
+
 /** `data` goes in as the text it was stored as: parsing it would round large integers. */
-function composeBody({ notificationId, occurrenceAt, title, body, json, destination }: Message<WebhookDestination>) {
-  const envelope = JSON.stringify({
-    type: destination.event ?? "notification.due",
-    timestamp: toIso(occurrenceAt),
-    data: { id: notificationId, title, body },
-  });
-  return `${envelope.slice(0, -2)},"data":${json ?? "null"}}}`;
+function fieldsOf({ id, title, body, data }: ItemContent): string {
+  return `${JSON.stringify({ id, title, body }).slice(1, -1)},"data":${data ?? "null"}`;
 }

@@ -1,10 +1,14 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { type Addressing, BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
+import { readFallback } from "../notification/fallback.ts";
+import { canonical } from "../notification/json.ts";
 
 export interface ClientOptions {
   /** The types of your Worker's own channels. Their entries are stored as given; any other unknown type is refused. */
   customTypes?: readonly string[];
 }
+
+const OWN_LAYOUT = ["html", "blocks", "attachments"];
 
 const UNCHECKED: Addressing = { parse: (entry) => entry, address: canonical };
 
@@ -15,26 +19,37 @@ export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannel
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */
 export function checkChannels(entries: unknown[], known: KnownChannels): void {
   const firsts = new Map<string, { field: string; content: string }>();
+  let fallbacks = 0;
   for (const [index, raw] of entries.entries()) {
     const field = `channels[${index}]`;
     const { type, channel, entry } = channelFor(raw, field, known);
-    const destination = channel.parse(entry, field);
+    const { entry: own, fallbackMs } = readFallback(entry, field);
+    if (fallbackMs !== undefined) fallbacks += 1;
+    const destination = channel.parse(own, field);
     const address = channel.address(destination);
     const identity = JSON.stringify([type, address]);
-    const first = firsts.get(identity) ?? { field, content: canonical(destination) };
-    if (first.content !== canonical(destination)) {
+    const first = firsts.get(identity) ?? { field, content: canonical([destination, fallbackMs]) };
+    if (first.content !== canonical([destination, fallbackMs])) {
       const cure = "merge them, or use two notifications";
       throw new InvalidInput(field, `has the address of ${first.field} but differs, and only one is sent; ${cure}`);
     }
     firsts.set(identity, first);
   }
+  if (fallbacks === entries.length) {
+    throw new InvalidInput("channels", "every destination has a fallback; add one without, to be tried first");
+  }
 }
 
-/** JSON in which the order of keys makes no difference. */
-function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, part: unknown) =>
-    typeof part === "object" && part !== null && !Array.isArray(part)
-      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : part,
-  );
+/** A digest is made of its items' titles and bodies, so whatever else they said would be lost. */
+export function checkItem(recurrence: string | null | undefined, entries: object[]): void {
+  if (recurrence)
+    throw new InvalidInput("recurrence", "an item of a digest is sent once; leave out recurrence or digest");
+  for (const [index, entry] of entries.entries()) {
+    const [name] = Object.entries(entry).find(([name, value]) => OWN_LAYOUT.includes(name) && value?.length) ?? [];
+    if (name)
+      throw new InvalidInput(
+        `channels[${index}].${name}`,
+        "an item of a digest has none; have prepare lay the digest out",
+      );
+  }
 }

@@ -1,7 +1,12 @@
 // duebell/client
 
 export { InvalidInput } from "../input/invalid-input.ts";
-export type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
+export type {
+  Attachment,
+  EmailDestination,
+  SlackDestination,
+  WebhookDestination,
+} from "../notification/destination.ts";
 export type { ClientOptions } from "./check-channels.ts";
 export { type Client, createClient, type ListQuery, type NotificationPage, type Receipt } from "./client.ts";
 export type { Destination, NewNotification, NotificationChanges, StoredNotification, Time } from "./notification.ts";

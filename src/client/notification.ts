@@ -28,6 +28,8 @@ export interface NewNotification<Custom = never> {
   send_window?: string | null;
   /** An occurrence later than this is dead-lettered as `expired`, not sent. */
   expires_after_ms?: number | null;
+  /** With `discard`, an expired occurrence leaves only a `skipped` record, and no text. For a login code, say. */
+  on_expiry?: "dead_letter" | "discard";
   priority?: "high" | "normal" | "low";
   /** With `retry`, destinations that failed while others were reached go through backoff. */
   on_partial?: "advance" | "retry";
@@ -37,6 +39,11 @@ export interface NewNotification<Custom = never> {
   user_id?: string | null;
   /** The kind of message, such as `newsletter`. A recipient can be suppressed, or unsubscribe, for one topic alone. */
   topic?: string | null;
+  /**
+   * A key that makes this an item of a digest. When any item is due, all those with the same key, topic and destinations
+   * go with it as one message. So `next_fire_at` is the latest that it may go.
+   */
+  digest?: string | null;
   paused?: boolean;
 }
 
@@ -55,6 +62,8 @@ export interface StoredNotification<Custom = never> extends Required<Omit<NewNot
   occurrence_at: Date | null;
   /** On a leftover, its series. */
   parent_id: string | null;
+  /** On an item, the digest that has taken it. Its own time is then `occurrence_at`. */
+  digest_id: string | null;
   error_count: number;
   last_error: string | null;
   last_fired_at: Date | null;

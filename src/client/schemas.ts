@@ -1,7 +1,7 @@
 // The shapes that the client accepts. The HTTP API validates by them too, and its OpenAPI document is made from them.
 
 import * as z from "zod/mini";
-import { PARTIAL_POLICIES, PRIORITIES } from "../../drizzle/notifications.ts";
+import { EXPIRY_POLICIES, PARTIAL_POLICIES, PRIORITIES } from "../../drizzle/notifications.ts";
 import { LATEST_TIME } from "../schedule/time.ts";
 import type { Time } from "./notification.ts";
 
@@ -61,6 +61,8 @@ export const newNotification = z.strictObject({
   tag: z.nullish(label),
   user_id: z.nullish(label),
   topic: z.nullish(label.check(z.trim())),
+  digest: z.nullish(label),
+  on_expiry: z.optional(choice(EXPIRY_POLICIES)),
   paused: z.optional(z.literal([true, false, 1, 0], "must be true or false")),
 });
 

@@ -11,7 +11,7 @@ import { parseInstant } from "../schedule/instant.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
-import { checkChannels } from "./check-channels.ts";
+import { checkChannels, checkItem } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
 import * as schemas from "./schemas.ts";
 
@@ -117,6 +117,7 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
   checkSize(values);
   // The tick reads the stored text, so that is what is checked.
   if (values.channels) checkChannels(JSON.parse(values.channels), known);
+  if (values.digest) checkItem(values.recurrence, JSON.parse(values.channels ?? "[]"));
   return { values, start, zone };
 }
 
@@ -133,7 +134,7 @@ function toJson(value: unknown, field: string): string {
 }
 
 /** The trigger has the last word, since it counts the id too, and on an update the columns that stay. */
-function checkSize({ priority: _, on_partial: __, ...values }: OwnerValues): void {
+function checkSize({ priority: _, on_partial: __, on_expiry: ___, ...values }: OwnerValues): void {
   const sizes = Object.entries(values).map(([field, value]) => ({
     field,
     bytes: typeof value === "string" ? byteLength(value) : 0,

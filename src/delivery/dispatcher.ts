@@ -53,7 +53,7 @@ export class Dispatcher {
     else if (end.kind === "unsent") this.#rows.failUnsent(send, end.outcome);
     else if (end.kind === "delivered_before") this.#rows.resolve(send, { kind: "delivered" });
     else if (end.kind === "skipped") this.#skip(send, end.reason);
-    else if (end.kind === "suppressed") this.#suppress(send, end.note);
+    else if (end.kind === "left_out") this.#rows.leaveOut(send, end.code, end.note);
     else if (end.code === "out_of_budget") this.#giveBack(send);
     else this.#rows.resolve(send, withdrawn(this.#run.clock.now()));
   }
@@ -101,11 +101,6 @@ export class Dispatcher {
     occurrence.prepared = "skipped";
     const others = occurrence.destinations.length > 1 ? this.#queue.remove((one) => one.occurrence === occurrence) : [];
     for (const one of [send, ...others]) this.#rows.resolve(one, { kind: "skipped" });
-  }
-
-  #suppress(send: Send, note: string | undefined): void {
-    this.#report.skipped(send.occurrence.row, "suppressed", note, send.destination);
-    this.#rows.resolve(send, { kind: "skipped", code: "suppressed" });
   }
 
   #requeue(send: Send): void {

@@ -10,6 +10,7 @@
 // The steps overlap, so that no connection waits for D1. This loop starts each of them and applies what it returns:
 // `Claimer` says what to ask D1 for, `send` makes a request, and `Dispatcher` gives each send its next place. When a
 // row's last send has ended, `ClaimedRows` applies the partial-success rule, and `Writer` stores the outcome.
+// Beside all this, `Gatherer` turns due items into digests, which then come round as due rows.
 
 import { type Channels, createChannels } from "../channels/registry.ts";
 import { compareRows } from "../notification/line.ts";
@@ -24,6 +25,7 @@ import { countCrash } from "../store/queue/claims.ts";
 import type { Claimed } from "./claim/claim-shares.ts";
 import { ClaimedRows, isDueAgain } from "./claim/claimed-rows.ts";
 import { Claimer, type Step } from "./claim/claimer.ts";
+import { Gatherer } from "./claim/gatherer.ts";
 import type { Scope } from "./claim/scope.ts";
 import { Screen } from "./claim/screen.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -34,7 +36,7 @@ import { learn } from "./lanes/learn.ts";
 import { Lines } from "./lanes/lines.ts";
 import { mayStart } from "./lanes/may-start.ts";
 import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
-import { type Batch, SendQueue } from "./lanes/send-queue.ts";
+import { type Batch, goesAlone, SendQueue } from "./lanes/send-queue.ts";
 import type { DeliveryOptions } from "./options.ts";
 import { Report } from "./record/report.ts";
 import type { Tally } from "./record/tally.ts";
@@ -68,6 +70,7 @@ class Drain {
   readonly #rows: ClaimedRows;
   readonly #screen: Screen;
   readonly #claimer: Claimer;
+  readonly #gatherer: Gatherer;
   readonly #dispatcher: Dispatcher;
   readonly #edits: EditCheck;
   readonly #outlet: Outlet;
@@ -90,13 +93,16 @@ class Drain {
     const suppressions = new Suppressions(this.#queue);
     this.#writer = new Writer(run, lease, this.#lanes, () => suppressions.refresh());
     this.#report = new Report(run, this.#writer, tally);
+    this.#gatherer = new Gatherer(lease, run.clock, this.#writer.call);
     this.#rows = new ClaimedRows(run, this.#writer, this.#report, {
       eventChannels: eventChannelsOf(options, run.env),
       onSettled: (row, transition) => this.#noteSettled(row, transition),
       onEvent: () => this.#claimer.noteDueAgain(EVENT_RANK),
+      onItemDue: (row) => this.#gatherer.add(row),
     });
     this.#screen = new Screen(this.#rows);
-    this.#claimer = new Claimer(run, lease, scope, this.#channels, this.#lanes, this.#lines, tally);
+    const parts = { channels: this.#channels, lanes: this.#lanes, lines: this.#lines, gatherer: this.#gatherer };
+    this.#claimer = new Claimer(run, lease, scope, parts, tally);
     this.#dispatcher = new Dispatcher(run, this.#queue, this.#lines, this.#rows, this.#report);
     this.#outlet = {
       run,
@@ -110,9 +116,9 @@ class Drain {
   }
 
   async loop(): Promise<void> {
-    const { budget } = this.#run;
     const tasks = this.#tasks;
-    while (budget.remainingMs > 0 && this.#canAfford(1) && this.#lease.lasts(0) && !tasks.failure) {
+    while (this.#mayGoOn()) {
+      this.#startGathering();
       this.#startClaim();
       this.#startSends();
       if (this.#isIdle && !this.#claimer.expectsMore) break;
@@ -125,11 +131,15 @@ class Drain {
       if (!tasks.failure) this.#startWriteBack();
       await tasks.changed(WAKE_EVERY_MS);
     }
-    if (this.#screen.giveUp()) this.#tally.truncated = true;
+    if (this.#screen.giveUp() || this.#gatherer.backlog > 0) this.#tally.truncated = true;
 
     const leaving = this.#claimer.finish();
     if (this.#writer.hasUnwritten || leaving.statements.length > 0) await this.#writer.call(leaving);
     if (tasks.failure) throw tasks.failure.error;
+  }
+
+  #mayGoOn(): boolean {
+    return this.#run.budget.remainingMs > 0 && this.#canAfford(1) && this.#lease.lasts(0) && !this.#tasks.failure;
   }
 
   get #isIdle(): boolean {
@@ -145,6 +155,16 @@ class Drain {
     const now = this.#run.clock.now();
     const flushAt = this.#writer.busy || this.#claiming ? Infinity : this.#writer.flushDueAt;
     return Math.min(this.#queue.nextOpening(now), flushAt, this.#run.budget.deadline, now + WAKE_EVERY_MS) - now;
+  }
+
+  #startGathering(): void {
+    if (!this.#gatherer.canStart) return;
+    this.#tasks.start(() =>
+      this.#gatherer.gather(
+        () => this.#mayGoOn(),
+        (ids) => this.#claimer.noteDigests(ids),
+      ),
+    );
   }
 
   /** One at a time, so that each is planned with what the last one found. */
@@ -199,7 +219,10 @@ class Drain {
     const rows = await Promise.all(
       inLineOrder(page).map(async (claimed) => {
         const owed = this.#rows.open(claimed.row, await readDestinations(claimed.row, this.#channels));
-        return { claimed, sends: owed.map((one) => ({ ...one, lane: this.#lanes.get(one.route.lane) })) };
+        return {
+          claimed,
+          sends: owed.map((one) => ({ ...one, lane: this.#lanes.get(one.route.lane), alone: goesAlone(one) })),
+        };
       }),
     );
     const now = this.#run.clock.now();
@@ -265,7 +288,7 @@ class Drain {
       lane.pace = pace;
     }
     for (const closing of closings) this.#writer.close(closing);
-    for (const { subject, outcome, stamp, probe } of attempts) this.#report.attempted(subject, outcome, stamp, probe);
+    for (const attempt of attempts) this.#report.attempted(attempt);
     for (const occurrence of unchanged) occurrence.prepared = "as_is";
     for (const end of ends) this.#dispatcher.end(end);
     if (!own.isOpen(now)) this.#dispatcher.clearClosedLanes();

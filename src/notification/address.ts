@@ -17,11 +17,16 @@ export interface Addressing<Destination = unknown> {
   parse(entry: object, field: string): Destination;
   /** With the type, the destination's identity. */
   address(destination: Destination): string;
+  /** The most characters that one message can have, if that is less than a row can hold. */
+  textLimit?: number;
 }
+
+export const SLACK_TEXT_LIMIT = 40_000;
 
 export const slackAddressing: Addressing<SlackDestination> = {
   parse: (entry, field) => parseDestination(slackDestination, entry, field),
   address: ({ channel, webhook }) => channel ?? `webhook:${webhook}`,
+  textLimit: SLACK_TEXT_LIMIT,
 };
 
 export const emailAddressing: Addressing<EmailDestination> = {

@@ -69,7 +69,7 @@ const CURES: [codes: string, cure: string][] = [
   ["timeout", "The destination did not answer in time. Mend it or raise CHANNEL_TIMEOUT_MS."],
   ["network", "No connection could be made. Check the host's name, certificate and firewall."],
   ["http_3\\d\\d", "Redirects are not followed. Give the row the final URL."],
-  ["http_40[13]", "The receiver refused the request. Check that it has the same signing secret."],
+  ["http_40[13]", "The receiver refused the request. Check that it has the same signing secret, and any token."],
   ["http_40[45]", "Nothing takes a POST at this URL. Mend the URL or the receiver's route."],
   ["http_4\\d\\d", "The receiver refused the request, and the error has its answer. Mend that."],
   ["http_526", "The host's certificate is not valid, so no request reached it. Renew or mend the certificate."],

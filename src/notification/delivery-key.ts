@@ -2,22 +2,26 @@
 
 /** A destination's identity: its type and address, never its place in `channels` or its content. */
 export async function destinationId(type: string, address: string): Promise<string> {
-  return (await digest([type, address])).slice(0, 16);
+  return (await sha256([type, address])).slice(0, 16);
 }
 
 export async function deliveryKey(notificationId: string, occurrenceAt: number, destination: string): Promise<string> {
-  return `msg_${await digest([notificationId, occurrenceAt, destination])}`;
+  return `msg_${await sha256([notificationId, occurrenceAt, destination])}`;
 }
 
 export async function batchKey(deliveryKeys: string[], body: string): Promise<string> {
-  return `batch_${await digest([...deliveryKeys, body])}`;
+  return `batch_${await sha256([...deliveryKeys, body])}`;
 }
 
 export async function eventKey(...parts: (string | number)[]): Promise<string> {
-  return `evt_${await digest(parts)}`;
+  return `evt_${await sha256(parts)}`;
 }
 
-async function digest(parts: (string | number)[]): Promise<string> {
+export function groupKey(...parts: string[]): Promise<string> {
+  return sha256(parts);
+}
+
+async function sha256(parts: (string | number)[]): Promise<string> {
   const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(parts)));
   return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

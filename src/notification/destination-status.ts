@@ -18,6 +18,8 @@ export interface Deferral {
   until: number;
   /** The lane in whose line it waits. It goes when its turn comes, and `until` is only the limit on waiting. */
   lane?: string;
+  /** The failure that it waits to retry, while a fallback keeps the row's own backoff from being applied. */
+  after?: Failure;
   /** Written by format version 1, which had no `waiting_since`. */
   since?: number;
 }

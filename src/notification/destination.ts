@@ -37,7 +37,7 @@ const mailboxes = z.union(
 );
 
 const BLOCKS = "must be a list of 1 to 50 Slack blocks";
-const blocks = z
+export const slackBlocks = z
   .array(z.looseObject({ type: z.string("must be a block's type") }, BLOCKS), BLOCKS)
   .check(z.minLength(1, BLOCKS), z.maxLength(50, BLOCKS));
 
@@ -57,16 +57,83 @@ const flag = z.pipe(
   z.transform((value) => Boolean(value)),
 );
 
+/** Every kind of destination has it, and `readFallback` reads it. */
+const fallback = z.optional(z.string('must be a duration, such as "5m"'));
+
+const webUrl = text("an https:// URL with no user name or password in it", 2048, (value) => {
+  const url = URL.canParse(value) && new URL(value);
+  return url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
+});
+
+const BASE64 = "must be base64; for text, use the field text";
+/** Tools wrap base64 in lines, and some leave out its padding. */
+const base64 = z.string(BASE64).check(
+  z.check((payload) => {
+    try {
+      payload.value = btoa(atob(payload.value));
+    } catch {
+      payload.issues.push({ code: "custom", message: BASE64, input: payload.value });
+    }
+  }),
+);
+
+const attachment = z
+  .strictObject(
+    {
+      filename: text("a file's name, such as invite.ics", 255, (name) => /^[^\p{Cc}/\\]+$/u.test(name)),
+      content_type: z.nullish(
+        text("a media type, such as text/calendar", 255, (type) => /^[\w.+-]+\/[ -~]+$/.test(type)),
+      ),
+      content_id: z.nullish(text("an id without spaces or <>, such as logo", 127, (id) => /^[!-;=?-~]+$/.test(id))),
+      text: z.nullish(z.string("must be text")),
+      content: z.nullish(base64),
+      path: z.nullish(webUrl),
+    },
+    'must be an object, such as {"filename":"invite.ics","text":"…"}',
+  )
+  .check(
+    z.refine(
+      ({ text, content, path }) => [text, content, path].filter(Boolean).length === 1,
+      "give one of text, content (base64) and path (a URL), and not an empty one",
+    ),
+  );
+
+/** These carry the request itself, its signature or a credential. */
+const RESERVED_HEADER =
+  /^((proxy-)?authorization|host|content-.*|webhook-.*|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect)$/i;
+
+const webhookHeaders = z
+  .record(
+    z.string(),
+    text("text in ASCII, on one line", 2000, (value) => /^[ -~]*$/.test(value)),
+    "must map header names to text",
+  )
+  .check(
+    z.check(({ value, issues }) => {
+      for (const name of Object.keys(value)) {
+        const message = findHeaderProblem(name);
+        if (message) issues.push({ code: "custom", message, path: [name], input: value });
+      }
+    }),
+  );
+
+function findHeaderProblem(name: string): string | undefined {
+  if (!/^[\w!#$%&'*+.^`|~-]{1,76}$/.test(name)) return "is not a header's name";
+  if (/^authorization$/i.test(name)) return "would put a secret in the row; name the secret in the field authorization";
+  return RESERVED_HEADER.test(name) ? "is a header that duebell or the platform sets" : undefined;
+}
+
 export const slackDestination = z
   .strictObject({
     type: z.literal("slack"),
     channel: z.optional(text("a channel's id, such as C0123", 100, (id) => /^[#@]?[\p{L}\p{N}._-]+$/u.test(id))),
     webhook: z.optional(secretName),
     token: z.optional(secretName),
-    blocks: z.optional(blocks),
+    blocks: z.optional(slackBlocks),
     thread_ts: z.optional(threadTs),
     unfurl_links: z.optional(flag),
     unfurl_media: z.optional(flag),
+    fallback,
   })
   .check(z.refine(({ channel, webhook }) => !channel !== !webhook, "give channel or webhook, and only one of them"));
 
@@ -85,25 +152,28 @@ export const emailDestination = z.strictObject({
       "must map header names to text",
     ),
   ),
+  attachments: z.optional(z.array(attachment, "must be a list of attachments")),
+  fallback,
 });
 
 export const webhookDestination = z.strictObject({
   type: z.literal("webhook"),
-  url: text("an https:// URL with no user name or password in it", 2048, (value) => {
-    const url = URL.canParse(value) && new URL(value);
-    return url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
-  }),
+  url: webUrl,
+  headers: z.optional(webhookHeaders),
+  authorization: z.optional(secretName),
+  fallback,
   secret: z.optional(secretName),
   event: z.optional(text("an event type, such as booking.reminder", 255, (event) => /^[^\p{Cc}]+$/u.test(event))),
 });
 
 export type SlackDestination = Omit<z.infer<typeof slackDestination>, "blocks"> & { blocks?: AnyBlock[] };
 export type EmailDestination = z.infer<typeof emailDestination>;
+export type Attachment = z.infer<typeof attachment>;
 export type WebhookDestination = z.infer<typeof webhookDestination>;
 
 /**
  * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one. So does
- * an empty list of copies or blocks.
+ * an empty list of copies, blocks or attachments.
  * @throws InvalidInput naming the part of `field` that is wrong.
  */
 export function parseDestination<Schema extends z.ZodMiniType>(
@@ -122,5 +192,5 @@ export function parseDestination<Schema extends z.ZodMiniType>(
 
 function isLeftOut(name: string, value: unknown): boolean {
   const isEmpty = Array.isArray(value) ? value.length === 0 : typeof value === "string" && value.trim() === "";
-  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks"].includes(name));
+  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks", "attachments", "fallback"].includes(name));
 }

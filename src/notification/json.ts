@@ -25,3 +25,12 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** JSON in which the order of keys makes no difference. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, part: unknown) =>
+    typeof part === "object" && part !== null && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : part,
+  );
+}

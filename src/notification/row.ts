@@ -26,7 +26,19 @@ export interface ClaimedRow extends Row {
   /** When a series last fired, going by its markers, if this occurrence has any. */
   marked_at?: number | null;
   bytes: number;
+  /** On a digest, earliest first. */
+  items?: Item[];
 }
+
+/** What a message says of an item of a digest. */
+export type ItemContent = Pick<Row, "id" | "title" | "body" | "data">;
+
+/** An item that a digest has taken. */
+export type Item = ItemContent &
+  Pick<
+    ClaimedRow,
+    "digest" | "tag" | "user_id" | "occurrence_at" | "untimed" | "expires_after_ms" | "on_expiry" | "replayed"
+  >;
 
 /** The columns that a write-back sets, each to a whole value, so that writing it twice changes nothing. */
 export const STATE_COLUMNS = [
@@ -64,6 +76,8 @@ export interface Transition {
   state: RowState | null;
   /** What a series still owes as it advances: the places of those destinations in `channels`, and their state. */
   leftover?: { slots: number[]; state: RowState };
+  /** The ids of items that leave this digest, because they have expired. */
+  expiredItems?: string[];
 }
 
 /** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */

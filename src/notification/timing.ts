@@ -4,7 +4,7 @@ import { parseRecurrence } from "../schedule/recurrence.ts";
 import { afterOpenFor, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
 import { type Anchor, anchorLazily, countPast, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
-import type { ClaimedRow } from "./row.ts";
+import type { ClaimedRow, Item } from "./row.ts";
 
 /** A row's rule, zone, start and end, as questions that can be asked of them. */
 export interface Series {
@@ -41,7 +41,7 @@ export function readTiming(row: ClaimedRow, effort?: Effort): Timing {
     window: readWindow(row, zone),
     series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone, effort),
     backoff: readBackoff(row),
-    expiresAt: expiryOf(row),
+    expiresAt: Math.min(expiryOf(row), ...(row.items ?? []).map((item) => expiryOfItem(item, row))),
   };
 }
 
@@ -58,8 +58,16 @@ export function readBackoff({ backoff }: Pick<ClaimedRow, "backoff">): number[] 
   return backoff === null ? null : parseBackoff(String(backoff), "backoff");
 }
 
-export function expiryOf(row: Pick<ClaimedRow, "replayed" | "expires_after_ms" | "occurrence_at">): number {
-  return row.replayed || row.expires_after_ms === null ? Infinity : row.occurrence_at + row.expires_after_ms;
+type Expiring = Pick<ClaimedRow, "replayed" | "expires_after_ms" | "on_expiry" | "occurrence_at">;
+
+/** A replay is exempt, unless the row is to be discarded once it has expired. */
+export function expiryOf({ replayed, expires_after_ms, on_expiry, occurrence_at }: Expiring): number {
+  const isExempt = replayed && on_expiry !== "discard";
+  return isExempt || expires_after_ms === null ? Infinity : occurrence_at + expires_after_ms;
+}
+
+export function expiryOfItem(item: Item, digest: Pick<ClaimedRow, "replayed">): number {
+  return expiryOf({ ...item, replayed: item.replayed || digest.replayed });
 }
 
 function readSeries(row: ClaimedRow, text: string, zone: Zone, effort: Effort | undefined): Series {

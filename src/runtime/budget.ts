@@ -14,17 +14,22 @@ export class Budget {
   readonly durationMs: number;
   readonly deadline: number;
   readonly #clock: Clock;
-  #subrequests: number;
-  #d1Calls: number;
-  #reserve: number;
+  readonly #plan: Settings["plan"];
+  #calls: { subrequests: number; d1Calls: number; reserve: number };
 
   constructor(clock: Clock, plan: Settings["plan"], durationMs: number) {
     this.durationMs = durationMs;
     this.deadline = clock.startedAt + durationMs;
     this.#clock = clock;
-    this.#subrequests = CALLS[plan].subrequests;
-    this.#d1Calls = CALLS[plan].d1Calls;
-    this.#reserve = RESERVE[plan];
+    this.#plan = plan;
+    this.#calls = { ...CALLS[plan], reserve: RESERVE[plan] };
+  }
+
+  /** For later work in the same invocation, which has a time of its own but spends the same calls. */
+  renewed(clock: Clock, durationMs: number): Budget {
+    const budget = new Budget(clock, this.#plan, durationMs);
+    budget.#calls = this.#calls;
+    return budget;
   }
 
   get remainingMs(): number {
@@ -33,39 +38,40 @@ export class Budget {
 
   /** Calls that new work may still make. */
   get spareCalls(): number {
-    return Math.max(0, Math.min(this.#subrequests, this.#d1Calls) - this.#reserve);
+    return Math.max(0, Math.min(this.#calls.subrequests, this.#calls.d1Calls) - this.#calls.reserve);
   }
 
   /** Sets calls aside for the end of some work. Call the function it returns just before making them. */
   reserve(calls: number): () => void {
-    this.#reserve += calls;
+    this.#calls.reserve += calls;
     return () => {
-      this.#reserve -= calls;
+      this.#calls.reserve -= calls;
     };
   }
 
   /** A fetch never dips into the reserve. */
   spendFetch(): void {
-    if (this.#subrequests <= this.#reserve) throw new BudgetSpent("the invocation has no subrequests left");
-    this.#subrequests -= 1;
+    if (this.#calls.subrequests <= this.#calls.reserve) throw new BudgetSpent("the invocation has no subrequests left");
+    this.#calls.subrequests -= 1;
   }
 
   spendD1Call(): void {
-    if (this.#subrequests < 1 || this.#d1Calls < 1) throw new BudgetSpent("the invocation has no D1 calls left");
-    this.#subrequests -= 1;
-    this.#d1Calls -= 1;
+    if (this.#calls.subrequests < 1 || this.#calls.d1Calls < 1)
+      throw new BudgetSpent("the invocation has no D1 calls left");
+    this.#calls.subrequests -= 1;
+    this.#calls.d1Calls -= 1;
   }
 
   /** Counts a call that users' code is assumed to have made through a binding of its own. */
   assumeCall(): void {
     if (this.spareCalls === 0) return;
-    this.#subrequests -= 1;
-    this.#d1Calls -= 1;
+    this.#calls.subrequests -= 1;
+    this.#calls.d1Calls -= 1;
   }
 
   /** The platform counted more than we did, as it will when users' own code makes calls. */
   exhaust(): void {
-    this.#subrequests = Math.min(this.#subrequests, this.#reserve);
+    this.#calls.subrequests = Math.min(this.#calls.subrequests, this.#calls.reserve);
   }
 }
 

@@ -20,6 +20,9 @@ export interface DrainSummary {
   lines_suppressed: number;
 }
 
+/** What started a drain that is not a tick's own. */
+export type DrainSource = "queue" | "request" | "poll";
+
 interface Send {
   notification_id: string;
   delivery_key: string | null;
@@ -31,8 +34,8 @@ export interface Events {
   "tick.completed": Tick & DrainSummary & { oldest_due_ms: number; waiting: number; oldest_waiting_ms: number };
   "tick.skipped": Tick & { reason: "disabled" | "duplicate" | "overlap"; detail: string };
   "tick.failed": Tick & { reason: string };
-  "drain.completed": DrainSummary & { source: "queue" | "request" };
-  "drain.failed": { source: "queue" | "request"; reason: string };
+  "drain.completed": DrainSummary & { source: DrainSource };
+  "drain.failed": { source: DrainSource; reason: string };
   "doorbell.failed": { reason: string };
   "delivery.failed": Send & { error_code: string };
   "delivery.deduplicated": Send;

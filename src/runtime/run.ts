@@ -38,6 +38,21 @@ export function startRun(env: Env, scheduledTime: number, longestMs = Infinity):
   };
 }
 
+/** A further run within the same invocation, from now until `deadline`. */
+export function continueRun(earlier: Run, deadline: number): Run {
+  const now = earlier.clock.now();
+  const clock = { startedAt: now, now: earlier.clock.now };
+  const budget = earlier.budget.renewed(clock, deadline - now);
+  return {
+    ...earlier,
+    id: randomId(),
+    scheduledTime: now,
+    clock,
+    budget,
+    db: new Database(earlier.env.NOTIFICATIONS_DB, budget),
+  };
+}
+
 export function requireDatabase(env: Env): D1Database {
   if (typeof env.NOTIFICATIONS_DB?.prepare !== "function") {
     throw new InvalidInput("NOTIFICATIONS_DB", "bind a D1 database under this name");

@@ -12,8 +12,10 @@ export type Settings = ReturnType<typeof readSettings>;
 
 /** @throws InvalidInput naming the first setting that is wrong. */
 export function readSettings(env: Env) {
+  const plan = readChoice(env, "PLAN", ["paid", "free"]);
   return {
-    plan: readChoice(env, "PLAN", ["paid", "free"]),
+    plan,
+    pollIntervalMs: readPollInterval(env, plan),
     tickLimit: readInteger(env, "TICK_LIMIT", 10_000, 1_000_000),
     // A minute short of the platform's 15, for the sends that are still in flight.
     tickBudgetMs: readInteger(env, "TICK_BUDGET_MS", 50_000, 840_000),
@@ -62,12 +64,20 @@ function readChoice<const Choice extends string>(env: Env, name: string, choices
   return choice;
 }
 
-function readInteger(env: Env, name: string, fallback: number, most: number): number {
+function readInteger(env: Env, name: string, fallback: number, most: number, least = 1): number {
   const value = Number(readText(env, name) ?? fallback);
-  if (!Number.isInteger(value) || value < 1 || value > most) {
-    throw new InvalidInput(name, `must be a whole number from 1 to ${most}`);
+  if (!Number.isInteger(value) || value < least || value > most) {
+    throw new InvalidInput(name, `must be a whole number from ${least} to ${most}`);
   }
   return value;
+}
+
+function readPollInterval(env: Env, plan: "paid" | "free"): number | undefined {
+  const name = "POLL_INTERVAL_MS";
+  if (!readText(env, name)) return undefined;
+  if (plan === "free")
+    throw new InvalidInput(name, "needs the Paid plan, since each poll is one of the 50 calls that Free allows");
+  return readInteger(env, name, 0, MINUTE, 500);
 }
 
 function readMaxWait(env: Env): number {

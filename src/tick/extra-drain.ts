@@ -1,16 +1,19 @@
-// Drains that run beside the tick, under the same claims. The tick remains the safety net for both.
+// Drains that run beside the tick, under the same claims. The tick sends whatever they leave.
 
+import type { Scope } from "../delivery/claim/scope.ts";
 import { drain } from "../delivery/drain.ts";
 import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";
 import { sleep } from "../runtime/clock.ts";
-import { together } from "../runtime/database.ts";
+import { Database, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
-import { describeError, Log } from "../runtime/log.ts";
-import { type Run, startRun } from "../runtime/run.ts";
+import { type DrainSource, describeError, Log } from "../runtime/log.ts";
+import { type Run, requireDatabase, startRun } from "../runtime/run.ts";
 import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
+import { spellingsOf } from "../store/keys.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
+import { readFireTimes } from "../store/notifications/read.ts";
 import { CONSUMER_DRAIN_MS, consumerLease, ring, rungAt } from "./consumers.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last send needs its timeout too. */
@@ -34,11 +37,13 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
 
 /** Sends those of these rows that are due. It never rejects, so it can be handed to `waitUntil` as it is. */
 export async function sendNow(
-  rows: { id: string; next_fire_at: number }[],
+  rows: { id: string; next_fire_at: number | null }[],
   env: Env,
   options: DeliveryOptions,
 ): Promise<void> {
-  const due = rows.filter(({ next_fire_at }) => next_fire_at <= Date.now() + CLOCK_SKEW_MS);
+  const due = rows.flatMap(({ id, next_fire_at }) =>
+    next_fire_at !== null && next_fire_at <= Date.now() + CLOCK_SKEW_MS ? { id, next_fire_at } : [],
+  );
   if (due.length === 0 || !schedulerEnabled(env)) return;
   await logFailure("request", async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
@@ -47,20 +52,31 @@ export async function sendNow(
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
     const lease = new Lease(run, `drain:${run.id}`);
     await run.db.run(lease.acquire());
-    await drainOnce(run, lease, options, "request", ids);
+    await drainOnce(run, lease, options, "request", { only: ids, leavesBacklog: true });
   }).catch(() => undefined);
 }
 
-async function drainOnce(
+/** The same for rows that the caller knows only by their ids. */
+export async function sendNowById(ids: readonly string[], env: Env, options: DeliveryOptions): Promise<void> {
+  await logFailure("request", async () => {
+    if (!schedulerEnabled(env)) return;
+    const spellings = [ids].flat().flatMap((id) => spellingsOf(String(id)));
+    const rows = await new Database(requireDatabase(env)).run(readFireTimes(spellings));
+    await sendNow(rows, env, options);
+  }).catch(() => undefined);
+}
+
+/** The run must hold the lease, which this releases. */
+export async function drainOnce(
   run: Run,
   lease: Lease,
   options: DeliveryOptions,
-  source: "queue" | "request",
-  only?: string[],
+  source: DrainSource,
+  scope: Omit<Scope, "probe"> = {},
 ): Promise<Tally> {
   const tally = new Tally();
   try {
-    await drain(run, lease, options, { probe: "none", only }, tally);
+    await drain(run, lease, options, { ...scope, probe: "none" }, tally);
   } finally {
     await run.db.run(together(addActivity(startOfMinute(run.clock.startedAt), tally, lease), lease.release()));
   }
@@ -68,7 +84,7 @@ async function drainOnce(
   return tally;
 }
 
-async function logFailure(source: "queue" | "request", work: () => Promise<void>): Promise<void> {
+export async function logFailure(source: DrainSource, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (error) {

@@ -13,10 +13,12 @@ import { type Env, schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
+import { discardExpiredDeadLetters } from "../store/queue/discard.ts";
 import { oldestDue } from "../store/queue/due.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
 import { readBacklog, ring, ringForBacklog } from "./consumers.ts";
 import { startHeartbeat } from "./heartbeat.ts";
+import { pollUntilNextTick } from "./poll.ts";
 
 export type TickOptions = DeliveryOptions & JobOptions;
 
@@ -34,9 +36,13 @@ export type TickResult =
 export async function tick(trigger: Trigger, env: Env, options: TickOptions): Promise<TickResult> {
   const log = new Log();
   const name = { tick: toIso(startOfMinute(trigger.scheduledTime)), cron: trigger.cron };
+  let polling: Promise<void> | undefined;
+  const onDelivered = (run: Run, { claimed }: Tally) => {
+    if (trigger.cron !== null) polling = pollUntilNextTick(run, run.settings.tickLimit - claimed, options);
+  };
   try {
     const result = schedulerEnabled(env)
-      ? await claimAndWork(startRun(env, trigger.scheduledTime), name, options)
+      ? await claimAndWork(startRun(env, trigger.scheduledTime), name, options, onDelivered)
       : skipped("disabled", "SCHEDULER_ENABLED is not true in this environment");
     if (result.status === "completed") log.write("tick.completed", result.summary);
     else log.write("tick.skipped", { ...name, reason: result.reason, detail: result.detail });
@@ -44,13 +50,17 @@ export async function tick(trigger: Trigger, env: Env, options: TickOptions): Pr
   } catch (error) {
     log.write("tick.failed", { ...name, reason: describeError(error) });
     throw error;
+  } finally {
+    await polling;
   }
 }
 
+/** `onDelivered` is called once the lease is free, while jobs may still be running. */
 async function claimAndWork(
   run: Run,
   name: { tick: string; cron: string | null },
   options: TickOptions,
+  onDelivered: (run: Run, tally: Tally) => void,
 ): Promise<TickResult> {
   const { db, clock, log } = run;
   const { cron } = name;
@@ -76,7 +86,13 @@ async function claimAndWork(
   const finish = async (ending: TickEnding) => {
     const finishing = finishTick(id, lease, ending, waitingCount(id, tally.changedLines), clock.now());
     const [, waiting] = await db.run(
-      together(finishing, summarizeWaiting(id), addActivity(id.minute, tally, lease), lease.release()),
+      together(
+        finishing,
+        summarizeWaiting(id),
+        addActivity(id.minute, tally, lease),
+        discardExpiredDeadLetters(clock.startedAt),
+        lease.release(),
+      ),
     );
     return waiting;
   };
@@ -91,6 +107,7 @@ async function claimAndWork(
     await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     waiting = await finish({ outcome: "completed", truncated: tally.truncated });
+    onDelivered(run, tally);
     await Promise.all([ring(run, Number(tally.truncated)), endHeartbeat?.("success")]);
   } catch (error) {
     await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);

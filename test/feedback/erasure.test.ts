@@ -4,6 +4,7 @@ import { unsubscribeLink } from "../../inbox/reactions.ts";
 import { createClient } from "../../src/client/index.ts";
 import { destinationId } from "../../src/notification/delivery-key.ts";
 import { visit } from "../console/visitor.ts";
+import { tablesHolding } from "../support/database.ts";
 import { FEEDBACK, report, suppressionsOf } from "../support/feedback.ts";
 import { createWorld, DAY, email, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 
@@ -22,13 +23,7 @@ async function traces(world) {
     DESTINATIONS.map(({ type, to, channel, url }) => destinationId(type, to ?? channel ?? url)),
   );
   const pattern = new RegExp(["user-7", "secret(?! is| to)", ...hashes].join("|"), "i");
-  const tables = await world.sql(
-    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf*' ORDER BY 1",
-  );
-  const found = [];
-  for (const { name } of tables)
-    if (pattern.test(JSON.stringify(await world.sql(`SELECT * FROM ${name}`)))) found.push(name);
-  return found;
+  return tablesHolding(world, pattern);
 }
 
 const theirs = (id, more) => ({

@@ -36,3 +36,12 @@ export function interceptD1(d1, around) {
     batch: (statements) => around({ statements }, () => d1.batch(statements.map(({ statement }) => statement))),
   };
 }
+
+/** The names of the tables in which some value matches. */
+export async function tablesHolding(world, pattern) {
+  const names = await world.sql(
+    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf*' ORDER BY 1",
+  );
+  const contents = await world.db.batch(names.map(({ name }) => world.db.prepare(`SELECT * FROM ${name}`)));
+  return names.filter((_, index) => pattern.test(JSON.stringify(contents[index].results))).map(({ name }) => name);
+}

@@ -13,6 +13,7 @@ export interface EmailFields {
   bcc?: Addresses;
   reply_to?: Addresses;
   headers?: Record<string, string>;
+  attachments?: { filename: string; content?: string; path?: string; content_type?: string; content_id?: string }[];
   tags?: { name: string; value: string }[];
 }
 
@@ -40,6 +41,13 @@ export function findFault(email: unknown, rejectedAddresses: ReadonlySet<string>
       return invalid(`Invalid \`${field}\` field. Use \`email@example.com\` or \`Name <email@example.com>\`.`);
     }
   }
+  if (!listOf(email.attachments).every(isAttachment)) {
+    return refusal(
+      422,
+      "invalid_attachment",
+      "An attachment needs a `filename`, and either `content` in base64 or a `path`.",
+    );
+  }
   if (!listOf(email.tags).every(isTag)) return invalid("Tags may hold only letters, digits, underscores and dashes.");
 }
 
@@ -60,6 +68,12 @@ function isAcceptable(mailbox: unknown, rejectedAddresses: ReadonlySet<string>):
   if (typeof mailbox !== "string") return false;
   const address = mailbox.match(NAME_AND_ADDRESS)?.[1] ?? mailbox;
   return ADDRESS.test(address) && /^[!-~]+$/.test(address) && !rejectedAddresses.has(address);
+}
+
+function isAttachment(attachment: unknown): boolean {
+  if (!isRecord(attachment) || !attachment.filename) return false;
+  const { content, path } = attachment;
+  return typeof content === "string" ? !path && /^[A-Za-z\d+/]+=*$/.test(content) : URL.canParse(String(path));
 }
 
 function isTag(tag: unknown): boolean {

@@ -37,6 +37,7 @@ export const delivery = z.object({
   provider_id: optionalText,
   duration_ms: z.nullable(z.number()),
   attempted_at: isoTime,
+  digest_id: optionalText,
 });
 
 export const deliveryDescriptions: RouteDescription[] = [

@@ -2,7 +2,7 @@ import type { CreateEmailOptions } from "resend";
 import { toTags } from "../../feedback/reference.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { emailAddressing } from "../../notification/address.ts";
-import type { EmailDestination } from "../../notification/destination.ts";
+import type { Attachment, EmailDestination } from "../../notification/destination.ts";
 import { bareAddress, readMailbox } from "../../notification/mailbox.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -29,6 +29,7 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
+  const addLink = unsubscribeLinker(settings.publicUrl, readText(env, "UNSUBSCRIBE_SECRET"));
   return {
     ...emailAddressing,
     type: "email",
@@ -45,11 +46,14 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       verbatim: true,
     },
 
+    // Resend takes no attachments in a batch.
+    goesAlone: ({ attachments }) => attachments !== undefined,
     recipients: {
       list: listRecipients,
       without: (destination, leftOut) => withoutRecipients(destination, leftOut, destination.from ?? defaultFrom),
     },
-    complete: unsubscribeLinker(settings.publicUrl, readText(env, "UNSUBSCRIBE_SECRET")),
+    complete: ({ destination, ...email }, whole) =>
+      addLink({ ...email, destination: { ...destination, html: email.html ?? destination.html } }, whole),
 
     // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
     lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
@@ -83,7 +87,7 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
 }
 
 function compose({ title, body, destination }: Message<EmailDestination>, defaultFrom: string): CreateEmailOptions {
-  const { to, from = defaultFrom, reply_to: replyTo, cc, bcc, html, headers } = destination;
+  const { to, from = defaultFrom, reply_to: replyTo, cc, bcc, html, headers, attachments } = destination;
   return {
     from,
     to,
@@ -91,10 +95,25 @@ function compose({ title, body, destination }: Message<EmailDestination>, defaul
     bcc,
     replyTo,
     headers,
+    attachments: attachments?.map(toResendAttachment),
     subject: cut(oneLine(title), SUBJECT_LIMIT),
     // Given html alone, Resend derives the text from it.
     ...(html && !body ? { html } : { text: body || title, html }),
   };
+}
+
+function toResendAttachment({ filename, content_type, content_id, text, content, path }: Attachment) {
+  return {
+    filename,
+    contentType: content_type ?? undefined,
+    contentId: content_id ?? undefined,
+    content: text ? toBase64(text) : content || undefined,
+    path: path ?? undefined,
+  };
+}
+
+function toBase64(text: string): string {
+  return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
 }
 
 function domainOf(address: string): string {

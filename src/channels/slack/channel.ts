@@ -1,4 +1,4 @@
-import { slackAddressing } from "../../notification/address.ts";
+import { SLACK_TEXT_LIMIT, slackAddressing } from "../../notification/address.ts";
 import type { SlackDestination } from "../../notification/destination.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Settings } from "../../runtime/settings.ts";
@@ -11,7 +11,6 @@ import { findMessage, keyMetadata, type Search, untilThrottled } from "./history
 import { postToIncomingWebhook } from "./incoming-webhook.ts";
 import { escapeSlack } from "./text.ts";
 
-const TEXT_LIMIT = 40_000;
 const CHANNEL_PACE = { spacingMs: SECOND, serial: true };
 
 interface FirstTry {
@@ -85,8 +84,15 @@ function noteFirstTry([message]: Message<SlackDestination>[]): string {
   return JSON.stringify({ at: Date.now(), threadTs: message?.destination.thread_ts } satisfies FirstTry);
 }
 
-function compose({ title, body, destination }: Message<SlackDestination>) {
-  const { blocks, thread_ts, unfurl_links, unfurl_media } = destination;
+function compose({ title, body, destination, blocks = destination.blocks }: Message<SlackDestination>) {
+  const { thread_ts, unfurl_links, unfurl_media } = destination;
   const text = body ? `${oneLine(title)}\n${body}` : oneLine(title);
-  return { text: cut(escapeSlack(text), TEXT_LIMIT), mrkdwn: false, blocks, thread_ts, unfurl_links, unfurl_media };
+  return {
+    text: cut(escapeSlack(text), SLACK_TEXT_LIMIT),
+    mrkdwn: false,
+    blocks,
+    thread_ts,
+    unfurl_links,
+    unfurl_media,
+  };
 }

@@ -23,6 +23,7 @@ import { destinationsCard, detailsCard, occurrencesCard, recordsCard } from "../
 import { explainEnding, explainRow } from "../timeline/explain.ts";
 import { asClaimed, forecastFor, nextOccurrences, type Surroundings } from "../timeline/forecast.ts";
 import { foretell } from "../timeline/foretell.ts";
+import { explainFreeItem, findFirstOfGroup, timelineLink } from "../timeline/item.ts";
 import { releaseButton } from "./holds.ts";
 
 const OCCURRENCES_SHOWN = 5;
@@ -31,7 +32,7 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   const id = c.req.query("id") ?? "";
   const now = Date.now();
   const history = await c.var.db.run(readHistory(id));
-  const { pending, leftovers } = history;
+  const { pending, leftovers, items } = history;
   if (!pending && history.records.length + leftovers.length === 0) {
     const other = otherSpelling(id);
     if (other && (await c.var.db.run(search(other, "", 10))).includes(other))
@@ -44,6 +45,7 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   const before = integerQuery(c, "before");
   const { records } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
   const lists = [
+    items.length > 0 && card("Items", statusTable(items, now), html`<small>Its message is made of these</small>`),
     leftovers.length > 0 &&
       card(
         leftovers.length > LEFTOVERS_SHOWN ? `Latest ${LEFTOVERS_SHOWN} leftovers` : "Leftovers",
@@ -56,8 +58,19 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   if (!pending) return page([ended(id, history, now), lists]);
 
   const { row, status } = pending;
+  const title = heading(cut(row.title, 300), html`<code>${id}</code>`);
+  if (row.digest_id !== null) {
+    const taken = html`<p>The digest ${timelineLink(row.digest_id)} has taken this item. Its page says what happens next.</p>`;
+    return page([
+      title,
+      verdict(status.state, taken),
+      html`<div class="columns uneven"><div class="stack">${lists}</div>${detailsCard(row)}</div>`,
+    ]);
+  }
+  const isFreeItem = row.digest !== null && row.next_fire_at !== null && !row.paused;
+  const first = isFreeItem ? await findFirstOfGroup(c.var.db, row) : undefined;
   const surroundings = await readSurroundings(c, row, options, now);
-  const forecast = forecastFor(row, surroundings);
+  const forecast = forecastFor({ ...row, next_fire_at: first?.next_fire_at ?? row.next_fire_at }, surroundings);
   const isDead = status.state === "dead";
   const lane = !isDead && forecast.kind === "send" ? forecast.held?.lane : undefined;
   const hold = lane && isHeld(lane.state) ? lane : undefined;
@@ -66,8 +79,9 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
     ? cureFor(row.error_code, row.dead_reason ?? "permanent")
     : hold && cureFor(hold.state.error_code);
   return page([
-    heading(cut(row.title, 300), html`<code>${id}</code>`),
+    title,
     verdict(status.state, [
+      isFreeItem && html`<p>${explainFreeItem(row, first)}</p>`,
       html`<p>${explainRow(row, status, forecast, now)}</p>`,
       labelled("Last error", row.last_error && html`<code>${row.last_error}</code>`),
       labelled("Its lane's error", hold?.state.refusal && html`<code>${hold.state.refusal}</code>`),

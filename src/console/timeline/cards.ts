@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Destination } from "../../delivery/rules/destinations.ts";
+import type { Destination, Route } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { storedStatuses } from "../../notification/destination-status.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
@@ -24,6 +24,7 @@ import {
 import { searchLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { whatResendSaid, whyNotSent } from "./explain.ts";
+import { timelineLink } from "./item.ts";
 
 const LONGEST_TEXT = 2000;
 
@@ -68,6 +69,7 @@ function event(record: StoredRecord, now: number): Html {
   return html`<li class="${OUTCOME_TONES[outcome]}">
     <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
     ${(byRule || error_code || error || whatResendSaid(record)) && html`<p>${detail}</p>`}
+    ${record.digest_id && html`<p>In the digest ${timelineLink(record.digest_id)}</p>`}
     <small>${timestamp(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${utc(record.occurrence_at)}
       ${duration_ms !== null && `· took ${shortDuration(duration_ms)}`}</small>
     <small>${references.filter(Boolean).join(" · ")}</small>
@@ -88,19 +90,24 @@ export function destinationsCard(row: Row, destinations: Destination[], records:
     if (reached.has(id)) return badge("good", "Delivered");
     if (route instanceof InvalidInput) return badge("bad", "Invalid");
     if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
+    if (route.fallbackMs !== undefined && reached.size > 0) return badge("quiet", "Not needed");
     if (row.next_fire_at === null) return badge("bad", "Not delivered");
+    if (route.fallbackMs !== undefined) return badge("quiet", "Standing by");
     return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
   };
   const entries: unknown[] = JSON.parse(row.channels);
   const lines = destinations.map((destination) => {
     const { type, address, route, slots } = destination;
     const shown = address ?? asWritten(entries[slots[0] ?? 0]).address;
-    return [
-      html`${type}<small>${shown}</small>${route instanceof InvalidInput && html`<small>${route.message}</small>`}`,
-      statusOf(destination),
-    ];
+    const note = route instanceof InvalidInput ? route.message : describeFallback(route);
+    return [html`${type}<small>${shown}</small>${note && html`<small>${note}</small>`}`, statusOf(destination)];
   });
   return card("Destinations", table(["Destination", "State"], lines));
+}
+
+function describeFallback({ fallbackMs }: Route): string | undefined {
+  if (fallbackMs === undefined) return undefined;
+  return `A fallback: sent if the others fail for good, or none has accepted after ${shortDuration(fallbackMs)}`;
 }
 
 export function occurrencesCard(times: number[], { timezone, paused }: Row): Html {
@@ -123,6 +130,7 @@ export function detailsCard(row: Row): Html {
     Tag: searchLink(row.tag),
     User: searchLink(row.user_id),
     Topic: row.topic,
+    "Digest key": code(row.digest),
     Occurrence: time(row.occurrence_at),
     Due: row.recurrence === null && row.occurrence_at === null && time(row.next_fire_at),
     Starts: row.recurrence !== null && row.anchor === null && time(row.starts_at ?? row.next_fire_at),
@@ -131,6 +139,7 @@ export function detailsCard(row: Row): Html {
     "Time zone": (row.recurrence ?? row.send_window) !== null && code(row.timezone),
     Ends: time(row.ends_at),
     "Expires after": row.expires_after_ms !== null && shortDuration(row.expires_after_ms),
+    "On expiry": row.expires_after_ms !== null && row.on_expiry,
     Priority: row.priority,
     "On partial": row.on_partial,
     Backoff: code(row.backoff),

@@ -31,6 +31,7 @@ export function explainRow(row: Row, status: Status, forecast: Forecast, now: nu
       outcome under the same delivery key.`;
   }
   if (forecast.kind === "dead") return `Will not be sent: ${forecast.message}.`;
+  if (forecast.kind === "discarded") return "Will not be sent: it expires first.";
   if (forecast.kind === "ended") return "Ended: it has no occurrence left before its end.";
   return explainWait(row, status, forecast, now);
 }
@@ -86,6 +87,8 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
 const NOT_SENT = new Map([
   ["prepare", "Your prepare hook chose to skip it."],
   ["suppressed", "Every recipient is suppressed."],
+  ["not_needed", "It is a fallback, and was not used."],
+  ["expired", "It expired, and on_expiry is discard."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],
   ["deleted", "Its row was deleted before it was sent."],

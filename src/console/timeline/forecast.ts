@@ -4,6 +4,7 @@
 import { isFailing } from "../../delivery/lanes/holds.ts";
 import type { Lane } from "../../delivery/lanes/lane.ts";
 import type { Destination } from "../../delivery/rules/destinations.ts";
+import { standsBy } from "../../delivery/rules/fallback.ts";
 import type { Occurrence } from "../../delivery/rules/occurrence.ts";
 import { plan } from "../../delivery/rules/plan.ts";
 import { waitLimit } from "../../delivery/rules/wait-limit.ts";
@@ -27,6 +28,7 @@ export type Forecast = { at: number; row: ClaimedRow } & (
   | { kind: "send"; waitsForWindow: boolean; held?: Held }
   | { kind: "dead"; reason: DeadReason; message: string | null }
   | { kind: "ended" }
+  | { kind: "discarded" }
 );
 
 /** A destination that is sent to only once its lane works again. */
@@ -51,6 +53,7 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
     const at = nextTickAfter(Math.max(now, Math.floor(from) - 1));
     const row = asClaimed(current, now);
     const planned = plan(row, destinations, { now: at, scheduledTime: at, defaultBackoff: [] });
+    if (planned.action === "gather") return { kind: "send", at, row, waitsForWindow };
     if (planned.action === "send") {
       const { opensAt, held } = checkLanes(planned.occurrence, at, surroundings);
       if (opensAt <= at || step >= MOST_STEPS) return { kind: "send", at, row, waitsForWindow, held };
@@ -60,6 +63,7 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
     }
 
     const state = planned.transition.leftover?.state ?? planned.transition.state;
+    if (planned.skipped === "expired") return { kind: "discarded", at, row };
     if (state === null) return { kind: "ended", at, row };
     if (state.dead_reason) return { kind: "dead", at, row, reason: state.dead_reason, message: state.last_error };
     waitsForWindow = state.wait_reason === "window";
@@ -71,7 +75,9 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
 /** When the first lane opens that the occurrence still needs, and any hold that is in its way. */
 function checkLanes(occurrence: Occurrence, at: number, { lanes, maxWaitMs }: Surroundings) {
   const { destinations, reached, statuses, expiresAt, waitingSince: since, window } = occurrence;
-  const owed = destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
+  const owed = destinations.filter(
+    (one) => !reached.has(one.id) && !statuses.has(one.id) && !standsBy(one, occurrence),
+  );
   const paths = owed.flatMap(({ id }) => lanes.get(id) ?? []).map(({ path }) => path);
   const working = paths.filter((path) => !path.some(({ state }) => isFailing(state)));
   const pauseEnds = working.map((path) =>

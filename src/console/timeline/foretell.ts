@@ -18,6 +18,7 @@ function inWords(forecast: Forecast, isInLine: boolean, now: number): string {
   const isNextTick = forecast.at <= nextTickAfter(now);
   const when = isNextTick ? "at the next tick" : `${relative(forecast.at, now)}, at ${utc(forecast.at)}`;
   if (forecast.kind === "ended") return "A tick deletes it, unsent.";
+  if (forecast.kind === "discarded") return `Unless the row is changed, it is discarded as expired ${when}.`;
   if (forecast.kind === "dead") return `Unless the row is changed, it is dead-lettered as ${forecast.reason} ${when}.`;
 
   const { held, waitsForWindow, row } = forecast;
@@ -29,11 +30,12 @@ function inWords(forecast: Forecast, isInLine: boolean, now: number): string {
     row.send_window !== null && "within its window",
   ];
   const lead = held.othersGo ? `It is sent ${timed}, but one destination only` : "It is sent";
-  return `${lead} ${conditions.filter(Boolean).join(", ")}. ${otherwise(held)}`;
+  return `${lead} ${conditions.filter(Boolean).join(", ")}. ${otherwise(held, row)}`;
 }
 
-function otherwise({ givenUp: { at, by } }: Held): string {
-  if (by === "expiry") return `If that is not by ${utc(at)}, it is dead-lettered as expired.`;
+function otherwise({ givenUp: { at, by } }: Held, { on_expiry }: Row): string {
+  if (by === "expiry")
+    return `If that is not by ${utc(at)}, it is ${on_expiry === "discard" ? "discarded" : "dead-lettered"} as expired.`;
   return `If the lane has delivered nothing by ${utc(at)}, MAX_WAIT runs out and the send fails for good.`;
 }
 

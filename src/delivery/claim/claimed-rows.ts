@@ -9,10 +9,11 @@ import { MINUTE, nextTickAfter } from "../../schedule/time.ts";
 import type { Report } from "../record/report.ts";
 import type { Writer } from "../record/writer.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
+import { NOT_NEEDED, standsBy, unneededFallbacks, whyNotNeeded } from "../rules/fallback.ts";
 import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
 import { outcomeOf, type PendingOutcome } from "../rules/outcome-event.ts";
 import { type Plan, plan } from "../rules/plan.ts";
-import { conclude, progressOf, putOff } from "../rules/transition.ts";
+import { conclude, leaveDue, progressOf, putOff } from "../rules/transition.ts";
 
 const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
@@ -34,6 +35,7 @@ export interface Listeners {
   onSettled(row: ClaimedRow, transition: Transition): void;
   /** An event will be due once the next call has been made. */
   onEvent(): void;
+  onItemDue(row: ClaimedRow): void;
 }
 
 /** The rows that a run has claimed and not yet settled. It turns rows into sends, and their ends into write-backs. */
@@ -43,8 +45,10 @@ export class ClaimedRows {
   readonly #report: Report;
   readonly #listeners: Listeners;
   readonly #rows = new Set<ClaimedRow>();
-  /** The rows that it has put in a line: by id, the revision at which each was claimed. */
+  /** The rows that it may claim again, such as from a line: by id, the revision at which each was claimed. */
   readonly #parked = new Map<string, number>();
+  /** The destinations of each occurrence whose sends have yet to end. */
+  readonly #underWay = new WeakMap<Occurrence, Set<Destination>>();
   readonly #effort = new Effort();
   #putOff = 0;
   #bytes = 0;
@@ -84,6 +88,12 @@ export class ClaimedRows {
     const { clock } = this.#run;
     const planned = this.#plan(row, destinations);
     if (!planned) return [];
+    if (planned.action === "gather") {
+      this.#report.unclaimed();
+      this.settle(row, leaveDue(row, clock.now()));
+      this.#listeners.onItemDue(row);
+      return [];
+    }
     if (planned.action === "settle") {
       if (planned.skipped) this.#report.skipped(row, planned.skipped);
       // Finding a new series' first occurrence is not work on it: the row is counted when it is claimed for that.
@@ -97,7 +107,8 @@ export class ClaimedRows {
     const duplicates = isFirstClaim(row) ? destinations.filter(({ id }) => occurrence.reached.has(id)) : [];
     for (const destination of duplicates) this.#report.deduplicated(subjectOf(row, destination));
 
-    const owed = unresolved(occurrence);
+    const owed = destinations.filter((one) => !hasEnded(one, occurrence) && !standsBy(one, occurrence));
+    this.#underWay.set(occurrence, new Set(owed));
     if (owed.length === 0) this.#conclude(occurrence);
     return owed.flatMap((destination) => {
       const { route } = destination;
@@ -113,7 +124,15 @@ export class ClaimedRows {
     statuses.set(destination.id, status);
     if (status.kind === "delivered") reached.add(destination.id);
     this.#report.ended(subjectOf(row, destination), status);
-    if (unresolved(occurrence).length === 0) this.#conclude(occurrence);
+    const underWay = this.#underWay.get(occurrence);
+    underWay?.delete(destination);
+    if (underWay?.size === 0) this.#conclude(occurrence);
+  }
+
+  /** Ends a send that a rule keeps from being made. */
+  leaveOut(send: Omit<Owed, "route">, code: string, note: string | undefined): void {
+    this.#report.skipped(send.occurrence.row, code, note, send.destination);
+    this.resolve(send, { kind: "skipped", code });
   }
 
   /** A failure that came before any request did, and so has no record yet. */
@@ -121,7 +140,13 @@ export class ClaimedRows {
     const { row } = send.occurrence;
     const stamp = { attempt: row.claim_token, attempted_at: this.#run.clock.now() };
     const { code, message, cause } = outcome;
-    this.#report.attempted(subjectOf(row, send.destination), outcome, stamp);
+    this.#report.attempted({
+      subject: subjectOf(row, send.destination),
+      outcome,
+      stamp,
+      probe: false,
+      items: row.items,
+    });
     this.resolve(send, { kind: "failed", code, message, permanent: cause === "permanent" });
   }
 
@@ -138,7 +163,7 @@ export class ClaimedRows {
     const progress = occurrence && progressOf(occurrence);
     const outcome = transition && this.#outcomeOf(row, transition, destinations, occurrence);
     if (outcome) {
-      this.#report.storedEvent();
+      this.#report.storedEvents(row);
       this.#listeners.onEvent();
     }
     this.#writer.settle({ row, transition, progress, outcome, preparedAsIs: occurrence?.prepared === "as_is" }, () => {
@@ -169,9 +194,22 @@ export class ClaimedRows {
   }
 
   #conclude(occurrence: Occurrence): void {
-    const { clock } = this.#run;
-    const transition = conclude(occurrence, clock.startedAt, clock.now());
-    this.settle(occurrence.row, transition, occurrence.destinations, occurrence);
+    const { clock, settings } = this.#run;
+    const { row, statuses } = occurrence;
+    for (const fallback of unneededFallbacks(occurrence)) {
+      this.#report.skipped(row, NOT_NEEDED, whyNotNeeded(occurrence), fallback);
+      statuses.set(fallback.id, { kind: "skipped", code: NOT_NEEDED });
+    }
+    const now = clock.now();
+    const transition = conclude(occurrence, {
+      tickStart: clock.startedAt,
+      now,
+      polls: settings.pollIntervalMs !== undefined,
+    });
+    // A row that is claimed a second time for its fallback counts once.
+    const isInSameOccurrence = transition.state?.occurrence_at === row.occurrence_at;
+    if (isInSameOccurrence && isDueAgain(transition, now)) this.#parked.set(row.id, row.revision);
+    this.settle(row, transition, occurrence.destinations, occurrence);
   }
 }
 
@@ -190,6 +228,6 @@ function isFirstClaim({ revision, waiting_on }: ClaimedRow): boolean {
   return revision === (waiting_on === null ? 1 : 2);
 }
 
-function unresolved({ destinations, reached, statuses }: Occurrence): Destination[] {
-  return destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
+function hasEnded({ id }: Destination, { reached, statuses }: Occurrence): boolean {
+  return reached.has(id) || statuses.has(id);
 }

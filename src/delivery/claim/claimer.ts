@@ -1,4 +1,3 @@
-import type { Channels } from "../../channels/registry.ts";
 import { OUTCOMES } from "../../outcomes/event.ts";
 import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
@@ -7,7 +6,7 @@ import { parkRows } from "../../store/queue/lines.ts";
 import { isFailing } from "../lanes/holds.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
-import type { Lines } from "../lanes/lines.ts";
+import type { Line, Lines } from "../lanes/lines.ts";
 import { SOON_MS, type Workload } from "../lanes/workload.ts";
 import type { Tally } from "../record/tally.ts";
 import { type Claimed, claimShares, type RowSource } from "./claim-shares.ts";
@@ -16,7 +15,7 @@ import type { SortedList } from "./overflow.ts";
 import { type PlannedProbe, Prober } from "./prober.ts";
 import type { Scope } from "./scope.ts";
 import { type Share, shareOut } from "./share-out.ts";
-import { Sorter } from "./sorter.ts";
+import { Sorter, type SorterParts } from "./sorter.ts";
 
 /** On the Free plan a tick could not send more, even in batches. */
 const FREE_PLAN_ROWS = 200;
@@ -56,6 +55,9 @@ export class Claimer {
   readonly #sorter: Sorter;
   readonly #prober: Prober;
   readonly #rowLimit: number;
+  /** The names of the lines that there were when the run began, and the providers that it has had due rows for. */
+  #earlierLines: Set<string> | undefined;
+  readonly #ownProviders = new Set<Lane>();
   #claims = 0;
   #unroutedRows = 0;
   /** Undefined if what is known of the lines is out of date. */
@@ -63,7 +65,8 @@ export class Claimer {
   /** It has claimed or parked since it last handed its lanes over. */
   #mustHandOver = false;
 
-  constructor(run: Run, lease: LeaseId, scope: Scope, channels: Channels, lanes: Lanes, lines: Lines, tally: Tally) {
+  constructor(run: Run, lease: LeaseId, scope: Scope, parts: SorterParts, tally: Tally) {
+    const { lanes, lines } = parts;
     const { plan, tickLimit } = run.settings;
     this.#run = run;
     this.#lease = lease;
@@ -71,8 +74,8 @@ export class Claimer {
     this.#lanes = lanes;
     this.#lines = lines;
     this.#tally = tally;
-    this.#rowLimit = Math.min(tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity);
-    this.#sorter = new Sorter(run, scope, channels, lanes, lines, this.#rowLimit);
+    this.#rowLimit = Math.min(scope.rowLimit ?? tickLimit, plan === "free" ? FREE_PLAN_ROWS : Infinity);
+    this.#sorter = new Sorter(run, scope, parts, this.#rowLimit);
     this.#prober = new Prober(scope, lanes, lines);
   }
 
@@ -127,6 +130,7 @@ export class Claimer {
     ]);
     const listedLanes = this.#sorter.lists.all.flatMap((list) => list.lanes);
     const lanesOfLines = lines.all.flatMap((line) => line.lanes);
+    if (this.#scope.leavesBacklog) for (const { provider } of listedLanes) this.#ownProviders.add(provider);
     lanes.forgetUnread([...listedLanes, ...lanesOfLines]);
     const unread = [...listedLanes, ...lanesOfLines].filter((lane) => !lanes.isRead(lane));
 
@@ -148,6 +152,7 @@ export class Claimer {
     );
 
     listDueRows?.();
+    this.#earlierLines ??= new Set(lines.all.map(({ name }) => name));
     this.#tally.deferred += parkings.length;
     this.#tally.probes += page.claimed.filter((one) => one.probes.length > 0).length;
     this.#unroutedRows += page.claimed.filter((one) => one.roomOn.length + one.probes.length === 0).length;
@@ -165,8 +170,8 @@ export class Claimer {
   }
 
   /**
-   * A line waits only because another run has its lane. That run may be an immediate send, which takes nothing from
-   * lines, so a tick stays until the lane is free.
+   * A line waits only because another run has its lane. That run may be an immediate send, which leaves
+   * backlogs alone, so a tick stays until the lane is free.
    */
   get expectsMore(): boolean {
     if (this.#scope.probe === "none" || this.#tally.claimed >= this.#rowLimit) return false;
@@ -181,22 +186,31 @@ export class Claimer {
     this.#sorter.scan.outdate(rank);
   }
 
+  noteDigests(ids: string[]): void {
+    this.#sorter.noteDigests(ids);
+  }
+
   /** Call it once every row is settled. Gives the last write, which hands the lanes over. */
   finish(): Operation {
     const now = this.#run.clock.now();
-    const lines = this.#scope.only ? [] : this.#lines.all;
-    const hasOpenLine = lines.some(({ front, lanes }) => front && lanes.some((lane) => lane.isOpen(now)));
+    const hasOpenLine = this.#linesToWork.some(({ front, lanes }) => front && lanes.some((lane) => lane.isOpen(now)));
     this.#tally.truncated ||= this.#sorter.hasRowsLeft || hasOpenLine;
     this.#prober.settleLanesWithoutRows(!this.#sorter.scan.isUnfinished, now);
     const awaited = this.#lines.all.flatMap(({ lanes }) => lanes);
     return this.#lanes.leave(awaited, now);
   }
 
+  get #linesToWork(): Line[] {
+    if (!this.#scope.leavesBacklog) return this.#lines.all;
+    const isOwn = ({ provider }: Lane) => this.#ownProviders.has(provider);
+    return this.#lines.all.filter(({ name, lanes }) => !this.#earlierLines?.has(name) && lanes.some(isOwn));
+  }
+
   #sources(sorted: SortedList[], now: number): RowSource[] {
     const { budget, settings } = this.#run;
     // Listed rows all fit into this run, so they need not be claimed in small pieces. Nor on Free, where calls are few.
     const lineAheadMs = settings.plan === "free" ? budget.remainingMs : SOON_MS;
-    const lines = (this.#scope.only ? [] : this.#lines.all).flatMap((line): RowSource | [] => {
+    const lines = this.#linesToWork.flatMap((line): RowSource | [] => {
       const { front, lastClaim } = line;
       const lanes = line.lanes.filter((lane) => this.#lanes.isRead(lane) && lane.isOpen(now));
       if (!front || lanes.length === 0) return [];
@@ -217,8 +231,7 @@ export class Claimer {
 
   /** A line is not claimed from until its lane is known to be open. */
   #unreadLanesOfLines(now: number) {
-    if (this.#scope.only) return [];
-    return this.#lines.all.flatMap(({ lanes }) =>
+    return this.#linesToWork.flatMap(({ lanes }) =>
       lanes.filter((lane) => !this.#lanes.isRead(lane) && lane.isOpen(now)),
     );
   }

@@ -8,7 +8,7 @@ const BUDGET = {
   paid: { pageRows: 1000, rows: 200_000, repeats: true },
   free: { pageRows: 500, rows: 1500, repeats: false },
 };
-/** A run that is busy anyway looks this often for rows that have come due. */
+/** A run that is busy anyway looks this often for rows that have come due, or more often if ticks poll. */
 export const LOOK_AGAIN_MS = 2 * SECOND;
 /** Listed rows are still due, and are read again on each pass, so a pass waits longer the more of them there are. */
 const MS_PER_LISTED_ROW = 2;
@@ -27,10 +27,12 @@ export type PageToRead = Pick<DuePage, "rank" | "after" | "limit">;
 export class DueScan {
   readonly #passes: Pass[] = RANKS.map((rank) => ({ rank, after: undefined, endedAt: undefined, outdated: false }));
   readonly #pageRows: number;
+  readonly #lookAgainMs: number;
   readonly #repeats: boolean;
   #rowsLeft: number;
 
-  constructor(plan: Settings["plan"], once: boolean) {
+  constructor({ plan, pollIntervalMs = Infinity }: Pick<Settings, "plan" | "pollIntervalMs">, once: boolean) {
+    this.#lookAgainMs = Math.min(LOOK_AGAIN_MS, pollIntervalMs);
     this.#pageRows = BUDGET[plan].pageRows;
     this.#repeats = BUDGET[plan].repeats && !once;
     this.#rowsLeft = BUDGET[plan].rows;
@@ -55,7 +57,7 @@ export class DueScan {
   restart(now: number, listed: (rank: number) => number): void {
     for (const pass of this.#passes) {
       if (pass.endedAt === undefined || !(pass.outdated || this.#repeats)) continue;
-      const waitMs = Math.max(pass.outdated ? 0 : LOOK_AGAIN_MS, listed(pass.rank) * MS_PER_LISTED_ROW);
+      const waitMs = Math.max(pass.outdated ? 0 : this.#lookAgainMs, listed(pass.rank) * MS_PER_LISTED_ROW);
       if (now - pass.endedAt >= waitMs) Object.assign(pass, { endedAt: undefined, outdated: false });
     }
   }

@@ -49,7 +49,7 @@ export class Prober {
 
   /** A probe for each failing lane that needs one now, those first that have gone longest without. */
   choose(workload: Workload, most: number, now: number): PlannedProbe[] {
-    if (this.#scope.only) return [];
+    if (this.#scope.leavesBacklog) return [];
     const isIdle = (lane: Lane) => lane.inFlight.length === 0 && workload.sends(lane, LEAST_URGENT) === 0;
     const ofFailures = [...linesToProbe(this.#lines.all, now)]
       .filter(([lane]) => this.#isDue(lane, now))

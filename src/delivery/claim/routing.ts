@@ -14,6 +14,8 @@ export interface Routing {
   lanes: string[];
   /** Its first destination, if the row may be parked as it is. If not, `plan` must see it before it waits. */
   parkAs: { type: string; address: string } | undefined;
+  /** It is an item that a digest can take as it is. */
+  isReadyItem?: boolean;
 }
 
 const UNKNOWN: Routing = { lanes: [], parkAs: undefined };
@@ -27,7 +29,8 @@ export function routingReader(channels: Channels, now: number, scheduledTime: nu
     const routing = routeOnce(row.channels);
     const { timezone, send_window, backoff } = row;
     const inTime = isTime(row.occurrence_at) && now <= expiryOf(row) && row.occurrence_at <= (row.ends_at ?? Infinity);
-    const mayWait = row.untouched && inTime && isOpenOnce(JSON.stringify({ timezone, send_window, backoff }));
+    const mayWait = row.untouched === 1 && inTime && isOpenOnce(JSON.stringify({ timezone, send_window, backoff }));
+    if (row.digest !== null) return { ...UNKNOWN, isReadyItem: mayWait && routing !== UNKNOWN };
     return mayWait ? routing : { ...routing, parkAs: undefined };
   };
 }
@@ -36,10 +39,13 @@ function route(json: string, channels: Channels): Routing {
   const stored = parseJson(json);
   if (!Array.isArray(stored)) return UNKNOWN;
   const entries = stored.map((entry) => readEntry(entry, "channels", channels));
-  const lanes = entries.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route.lane));
+  const routes = entries.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route));
   const [first] = entries;
-  if (lanes.length < entries.length || !first?.address) return UNKNOWN;
-  return { lanes: [...new Set(lanes)], parkAs: { type: first.type, address: first.address } };
+  if (routes.length < entries.length || !first?.address) return UNKNOWN;
+  const lanes = routes.flatMap(({ lane, fallbackMs }) => (fallbackMs === undefined ? lane : []));
+  // A row with a fallback has to be woken for it, at a time that `conclude` sets.
+  const parkAs = lanes.length === routes.length ? { type: first.type, address: first.address } : undefined;
+  return { lanes: [...new Set(lanes)], parkAs };
 }
 
 /** False too for columns that cannot be read, which `plan` reports. */

@@ -15,7 +15,7 @@ export interface Send {
   /** Its narrowest lane. */
   lane: Lane;
   probe?: Probe;
-  /** Its batch was refused as a whole, so it goes by itself. */
+  /** It goes by itself: see `goesAlone`. So does each send of a batch that was refused as a whole. */
   alone?: boolean;
   /** It has had its one second try after a short 429. */
   throttled?: boolean;
@@ -67,7 +67,7 @@ export class SendQueue {
       if (mayStart(lane) && (!best || compareTurns(sends[0], best[0]) < 0)) best = sends;
     }
     if (!best) return undefined;
-    const batch = best.splice(0, batchLength(best)) as Batch;
+    const batch = takeBatch(best);
     if (best.length === 0) this.#byLane.delete(batch[0].lane);
     return batch;
   }
@@ -103,12 +103,29 @@ function compareTurns(a: Send, b: Send): number {
   );
 }
 
-function batchLength(sends: Batch): number {
-  const [first] = sends;
-  let bytes = 0;
-  const end = sends.findIndex((send, index) => {
-    bytes += send.occurrence.row.bytes;
-    return index > 0 && (index === first.lane.batchSize || bytes > MAX_BATCH_BYTES || send.alone || first.alone);
-  });
-  return end === -1 ? sends.length : end;
+/**
+ * A batch that may have been accepted is stored, and can only be repeated whole. So it is no place for text that has to
+ * go when its item is cancelled, or its row expires.
+ */
+export function goesAlone({ route, occurrence: { row } }: Pick<Send, "route" | "occurrence">): boolean {
+  const mayLoseText = row.items !== undefined || (row.on_expiry === "discard" && row.expires_after_ms !== null);
+  return mayLoseText || (route.channel.goesAlone?.(route.entry) ?? false);
+}
+
+/** Removes the first send, and as many later ones as can share its request. */
+function takeBatch(sends: Send[]): Batch {
+  const batch = sends.splice(0, 1) as Batch;
+  const [first] = batch;
+  let bytes = first.occurrence.row.bytes;
+  for (let index = 0; !first.alone && batch.length < first.lane.batchSize && index < sends.length; ) {
+    const next = sends[index] as Send;
+    if (next.alone) {
+      index += 1;
+      continue;
+    }
+    bytes += next.occurrence.row.bytes;
+    if (bytes > MAX_BATCH_BYTES) break;
+    batch.push(...sends.splice(index, 1));
+  }
+  return batch;
 }

@@ -1,21 +1,15 @@
-import type { Outcome } from "../../channels/outcome.ts";
 import type { DestinationStatus } from "../../notification/destination-status.ts";
-import { type ClaimedRow, notificationId, type RowState } from "../../notification/row.ts";
+import { type ClaimedRow, type Item, notificationId, type RowState } from "../../notification/row.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
+import type { DeliveryRecord, Subject } from "../../store/queue/delivery-records.ts";
 import type { Destination } from "../rules/destinations.ts";
-import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
+import { NOT_NEEDED } from "../rules/fallback.ts";
+import { type Occurrence, subjectOf, subjectsOfItems } from "../rules/occurrence.ts";
+import type { Attempt, Stamp } from "../send/result.ts";
 import type { Tally } from "./tally.ts";
 import type { Writer } from "./writer.ts";
-
-/** Which attempt a record is of. */
-export interface Stamp {
-  attempt: string;
-  attempted_at: number;
-  duration_ms?: number;
-}
 
 /** Tells what a drain does: to operators in delivery records, to on-call in log lines, and to the tally. */
 export class Report {
@@ -34,8 +28,8 @@ export class Report {
     else this.#tally.events.claimed += 1;
   }
 
-  storedEvent(): void {
-    this.#tally.events.stored += 1;
+  storedEvents({ items }: ClaimedRow): void {
+    this.#tally.events.stored += items?.length ?? 1;
   }
 
   /** A claim turned out not to be work on the row, and does not count against the limit. */
@@ -50,11 +44,10 @@ export class Report {
   }
 
   /** The record of a delivery is its marker. */
-  attempted(subject: Subject, outcome: Outcome, stamp: Stamp, probe = false): void {
+  attempted({ subject, outcome, stamp, probe, items }: Attempt): void {
     if (outcome.kind === "delivered") {
       this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
-      this.#writer.record({
-        ...subject,
+      this.#record(subject, items, {
         ...stamp,
         attempt: "delivered",
         outcome: "delivered",
@@ -62,9 +55,19 @@ export class Report {
       });
       return;
     }
-    const spentNoAttempt = probe && outcome.kind === "failed" && outcome.cause !== "permanent";
-    const error = { error_code: outcome.code, error: describeError(outcome.message) };
-    this.#writer.record({ ...subject, ...stamp, ...error, outcome: spentNoAttempt ? "deferred" : outcome.kind });
+    const error = { ...stamp, error_code: outcome.code, error: describeError(outcome.message) };
+    const spentAttempt = outcome.kind === "failed" && (!probe || outcome.cause === "permanent");
+    // A digest may be probed with for a day, which is not worth a record for each of its items.
+    if (spentAttempt) this.#record(subject, items, { ...error, outcome: "failed" });
+    else this.#record(subject, undefined, { ...error, outcome: "deferred" });
+  }
+
+  #record(
+    subject: Subject,
+    items: Item[] | undefined,
+    what: Stamp & Partial<DeliveryRecord> & Pick<DeliveryRecord, "outcome">,
+  ): void {
+    for (const one of [subject, ...subjectsOfItems(subject, items)]) this.#writer.record({ ...one, ...what });
   }
 
   ended(subject: Subject, status: DestinationStatus): void {
@@ -85,13 +88,14 @@ export class Report {
   skipped(row: ClaimedRow, reason: string, detail?: string, destination?: Destination): void {
     const { clock, log } = this.#run;
     const stamp = { attempt: row.claim_token, attempted_at: clock.now() };
-    this.#writer.record({
-      ...subjectOf(row, destination),
+    this.#record(subjectOf(row, destination), row.items, {
       ...stamp,
       outcome: "skipped",
       error_code: reason,
       error: detail,
     });
+    // A fallback that is not needed is the normal case.
+    if (reason === NOT_NEEDED) return;
     log.write("occurrence.skipped", {
       notification_id: notificationId(row),
       occurrence_at: toIso(row.occurrence_at),

@@ -8,7 +8,7 @@ import { insertOutcomeEvents } from "../../store/queue/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
 import type { Lanes } from "../lanes/lanes.ts";
-import { type PendingOutcome, toEventRow } from "../rules/outcome-event.ts";
+import { type PendingOutcome, toEventRows } from "../rules/outcome-event.ts";
 
 /** On the Free plan every D1 call costs a send. */
 const PACE = {
@@ -117,7 +117,7 @@ export class Writer {
     const [records, closings, settlements] = [[...this.#records], [...this.#closings], [...this.#settlements]];
     this.#startedAt = clock.now();
     const events = await Promise.all(
-      settlements.flatMap(({ row, outcome }) => (outcome ? toEventRow(row, outcome) : [])),
+      settlements.flatMap(({ row, outcome }) => (outcome ? toEventRows(row, outcome) : [])),
     );
     const [held, , edited, , results] = await db.run(
       together(

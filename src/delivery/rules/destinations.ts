@@ -3,6 +3,7 @@ import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor } from "../../notification/address.ts";
 import { deliveryKey, destinationId } from "../../notification/delivery-key.ts";
+import { readFallback } from "../../notification/fallback.ts";
 import { type ClaimedRow, notificationId } from "../../notification/row.ts";
 
 export interface Route {
@@ -11,6 +12,8 @@ export interface Route {
   entry: unknown;
   /** The name of its narrowest lane. */
   lane: string;
+  /** Set on a fallback: how long after the occurrence it may be sent. */
+  fallbackMs?: number;
 }
 
 export interface Destination {
@@ -51,10 +54,11 @@ export function readEntry(
 ): Pick<Destination, "type" | "address" | "route"> {
   let type = "unknown";
   try {
-    const { channel, entry: given } = channelFor(raw, field, channels);
+    const { channel, entry: whole } = channelFor(raw, field, channels);
     type = channel.type;
+    const { entry: given, fallbackMs } = readFallback(whole, field);
     const entry = channel.parse(given, field);
-    return { type, address: channel.address(entry), route: { channel, entry, lane: channel.lane(entry) } };
+    return { type, address: channel.address(entry), route: { channel, entry, lane: channel.lane(entry), fallbackMs } };
   } catch (error) {
     return { type, address: null, route: InvalidInput.from(error, field) };
   }

@@ -1,6 +1,6 @@
 import type { DestinationStatus } from "../../notification/destination-status.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
-import { notificationId } from "../../notification/row.ts";
+import { type Item, notificationId } from "../../notification/row.ts";
 import type { Window } from "../../notification/timing.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Destination } from "./destinations.ts";
@@ -24,6 +24,8 @@ export interface Occurrence {
   waitingSince: number;
   /** `prepare` ran, and changed nothing or skipped it. */
   prepared?: "as_is" | "skipped";
+  /** It has expired, and is dropped with a record in place of a dead letter. */
+  discarded?: boolean;
   /** A probe failed with it. That spends no attempt, but later probes prefer other rows. */
   failedAsProbe?: boolean;
 }
@@ -49,4 +51,23 @@ export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
     channel: destination?.type,
     destination: destination?.address,
   };
+}
+
+/** The same for each item of a digest, which keeps records of its own. */
+export function subjectsOfItems(digest: Subject, items: Item[] = []): Subject[] {
+  return items.map(({ id, occurrence_at, untimed, tag, user_id }) => ({
+    ...digest,
+    row_id: id,
+    notification_id: id,
+    occurrence_at,
+    untimed: untimed === 1,
+    tag,
+    user_id,
+    digest_id: digest.row_id,
+  }));
+}
+
+/** Some destination has accepted it. A leftover knows that of its series' other destinations by their markers alone. */
+export function hasReachedAnybody({ reached, row }: Pick<Occurrence, "reached" | "row">): boolean {
+  return reached.size > 0 || row.markers !== "[]";
 }

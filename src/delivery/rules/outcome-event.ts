@@ -6,7 +6,7 @@ import { isTime } from "../../notification/stored-values.ts";
 import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { toIso } from "../../schedule/time.ts";
 import { ALERTS } from "../../store/monitoring/alerts.ts";
-import { claimOf } from "../../store/queue/claims.ts";
+import { type Claim, claimOf } from "../../store/queue/claims.ts";
 import type { DestinationFate, OutcomeRow } from "../../store/queue/events.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence } from "./occurrence.ts";
@@ -32,9 +32,8 @@ export function outcomeOf(
   const hasEnded = occurrence && !leftover && !state?.occurrence_at;
   if (!dead && !hasEnded) return undefined;
 
-  const unsent = dead
-    ? { outcome: "failed", error_code: dead.error_code }
-    : { outcome: "skipped", error_code: "prepare" };
+  const rule = occurrence?.discarded ? "expired" : occurrence?.prepared === "skipped" ? "prepare" : "suppressed";
+  const unsent = dead ? { outcome: "failed", error_code: dead.error_code } : { outcome: "skipped", error_code: rule };
   const fates = destinations.map(({ id, type: channel }): DestinationFate => {
     const status = occurrence?.statuses.get(id);
     if (occurrence?.reached.has(id)) return { id, channel, outcome: "delivered", error_code: null };
@@ -54,11 +53,17 @@ export function outcomeOf(
   // A leftover has only the destinations that its series did not reach, but it has the markers of the others.
   if (row.markers !== "[]" || fates.some(({ outcome }) => outcome === "delivered"))
     return { type: "notification.delivered", fates };
-  return { type: "notification.skipped", reason: occurrence?.prepared === "skipped" ? "prepare" : "suppressed", fates };
+  return { type: "notification.skipped", reason: rule, fates };
 }
 
-export async function toEventRow(
+/** One event for the row or, if it is a digest, one for each of its items. */
+export function toEventRows(row: ClaimedRow, outcome: PendingOutcome): Promise<OutcomeRow>[] {
+  return (row.items ?? [row]).map((one) => toEventRow({ ...row, ...one }, claimOf(row), outcome));
+}
+
+async function toEventRow(
   row: ClaimedRow,
+  claim: Claim,
   { fates, channels, at, ...about }: PendingOutcome,
 ): Promise<OutcomeRow> {
   const notification_id = notificationId(row);
@@ -80,5 +85,5 @@ export async function toEventRow(
     tag: row.tag,
     user_id: row.user_id,
   };
-  return { ...claimOf(row), head, occurrence_at, fates, channels, at };
+  return { ...claim, about: row.id, head, occurrence_at, fates, channels, at };
 }

@@ -1,16 +1,19 @@
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
 import type { ClaimedRow, Transition } from "../../notification/row.ts";
-import { readTiming, type Series, type Timing } from "../../notification/timing.ts";
+import { expiryOfItem, readTiming, type Series, type Timing } from "../../notification/timing.ts";
 import { type Effort, EffortSpent } from "../../schedule/effort.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
-import { expire, moveTo, refuse, waitForWindow } from "./transition.ts";
+import { hasReachedAnybody } from "./occurrence.ts";
+import { discard, dropItems, expire, moveTo, refuse, waitForWindow } from "./transition.ts";
 
 /** What to do with a row that has just been claimed. */
 export type Plan =
   | { action: "send"; occurrence: Occurrence }
-  | { action: "settle"; transition: Transition; skipped?: "paused" | "ended"; occurrence?: Occurrence };
+  /** It is an item whose time has come, and it goes in a digest. */
+  | { action: "gather" }
+  | { action: "settle"; transition: Transition; skipped?: "paused" | "ended" | "expired"; occurrence?: Occurrence };
 
 export interface Circumstances {
   now: number;
@@ -42,6 +45,9 @@ function planReadable(
   const firstRoute = destinations[0]?.route;
   if (destinations.every(({ route }) => route instanceof InvalidInput)) throw firstRoute;
 
+  // Its items have been replaced, which no trigger sees.
+  if (row.items?.length === 0) return { action: "settle", transition: { state: null } };
+
   const elsewhere = series && findOtherOccurrence(row, series);
   if (elsewhere) return elsewhere;
   if (row.occurrence_at > (row.ends_at ?? Infinity))
@@ -61,11 +67,25 @@ function planReadable(
     series: series && position(row, series, firedAt, now > expiresAt),
   };
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
-  if (now > expiresAt) return { action: "settle", transition: expire(occurrence), occurrence };
+  if (now > expiresAt) return planExpiry(occurrence, now);
 
   const opening = window.opening(scheduledTime);
   if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };
-  return { action: "send", occurrence };
+  // An item that some destination has had goes to the others by itself, or a digest would repeat it.
+  return row.digest !== null && !hasReachedAnybody(occurrence) ? { action: "gather" } : { action: "send", occurrence };
+}
+
+function planExpiry(occurrence: Occurrence, now: number): Plan {
+  const { row } = occurrence;
+  const expiredItems = (row.items ?? []).filter((item) => now > expiryOfItem(item, row)).map(({ id }) => id);
+  if (expiredItems.length > 0) return { action: "settle", transition: dropItems(row, expiredItems, now) };
+  if (row.on_expiry !== "discard") return { action: "settle", transition: expire(occurrence), occurrence };
+  return {
+    action: "settle",
+    transition: discard(occurrence),
+    skipped: "expired",
+    occurrence: { ...occurrence, discarded: true },
+  };
 }
 
 /** A new series was claimed at its start, and a resumed one at a time that it slept through: neither need fire then. */

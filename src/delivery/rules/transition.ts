@@ -3,6 +3,7 @@
 
 import type { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus, Failure } from "../../notification/destination-status.ts";
+import { withdrawn } from "../../notification/destination-status.ts";
 import { lineName } from "../../notification/line.ts";
 import {
   type ClaimedRow,
@@ -14,16 +15,26 @@ import {
 } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import { cut } from "../../notification/text.ts";
-import { startOfMinute } from "../../schedule/time.ts";
+import { MINUTE, startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
 import { type Destination, laneOf } from "./destinations.ts";
+import { callFallbacks, isFallback, NOT_NEEDED } from "./fallback.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
 
 const NOT_WAITING = { waiting_on: null, waiting_for: null, wait_reason: null, waiting_since: null };
 const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null, error_lane: null };
 
-/** Applies the partial-success rule to an occurrence whose every destination has a status. */
-export function conclude(occurrence: Occurrence, tickStart: number, now: number): Transition {
+export interface Moment {
+  tickStart: number;
+  now: number;
+  /** Ticks poll between minutes, so a row can be taken up again within seconds. */
+  polls: boolean;
+}
+
+/** Applies the partial-success rule to an occurrence whose every destination has a status, or is a fallback that stands by. */
+export function conclude(given: Occurrence, moment: Moment): Transition {
+  const { called, nextCallAt } = callFallbacks(given, moment.now);
+  const occurrence = { ...given, statuses: statusesToJudge(given, called, moment.now) };
   const { row, series, reached, statuses, backoff } = occurrence;
   // A skip by `prepare` is for the whole occurrence, also for destinations that were waiting and never asked it.
   const isSettled = (status: DestinationStatus) =>
@@ -32,10 +43,63 @@ export function conclude(occurrence: Occurrence, tickStart: number, now: number)
   const verdict = decide(counted, { onPartial: row.on_partial, backoff, errorCount: row.error_count });
   if (verdict.kind === "done") return series ? advance(occurrence, series) : { state: null };
 
-  const state = stateAfter(verdict, occurrence, tickStart, now);
+  const state = stateAfter(
+    verdict,
+    verdict.kind === "wait" ? backOffFallbacks(occurrence, moment) : occurrence,
+    moment,
+    nextCallAt,
+  );
+  // A run does not come back to a row that it has tried, unless that cannot go on for ever.
+  const comesBack = called.length > 0 || (moment.polls && (state.next_fire_at ?? 0) > moment.now);
+  if (comesBack) state.claimed_by = null;
   if (verdict.kind === "wait") return waitOrSplit(occurrence, state);
   const seriesMovesOn = series && (verdict.kind === "dead" || reached.size > 0);
   return seriesMovesOn ? advance(occurrence, series, state) : { state };
+}
+
+/** With the fallbacks that are called now. Once one has delivered, a failure that was waiting for its retry counts as it is. */
+function statusesToJudge({ statuses, reached, row }: Occurrence, called: Destination[], now: number) {
+  const endsRetries = reached.size > 0 && row.on_partial === "advance";
+  return new Map<string, DestinationStatus>([
+    ...[...statuses].map(
+      ([id, status]) => [id, (endsRetries && status.kind === "deferred" && status.after) || status] as const,
+    ),
+    ...called.map(({ id }) => [id, withdrawn(now, "fallback")] as const),
+  ]);
+}
+
+/** A failure is normally retried once no destination is deferred. A fallback cannot wait for the one that it stands in for. */
+function backOffFallbacks(occurrence: Occurrence, moment: Moment): Occurrence {
+  const { row, backoff, reached, statuses } = occurrence;
+  const failures = withStatus(occurrence, "failed").filter((one) => isFallback(one) && !one.status.permanent);
+  const step = backoff[row.error_count];
+  if (failures.length === 0 || step === undefined || reached.size > 0) return occurrence;
+  const until = retryTime(step, failures, moment);
+  return {
+    ...occurrence,
+    row: { ...row, error_count: row.error_count + 1 },
+    statuses: new Map([...statuses, ...failures.map(({ id, status }) => [id, awaitingRetry(status, until)] as const)]),
+  };
+}
+
+function awaitingRetry(failure: Failure, until: number): DestinationStatus {
+  return failure.permanent ? failure : { kind: "deferred", code: failure.code, until, after: failure };
+}
+
+/** Counting from the start of the minute makes a step of `1m` mean the next tick. */
+function retryTime(stepMs: number, failures: { status: Failure }[], { tickStart, now, polls }: Moment): number {
+  const from = polls && stepMs < MINUTE ? now : startOfMinute(tickStart);
+  return Math.max(from + stepMs, ...failures.map(({ status }) => status.notBefore ?? 0));
+}
+
+/** Ends an expired occurrence with no dead letter. */
+export function discard(occurrence: Occurrence): Transition {
+  return occurrence.series ? advance(occurrence, occurrence.series) : { state: null };
+}
+
+/** Lets a digest go on at once without the items that have expired. Each then ends as any expired row does. */
+export function dropItems(row: ClaimedRow, expiredItems: string[], now: number): Transition {
+  return { state: { ...stateOf(row), next_fire_at: Math.min(row.next_fire_at, now), claimed_by: null }, expiredItems };
 }
 
 export function expire(occurrence: Occurrence): Transition {
@@ -99,14 +163,15 @@ export function moveTo(row: ClaimedRow, anchor: string, next: number | null): Tr
 function stateAfter(
   verdict: Exclude<Verdict, { kind: "done" }>,
   occurrence: Occurrence,
-  tickStart: number,
-  now: number,
+  moment: Moment,
+  nextCallAt: number,
 ): RowState {
+  const { now } = moment;
   const failures = withStatus(occurrence, "failed");
   const failedBefore = occurrence.row.failed_at ?? (failures.length > 0 ? now : null);
   const failed_at = occurrence.failedAsProbe ? now : failedBefore;
   const state = { ...inProgress(occurrence), failed_at };
-  if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, now) };
+  if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, nextCallAt, now) };
 
   const cause = failures.find(({ status }) => !status.permanent) ?? failures[0];
   const code = cause?.status.code ?? "";
@@ -122,29 +187,23 @@ function stateAfter(
   };
   if (verdict.kind === "dead") return { ...failed, ...dead(verdict.reason, code, message, now) };
 
-  // The next attempt starts with a clean slate, but for the failures that no retry would mend.
-  const lasting = failures.filter(({ status }) => status.permanent).map(({ id, status }) => [id, status] as const);
-  const retryAt = Math.max(
-    startOfMinute(tickStart) + verdict.afterMs,
-    ...failures.map(({ status }) => askedFor(status)),
-  );
+  // The next attempt starts with a clean slate, but for the failures that no retry would mend. If a fallback wakes the row
+  // before then, the others must still know when they are due.
+  const retryAt = retryTime(verdict.afterMs, failures, moment);
+  const kept = failures.filter(({ status }) => status.permanent || nextCallAt < retryAt);
   return {
     ...failed,
-    standings: toJson(new Map(lasting)),
+    standings: toJson(new Map(kept.map(({ id, status }) => [id, awaitingRetry(status, retryAt)]))),
     wait_reason: "retry",
-    next_fire_at: Math.min(retryAt, occurrence.expiresAt + 1),
+    next_fire_at: Math.min(retryAt, nextCallAt, occurrence.expiresAt + 1),
   };
 }
 
-function askedFor(failure: Failure): number {
-  return failure.notBefore ?? 0;
-}
-
 /** The row is woken by any lane that it waits for, and by time only for what no lane would wake it for. */
-function waiting(occurrence: Occurrence, now: number): Partial<RowState> {
+function waiting(occurrence: Occurrence, nextCallAt: number, now: number): Partial<RowState> {
   const deferred = withStatus(occurrence, "deferred");
   const lanes = deferred.flatMap(({ status }) => status.lane ?? []);
-  const until = Math.min(...deferred.map(({ status }) => status.until), occurrence.expiresAt + 1);
+  const until = Math.min(...deferred.map(({ status }) => status.until), nextCallAt, occurrence.expiresAt + 1);
   const timed = {
     // A row that merely missed its turn keeps its place among the due rows.
     next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
@@ -171,7 +230,7 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
   const advanced = state && { ...state, last_fired_at: inProgress(occurrence).last_fired_at };
   if (!owed) return { state: advanced };
 
-  const unreached = occurrence.destinations.filter(({ id }) => !occurrence.reached.has(id));
+  const unreached = occurrence.destinations.filter(({ id }) => isOwed(id, occurrence));
   const failedTypes = [...new Set(withStatus(occurrence, "failed").map(({ type }) => type))];
   const partial = occurrence.reached.size > 0 && failedTypes.length > 0;
   return {
@@ -183,8 +242,13 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
   };
 }
 
+function isOwed(id: string, { reached, statuses }: Pick<Occurrence, "reached" | "statuses">): boolean {
+  const status = statuses.get(id);
+  return !reached.has(id) && !(status?.kind === "skipped" && status.code === NOT_NEEDED);
+}
+
 function inProgress({ row, series, destinations, reached, statuses, firedAt }: Occurrence): RowState {
-  const slots = destinations.flatMap(({ id, slots }) => (reached.has(id) ? slots : []));
+  const slots = destinations.flatMap(({ id, slots }) => (isOwed(id, { reached, statuses }) ? [] : slots));
   return {
     ...stateOf(row),
     anchor: series?.anchor ?? null,

@@ -7,7 +7,8 @@ import { notificationId } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
 import type { Send } from "../lanes/send-queue.ts";
-import { type Remainder, withoutSuppressed } from "../rules/suppression.ts";
+import { NOT_NEEDED, routesReplacedBy, whyCalled } from "../rules/fallback.ts";
+import { findObjection, type Remainder, withoutSuppressed } from "../rules/suppression.ts";
 import type { Prepared, Preparer } from "./prepare.ts";
 import type { End, SendResult } from "./result.ts";
 
@@ -26,16 +27,21 @@ export interface Addressed extends Wanted {
 
 /** `found` has each send's suppressions. `result` has the ends of the sends that have nobody left. */
 export function leaveOutSuppressed(sends: Send[], found: SuppressionRow[][], now: number) {
-  const all = sends.map(
-    (send, index): Wanted => ({
-      send,
-      ...withoutSuppressed(send.route, send.occurrence.row.topic, found[index] ?? [], now),
-    }),
-  );
-  const ends = all.flatMap(({ send, entry, note }): End | [] =>
-    entry === undefined ? { send, kind: "suppressed", note } : [],
-  );
-  return { wanted: all.filter(({ entry }) => entry !== undefined), result: { ends } satisfies SendResult };
+  const all = sends.map((send, index) => keepWanted(send, found[index] ?? [], now));
+  return {
+    wanted: all.filter((one) => "entry" in one),
+    result: { ends: all.filter((one) => "kind" in one) } satisfies SendResult,
+  };
+}
+
+function keepWanted(send: Send, found: SuppressionRow[], now: number): Wanted | End {
+  const { route, destination, occurrence } = send;
+  const { topic } = occurrence.row;
+  const objection = findObjection(routesReplacedBy(send), topic, found, now);
+  if (objection) return { send, kind: "left_out", code: NOT_NEEDED, note: objection };
+  const { entry, note } = withoutSuppressed(route, topic, found, now);
+  if (entry === undefined) return { send, kind: "left_out", code: "suppressed", note };
+  return { send, entry, note: [whyCalled(destination, occurrence), note].filter(Boolean).join("; ") || undefined };
 }
 
 /** `result` has the ends of the sends that were given no message. */

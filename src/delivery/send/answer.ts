@@ -6,10 +6,9 @@ import type { Closing } from "../../store/queue/open-requests.ts";
 import { probeMark } from "../lanes/holds.ts";
 import type { Answer } from "../lanes/learn.ts";
 import type { Batch, Send } from "../lanes/send-queue.ts";
-import type { Stamp } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import type { Request } from "./request.ts";
-import type { Attempt, End, SendResult } from "./result.ts";
+import type { Attempt, End, SendResult, Stamp } from "./result.ts";
 
 export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], stamp: Stamp): SendResult {
   const { members, carried } = request;
@@ -33,7 +32,13 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
     const send = byKey.get(subject.delivery_key);
     if (send) ends.push({ send, kind: "answered", outcome });
     if (send || outcome.kind === "delivered")
-      attempts.push({ subject, outcome, stamp, probe: send?.probe?.of === "failure" });
+      attempts.push({
+        subject,
+        outcome,
+        stamp,
+        probe: send?.probe?.of === "failure",
+        items: send?.occurrence.row.items,
+      });
   }
   return { answer, closings, ends, attempts };
 }

@@ -1,6 +1,10 @@
+import type { AnyBlock } from "@slack/types";
+import * as z from "zod/mini";
 import type { Message } from "../../channels/channel.ts";
+import { slackBlocks } from "../../notification/destination.ts";
+import { composeDigest } from "../../notification/digest.ts";
 import { byteLength } from "../../notification/json.ts";
-import { type ClaimedRow, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
+import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
@@ -10,8 +14,10 @@ import type { Env } from "../../runtime/settings.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
-export interface DueNotification {
+/** What `prepare` is told of a notification, or of an item of a digest. */
+export interface DueContent {
   id: string;
+  /** The occurrence's own time, which stays the same through retries. */
   occurrence_at: Date;
   title: string;
   body: string | null;
@@ -20,8 +26,29 @@ export interface DueNotification {
   user_id: string | null;
 }
 
-/** Fresh content for this occurrence; or `skip`, which may give a reason; or nothing, to send the row as it is. */
-export type Preparation = { title?: string; body?: string | null; data?: unknown; skip?: boolean | string } | undefined;
+export interface DueNotification extends DueContent {
+  /** Its destinations, as they are stored. */
+  channels: ({ type: string } & Record<string, unknown>)[];
+  /** A digest's key. Null on any other notification. */
+  digest: string | null;
+  /** A digest's items, earliest first. Empty on any other notification. */
+  items: DueContent[];
+}
+
+/** Fresh content for this occurrence, or nothing to send the row as it is. What you leave out stays. */
+export type Preparation =
+  | {
+      title?: string;
+      body?: string | null;
+      data?: unknown;
+      /** For its e-mails. Escaping is up to you. */
+      html?: string;
+      /** For its Slack messages. Escaping is up to you. */
+      blocks?: AnyBlock[];
+      /** Sends it to nobody. Text is kept as the reason. */
+      skip?: boolean | string;
+    }
+  | undefined;
 
 /** Called just before an occurrence's first send. Retries and replays reuse its answer. */
 export type Prepare<Bindings = Env> = (
@@ -29,7 +56,7 @@ export type Prepare<Bindings = Env> = (
   context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
 ) => Preparation | Promise<Preparation>;
 
-export type Content = Pick<Message<unknown>, "title" | "body" | "json">;
+export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
 
 export type Prepared =
   | { kind: "content"; content: Content; asIs?: boolean }
@@ -61,7 +88,7 @@ export class Preparer {
   }
 
   async #prepare(row: ClaimedRow): Promise<Prepared> {
-    const original = { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
+    const original = storedContent(row);
     if (row.event !== null) return { kind: "content", content: { ...original, json: row.event } };
     const withChanges = (changes: string): Content => ({ ...original, ...JSON.parse(changes) });
     if (row.prepared !== null || !this.#hook) return { kind: "content", content: withChanges(row.prepared ?? "{}") };
@@ -98,17 +125,46 @@ export class Preparer {
   }
 }
 
-function describe(row: ClaimedRow): DueNotification {
-  const { title, body, tag, user_id } = row;
-  const data: unknown = JSON.parse(row.data ?? "null");
-  return { id: notificationId(row), occurrence_at: new Date(row.occurrence_at), title, body, data, tag, user_id };
+/** An item that goes by itself is a digest of one. */
+function itemsOf(row: ClaimedRow): Item[] {
+  return row.items ?? (row.digest === null ? [] : [row]);
 }
 
-function checkChanges({ title, body, data }: NonNullable<Preparation>): string {
+function storedContent(row: ClaimedRow): Content {
+  const [first, ...rest] = itemsOf(row);
+  if (first) return { ...composeDigest([first, ...rest]), items: [first, ...rest] };
+  return { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
+}
+
+function describe(row: ClaimedRow): DueNotification {
+  const { title, body, json } = storedContent(row);
+  const items = itemsOf(row);
+  return {
+    ...describeContent({ ...row, id: notificationId(row), title, body, data: json }),
+    channels: JSON.parse(row.channels),
+    digest: items[0]?.digest ?? null,
+    items: items.map(describeContent),
+  };
+}
+
+function describeContent({ id, occurrence_at, title, body, data, tag, user_id }: Item): DueContent {
+  return { id, occurrence_at: new Date(occurrence_at), title, body, data: JSON.parse(data ?? "null"), tag, user_id };
+}
+
+function checkChanges({ title, body, data, html, blocks }: NonNullable<Preparation>): string {
   if (title !== undefined && (typeof title !== "string" || !title.trim()))
     throw new Error("title must be text that is not empty");
   if (body != null && typeof body !== "string") throw new Error("body must be text or null");
-  const changes = JSON.stringify({ title, body, json: JSON.stringify(data) });
+  if (html != null && typeof html !== "string") throw new Error("html must be text");
+  if (blocks != null && !z.safeParse(slackBlocks, blocks).success)
+    throw new Error("blocks must be a list of 1 to 50 Slack blocks");
+  const changes = JSON.stringify({
+    title,
+    body,
+    json: JSON.stringify(data),
+    html: html ?? undefined,
+    blocks: blocks ?? undefined,
+  });
   if (byteLength(changes) > MAX_ROW_BYTES) throw new Error("its answer is over 256 KB");
   return changes;
 }

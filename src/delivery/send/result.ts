@@ -1,9 +1,9 @@
 import type { Failed, Outcome } from "../../channels/outcome.ts";
+import type { Item } from "../../notification/row.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import type { Answer } from "../lanes/learn.ts";
 import type { Send } from "../lanes/send-queue.ts";
-import type { Stamp } from "../record/report.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
 /** What became of one send. */
@@ -12,8 +12,8 @@ export type End = { send: Send } & (
   /** `prepare` failed, or its message is invalid, so no request carried it. */
   | { kind: "unsent"; outcome: Failed }
   | { kind: "skipped"; reason: string | undefined }
-  /** All of its recipients are suppressed. */
-  | { kind: "suppressed"; note: string | undefined }
+  /** All of its recipients are suppressed, or it is a fallback for somebody who is. */
+  | { kind: "left_out"; code: string; note: string | undefined }
   /** It turned out to have a marker. */
   | { kind: "delivered_before" }
   /** Its row has been edited or has expired, or the run cannot afford it. */
@@ -22,11 +22,20 @@ export type End = { send: Send } & (
   | { kind: "again"; alone?: boolean }
 );
 
+/** Which attempt a record is of. */
+export interface Stamp {
+  attempt: string;
+  attempted_at: number;
+  duration_ms?: number;
+}
+
 export interface Attempt {
   subject: Subject;
   outcome: Outcome;
   stamp: Stamp;
   probe: boolean;
+  /** Of a digest. */
+  items?: Item[];
 }
 
 /** Everything that follows from a batch of sends. Sending changes none of the drain's state: the loop applies this. */

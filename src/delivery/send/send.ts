@@ -66,7 +66,7 @@ export async function send(batch: Batch, outlet: Outlet, awaitTurn: () => Promis
 function unlessDelivered(end: End, { attempts = [] }: SendResult): End {
   const isOfIt = ({ subject, outcome }: Attempt) =>
     subject.delivery_key === end.send.destination.key && outcome.kind === "delivered";
-  return end.kind === "suppressed" && attempts.some(isOfIt) ? { send: end.send, kind: "delivered_before" } : end;
+  return end.kind === "left_out" && attempts.some(isOfIt) ? { send: end.send, kind: "delivered_before" } : end;
 }
 
 function findCredential({ route }: Send, { settings }: Run): Promise<string | Deferred> {

@@ -5,6 +5,7 @@
 import { type Call, mapResult, type Operation, together } from "../../runtime/database.ts";
 import { findSuppressions, latestSuppression, type SuppressionRow } from "../../store/suppressions.ts";
 import type { Send, SendQueue } from "../lanes/send-queue.ts";
+import { routesReplacedBy } from "../rules/fallback.ts";
 import { recipientsOf } from "../rules/suppression.ts";
 
 export class Suppressions {
@@ -38,7 +39,7 @@ export class Suppressions {
   }
 
   #lookUp(sends: Send[]): Operation<SuppressionRow[][]> {
-    const recipients = sends.map(({ route }) => recipientsOf(route));
+    const recipients = sends.map((send) => [send.route, ...routesReplacedBy(send)].flatMap(recipientsOf));
     return mapResult(findSuppressions([...new Set(recipients.flat())]), (rows) => {
       const byAddress = new Map<string, SuppressionRow[]>();
       for (const row of rows)

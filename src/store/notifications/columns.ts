@@ -19,6 +19,8 @@ export const OWNER_COLUMNS = [
   "tag",
   "user_id",
   "topic",
+  "digest",
+  "on_expiry",
   "paused",
 ] as const;
 
@@ -26,6 +28,7 @@ export const PUBLIC_COLUMNS = [
   ...OWNER_COLUMNS,
   "occurrence_at",
   "parent_id",
+  "digest_id",
   "error_count",
   "last_error",
   "last_fired_at",

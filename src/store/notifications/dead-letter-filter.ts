@@ -6,6 +6,7 @@ import { hasKey, spellingsOf } from "../keys.ts";
 /** Every field that is given must match, so the empty filter matches all dead letters. */
 export interface DeadLetterFilter {
   ids?: string[];
+  /** A notification, a series with its leftovers, or an item, which stands for its digest. */
   notification_id?: string;
   tag?: string;
   user_id?: string;
@@ -31,7 +32,8 @@ export function matching(filter: DeadLetterFilter): SQL {
   if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
     conditions.push(
-      sql`id IN (SELECT id FROM notifications WHERE ${hasKey("id", notification_id)} OR ${hasKey("parent_id", notification_id)})`,
+      sql`id IN (SELECT id FROM notifications WHERE ${hasKey("id", notification_id)} OR ${hasKey("parent_id", notification_id)}
+        UNION ALL SELECT digest_id FROM notifications WHERE ${hasKey("id", notification_id)})`,
     );
   }
   for (const [column, value] of Object.entries({ tag, user_id, dead_reason: reason, error_code })) {

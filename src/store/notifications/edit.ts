@@ -51,7 +51,8 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
 
 /** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */
 function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
-  if (id === undefined) return hasLabels(labels);
+  // A digest has the tag and the user that its items share, and follows its items.
+  if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;
   return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${hasLabels(labels)}`;
 }
 

@@ -14,6 +14,8 @@ export interface History {
   /** The latest occurrence first, and within it the latest attempt. */
   records: StoredRecord[];
   leftovers: Status[];
+  /** If it is a digest. */
+  items: Status[];
 }
 
 /** `before` leaves out the records of that occurrence and later ones. */
@@ -39,10 +41,12 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
         ORDER BY id DESC LIMIT ${LEFTOVERS_SHOWN + 1})`,
       sql`id DESC`,
     ),
+    readStatuses(sql`(SELECT id FROM notifications WHERE digest_id = ${id})`, sql`due_at, id`),
   );
-  return mapResult(parts, ([[row], [status], records, leftovers]) => ({
+  return mapResult(parts, ([[row], [status], records, leftovers, items]) => ({
     pending: row && status && { row, status },
     records,
     leftovers,
+    items,
   }));
 }

@@ -4,10 +4,13 @@ import { type Operation, query } from "../../runtime/database.ts";
 import { hasKey } from "../keys.ts";
 
 /** `tiebreak` orders records that were made in the same millisecond. */
-export type ListedDelivery = Omit<typeof deliveryLog.$inferSelect, "tag" | "user_id"> & { tiebreak: string };
+export type ListedDelivery = Omit<typeof deliveryLog.$inferSelect, "tag" | "user_id"> & {
+  digest_id: string | null;
+  tiebreak: string;
+};
 
 const LISTED = sql`notification_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
-  provider_id, duration_ms, attempted_at`;
+  provider_id, duration_ms, attempted_at, digest_id`;
 
 /** Latest occurrence first, and within it the latest attempt. */
 export function listDeliveries(

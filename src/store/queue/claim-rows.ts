@@ -5,7 +5,8 @@ import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { listOf } from "../json-rows.ts";
-import { BYTES, UNCLAIMED } from "./claims.ts";
+import { BYTES, isUntimed, UNCLAIMED } from "./claims.ts";
+import { ITEMS, readItems } from "./digests.ts";
 import { notTriedBy } from "./due.ts";
 
 export interface Claimant {
@@ -36,9 +37,7 @@ export interface ProbeRequest {
 
 const ROWS_LOOKED_ALONG = 200;
 
-/** See `UNTIMED` in the schema. */
-const IS_UNTIMED = sql`(notifications.recurrence IS NULL AND notifications.parent_id IS NULL
-  AND notifications.occurrence_at = notifications.created_at + 1)`;
+const IS_UNTIMED = isUntimed("notifications");
 
 const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries
   WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
@@ -124,7 +123,7 @@ function claimWithinBytes(candidates: SQL, claimant: Claimant): Operation<Claime
 
 /** A row keeps its place in its line while it is claimed. Naming an indexed column here would cost a billed write. */
 function claim(which: SQL, { lease, token }: Claimant, alsoSet = sql``): Operation<ClaimedRow[]> {
-  return query<ClaimedRow>(sql`UPDATE notifications SET
+  const claimed = query<Omit<ClaimedRow, "items"> & { items: string | null }>(sql`UPDATE notifications SET
       takeovers = takeovers + (claim_token IS NOT NULL AND claim_token <> ${token}),
       claim_token = ${token}, claimed_by = ${lease.runId}, revision = revision + 1 ${alsoSet}
     WHERE ${holdsLease(lease)} AND ${which}
@@ -132,5 +131,6 @@ function claim(which: SQL, { lease, token }: Claimant, alsoSet = sql``): Operati
       SELECT json_group_array(destination_id) FROM (
         ${MARKERS} AND occurrence_at = notifications.occurrence_at
         UNION ALL ${MARKERS} AND ${IS_UNTIMED} AND untimed)) AS markers,
-      ${MARKED_AT} AS marked_at`);
+      ${MARKED_AT} AS marked_at, ${ITEMS} AS items`);
+  return mapResult(claimed, (rows) => rows.map((row) => ({ ...row, items: readItems(row.items) })));
 }

@@ -1,3 +1,4 @@
+import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
@@ -6,9 +7,10 @@ import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 /** A condition: no live run has the row. */
 export const UNCLAIMED = sql`(claim_token IS NULL OR claimed_by NOT IN ${LIVE_RUNS})`;
 
-/** How much text a row holds. */
+/** How much text a row holds, with a digest's items. */
 export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
-  + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0) + coalesce(octet_length(event), 0)`;
+  + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0) + coalesce(octet_length(event), 0)
+  + coalesce(item_bytes, 0)`;
 
 export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
 
@@ -47,4 +49,10 @@ export function savePrepared(row: Claim, prepared: string): Operation<boolean> {
         WHERE ${UNTOUCHED} RETURNING 1`,
   );
   return mapResult(saved, (rows) => rows.length > 0);
+}
+
+/** A condition on the table of this name: the row was inserted with no time. See `UNTIMED` in the schema. */
+export function isUntimed(table: string): SQL {
+  return sql.raw(`(${table}.recurrence IS NULL AND ${table}.parent_id IS NULL
+    AND coalesce(${table}.occurrence_at, ${table}.next_fire_at) = ${table}.created_at + 1)`);
 }

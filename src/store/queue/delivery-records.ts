@@ -27,6 +27,7 @@ const COLUMNS = [
   "provider_id",
   "duration_ms",
   "attempted_at",
+  "digest_id",
 ];
 
 /**

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { UNCLAIMED } from "./claims.ts";
 
 /** The rows that are due. Naming every rank lets SQLite seek in the index; without that it would scan all of it. */
 export function dueBy(time: number): SQL {
@@ -30,4 +31,12 @@ export function countDue(now: number, most: number): Operation<number> {
     sql`SELECT count(*) AS due FROM (SELECT 1 FROM notifications WHERE ${dueBy(now)} LIMIT ${most})`,
   );
   return mapResult(counted, ([row]) => row?.due ?? 0);
+}
+
+/** Whether a row is due that no live run has. */
+export function anyDue(now: number): Operation<boolean> {
+  return mapResult(
+    query(sql`SELECT 1 FROM notifications WHERE ${dueBy(now)} AND ${UNCLAIMED} LIMIT 1`),
+    (rows) => rows.length > 0,
+  );
 }

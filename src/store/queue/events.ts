@@ -12,6 +12,8 @@ export interface DestinationFate extends Omit<DestinationOutcome, "provider_id">
 export interface OutcomeRow extends Claim {
   head: Omit<OutcomeEvent, "data" | "destinations">;
   occurrence_at: number;
+  /** The row whose `data` it carries: the claimed one, or one of its items. */
+  about: string;
   fates: DestinationFate[];
   channels: EventDestination[];
   at: number;
@@ -40,7 +42,8 @@ export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
       AND destination_id NOT IN (SELECT value ->> 'id' FROM json_each(item.value, '$.fates')))`;
   return write(
     ...forEachItem(rows, (item) =>
-      insertEvents(sql`SELECT json_set(item.value -> 'head', '$.data', json(iif(json_valid(data), data, NULL)),
+      insertEvents(sql`SELECT json_set(item.value -> 'head', '$.data', json((
+          SELECT data FROM notifications AS about WHERE about.id = item.value ->> 'about' AND json_valid(data))),
           '$.destinations', json((${destinations}))) AS event, item.value -> 'channels' AS channels, item.value ->> 'at' AS at
         FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED}`),
     ),

@@ -46,3 +46,7 @@ export function previousTickDied({ minute }: TickId): Operation<boolean> {
   );
   return mapResult(previous, ([tick]) => tick?.outcome === null);
 }
+
+export function laterTickStarted(minute: number): Operation<boolean> {
+  return mapResult(query(sql`SELECT 1 FROM duebell_ticks WHERE minute > ${minute} LIMIT 1`), (rows) => rows.length > 0);
+}

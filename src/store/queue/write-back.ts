@@ -34,6 +34,7 @@ const INHERITED = columnList([
   "tag",
   "user_id",
   "topic",
+  "on_expiry",
 ]);
 const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "waiting_on", "waiting_for"];
 const STATE = columnList(STATE_COLUMNS);
@@ -54,10 +55,13 @@ export function writeBack(settlements: Settlement[], now: number): Operation<str
   const applied = write(
     ...insertLeftovers(leftovers, now),
     ...updateRows(kept, now),
-    ...markEnded(finished.filter((row) => row.recurrence !== null || row.error_lane !== null).map(claimOf)),
+    ...markEnded(
+      finished.filter((row) => row.recurrence !== null || row.error_lane !== null || row.items).map(claimOf),
+    ),
+    ...deleteItems(finished.filter(({ items }) => items).map(claimOf)),
     ...deleteRows(finished.map(claimOf)),
   );
-  return mapResult(together(applied, releaseTheRest(settlements)), ([, ids]) => ids);
+  return mapResult(together(applied, releaseTheRest(settlements), freeExpiredItems(settlements)), ([, ids]) => ids);
 }
 
 function insertLeftovers(leftovers: object[], now: number) {
@@ -96,6 +100,26 @@ function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boo
 /** Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any leftovers. */
 function markEnded(claims: object[]) {
   return forEachItem(claims, (item) => sql`UPDATE notifications SET anchor = 'ended' FROM ${item} WHERE ${UNTOUCHED}`);
+}
+
+function deleteItems(digests: object[]) {
+  return forEachItem(
+    digests,
+    (item) =>
+      sql`DELETE FROM notifications WHERE digest_id IN (SELECT notifications.id FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED})`,
+  );
+}
+
+/** Written as an owner would write it, so that the triggers take each item's text out of its digest. */
+function freeExpiredItems(settlements: Settlement[]): Operation {
+  const items = settlements.flatMap(({ row, transition }) => transition?.expiredItems?.map((id) => [id, row.id]) ?? []);
+  return write(
+    ...forEachItem(
+      items,
+      (item) => sql`UPDATE notifications SET next_fire_at = occurrence_at FROM ${item}
+        WHERE notifications.id = item.value ->> 0 AND +digest_id = item.value ->> 1`,
+    ),
+  );
 }
 
 function deleteRows(claims: object[]) {

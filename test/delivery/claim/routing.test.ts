@@ -6,7 +6,7 @@ const SLACK = { type: "slack", channel: "C1" };
 const ROW = {
   channels: JSON.stringify([SLACK, { type: "email", to: "a@example.com" }, { type: "email", to: "b@example.com" }]),
   ...{ occurrence_at: NOW - 1000, takeovers: 0, interrupted: 0, untouched: 1, replayed: 0, timezone: "UTC" },
-  ...{ send_window: null, backoff: null, ends_at: null, expires_after_ms: null },
+  ...{ send_window: null, backoff: null, ends_at: null, expires_after_ms: null, digest: null },
 };
 const LANES = ["slack:C1", "email:EMAIL_FROM"];
 const routing = (changes) => routingReader(channels, NOW, NOW)({ ...ROW, ...changes });

@@ -54,13 +54,12 @@ test("within a workspace, the Slack channel that was tried longest ago goes firs
   );
 });
 
-test("a batch ends at 100 e-mails, at 250 KB, and around one that must go alone", () => {
+test("a batch ends at 100 e-mails, at 250 KB, and passes over one that must go alone", () => {
   const email = createLanes().lane("email:a.com");
   expect(requests(queueOf(...Array(150).fill([email, "a"]))).map(({ length }) => length)).toEqual([100, 50]);
   expect(requests(queueOf(...[..."abc"].map((id) => [email, id, { bytes: 100_000 }])))).toEqual(["ab", "c"]);
   expect(requests(queueOf([email, "a"], [email, "b", {}, { alone: true }], [email, "c"], [email, "d"]))).toEqual([
-    "a",
+    "acd",
     "b",
-    "cd",
   ]);
 });

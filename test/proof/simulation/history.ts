@@ -8,14 +8,14 @@ export const REJECTED = email("nobody@example.com");
 export const INCOMING_WEBHOOK = { type: "slack", webhook: "OPS" };
 export const INCOMING_PATH = "/services/T0/B0/ops";
 
-const weighted = (...choices) =>
+export const weighted = (...choices) =>
   fc.oneof(
     ...choices.map(([weight, choice]) => ({
       weight,
       arbitrary: choice instanceof fc.Arbitrary ? choice : fc.constant(choice),
     })),
   );
-const list = (item, minLength, maxLength) => fc.array(item, { minLength, maxLength, size: "max" });
+export const list = (item, minLength, maxLength) => fc.array(item, { minLength, maxLength, size: "max" });
 
 const destination = weighted(
   [4, slack("C1")],
@@ -53,34 +53,36 @@ const action = fc.record({
 });
 
 /** Strikes an invocation before or after its `call`th D1 call or fetch. */
-const mishap = fc.record({
-  call: weighted([3, fc.nat(8)], [1, fc.nat(16)]),
-  when: fc.constantFrom("before", "after"),
-  what: weighted(
-    [3, { kind: "kill" }],
-    [2, fc.record({ kind: fc.constant("freeze"), ms: fc.constantFrom(5 * SECOND, 58 * SECOND, 150 * SECOND) })],
-    [3, { kind: "disconnect" }],
-    [1, { kind: "d1 down" }],
-    [6, fc.record({ kind: fc.constant("owner"), action })],
-  ),
-});
-
-const invocation = (kind, afterMs) => fc.record({ kind, afterMs, mishaps: list(mishap, 0, 2) });
+const mishap = (action) =>
+  fc.record({
+    call: weighted([3, fc.nat(8)], [1, fc.nat(16)]),
+    when: fc.constantFrom("before", "after"),
+    what: weighted(
+      [3, { kind: "kill" }],
+      [2, fc.record({ kind: fc.constant("freeze"), ms: fc.constantFrom(5 * SECOND, 58 * SECOND, 150 * SECOND) })],
+      [3, { kind: "disconnect" }],
+      [1, { kind: "d1 down" }],
+      [6, fc.record({ kind: fc.constant("owner"), action })],
+    ),
+  });
 
 /** One minute in which something runs. A second `tick` in it is a duplicate. */
-const round = fc.record({
-  minutesLater: weighted([12, 1], [5, 2], [2, 6], [1, 25 * 60]),
-  actions: list(action, 0, 1),
-  outage: weighted([9, null], [1, "slack"], [1, "email"], [1, "webhook"]),
-  first: invocation(fc.constant("tick"), weighted([5, 0], [1, 30 * SECOND], [1, 59 * SECOND])),
-  others: weighted(
-    [3, []],
-    [2, list(invocation(fc.constantFrom("tick", "consumer", "consumer"), fc.constantFrom(0, 100, 1500)), 1, 2)],
-  ),
-});
+export function round(action) {
+  const invocation = (kind, afterMs) => fc.record({ kind, afterMs, mishaps: list(mishap(action), 0, 2) });
+  return fc.record({
+    minutesLater: weighted([12, 1], [5, 2], [2, 6], [1, 25 * 60]),
+    actions: list(action, 0, 1),
+    outage: weighted([9, null], [1, "slack"], [1, "email"], [1, "webhook"]),
+    first: invocation(fc.constant("tick"), weighted([5, 0], [1, 30 * SECOND], [1, 59 * SECOND])),
+    others: weighted(
+      [3, []],
+      [2, list(invocation(fc.constantFrom("tick", "consumer", "consumer"), fc.constantFrom(0, 100, 1500)), 1, 2)],
+    ),
+  });
+}
 
 /** What becomes of a fetch. The requests of a history take these in turn, and succeed once they are used up. */
-const fate = weighted(
+export const fate = weighted(
   [8, "ok"],
   [2, "slow"],
   [2, "429"],
@@ -101,6 +103,6 @@ export const history = fc.record({
   settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }], [3, SHORT_TICKS]),
   historyScope: weighted([9, true], [1, false]),
   rows: weighted([4, list(row, 1, 4)], [1, list(row, 8, 12)]),
-  rounds: list(round, 1, 4),
+  rounds: list(round(action), 1, 4),
   fates: list(fate, 0, 14),
 });

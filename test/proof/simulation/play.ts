@@ -1,14 +1,13 @@
 // Plays a history against the real Worker, then lets the faults stop, and holds the outcome against the model.
 
-import { currentInvocation } from "../../support/virtual-time.ts";
-import { createWorld, MINUTE, SECOND, T0 } from "../../support/world.ts";
+import { createWorld, MINUTE } from "../../support/world.ts";
 import { checkEvents } from "./events.ts";
 import { GONE, INCOMING_PATH, REJECTED } from "./history.ts";
+import { createInvocations } from "./invocations.ts";
 import { addressOf, Model } from "./model.ts";
-import { connectionLost, createNetwork } from "./network.ts";
+import { createNetwork } from "./network.ts";
 import { createOwner, stampOccurrence } from "./owner.ts";
 
-const LONGEST_LEASE_MS = 65 * SECOND;
 const MAX_TICKS_TO_DRAIN = 60;
 const UNREACHABLE = [GONE, REJECTED].map(addressOf);
 
@@ -26,71 +25,10 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
   const model = new Model(world.logs);
   const owner = createOwner(world, model, rows);
   const network = createNetwork(world, model, fates, count);
-  const invocations = [];
-  const waitUntil = (at) => at > time.now && time.until(time.sleep(at - time.now));
+  const { invocations, start, playRounds } = createInvocations(world, { model, network, owner, count });
 
   if (!historyScope) world.slack.scopes.delete("channels:history");
   world.resend.rejectedAddresses.add(REJECTED.to);
-  world.onD1 = (_, proceed, invocation) => intercept("d1", invocation, proceed);
-  world.onFetch = (request, proceed, invocation) =>
-    intercept("fetch", invocation, () => network.carry(request, proceed, invocation));
-  // Freezing cannot stop code that is already running. What that goes on to send is dropped, not held for later.
-  const send = globalThis.fetch;
-  globalThis.fetch = (...args) =>
-    currentInvocation.getStore()?.frozen?.promise.then(() => Promise.reject(connectionLost())) ?? send(...args);
-
-  async function intercept(kind, invocation, proceed) {
-    const call = invocation.calls.push(kind) - 1;
-    const strike = async (when) => {
-      for (const { what } of invocation.mishaps.filter((mishap) => mishap.call === call && mishap.when === when)) {
-        count(`${what.kind === "owner" ? `${what.action.act} mid-flight` : what.kind}`);
-        await befall(what, invocation);
-      }
-    };
-    await strike("before");
-    if (invocation.killed) return undefined;
-    if (kind === "d1") await invocation.frozen?.promise;
-    if (kind === "d1" && invocation.d1Down) throw new Error("D1_ERROR: internal error");
-    const answer = await proceed();
-    await strike("after").catch((error) => {
-      if (answer.sending) answer.sending.heard = false;
-      throw error;
-    });
-    if (kind === "d1" && invocation.d1Down) throw new Error("D1_ERROR: internal error");
-    return answer;
-  }
-
-  async function befall(what, invocation) {
-    if (what.kind === "disconnect") throw connectionLost();
-    if (what.kind === "owner") await owner.act(what.action);
-    if (what.kind === "d1 down") Object.assign(invocation, { d1Down: true, failed: true });
-    if (what.kind === "kill") Object.assign(invocation, { failed: true }).kill();
-    if (what.kind === "freeze" && !invocation.frozen) {
-      Object.assign(invocation, { wasFrozen: true }).freeze();
-      const thaw = () => Object.assign(invocation, { outlivedLease: what.ms >= LONGEST_LEASE_MS }).thaw();
-      currentInvocation.run(undefined, () => time.sleep(what.ms).then(thaw));
-    }
-  }
-
-  function start({ kind, mishaps = [] }, minute) {
-    if (invocations.some(({ endedAt, frozen }) => !endedAt && !frozen)) count("overlapping runs");
-    const invocation =
-      kind === "tick"
-        ? world.startTick(minute)
-        : world.start((env) => world.worker.queue({ messages: [{ body: {} }] }, env));
-    Object.assign(invocation, { mishaps, calls: [], startedAt: model.step() });
-    invocation.ended = invocation.done
-      .catch((error) => {
-        const hasCause = mishaps.some(({ what }) => what.kind === "d1 down" || what.kind === "freeze");
-        if (!hasCause) model.violations.push(`an invocation threw ${error.stack}`);
-      })
-      .then(() => {
-        invocation.endedAt = model.step();
-      });
-    invocations.push(invocation);
-    return invocation;
-  }
-
   /** Ticks until no row is pending. It passes over the minutes in which nothing is due and no row awaits a probe. */
   async function drain() {
     for (let ticks = 0; ; ticks++) {
@@ -115,21 +53,7 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
   }
 
   await owner.insertAll();
-  let minute;
-  for (const { minutesLater = 1, actions = [], outage = null, first, others = [] } of rounds) {
-    minute = minute === undefined ? T0 : minute + minutesLater * MINUTE;
-    await waitUntil(minute);
-    network.outage = outage;
-    for (const action of actions) await owner.act(action);
-    for (const invocation of [first, ...others]) {
-      await waitUntil(time.now + (invocation.afterMs ?? 0));
-      start(invocation, minute);
-    }
-  }
-  await time.until(Promise.all(invocations.map(({ ended }) => ended)));
-  await time.until(time.sleep(0).then(network.quiet));
-
-  Object.assign(network, { outage: null, fates: [] });
+  await playRounds(rounds);
   let snapshot = await drain();
   // With the providers well again, a replay must pay every debt that can be paid.
   const payable = () =>

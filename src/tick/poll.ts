@@ -1,0 +1,51 @@
+// Between ticks, with POLL_INTERVAL_MS. By now the tick has given up its lease, so the next one never waits for this. A
+// poll is one read, and writes nothing. Only if it finds a row due does a drain run, under a lease of its own.
+
+import type { DeliveryOptions } from "../delivery/options.ts";
+import { sleep } from "../runtime/clock.ts";
+import { Database, together } from "../runtime/database.ts";
+import { Lease } from "../runtime/lease.ts";
+import { continueRun, type Run } from "../runtime/run.ts";
+import { SECOND, startOfMinute } from "../schedule/time.ts";
+import { anyDue } from "../store/queue/due.ts";
+import { laterTickStarted } from "../store/queue/ticks.ts";
+import { drainOnce, logFailure } from "./extra-drain.ts";
+
+/** From the tick's scheduled time. It covers a next tick that starts a little late. */
+const POLL_FOR_MS = 75 * SECOND;
+
+/** A drain needs this many for one send. */
+const LEAST_CALLS = 10;
+
+/** `rowLimit` is what the tick has left of `TICK_LIMIT`. It never rejects: after a failure, rows wait for the next tick. */
+export async function pollUntilNextTick(tick: Run, rowLimit: number, options: DeliveryOptions): Promise<void> {
+  const { clock, budget, settings, scheduledTime } = tick;
+  const intervalMs = settings.pollIntervalMs;
+  if (intervalMs === undefined) return;
+  const deadline = scheduledTime + POLL_FOR_MS;
+  const db = new Database(tick.env.NOTIFICATIONS_DB, budget);
+
+  await logFailure("poll", async () => {
+    let rowsLeft = rowLimit;
+    let polledAt = clock.now();
+    while (
+      polledAt + intervalMs < deadline &&
+      clock.now() < deadline &&
+      rowsLeft > 0 &&
+      budget.spareCalls >= LEAST_CALLS
+    ) {
+      await sleep(Math.max(0, polledAt + intervalMs - clock.now()));
+      polledAt = clock.now();
+      const [isTakenOver, hasWork] = await db.run(
+        together(laterTickStarted(startOfMinute(scheduledTime)), anyDue(polledAt)),
+      );
+      if (isTakenOver) return;
+      if (!hasWork) continue;
+
+      const run = continueRun(tick, deadline);
+      const lease = new Lease(run, `drain:${run.id}`);
+      await run.db.run(lease.acquire());
+      rowsLeft -= (await drainOnce(run, lease, options, "poll", { leavesBacklog: true, rowLimit: rowsLeft })).claimed;
+    }
+  }).catch(() => undefined);
+}
