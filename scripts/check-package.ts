@@ -9,7 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { keepWranglerOffline } from "../inbox/runner/wrangler.ts";
+import { keepWranglerOffline } from "../cli/dev/wrangler.ts";
 import { CHECKS } from "./package-check/checks.ts";
 import { createProject, run } from "./package-check/project.ts";
 

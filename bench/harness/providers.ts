@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
-import { type FakeResend, fakeResend } from "../../inbox/providers/resend.ts";
-import { type FakeSlack, fakeSlack } from "../../inbox/providers/slack.ts";
+import { type FakeResend, fakeResend } from "../../src/testing/providers/resend.ts";
+import { type FakeSlack, fakeSlack } from "../../src/testing/providers/slack.ts";
 import { type Listener, listen } from "./loopback.ts";
 
 const LATENCY_MS = { slack: 100, resend: 300 };

@@ -1,5 +1,5 @@
-import { eventAbout, signEvent } from "../../inbox/providers/resend/events.ts";
-import type { Email } from "../../inbox/providers/resend.ts";
+import { eventAbout, signEvent } from "../../src/testing/providers/resend/events.ts";
+import type { Email } from "../../src/testing/providers/resend.ts";
 import { atMost, exactly, type Figure, type Scenario, stated } from "../figure.ts";
 import type { Database } from "../harness/database.ts";
 import { EMAIL, webhookTo } from "../harness/destinations.ts";

@@ -7,11 +7,11 @@ import { gzipSync } from "node:zlib";
 import { serve } from "@hono/node-server";
 import { build } from "esbuild";
 import { Hono } from "hono";
-import { fakeResend } from "../../inbox/providers/resend.ts";
-import { fakeSlack } from "../../inbox/providers/slack.ts";
-import { fakeReceiver } from "../../inbox/providers/webhook.ts";
-import { chooseSettings } from "../../inbox/runner/settings.ts";
-import { LOOPBACK } from "../../inbox/server.ts";
+import { chooseSettings } from "../../cli/dev/settings.ts";
+import { LOOPBACK } from "../../cli/inbox/server.ts";
+import { fakeResend } from "../../src/testing/providers/resend.ts";
+import { fakeSlack } from "../../src/testing/providers/slack.ts";
+import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { run, until, withWorker, wrangler } from "./project.ts";
 
 const MIGRATE = ["d1", "migrations", "apply"];

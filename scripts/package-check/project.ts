@@ -4,8 +4,8 @@ import { cp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { freePort } from "../../inbox/runner/free-port.ts";
-import { LOOPBACK } from "../../inbox/server.ts";
+import { freePort } from "../../cli/dev/free-port.ts";
+import { LOOPBACK } from "../../cli/inbox/server.ts";
 
 const PATIENCE_MS = 120_000;
 const WRANGLER = "node_modules/wrangler/bin/wrangler.js";

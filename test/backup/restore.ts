@@ -6,7 +6,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { keepWranglerOffline } from "../../inbox/runner/wrangler.ts";
+import { keepWranglerOffline } from "../../cli/dev/wrangler.ts";
 import { deploy } from "../browser/deployment.ts";
 import fixture from "../upgrade/fixtures/format-1.json" with { type: "json" };
 

@@ -3,9 +3,9 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { Miniflare, Response as WorkerResponse } from "miniflare";
 import { unstable_splitSqlQuery } from "wrangler";
-import { fakeResend } from "../../inbox/providers/resend.ts";
-import { fakeSlack } from "../../inbox/providers/slack.ts";
-import { fakeReceiver } from "../../inbox/providers/webhook.ts";
+import { fakeResend } from "../../src/testing/providers/resend.ts";
+import { fakeSlack } from "../../src/testing/providers/slack.ts";
+import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 
 const SETTINGS = {
   SCHEDULER_ENABLED: "true",

@@ -1,9 +1,9 @@
 // What providers and the platform really answer, beyond the usual successes and failures.
 
 import { describe, expect, test } from "vitest";
-import { fakeResend } from "../../inbox/providers/resend.ts";
-import { fakeSlack } from "../../inbox/providers/slack.ts";
 import { readRetryAfter } from "../../src/channels/http.ts";
+import { fakeResend } from "../../src/testing/providers/resend.ts";
+import { fakeSlack } from "../../src/testing/providers/slack.ts";
 import { call } from "../operations/callers.ts";
 import { anything, once } from "../proof/mishaps.ts";
 import { createWorld, email, HOUR, hook, MINUTE, SECOND, slack, status, T0 } from "../support/world.ts";

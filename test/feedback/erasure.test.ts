@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { unsubscribeLink } from "../../cli/inbox/reactions.ts";
 import page from "../../docs/sql.md?raw";
-import { unsubscribeLink } from "../../inbox/reactions.ts";
 import { createClient } from "../../src/client/index.ts";
 import { destinationId } from "../../src/notification/delivery-key.ts";
 import { visit } from "../console/visitor.ts";

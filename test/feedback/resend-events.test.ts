@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { eventAbout } from "../../inbox/providers/resend/events.ts";
+import { eventAbout } from "../../src/testing/providers/resend/events.ts";
 import { signIn } from "../console/visitor.ts";
 import { cost } from "../operations/dead-rows.ts";
 import { listeningWorld, post, report, secretOf, suppressionsOf } from "../support/feedback.ts";

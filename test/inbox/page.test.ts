@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { renderArrivals } from "../../inbox/page/arrivals.ts";
-import type { SlackMessage } from "../../inbox/providers/slack.ts";
+import { renderArrivals } from "../../cli/inbox/page/arrivals.ts";
+import type { SlackMessage } from "../../src/testing/providers/slack.ts";
 
 const MARKUP = '"><img src=x>';
 

@@ -1,4 +1,4 @@
-import { eventAbout, signEvent } from "../../inbox/providers/resend/events.ts";
+import { eventAbout, signEvent } from "../../src/testing/providers/resend/events.ts";
 import { createWorld } from "./world.ts";
 
 export const secretOf = (letter) => `whsec_${btoa(letter.repeat(32))}`;

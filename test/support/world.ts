@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
-import { fakeResend } from "../../inbox/providers/resend.ts";
-import { fakeSlack } from "../../inbox/providers/slack.ts";
-import { fakeReceiver } from "../../inbox/providers/webhook.ts";
 import { MINUTE, startOfMinute } from "../../src/schedule/time.ts";
+import { fakeResend } from "../../src/testing/providers/resend.ts";
+import { fakeSlack } from "../../src/testing/providers/slack.ts";
+import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { createWorker } from "../../src/worker.ts";
 import { emptyDatabase, interceptD1 } from "./database.ts";
 import { currentInvocation, installVirtualTime } from "./virtual-time.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { Query } from "./database.ts";
-import type { Settings } from "./settings.ts";
+import type { Query } from "../../cli/dev/database.ts";
+import type { Settings } from "../../cli/dev/settings.ts";
 
 const TAG = "duebell-sample";
 const [YOU, READER] = ["you@example.com", "reader@example.com"];

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import type { Email } from "../providers/resend.ts";
-import type { SlackMessage } from "../providers/slack.ts";
-import type { WebhookRequest } from "../providers/webhook.ts";
+import type { Email } from "../../../src/testing/providers/resend.ts";
+import type { SlackMessage } from "../../../src/testing/providers/slack.ts";
+import type { WebhookRequest } from "../../../src/testing/providers/webhook.ts";
 import { REACTIONS, type Reaction, unsubscribeLink } from "../reactions.ts";
 import { renderBlock, renderMrkdwn } from "./slack-blocks.ts";
 

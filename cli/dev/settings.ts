@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type InboxCredentials, LOOPBACK } from "../server.ts";
+import { type InboxCredentials, LOOPBACK } from "../inbox/server.ts";
 
 export type Vars = Record<string, string>;
 

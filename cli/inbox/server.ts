@@ -4,11 +4,11 @@ import { serve } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { csrf } from "hono/csrf";
+import { fakeResend } from "../../src/testing/providers/resend.ts";
+import { fakeSlack } from "../../src/testing/providers/slack.ts";
+import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { type Arrivals, renderArrivals } from "./page/arrivals.ts";
 import { renderDocument } from "./page/document.ts";
-import { fakeResend } from "./providers/resend.ts";
-import { fakeSlack } from "./providers/slack.ts";
-import { fakeReceiver } from "./providers/webhook.ts";
 import { REACTIONS, type Reaction, react, type WorkerAddress } from "./reactions.ts";
 
 export interface InboxCredentials {

@@ -1,16 +1,16 @@
 // `npm start`: the demo Worker on a local D1, with the inbox in place of the providers.
 
-import { openDatabase } from "./runner/database.ts";
-import { freePort } from "./runner/free-port.ts";
-import { messageOf } from "./runner/output.ts";
-import { reportProgress } from "./runner/report.ts";
-import { insertSamples } from "./runner/samples.ts";
-import { chooseSettings } from "./runner/settings.ts";
-import { exitWhenStopped } from "./runner/shutdown.ts";
-import { tickEveryMinute, tickNow } from "./runner/ticks.ts";
-import { printWelcome } from "./runner/welcome.ts";
-import { keepWranglerOffline, migrate, readOwnVars, startWorker } from "./runner/wrangler.ts";
-import { LOOPBACK, serveInbox } from "./server.ts";
+import { openDatabase } from "../../cli/dev/database.ts";
+import { freePort } from "../../cli/dev/free-port.ts";
+import { messageOf } from "../../cli/dev/output.ts";
+import { reportProgress } from "../../cli/dev/report.ts";
+import { chooseSettings } from "../../cli/dev/settings.ts";
+import { exitWhenStopped } from "../../cli/dev/shutdown.ts";
+import { tickEveryMinute, tickNow } from "../../cli/dev/ticks.ts";
+import { printWelcome } from "../../cli/dev/welcome.ts";
+import { keepWranglerOffline, migrate, readOwnVars, startWorker } from "../../cli/dev/wrangler.ts";
+import { LOOPBACK, serveInbox } from "../../cli/inbox/server.ts";
+import { insertSamples } from "./samples.ts";
 
 const DEMO_WORKER = "examples/demo/worker.ts";
 const INBOX_PORT = 8025;

@@ -1,8 +1,8 @@
 import { Webhook } from "standardwebhooks";
 import { describe, expect, it } from "vitest";
-import { type FakeResendOptions, fakeResend } from "../../inbox/providers/resend.ts";
-import { conversationId, fakeSlack } from "../../inbox/providers/slack.ts";
-import { fakeReceiver } from "../../inbox/providers/webhook.ts";
+import { type FakeResendOptions, fakeResend } from "../../src/testing/providers/resend.ts";
+import { conversationId, fakeSlack } from "../../src/testing/providers/slack.ts";
+import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 
 const NOON = Date.UTC(2027, 0, 4, 12);
 const DAY = 86_400_000;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
-import { LOOPBACK } from "../server.ts";
+import { LOOPBACK } from "../inbox/server.ts";
 
 /** The usual port if it is free, and otherwise one that the system picks. */
 export function freePort(usual: number): Promise<number> {

@@ -1,6 +1,6 @@
 import type { KnownBlock, TableBlock, TextObject } from "@slack/types";
 import { html } from "hono/html";
-import { plainText } from "../providers/slack/blocks.ts";
+import { plainText } from "../../../src/testing/providers/slack/blocks.ts";
 
 type Markup = ReturnType<typeof html>;
 

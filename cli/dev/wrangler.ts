@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { unstable_getVarsForDev, unstable_startWorker } from "wrangler";
-import { LOOPBACK } from "../server.ts";
+import { LOOPBACK } from "../inbox/server.ts";
 import type { Vars } from "./settings.ts";
 
 export const DATABASE = "NOTIFICATIONS_DB";

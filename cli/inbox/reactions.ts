@@ -1,7 +1,7 @@
 // What a recipient's server, or the recipient, can do with an e-mail. Each makes the request that the real thing would.
 
-import { eventAbout, signEvent } from "./providers/resend/events.ts";
-import type { Email } from "./providers/resend.ts";
+import { eventAbout, signEvent } from "../../src/testing/providers/resend/events.ts";
+import type { Email } from "../../src/testing/providers/resend.ts";
 
 export const REACTIONS = {
   delivered: "Confirm",
