@@ -37,6 +37,10 @@ export const deliveries = sqliteTable(
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),
     index("duebell_deliveries_by_time").on(row.attempted_at),
     index("duebell_deliveries_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+    // So that a bounce finds the items that its e-mail carried.
+    index("duebell_mailed_items")
+      .on(row.digest_id)
+      .where(sql`digest_id IS NOT NULL AND channel = 'email' AND attempt = 'delivered'`),
   ],
 );
 

@@ -131,7 +131,7 @@ export const notifications = sqliteTable(
     index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
     index("duebell_dead_to_discard")
       .on(sql`occurrence_at + expires_after_ms`)
-      .where(sql`next_fire_at IS NULL AND on_expiry = 'discard'`),
+      .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),
     index("duebell_free_items")
       .on(row.digest_group, row.digest, row.next_fire_at, row.created_at)
       .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),

@@ -82,7 +82,7 @@ BEGIN
     WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
   SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
   WHERE instr(NEW.channels, '"fallback"') AND NOT NEW.is_leftover AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
-    WHERE coalesce(NEW.channels -> (fullkey || '.fallback'), '') NOT GLOB '"[0-9]*');
+    WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(NEW.new_body) = 'blob';
   SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')
@@ -185,8 +185,9 @@ BEGIN
     error_code, attempted_at, digest_id)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, iif(code = 'expired', 'skipped', 'cancelled'), code, now, OLD.digest_id
-  FROM (SELECT now, iif(OLD.recurrence IS NOT NULL, 'series_deleted', iif(OLD.next_fire_at IS NOT NULL, 'deleted',
-    iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired', 'discarded'))) AS code
+  FROM (SELECT now, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
+    iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
+    iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted'))) AS code
     FROM duebell_clock);
 END;
 --> statement-breakpoint
@@ -196,6 +197,9 @@ END;
 --
 -- A new time, key, topic or destination takes it out again. So does a pause, unless the digest may have been sent:
 -- then the item could go out twice, so it stays and the digest is paused with it.
+--
+-- Any edit to an item is also an edit to its digest, which then sends nothing that it has already put together. Writing
+-- item_bytes again tells the trigger duebell_digest_shrunk that the digest has lost an item.
 CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, next_fire_at, recurrence, timezone, ends_at, send_window, expires_after_ms, priority, on_partial, backoff,
   tag, user_id, paused, occurrence_at, title, channels, body, data, topic, on_expiry, digest ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.digest IS NOT NULL
@@ -210,7 +214,8 @@ BEGIN
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
-  UPDATE notifications SET prepared = NULL, title = title, paused = iif(NEW.paused OR OLD.paused,
+  UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
+    paused = iif(NEW.paused OR OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
   WHERE id = OLD.digest_id;
   UPDATE notifications SET item_bytes = item_bytes
@@ -225,8 +230,20 @@ BEGIN
   WHERE id = OLD.digest_id AND anchor IS NULL;
 END;
 --> statement-breakpoint
--- Writing item_bytes is how the two triggers above say that a digest has lost an item. An e-mail that was stored for a
--- repeat has the text of that item, so it is dropped. A digest with no item left goes too.
+-- A REPLACE fires no delete trigger, so the item leaves its digest beforehand. An insert that will do nothing comes here
+-- too. To tell the two apart, this inserts one key twice: a REPLACE imposes its way with conflicts on the statements of
+-- its triggers, so that the second value stays.
+CREATE TRIGGER duebell_item_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND digest_id IS NOT NULL)
+BEGIN
+  INSERT OR IGNORE INTO duebell_job_state (job, key, value) VALUES ('duebell.insert', 'replaces', 'false'), ('duebell.insert', 'replaces', 'true');
+  UPDATE notifications SET next_fire_at = occurrence_at
+  WHERE id = NEW.id AND (SELECT value FROM duebell_job_state WHERE job = 'duebell.insert') = 'true';
+  DELETE FROM duebell_job_state WHERE job = 'duebell.insert';
+END;
+--> statement-breakpoint
+-- An e-mail that was stored for a repeat has the text of the item that has gone, so it is dropped. A digest with no item
+-- left goes too.
 CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
 BEGIN
   DELETE FROM duebell_open_requests WHERE members ->> '$[0].row_id' = NEW.id AND members ->> '$[0].channel' = 'email';

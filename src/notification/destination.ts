@@ -60,22 +60,30 @@ const flag = z.pipe(
 /** Every kind of destination has it, and `readFallback` reads it. */
 const fallback = z.optional(z.string('must be a duration, such as "5m"'));
 
-const webUrl = text("an https:// URL with no user name or password in it", 2048, (value) => {
+function isWebUrl(value: string): boolean {
   const url = URL.canParse(value) && new URL(value);
   return url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
-});
+}
 
 const BASE64 = "must be base64; for text, use the field text";
-/** Tools wrap base64 in lines, and some leave out its padding. */
 const base64 = z.string(BASE64).check(
   z.check((payload) => {
-    try {
-      payload.value = btoa(atob(payload.value));
-    } catch {
-      payload.issues.push({ code: "custom", message: BASE64, input: payload.value });
-    }
+    const tidied = tidyBase64(payload.value);
+    if (tidied === undefined) payload.issues.push({ code: "custom", message: BASE64, input: payload.value });
+    else payload.value = tidied;
   }),
 );
+
+/** Tools wrap base64 in lines, and some leave out its padding. `atob` alone would also take words with spaces between them. */
+function tidyBase64(typed: string): string | undefined {
+  const joined = typed.trim().replace(/[\r\n]\s*/g, "");
+  try {
+    const tidied = btoa(atob(joined));
+    return tidied.startsWith(joined) ? tidied : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 const attachment = z
   .strictObject(
@@ -87,7 +95,7 @@ const attachment = z
       content_id: z.nullish(text("an id without spaces or <>, such as logo", 127, (id) => /^[!-;=?-~]+$/.test(id))),
       text: z.nullish(z.string("must be text")),
       content: z.nullish(base64),
-      path: z.nullish(webUrl),
+      path: z.nullish(text("a web address with no user name or password in it", 2048, isWebUrl)),
     },
     'must be an object, such as {"filename":"invite.ics","text":"…"}',
   )
@@ -158,7 +166,7 @@ export const emailDestination = z.strictObject({
 
 export const webhookDestination = z.strictObject({
   type: z.literal("webhook"),
-  url: webUrl,
+  url: text("an https:// URL with no user name or password in it", 2048, isWebUrl),
   headers: z.optional(webhookHeaders),
   authorization: z.optional(secretName),
   fallback,

@@ -9,6 +9,6 @@ import { BUILT_IN_CHANNELS } from "./address.ts";
 export function readFallback(entry: { type: string }, field: string): { entry: object; fallbackMs?: number } {
   const { fallback, ...rest } = entry as { type: string; fallback?: unknown };
   if (typeof fallback !== "string" || fallback.trim() === "") return { entry };
-  if (!BUILT_IN_CHANNELS.has(entry.type) && !/^\d/.test(fallback)) return { entry };
+  if (!BUILT_IN_CHANNELS.has(entry.type) && !/^\s*\d/.test(fallback)) return { entry };
   return { entry: rest, fallbackMs: parseDuration(fallback, `${field}.fallback`) };
 }

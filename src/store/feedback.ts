@@ -8,7 +8,6 @@ import type { Subscription } from "../feedback/unsubscribe-token.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
-import { toIso } from "../schedule/time.ts";
 import { ALERTS } from "./monitoring/alerts.ts";
 import { insertEvents } from "./queue/events.ts";
 import type { SuppressionRow } from "./suppressions.ts";
@@ -43,12 +42,12 @@ export function recordReport(report: Report, announcement: Announcement | undefi
     ...(suppress
       ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND EXISTS ${labelsOf(reference)}`, now)]
       : []),
-    ...announce(announcement, reference, sql`FROM ${labelsOf(reference)} WHERE ${isNew}`, destination, now),
-    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id,
+    ...announce(announcement, reference, sql`FROM ${toldOf(reference)} WHERE ${isNew}`, destination, now),
+    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id,
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
-      SELECT ${notificationId}, ${occurrenceAt}, ${destinationId}, ${attempt}, tag, user_id,
+      SELECT notification_id, occurrence_at, nullif(${notificationId}, notification_id), ${destinationId}, ${attempt}, tag, user_id,
         ${deliveryKey}, 'email', ${to}, ${outcome}, ${code}, ${message}, ${providerId}, ${now}
-      FROM ${labelsOf(reference)} WHERE true ON CONFLICT DO NOTHING`,
+      FROM (SELECT * FROM ${labelsOf(reference)} UNION ALL SELECT * FROM ${itemsOf(reference)}) WHERE true ON CONFLICT DO NOTHING`,
   );
 }
 
@@ -65,7 +64,7 @@ export function recordUnsubscribe(
   const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
     WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND expires_at IS NULL)`;
   const labels =
-    reference.occurrenceAt < prunedBefore ? sql`(SELECT 1) LEFT JOIN ${labelsOf(reference)}` : labelsOf(reference);
+    reference.occurrenceAt < prunedBefore ? sql`(SELECT 1) LEFT JOIN ${toldOf(reference)}` : toldOf(reference);
   const destination = { channel: "email", outcome: "delivered", error_code: null, provider_id: null };
   return write(
     ...announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, topic),
@@ -86,15 +85,31 @@ function addSuppression(
 }
 
 /**
- * A table of one row with the notification's `tag`, `user_id` and `data`, or of none if it is unknown here. A report can
+ * A table of one row with the notification's id, time, `tag`, `user_id` and `data`, or of none if it is unknown here. A report can
  * come before the send's own record, and then the row is still there.
  */
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
   const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${leftoverId(notificationId, occurrenceAt)})
     AND occurrence_at = ${occurrenceAt}`;
-  return sql`(SELECT tag, user_id, (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
+  return sql`(SELECT ${notificationId} AS notification_id, ${occurrenceAt} AS occurrence_at, tag, user_id,
+    (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
     SELECT tag, user_id FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
     UNION ALL SELECT tag, user_id ${ofRow} LIMIT 1))`;
+}
+
+/** The same for each item, if the e-mail was a digest. */
+function itemsOf({ notificationId, destinationId }: SendReference): SQL {
+  return sql`(SELECT notification_id, occurrence_at, tag, user_id, max(data) AS data FROM (
+      SELECT notification_id, occurrence_at, tag, user_id, NULL AS data FROM duebell_deliveries
+      WHERE digest_id = ${notificationId} AND channel = 'email' AND attempt = 'delivered' AND destination_id = ${destinationId}
+      UNION ALL SELECT id, occurrence_at, tag, user_id, data FROM notifications WHERE digest_id = ${notificationId})
+    GROUP BY notification_id)`;
+}
+
+/** What events are about. The app knows a digest's items, and not the digest. `suffix` gives each item's event its own key. */
+function toldOf(reference: SendReference): SQL {
+  return sql`(SELECT *, '' AS suffix FROM ${labelsOf(reference)} WHERE NOT EXISTS ${itemsOf(reference)}
+    UNION ALL SELECT *, '_' || row_number() OVER (ORDER BY notification_id) FROM ${itemsOf(reference)})`;
 }
 
 function announce(
@@ -108,9 +123,12 @@ function announce(
   if (!announcement) return [];
   const { channels, ...about } = announcement;
   const { notificationId: notification_id, occurrenceAt } = reference;
-  const head = { ...about, topic, notification_id, occurrence_at: toIso(occurrenceAt), destinations: [destination] };
+  const head = { ...about, topic, destinations: [destination] };
   return [
-    insertEvents(sql`SELECT json_set(${JSON.stringify(head)}, '$.tag', tag, '$.user_id', user_id, '$.data', json(data)) AS event,
+    insertEvents(sql`SELECT json_set(${JSON.stringify(head)}, '$.key', concat(${about.key}, suffix),
+        '$.notification_id', coalesce(notification_id, ${notification_id}),
+        '$.occurrence_at', strftime('%Y-%m-%dT%H:%M:%fZ', coalesce(occurrence_at, ${occurrenceAt}) / 1000.0, 'unixepoch'),
+        '$.tag', tag, '$.user_id', user_id, '$.data', json(data)) AS event,
       ${JSON.stringify(channels)} AS channels, ${now} AS at ${source} AND tag IS NOT ${ALERTS}`),
   ];
 }

@@ -38,6 +38,7 @@ test("a repeat of the largest is byte-identical, even after an edit", async () =
 
 test.each([
   [{ filename: "a", content: "not base64!" }, "attachments.0.content: must be base64"],
+  [{ filename: "a", content: "hello world" }, "attachments.0.content: must be base64"],
   [{ filename: "a" }, "attachments.0: give one of text"],
   [{ filename: "a", text: "a", path: "https://example.com/a" }, "attachments.0: give one of text"],
   [{ text: "a" }, "attachments.0.filename: "],

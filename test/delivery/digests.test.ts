@@ -4,7 +4,7 @@ import { signIn } from "../console/visitor.ts";
 import { call, cli } from "../operations/callers.ts";
 import { isPost } from "../proof/mishaps.ts";
 import { tablesHolding } from "../support/database.ts";
-import { listeningWorld } from "../support/feedback.ts";
+import { listeningWorld, report } from "../support/feedback.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 
 const item = (id, more) => ({
@@ -359,4 +359,53 @@ test.each([
   await expect(client.schedule(item("a", changes))).rejects.toThrow(message);
   await client.schedule(item("a", { channels: [{ ...hook(), headers: { html: "fine" } }] }));
   await expect(client.update("a", changes)).rejects.toThrow(message);
+});
+
+test("a REPLACE takes an item out of what is stored for a repeat, and an insert that does nothing leaves it in", async () => {
+  const world = await createWorld({ options: { prepare: ({ body }) => ({ html: body ?? "" }) } });
+  await world.insert(...["a", "b", "c"].map((id) => item(id, { channels: [email()] })));
+  failAll(world);
+  await world.tick();
+  const row = (id) => `INTO notifications (id, title, channels, paused) VALUES ('${id}', 'New', '[{}]', 1)`;
+  await world.sql(`INSERT ${row("b")} ON CONFLICT DO NOTHING`);
+  await world.sql(`INSERT OR IGNORE ${row("b")}`);
+  expect(await tablesHolding(world, /Title a/)).toEqual(["duebell_open_requests", "notifications"]);
+  await world.sql(`INSERT OR REPLACE ${row("a")}`);
+  expect(await tablesHolding(world, /Title a/)).toEqual([]);
+  recover(world);
+  await world.tick();
+  expect(world.resend.emails).toMatchObject([{ subject: "Title b (+1 more)" }]);
+});
+
+test("a dead digest loses an item that is to be discarded, and the tag that an item no longer shares", async () => {
+  const world = await createWorld();
+  const row = (id, on_expiry) =>
+    item(id, { channels: [hook("status/410")], tag: "t", expires_after_ms: MINUTE, on_expiry });
+  await world.insert(row("a", "discard"), row("b", "dead_letter"));
+  await world.ticks(3);
+  expect(await tablesHolding(world, /Title a/)).toEqual([]);
+  expect((await world.deliveryLog()).at(-1)).toMatchObject({
+    notification_id: "a",
+    outcome: "skipped",
+    error_code: "expired",
+  });
+  await world.sql("UPDATE notifications SET tag = 'other' WHERE id = 'b'");
+  await world.sql("DELETE FROM notifications WHERE tag = 't'");
+  expect(await world.row("b")).toMatchObject({ tag: "other" });
+});
+
+test("a bounce of a digest is recorded and told for each item, once", async () => {
+  const world = await listeningWorld();
+  await world.insert(...["a", "b"].map((id) => item(id, { channels: [email()], tag: id, next_fire_at: T0 - 1 })));
+  await world.tick();
+  for (const _ of [1, 2]) await report(world, world.resend.emails[0], "bounced");
+  await world.tick();
+  const bounces = world.told.filter(({ type }) => type === "email.bounced").sort((a, b) => a.tag.localeCompare(b.tag));
+  const occurrence_at = new Date(T0 - 1).toISOString();
+  expect(bounces).toMatchObject(["a", "b"].map((id) => ({ notification_id: id, tag: id, occurrence_at })));
+  expect(await world.sql("SELECT tag FROM delivery_log WHERE outcome = 'bounced' ORDER BY 1")).toEqual([
+    { tag: null },
+    { tag: "a" },
+    { tag: "b" },
+  ]);
 });

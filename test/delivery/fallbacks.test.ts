@@ -179,11 +179,19 @@ test("works for a digest, and for a channel of your own", async () => {
 test("bad values are refused by name", async () => {
   const world = await createWorld();
   const schedule = (...channels) => createClient(world.db).schedule({ title: "Hello", channels });
-  await expect(world.insert({ channels: [backup()] })).rejects.toThrow(
+  await expect(world.insert({ channels: [backup(" 5m")] })).rejects.toThrow(
     "notifications.channels: every destination has a fallback",
   );
   await expect(schedule(backup())).rejects.toThrow("channels: every destination has a fallback");
   for (const value of ["soon", "5", 300, true])
     await expect(schedule(slack(), backup(value))).rejects.toThrow("channels[1].fallback: ");
   await schedule({ ...slack(), fallback: null }, backup(" 5 Minutes "));
+});
+
+test("a delivery to a destination that the row no longer has does not make it needless", async () => {
+  const world = await worldWith(undefined, { channels: [slack()] });
+  await world.tick();
+  await world.insert({ id: "a", channels: [hook("status/410"), backup()] });
+  await world.tick();
+  expect(world.resend.emails).toHaveLength(1);
 });

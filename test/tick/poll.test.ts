@@ -99,3 +99,16 @@ test.each([{ POLL_INTERVAL_MS: 499 }, { POLL_INTERVAL_MS: "1s" }, { ...POLLING, 
     await expect(world.tick()).rejects.toThrow("POLL_INTERVAL_MS: ");
   },
 );
+
+test("a row is not late for a lane that the poll of the minute before still works", async () => {
+  const world = await createWorld({ settings: POLLING });
+  world.onFetch = (request, proceed) => (request.url.includes("hooks.") ? hang(request) : proceed());
+  const rows = [
+    [55_100, hook()],
+    [58_100, email()],
+    [61_100, email()],
+  ];
+  await world.insert(...rows.map(([ms, destination]) => ({ next_fire_at: T0 + ms, channels: [destination] })));
+  await runMinutes(world, [0, 1]);
+  expect(secondsOf(world)[2]).toBeLessThan(63.1);
+});

@@ -10,7 +10,7 @@ import type { Line, Lines } from "../lanes/lines.ts";
 import { SOON_MS, type Workload } from "../lanes/workload.ts";
 import type { Tally } from "../record/tally.ts";
 import { type Claimed, claimShares, type RowSource } from "./claim-shares.ts";
-import { LOOK_AGAIN_MS } from "./due-scan.ts";
+import { lookAgainMs } from "./due-scan.ts";
 import type { SortedList } from "./overflow.ts";
 import { type PlannedProbe, Prober } from "./prober.ts";
 import type { Scope } from "./scope.ts";
@@ -239,9 +239,9 @@ export class Claimer {
   /** Other runs park rows on the paced lanes that this one works, so it keeps looking. */
   #linesAreOutdated(now: number, idle: boolean): boolean {
     if (this.#linesReadAt === undefined) return true;
-    const waitMs = Math.max(LOOK_AGAIN_MS, this.#lines.all.length * MS_PER_LINE);
+    const waitMs = Math.max(lookAgainMs(this.#run.settings), this.#lines.all.length * MS_PER_LINE);
     const hasCallsToSpare = this.#run.settings.plan === "paid" || idle;
-    return hasCallsToSpare && !this.#scope.only && now - this.#linesReadAt >= waitMs;
+    return hasCallsToSpare && now - this.#linesReadAt >= waitMs;
   }
 }
 

@@ -9,7 +9,9 @@ const BUDGET = {
   free: { pageRows: 500, rows: 1500, repeats: false },
 };
 /** A run that is busy anyway looks this often for rows that have come due, or more often if ticks poll. */
-export const LOOK_AGAIN_MS = 2 * SECOND;
+export function lookAgainMs({ pollIntervalMs = Infinity }: Pick<Settings, "pollIntervalMs">): number {
+  return Math.min(2 * SECOND, pollIntervalMs);
+}
 /** Listed rows are still due, and are read again on each pass, so a pass waits longer the more of them there are. */
 const MS_PER_LISTED_ROW = 2;
 
@@ -31,8 +33,8 @@ export class DueScan {
   readonly #repeats: boolean;
   #rowsLeft: number;
 
-  constructor({ plan, pollIntervalMs = Infinity }: Pick<Settings, "plan" | "pollIntervalMs">, once: boolean) {
-    this.#lookAgainMs = Math.min(LOOK_AGAIN_MS, pollIntervalMs);
+  constructor({ plan, pollIntervalMs }: Pick<Settings, "plan" | "pollIntervalMs">, once: boolean) {
+    this.#lookAgainMs = lookAgainMs({ pollIntervalMs });
     this.#pageRows = BUDGET[plan].pageRows;
     this.#repeats = BUDGET[plan].repeats && !once;
     this.#rowsLeft = BUDGET[plan].rows;

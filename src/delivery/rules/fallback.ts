@@ -44,12 +44,12 @@ export function callFallbacks(occurrence: Occurrence, now: number): { called: De
 
 /** For the record of a fallback's send. Undefined for any other destination. */
 export function whyCalled(destination: Destination, occurrence: Occurrence): string | undefined {
-  if (!isFallback(destination)) return undefined;
   const others = triedBefore(destination, occurrence).map(({ id, type }) => {
     const status = occurrence.statuses.get(id);
     const code = status?.kind === "skipped" ? "bounced before" : status && "code" in status && status.code;
     return code ? `${type} (${code})` : type;
   });
+  if (others.length === 0) return undefined;
   const why = othersHaveEnded(destination, occurrence) ? "could not be reached" : "had not accepted it in time";
   return `a fallback, used because ${others.join(" and ")} ${why}`;
 }

@@ -68,6 +68,6 @@ export function subjectsOfItems(digest: Subject, items: Item[] = []): Subject[] 
 }
 
 /** Some destination has accepted it. A leftover knows that of its series' other destinations by their markers alone. */
-export function hasReachedAnybody({ reached, row }: Pick<Occurrence, "reached" | "row">): boolean {
-  return reached.size > 0 || row.markers !== "[]";
+export function hasReachedAnybody({ destinations, reached, row }: Occurrence): boolean {
+  return destinations.some(({ id }) => reached.has(id)) || (row.parent_id !== null && row.markers !== "[]");
 }

@@ -5,7 +5,6 @@ import { expiryOfItem, readTiming, type Series, type Timing } from "../../notifi
 import { type Effort, EffortSpent } from "../../schedule/effort.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
-import { hasReachedAnybody } from "./occurrence.ts";
 import { discard, dropItems, expire, moveTo, refuse, waitForWindow } from "./transition.ts";
 
 /** What to do with a row that has just been claimed. */
@@ -45,9 +44,6 @@ function planReadable(
   const firstRoute = destinations[0]?.route;
   if (destinations.every(({ route }) => route instanceof InvalidInput)) throw firstRoute;
 
-  // Its items have been replaced, which no trigger sees.
-  if (row.items?.length === 0) return { action: "settle", transition: { state: null } };
-
   const elsewhere = series && findOtherOccurrence(row, series);
   if (elsewhere) return elsewhere;
   if (row.occurrence_at > (row.ends_at ?? Infinity))
@@ -72,7 +68,8 @@ function planReadable(
   const opening = window.opening(scheduledTime);
   if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };
   // An item that some destination has had goes to the others by itself, or a digest would repeat it.
-  return row.digest !== null && !hasReachedAnybody(occurrence) ? { action: "gather" } : { action: "send", occurrence };
+  const isUnsent = row.markers === "[]" && row.reached === null;
+  return row.digest !== null && isUnsent ? { action: "gather" } : { action: "send", occurrence };
 }
 
 function planExpiry(occurrence: Occurrence, now: number): Plan {

@@ -49,7 +49,8 @@ export function conclude(given: Occurrence, moment: Moment): Transition {
     moment,
     nextCallAt,
   );
-  // A run does not come back to a row that it has tried, unless that cannot go on for ever.
+  // `claimed_by` keeps a run from claiming a row twice. It is cleared for a fallback, and for a retry that may come due in
+  // this run. Either happens only a few times, so the run cannot loop on the row.
   const comesBack = called.length > 0 || (moment.polls && (state.next_fire_at ?? 0) > moment.now);
   if (comesBack) state.claimed_by = null;
   if (verdict.kind === "wait") return waitOrSplit(occurrence, state);

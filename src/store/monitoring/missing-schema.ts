@@ -26,6 +26,7 @@ const HAND_WRITTEN = [
   "own_status",
   "item_edited",
   "item_deleted",
+  "item_replaced",
   "digest_shrunk",
   "text_deleted",
   "lane_inserted",

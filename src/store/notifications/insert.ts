@@ -45,8 +45,6 @@ export function insertNotifications(rows: OwnerValues[]): Operation<string[]> {
 export function replaceNotification(row: OwnerValues & { id: string }): Operation {
   const underStoredId = sql`json_set(${JSON.stringify([row])}, '$[0].id', coalesce(${storedId(row.id)}, ${row.id}))`;
   return write(
-    // A REPLACE fires no delete trigger, so an item first leaves its digest as it would on any new time.
-    sql`UPDATE notifications SET next_fire_at = occurrence_at WHERE id = ${storedId(row.id)} AND digest_id IS NOT NULL`,
     sql`INSERT OR REPLACE INTO notifications (${columnList(COLUMNS)}, claim_token, claimed_by, revision)
         SELECT ${VALUES}, old.claim_token, old.claimed_by, coalesce(old.revision + 1, 0)
         FROM json_each(${underStoredId}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
