@@ -16,7 +16,8 @@ export default defineConfig({
     cloudflareTest({
       miniflare: {
         compatibilityDate: "2026-04-26",
-        d1Databases: ["NOTIFICATIONS_DB", "FORMAT_1_DB"],
+        // A test queue changes how its database tells the time, so the engine's own tests have another.
+        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "MIGRATED_DB"],
         bindings: {
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),
@@ -30,5 +31,5 @@ export default defineConfig({
   // The examples import the package by its name, as their readers will.
   resolve: { alias: ENTRY_POINTS },
   // Files share a runtime, since loading the source into a new one takes longer than most files' tests do.
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, isolate: false, maxWorkers: 2 },
+  test: { include: ["{test,examples}/**/*.test.ts"], testTimeout: 60_000, isolate: false, maxWorkers: 2 },
 });

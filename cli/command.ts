@@ -2,13 +2,17 @@ import type { Api } from "./api.ts";
 import type { ExitCode } from "./exit.ts";
 import type { FlagName, Flags } from "./flags.ts";
 
-export interface Command {
+export interface Usage {
   /** What follows the command's name. */
   usage: string;
   summary: string;
   /** The fewest and the most arguments. */
   arity: [number, number];
   flags: readonly FlagName[];
+}
+
+/** A command that asks a deployed Worker. */
+export interface Command extends Usage {
   run(api: Api, args: string[], flags: Flags): Promise<Report>;
 }
 

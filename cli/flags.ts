@@ -9,6 +9,13 @@ export const FLAGS = {
   json: toggle("Print JSON, for scripts"),
   help: { ...toggle("List a command's flags"), short: "h" },
 
+  config: text("file", "The wrangler configuration. By default, the one in this folder"),
+  yes: { ...toggle("Make the change without asking"), short: "y" },
+  share: text("binding", "Keep duebell's tables in the database that has this binding"),
+  env: text("name", "The wrangler environment to run"),
+  port: text("number", "The Worker's port. By default 8787, or any that is free"),
+  "inbox-port": text("number", "The inbox's port. By default 8025, or any that is free"),
+
   "error-code": text("code", "Such as timeout or http_500"),
   reason: text(
     "reason",

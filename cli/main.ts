@@ -3,7 +3,7 @@
 import { parseArgs } from "node:util";
 import { EXIT } from "./exit.ts";
 import { FLAGS } from "./flags.ts";
-import { runCli } from "./run.ts";
+import { runCli, type Terminal } from "./run.ts";
 import { printable } from "./table.ts";
 
 function readArguments() {
@@ -16,5 +16,14 @@ function readArguments() {
   }
 }
 
+const runLocal: Terminal["runLocal"] = async (name, flags) =>
+  name === "init" ? (await import("./init/init.ts")).init(flags) : (await import("./dev/dev.ts")).dev(flags);
+
 const { positionals, values } = readArguments();
-process.exitCode = await runCli(positionals, values, { env: process.env, fetch, out: console.log, err: console.error });
+process.exitCode = await runCli(positionals, values, {
+  env: process.env,
+  fetch,
+  out: console.log,
+  err: console.error,
+  runLocal,
+});

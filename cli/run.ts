@@ -1,7 +1,7 @@
 // The CLI, less everything that needs Node.
 
 import { Api, type Fetch } from "./api.ts";
-import type { Command, Report } from "./command.ts";
+import type { Command, Report, Usage } from "./command.ts";
 import { dead, discard, replay } from "./commands/dead-letters.ts";
 import { doctor, status } from "./commands/health.ts";
 import { run, tick } from "./commands/runs.ts";
@@ -18,10 +18,28 @@ export interface Terminal {
   fetch: Fetch;
   out(text: string): void;
   err(text: string): void;
+  runLocal(name: keyof typeof LOCAL_COMMANDS, flags: Flags): Promise<ExitCode>;
 }
 
-const COMMANDS = new Map(
+/** These work on the project in this folder, and ask no deployed Worker. */
+const LOCAL_COMMANDS = {
+  init: {
+    usage: "",
+    summary: "Add duebell to this project's wrangler configuration",
+    arity: [0, 0],
+    flags: ["yes", "share", "config"],
+  },
+  dev: {
+    usage: "",
+    summary: "Run this project's Worker, with ticks and a local inbox in place of the providers",
+    arity: [0, 0],
+    flags: ["port", "inbox-port", "config", "env"],
+  },
+} satisfies Record<string, Usage>;
+
+const COMMANDS = new Map<string, Command | Usage>(
   Object.entries({
+    ...LOCAL_COMMANDS,
     status,
     doctor,
     waiting,
@@ -49,6 +67,7 @@ export async function runCli([name, ...args]: string[], flags: Flags, terminal: 
     }
     const command = findCommand(name);
     checkUsage(name, command, args, flags);
+    if (!("run" in command)) return await terminal.runLocal(name as keyof typeof LOCAL_COMMANDS, flags);
     const api = new Api(flags.url ?? env.DUEBELL_URL, (flags.token ?? env.DUEBELL_TOKEN)?.trim(), fetch);
     const { json, text, code = EXIT.ok } = await command.run(api, args, flags);
     out(flags.json ? printableJson(json) : render(text));
@@ -61,15 +80,20 @@ export async function runCli([name, ...args]: string[], flags: Flags, terminal: 
   }
 }
 
-function findCommand(name: string): Command {
+function flagsOf(command: Usage): FlagName[] {
+  return "run" in command ? [...command.flags, ...COMMON_FLAGS] : [...command.flags, "help"];
+}
+
+function findCommand(name: string): Command | Usage {
   const command = COMMANDS.get(name);
   if (!command) throw new Failure(EXIT.usage, `there is no command ${name}; use ${[...COMMANDS.keys()].join(", ")}`);
   return command;
 }
 
 /** A flag that does nothing is refused: `replay --limit 5` must not replay everything. */
-function checkUsage(name: string, { usage, arity, flags: accepted }: Command, args: string[], flags: Flags): void {
-  const stray = (Object.keys(flags) as FlagName[]).find((flag) => ![...accepted, ...COMMON_FLAGS].includes(flag));
+function checkUsage(name: string, command: Usage, args: string[], flags: Flags): void {
+  const { usage, arity } = command;
+  const stray = (Object.keys(flags) as FlagName[]).find((flag) => !flagsOf(command).includes(flag));
   if (stray) throw new Failure(EXIT.usage, `${name} does not take --${stray}; see duebell ${name} --help`);
   if (args.length < arity[0] || args.length > arity[1]) {
     throw new Failure(EXIT.usage, `usage: duebell ${name} ${usage}`.trim());
@@ -81,8 +105,9 @@ function help(name: string | undefined): Report["text"] {
     const commands = align([...COMMANDS].map(([each, { usage, summary }]) => [`  ${each} ${usage}`, summary]));
     return [["Usage: duebell <command> [flags]"], commands, describeFlags(COMMON_FLAGS)];
   }
-  const { usage, summary, flags } = findCommand(name);
-  return [[`Usage: duebell ${name} ${usage}`.trim()], [summary], describeFlags([...flags, ...COMMON_FLAGS])];
+  const command = findCommand(name);
+  const { usage, summary } = command;
+  return [[`Usage: duebell ${name} ${usage}`.trim()], [summary], describeFlags(flagsOf(command))];
 }
 
 function describeFlags(names: FlagName[]): string[] {

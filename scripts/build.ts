@@ -1,7 +1,8 @@
 // Builds dist/, which only the installed package uses: tests and wrangler run the source.
 
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
@@ -15,3 +16,36 @@ await build({
   target: "node20",
   format: "esm",
 });
+
+await build({
+  entryPoints: ["src/testing/migrations.ts"],
+  outfile: "dist/src/testing/migrations.js",
+  allowOverwrite: true,
+  bundle: true,
+  format: "esm",
+  loader: { ".sql": "text" },
+});
+
+// esbuild wraps a module that is `require`d in a function, so it runs only when it is first asked for.
+const { metafile } = await build({
+  stdin: {
+    contents: `export const loadCroner = () => require("croner");
+      export const loadRRuleTemporal = () => require("rrule-temporal");`,
+    resolveDir: ".",
+  },
+  outfile: "dist/src/schedule/libraries.js",
+  bundle: true,
+  format: "esm",
+  conditions: ["workerd", "worker", "import"],
+  metafile: true,
+});
+
+// That file holds other people's code, so their licences go with it.
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+);
+const licences = [...bundled].map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `${basename(folder)}\n\n${readFileSync(join(folder, String(file)), "utf8")}`;
+});
+writeFileSync("dist/LICENSES.txt", licences.join("\n\n"));

@@ -1,7 +1,7 @@
 // Installs the package in a project outside the checkout, and uses it there against stand-ins on loopback.
 //
 //   --git               install the last commit by its git URL, instead of a tarball of the working tree
-//   --wrangler latest   use this version of wrangler, instead of the checkout's
+//   --latest            use the newest wrangler, vitest and Cloudflare plugin, instead of the checkout's
 
 import assert from "node:assert/strict";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
@@ -11,13 +11,15 @@ import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { keepWranglerOffline } from "../cli/dev/wrangler.ts";
 import { CHECKS } from "./package-check/checks.ts";
-import { createProject, run } from "./package-check/project.ts";
+import { checkFirstSteps } from "./package-check/first-steps.ts";
+import { becomeShop, createProject, run } from "./package-check/project.ts";
 
-const SHIPPED = /^(dist\/.+\.(js|d\.ts)|migrations\/[^/]+\.sql|docs\/.+\.md|package\.json|README\.md|LICENSE)$/;
+const SHIPPED =
+  /^(dist\/.+\.(js|d\.ts|txt)|migrations\/[^/]+\.sql|docs\/.+|examples\/.+\.ts|package\.json|[A-Z]+\.md|LICENSE)$/;
 
 const { dependencies, devDependencies } = JSON.parse(await readFile("package.json", "utf8"));
 const { values: flags } = parseArgs({
-  options: { git: { type: "boolean" }, wrangler: { type: "string", default: devDependencies.wrangler } },
+  options: { git: { type: "boolean" }, latest: { type: "boolean" } },
 });
 
 async function pack(destination: string): Promise<string> {
@@ -34,20 +36,23 @@ async function pack(destination: string): Promise<string> {
 keepWranglerOffline();
 const project = await mkdtemp(join(tmpdir(), "duebell-package-"));
 try {
+  const plugin = flags.latest ? "@cloudflare/vitest-plugin" : "@cloudflare/vitest-pool-workers";
+  const tools = ["wrangler", "vitest", plugin, "@cloudflare/workers-types"];
   await createProject(project, [
     flags.git ? `git+${pathToFileURL(".")}` : await pack(project),
-    `wrangler@${flags.wrangler}`,
+    ...tools.map((name) => `${name}@${flags.latest ? "latest" : devDependencies[name]}`),
     `typescript@${devDependencies.typescript}`,
     `drizzle-orm@${dependencies["drizzle-orm"]}`,
-    // wrangler asks for the version that suits it.
-    flags.wrangler === devDependencies.wrangler
-      ? `@cloudflare/workers-types@${devDependencies["@cloudflare/workers-types"]}`
-      : "@cloudflare/workers-types",
   ]);
-  const { version } = JSON.parse(await readFile(join(project, "node_modules/wrangler/package.json"), "utf8"));
+  const versionOf = async (name: string) =>
+    `${name} ${JSON.parse(await readFile(join(project, "node_modules", name, "package.json"), "utf8")).version}`;
+  const versions = await Promise.all(tools.slice(0, 3).map(versionOf));
   console.log(
-    `ok  installed from ${flags.git ? "git" : "a tarball"}, with wrangler ${version} on Node ${process.version}`,
+    `ok  installed from ${flags.git ? "git" : "a tarball"} on Node ${process.version}, with ${versions.join(", ")}`,
   );
+  await checkFirstSteps(project, plugin);
+  console.log("ok  init and dev lead to a mail in the inbox, and a test of a reminder passes");
+  await becomeShop(project);
   for (const [name, check] of Object.entries(CHECKS)) {
     await check(project);
     console.log(`ok  ${name}`);

@@ -10,8 +10,8 @@ import { misconfigured, Problem } from "./api/problem.ts";
 import { consoleRoutes } from "./console/routes.ts";
 import { unsubscribeRoutes } from "./feedback/unsubscribe-routes.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
+import type { Env } from "./runtime/env.ts";
 import { describeError, Log } from "./runtime/log.ts";
-import type { Env } from "./runtime/settings.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
 type App = Hono<{ Bindings: Env }>;

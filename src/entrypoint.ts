@@ -2,7 +2,7 @@ import { WorkerEntrypoint } from "cloudflare:workers";
 import { workerClient } from "./api/worker-client.ts";
 import type { Client } from "./client/client.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
-import type { Env } from "./runtime/settings.ts";
+import type { Env } from "./runtime/env.ts";
 
 type Service = Client<object>;
 type Args<Method extends keyof Service> = Parameters<Service[Method]>;

@@ -7,9 +7,10 @@ import { checkJobs } from "./jobs/check-jobs.ts";
 import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { type OnOutcome, OUTCOMES } from "./outcomes/event.ts";
-import type { Env } from "./runtime/settings.ts";
+import type { Env } from "./runtime/env.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
+/** Hooks and extensions for `createWorker`. `Bindings` is the type of your `env`. */
 export interface WorkerOptions<Bindings extends Env = Env> {
   /** Supplies fresh content, or skips, once for each occurrence. */
   prepare?: Prepare<Bindings>;

@@ -13,5 +13,5 @@ export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/jo
 export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
-export type { Env } from "./runtime/settings.ts";
+export type { Env } from "./runtime/env.ts";
 export { createWorker, type Handlers } from "./worker.ts";

@@ -1,14 +1,17 @@
 import { createApp } from "./app.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
-import type { Env } from "./runtime/settings.ts";
+import type { Env } from "./runtime/env.ts";
 import { warmUp } from "./schedule/series.ts";
 import { consume, sendNowById } from "./tick/extra-drain.ts";
 import { tick } from "./tick/tick.ts";
 
 /** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
 export interface Handlers<Bindings = Env> {
+  /** Serves `/health`, `/console`, `/unsubscribe`, and the API under `/v1`. */
   fetch(request: Request, env: Bindings, context: ExecutionContext): Promise<Response>;
+  /** Runs a tick. Call it from a cron that fires every minute, and await it. */
   scheduled(controller: ScheduledController, env: Bindings, context?: ExecutionContext): Promise<void>;
+  /** Consumes `DELIVERY_QUEUE`, if you have one. */
   queue(batch: MessageBatch, env: Bindings, context?: ExecutionContext): Promise<void>;
   /**
    * Sends those of these notifications that are due, without waiting for a tick. It never rejects, so you can hand it to
@@ -17,7 +20,10 @@ export interface Handlers<Bindings = Env> {
   sendNow(ids: readonly string[], env: Bindings): Promise<void>;
 }
 
-/** @throws InvalidInput naming the option that is wrong. */
+/**
+ * The handlers of a Worker that sends notifications. Export them as your default, or call them from your own.
+ * @throws InvalidInput naming the option that is wrong.
+ */
 export function createWorker<Bindings extends Env = Env>(given: WorkerOptions<Bindings> = {}): Handlers<Bindings> {
   const options = checkOptions(given);
   const app = createApp(options);

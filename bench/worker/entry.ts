@@ -2,7 +2,8 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import worker from "../../src/index.ts";
-import { type Env, readText } from "../../src/runtime/settings.ts";
+import type { Env } from "../../src/runtime/env.ts";
+import { readText } from "../../src/runtime/settings.ts";
 import { bareLoops } from "./bare-loops.ts";
 import { Invocation } from "./invocation.ts";
 import type { LogLine, Order, Report } from "./protocol.ts";

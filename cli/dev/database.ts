@@ -1,4 +1,5 @@
-import { DATABASE, type LocalWorker } from "./wrangler.ts";
+import { BINDING } from "../init/additions.ts";
+import type { LocalWorker } from "./wrangler.ts";
 
 export type Query = <Row>(sql: string, ...params: string[]) => Promise<Row[]>;
 
@@ -22,11 +23,11 @@ export async function openDatabase(worker: LocalWorker): Promise<Query> {
     };
     const response = await worker.fetch(EXPLORER + path, init);
     const { result, errors } = (await response.json()) as Envelope<Result>;
-    if (!result?.[0]) throw new Error(errors[0]?.message ?? `The Worker has no ${DATABASE} binding`);
+    if (!result?.[0]) throw new Error(errors[0]?.message ?? `The Worker has no ${BINDING} binding`);
     return result[0];
   }
 
-  const { uuid } = await ask<{ uuid: string }>(`?name=${DATABASE}`);
+  const { uuid } = await ask<{ uuid: string }>(`?name=${BINDING}`);
 
   return async <Row>(sql: string, ...params: string[]) => {
     const { results } = await ask<{ results: { columns: string[]; rows: unknown[][] } }>(`/${uuid}/raw`, {

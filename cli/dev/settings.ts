@@ -16,10 +16,18 @@ export interface Settings {
 const SLACK_TOKEN = "xoxb-local-inbox";
 const RESEND_KEY = "re_local_inbox";
 
-/** The Worker's settings: the user's own, and the inbox in place of each provider that they have no credential for. */
-export function chooseSettings(own: Vars, inboxUrl: string, workerUrl: string): Settings {
+/**
+ * The Worker's settings: the user's `own` local ones, and the inbox in place of each provider that they have no
+ * credential for. What the `configured` variables name is production's, so none of their addresses is used.
+ */
+export function chooseSettings(
+  own: Vars,
+  inboxUrl: string,
+  workerUrl: string,
+  configured: Record<string, unknown> = {},
+): Settings {
   const real = { slack: Boolean(own.SLACK_BOT_TOKEN), email: Boolean(own.RESEND_API_KEY) };
-  const apiToken = own.API_TOKEN ?? randomBytes(16).toString("hex");
+  const apiToken = own.API_TOKEN ?? String(configured.API_TOKEN || randomBytes(16).toString("hex"));
   const webhookSecrets = own.WEBHOOK_SECRET ?? newSecret();
   const resendWebhookSecrets = own.RESEND_WEBHOOK_SECRET ?? newSecret();
 
@@ -28,12 +36,13 @@ export function chooseSettings(own: Vars, inboxUrl: string, workerUrl: string): 
     ...(!real.email && {
       RESEND_BASE_URL: `${inboxUrl}/resend`,
       RESEND_API_KEY: RESEND_KEY,
-      EMAIL_FROM: "duebell <reminders@example.com>",
+      EMAIL_FROM: String(configured.EMAIL_FROM || "duebell <reminders@example.com>"),
       RESEND_WEBHOOK_SECRET: resendWebhookSecrets,
       PUBLIC_URL: workerUrl,
       UNSUBSCRIBE_SECRET: newSecret(),
     }),
     OUTCOME_WEBHOOK_URL: `${inboxUrl}/webhook/outcomes`,
+    HEARTBEAT_URL: "",
     ...own,
     SCHEDULER_ENABLED: "true",
     API_TOKEN: apiToken,

@@ -1,34 +1,49 @@
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { nextTickAfter, startOfMinute } from "../../src/schedule/time.ts";
+import { CRON } from "../init/additions.ts";
+import type { Query } from "./database.ts";
 import { messageOf, printEvent } from "./output.ts";
 import type { LocalWorker } from "./wrangler.ts";
 
-const MINUTE = 60_000;
+const NO_TICK = "the Worker ran no tick. Its scheduled handler must call duebell's: npx duebell init prints the lines";
 
-/** Goes through the API, because a scheduled tick would be a duplicate if an earlier start ran in the same minute. */
-export function tickNow(worker: LocalWorker, apiToken: string): Promise<void> {
-  return fire(worker.fetch("/v1/ticks", { method: "POST", headers: { authorization: `Bearer ${apiToken}` } }));
-}
-
-/** Plays the Cron Trigger, which wrangler does not fire locally. Like it, this does not wait for the tick before. */
-export async function tickEveryMinute(worker: LocalWorker): Promise<never> {
+/** Fires a tick now, on each minute, and whenever Enter is pressed. Like the cron, it does not wait for the one before. */
+export async function playCron(worker: LocalWorker, query: Query): Promise<never> {
+  if (process.stdin.isTTY)
+    createInterface({ input: process.stdin, terminal: false }).on("line", () => tick(worker, query));
   for (;;) {
-    const minute = (Math.floor(Date.now() / MINUTE) + 1) * MINUTE;
+    void tick(worker, query);
+    const minute = nextTickAfter(Date.now());
     while (Date.now() < minute) await sleep(minute - Date.now());
-    // Taken afresh, since a laptop may have slept through many minutes.
-    const time = String(Math.floor(Date.now() / MINUTE) * MINUTE);
-    void fire(worker.fetch(`/cdn-cgi/handler/scheduled?${new URLSearchParams({ cron: "* * * * *", time })}`));
   }
 }
 
-async function fire(request: ReturnType<LocalWorker["fetch"]>): Promise<void> {
+async function tick(worker: LocalWorker, query: Query): Promise<void> {
+  const now = Date.now();
+  const minute = String(startOfMinute(now));
   try {
-    const response = await request;
+    // A minute has one tick, unless the record of it is gone.
+    await query("DELETE FROM duebell_ticks WHERE minute = ?", minute);
+    const response = await worker.fetch(
+      `/cdn-cgi/handler/scheduled?${new URLSearchParams({ cron: CRON, time: String(now) })}`,
+    );
     const body = await response.text();
-    if (response.status === 409) {
-      printEvent("warning", "waiting", "an earlier run still holds the lease; a tick takes over within two minutes");
-    } else if (!response.ok) {
-      printEvent("bad", "error", `the tick answered ${response.status}: ${body.slice(0, 300)}`);
-    }
+    const [record] = await query<{ outcome: string | null }>(
+      "SELECT outcome FROM duebell_ticks WHERE minute = ?",
+      minute,
+    );
+    if (!record)
+      printEvent(
+        "bad",
+        "error",
+        response.ok
+          ? NO_TICK
+          : `the scheduled handler failed (${body.slice(0, 300)}), or there is none: npx duebell init prints the lines`,
+      );
+    else if (!response.ok) printEvent("bad", "error", `the tick answered ${response.status}: ${body.slice(0, 300)}`);
+    else if (record.outcome === null)
+      printEvent("warning", "waiting", "an earlier tick still has the lease; the next takes over within two minutes");
   } catch (error) {
     printEvent("bad", "error", `the tick could not be fired: ${messageOf(error)}`);
   }

@@ -1,31 +1,45 @@
+import { BINDING } from "../init/additions.ts";
 import type { Settings } from "./settings.ts";
-import { DATABASE } from "./wrangler.ts";
 
-/** Built with SQL's JSON functions, so the command needs no nested quotes and pastes into any shell. */
-function insertCommand(inboxUrl: string): string {
-  const channels = `json_array(json_object('type', 'webhook', 'url', '${inboxUrl}/webhook'))`;
-  const sql = `INSERT INTO notifications (title, channels) VALUES ('Hello', ${channels})`;
-  return `npx wrangler d1 execute ${DATABASE} --local --command "${sql}"`;
+interface Welcome {
+  inboxUrl: string;
+  workerUrl: string;
+  settings: Settings;
+  /** For `wrangler d1`. */
+  flags: string[];
+  notes: string[];
 }
 
-export function printWelcome(inboxUrl: string, workerUrl: string, { apiToken, ownApiToken, real }: Settings): void {
+/** Built with SQL's JSON functions, so the command needs no nested quotes and pastes into any shell. */
+function insertCommand({ inboxUrl, settings, flags }: Welcome): string {
+  const destination = settings.real.email
+    ? `'type', 'webhook', 'url', '${inboxUrl}/webhook'`
+    : "'type', 'email', 'to', 'you@example.com'";
+  const sql = `INSERT INTO notifications (title, channels) VALUES ('Hello', json_array(json_object(${destination})))`;
+  return `npx wrangler d1 execute ${BINDING} ${flags.join(" ")} --command "${sql}"`;
+}
+
+export function printWelcome(welcome: Welcome): void {
+  const { inboxUrl, workerUrl, settings, notes } = welcome;
+  const { apiToken, ownApiToken, real } = settings;
   const lines = [
     "",
-    `  Inbox    ${inboxUrl}`,
+    `  Inbox    ${inboxUrl} (webhooks go to ${inboxUrl}/webhook)`,
+    `  Worker   ${workerUrl}`,
     `  Console  ${workerUrl}/console`,
     `  Token    ${ownApiToken ? "your API_TOKEN" : apiToken} (signs in to the console; the API's bearer token)`,
     "",
-    "Insert a row of your own from another terminal, and the next tick sends it:",
+    "Insert a row from another terminal, and the next tick sends it:",
     "",
-    `  ${insertCommand(inboxUrl)}`,
+    `  ${insertCommand(welcome)}`,
+    "",
+    ...(real.slack ? ["Slack is real, since your local secrets have SLACK_BOT_TOKEN."] : []),
+    real.email
+      ? "Resend is real, since your local secrets have RESEND_API_KEY."
+      : "In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event.",
+    ...notes,
+    `A tick runs now and on each minute${process.stdin.isTTY ? ", and when you press Enter" : ""}. Ctrl-C stops everything.`,
     "",
   ];
-  if (real.slack) {
-    lines.push("Slack is real: the sample rows skip it, but the demo's jobs post to #demo-board and #demo-digest.");
-  }
-  if (real.email) lines.push("Resend is real: the sample rows skip e-mail.");
-  else
-    lines.push("In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event.");
-  lines.push("A tick runs now, and then on each minute. Two sample rows fail on purpose. Ctrl-C stops everything.", "");
   console.log(lines.join("\n"));
 }

@@ -1,14 +1,24 @@
+// The project's own wrangler, whichever version that is.
+
 import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { unstable_getVarsForDev, unstable_startWorker } from "wrangler";
+import type * as Wrangler from "wrangler";
+import { EXIT, Failure } from "../exit.ts";
+import { findConfig } from "../find-config.ts";
 import { LOOPBACK } from "../inbox/server.ts";
+import { BINDING } from "../init/additions.ts";
 import type { Vars } from "./settings.ts";
 
-export const DATABASE = "NOTIFICATIONS_DB";
-const CONFIG = "wrangler.toml";
+type WranglerWorker = Awaited<ReturnType<typeof Wrangler.unstable_startWorker>>;
 
-type WranglerWorker = Awaited<ReturnType<typeof unstable_startWorker>>;
+export interface Project {
+  config: string;
+  env?: string;
+  /** In place of the configuration's `main`. */
+  entrypoint?: string;
+}
 
 export interface LocalWorker {
   url: string;
@@ -25,27 +35,55 @@ export function keepWranglerOffline(): void {
   });
 }
 
-/** What `.dev.vars` sets, read as wrangler reads it. A blank value counts as unset. */
-export function readOwnVars(): Vars {
-  const bindings = Object.entries(unstable_getVarsForDev(CONFIG, undefined, {}, undefined, true));
-  const entries = bindings.map(([name, { value }]) => [name, String(value).trim()]);
-  return Object.fromEntries(entries.filter(([, value]) => value));
+function findWrangler({ config }: Project): { api: typeof Wrangler; command: string } {
+  const require = createRequire(resolve(config));
+  let manifest: string;
+  try {
+    manifest = require.resolve("wrangler/package.json");
+  } catch {
+    throw new Failure(EXIT.failed, "this project has no wrangler; run npm install --save-dev wrangler");
+  }
+  return { api: require("wrangler"), command: join(dirname(manifest), require(manifest).bin.wrangler) };
 }
 
-export async function migrate(): Promise<void> {
-  const cli = createRequire(import.meta.url).resolve("wrangler/bin/wrangler.js");
-  const running = promisify(execFile)(process.execPath, [cli, "d1", "migrations", "apply", DATABASE, "--local"]);
+/** The variables of the configuration, and those of `.dev.vars` as wrangler reads it. A blank value counts as unset. */
+export function readVars(project: Project): { configured: Record<string, unknown>; own: Vars } {
+  const { api } = findWrangler(project);
+  const { vars, d1_databases } = api.unstable_readConfig(
+    { config: project.config, env: project.env },
+    { hideWarnings: true },
+  );
+  if (!d1_databases.some(({ binding }: { binding: string }) => binding === BINDING)) {
+    const cure = project.env ? `add it to the environment ${project.env}` : "run npx duebell init";
+    throw new Failure(EXIT.failed, `${project.config} has no D1 binding ${BINDING}; ${cure}`);
+  }
+  const bindings = Object.entries(api.unstable_getVarsForDev(project.config, undefined, {}, project.env, true));
+  const entries = bindings.map(([name, { value }]) => [name, String(value).trim()]);
+  return { configured: vars, own: Object.fromEntries(entries.filter(([, value]) => value)) };
+}
+
+/** The flags that point a `wrangler d1` command at the database that this Worker has locally. */
+export function localFlags({ config, env }: Project): string[] {
+  return ["--local", ...(config === findConfig(undefined) ? [] : ["--config", config]), ...(env ? ["--env", env] : [])];
+}
+
+export async function migrate(project: Project): Promise<void> {
+  const args = [findWrangler(project).command, "d1", "migrations", "apply", BINDING, ...localFlags(project)];
+  const running = promisify(execFile)(process.execPath, args);
   process.once("exit", () => running.child.kill());
   await running;
 }
 
-/** Runs the Worker as `wrangler dev` does, reloading on edits. wrangler ends its runtime when this process exits. */
-export async function startWorker(entrypoint: string, vars: Vars, port: number): Promise<LocalWorker> {
-  const worker = await unstable_startWorker({
-    config: CONFIG,
-    entrypoint,
+/** Runs the Worker as `wrangler dev --local` does, reloading on edits. wrangler ends its runtime when this process exits. */
+export async function startWorker(project: Project, vars: Vars, port: number): Promise<LocalWorker> {
+  const worker = await findWrangler(project).api.unstable_startWorker({
+    ...project,
     bindings: Object.fromEntries(Object.entries(vars).map(([name, value]) => [name, { type: "secret_text", value }])),
-    dev: { server: { hostname: LOOPBACK, port }, inspector: false, remote: false, logLevel: "error" },
+    dev: {
+      server: { hostname: LOOPBACK, port },
+      inspector: false,
+      remote: false,
+    },
   });
   const { origin } = await worker.url;
   return { url: origin, fetch: (path, init) => worker.fetch(origin + path, init) };

@@ -1,6 +1,6 @@
 // What a recipient's server, or the recipient, can do with an e-mail. Each makes the request that the real thing would.
 
-import { eventAbout, signEvent } from "../../src/testing/providers/resend/events.ts";
+import { eventAbout, signEvent, unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
 import type { Email } from "../../src/testing/providers/resend.ts";
 
 export const REACTIONS = {
@@ -15,11 +15,6 @@ export type Reaction = keyof typeof REACTIONS;
 export interface WorkerAddress {
   workerUrl: string;
   resendWebhookSecret: string;
-}
-
-/** The link in its List-Unsubscribe header. */
-export function unsubscribeLink({ headers }: Email): string | undefined {
-  return /^<(https?:[^>]+)>$/.exec(headers?.["List-Unsubscribe"] ?? "")?.[1];
 }
 
 /** Gives the Worker's answer. A link that leads anywhere but to the local Worker is not followed. */

@@ -1,13 +1,12 @@
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
 import { serve } from "@hono/node-server";
-import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { csrf } from "hono/csrf";
 import { fakeResend } from "../../src/testing/providers/resend.ts";
 import { fakeSlack } from "../../src/testing/providers/slack.ts";
 import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { type Arrivals, renderArrivals } from "./page/arrivals.ts";
+import { SCRIPT, STYLES } from "./page/assets.ts";
 import { renderDocument } from "./page/document.ts";
 import { REACTIONS, type Reaction, react, type WorkerAddress } from "./reactions.ts";
 
@@ -56,7 +55,8 @@ export function createInbox({ slackToken, resendKey, webhookSecret, worker }: In
     })
     .get("/", (c) => c.html(renderDocument(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
     .get("/arrivals", (c) => c.html(renderArrivals(arrivals), 200, { "content-security-policy": CONTENT_POLICY }))
-    .get("/*", serveStatic({ root: fileURLToPath(new URL("page/assets", import.meta.url)) }));
+    .get("/inbox.css", (c) => c.body(STYLES, 200, { "content-type": "text/css" }))
+    .get("/refresh.js", (c) => c.body(SCRIPT, 200, { "content-type": "text/javascript" }));
 }
 
 export async function serveInbox(credentials: InboxCredentials, port: number): Promise<void> {

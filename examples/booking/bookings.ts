@@ -1,6 +1,6 @@
 // A booking and its notifications commit together, and a handler that runs twice sends nothing twice.
 
-import { createStatements, type NewNotification } from "duebell/client";
+import { type Attachment, createStatements, type NewNotification } from "duebell/client";
 
 export const BOOKINGS_TABLE =
   "CREATE TABLE bookings (id TEXT PRIMARY KEY, email TEXT NOT NULL, starts_at INTEGER NOT NULL, reminder_status TEXT)";
@@ -19,7 +19,12 @@ const REMINDERS = [
 ];
 
 export async function book(db: D1Database, booking: Booking): Promise<void> {
-  const confirmation = { ...about(booking), id: `booking:${booking.id}:confirmed`, title: "Your call is booked" };
+  const confirmation: NewNotification = {
+    ...about(booking),
+    id: `booking:${booking.id}:confirmed`,
+    title: "Your call is booked",
+    channels: [{ type: "email", to: booking.email, attachments: [invitation(booking)] }],
+  };
   await db.batch([
     db
       .prepare("INSERT INTO bookings (id, email, starts_at) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING")
@@ -54,6 +59,27 @@ function reminders(booking: Booking): NewNotification[] {
     // After an outage, a reminder is no use once the call has begun.
     expires_after_ms: hours * HOUR,
   })).filter(({ next_fire_at }) => next_fire_at > Date.now());
+}
+
+function invitation({ id, startsAt }: Booking): Attachment {
+  const time = (date: Date) => date.toISOString().replace(/[-:]|\.\d+/g, "");
+  const event = [
+    `UID:${id}@example.com`,
+    `DTSTAMP:${time(new Date())}`,
+    `DTSTART:${time(startsAt)}`,
+    "SUMMARY:Your call",
+  ];
+  const lines = [
+    "BEGIN:VCALENDAR",
+    "VERSION:2.0",
+    "PRODID:booking",
+    "BEGIN:VEVENT",
+    ...event,
+    "END:VEVENT",
+    "END:VCALENDAR",
+    "",
+  ];
+  return { filename: "call.ics", content_type: "text/calendar", text: lines.join("\r\n") };
 }
 
 function reminderId({ id }: Booking, hours: number): string {

@@ -49,7 +49,7 @@ function samples(inboxUrl: string) {
 }
 
 /** Replaces the samples of an earlier start. Their addresses are made up, so none goes to a real provider. */
-export async function insertSamples(query: Query, inboxUrl: string, real: Settings["real"]): Promise<void> {
+export async function insertSamples(query: Query, inboxUrl: string, real: Settings["real"]): Promise<string[]> {
   // An id that was sent once is not sent again, so each start needs its own.
   const suffix = randomBytes(3).toString("hex");
   const isLocal = ({ type }: { type: string }) =>
@@ -68,4 +68,8 @@ export async function insertSamples(query: Query, inboxUrl: string, real: Settin
     TAG,
     JSON.stringify(rows),
   );
+  const jobs = real.slack
+    ? ["The sample rows skip Slack, but the demo's jobs post to #demo-board and #demo-digest."]
+    : [];
+  return ["Two sample rows fail on purpose.", ...jobs];
 }

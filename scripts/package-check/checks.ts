@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { serve } from "@hono/node-server";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import { Hono } from "hono";
 import { chooseSettings } from "../../cli/dev/settings.ts";
 import { LOOPBACK } from "../../cli/inbox/server.ts";
@@ -52,6 +52,21 @@ export const CHECKS: Record<string, (project: string) => Promise<unknown>> = {
         hasMirrors: true,
       });
     }),
+
+  async "a Worker's bundle has nothing of duebell/testing"(project) {
+    const contents = ["", "/client", "/schema", "/slack"]
+      .map((entry, n) => `export * as m${n} from "duebell${entry}";`)
+      .join("");
+    const options = {
+      bundle: true,
+      write: false,
+      format: "esm",
+      metafile: true,
+      external: ["cloudflare:*", "@react-email/*"],
+    } satisfies BuildOptions;
+    const { metafile } = await build({ ...options, stdin: { contents, resolveDir: project } });
+    assert.doesNotMatch(Object.keys(metafile?.inputs ?? {}).join(), /src\/testing\//);
+  },
 
   async "the client bundles without the Worker's libraries"(project) {
     const outfile = join(project, "client.js");

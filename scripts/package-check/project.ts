@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cp, writeFile } from "node:fs/promises";
+import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -25,16 +25,33 @@ export function wrangler(project: string, ...args: string[]): Promise<string> {
 
 /** A user's project, outside the checkout, with these packages installed. */
 export async function createProject(project: string, packages: string[]): Promise<void> {
-  await cp(new URL("project", import.meta.url), project, { recursive: true });
   await writeFile(join(project, "package.json"), JSON.stringify({ name: "shop", private: true, type: "module" }));
   await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...packages);
+}
+
+/** Replaces what `duebell init` made with an app that has tables of its own and uses every entry point. */
+export async function becomeShop(project: string): Promise<void> {
+  for (const made of ["wrangler.jsonc", ".wrangler"]) await rm(join(project, made), { recursive: true });
+  await cp(new URL("project", import.meta.url), project, { recursive: true });
 }
 
 /** Runs `work` against `wrangler dev`, started with these arguments. */
 export async function withWorker(project: string, args: string[], work: (url: string) => Promise<void>) {
   const [port, inspectorPort] = [await freePort(0), await freePort(0)];
   const address = ["--ip", LOOPBACK, "--port", String(port), "--inspector-port", String(inspectorPort)];
-  const child = spawn(process.execPath, [WRANGLER, "dev", ...args, ...address], { cwd: project });
+  await withServer(project, [WRANGLER, "dev", ...args, ...address], "Ready on", () =>
+    work(`http://${LOOPBACK}:${port}`),
+  );
+}
+
+/** Runs `work` once a Node program has printed `ready`, and gives it what has been printed until then. */
+export async function withServer(
+  project: string,
+  args: string[],
+  ready: string,
+  work: (output: string) => Promise<void>,
+) {
+  const child = spawn(process.execPath, args, { cwd: project });
   const exited = once(child, "exit");
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
@@ -43,9 +60,9 @@ export async function withWorker(project: string, args: string[], work: (url: st
     });
   }
   try {
-    await until("wrangler dev to start", () => output.includes("Ready on") || child.exitCode !== null);
-    if (child.exitCode !== null) throw new Error("wrangler dev did not start");
-    await work(`http://${LOOPBACK}:${port}`);
+    await until(`${args[0]} to start`, () => output.includes(ready) || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error(`${args[0]} did not start`);
+    await work(output);
   } catch (error) {
     console.error(output);
     throw error;
@@ -55,9 +72,9 @@ export async function withWorker(project: string, args: string[], work: (url: st
   }
 }
 
-export async function until(awaited: string, condition: () => boolean): Promise<void> {
+export async function until(awaited: string, condition: () => boolean | Promise<boolean>): Promise<void> {
   const deadline = Date.now() + PATIENCE_MS;
-  while (!condition()) {
+  while (!(await condition())) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${awaited}`);
     await sleep(100);
   }

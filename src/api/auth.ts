@@ -1,6 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { tokenMatches } from "../runtime/api-token.ts";
-import { type Env, readText } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
+import { readText } from "../runtime/settings.ts";
 import { Problem } from "./problem.ts";
 
 export async function isAuthorized(request: Request, env: Env): Promise<boolean> {

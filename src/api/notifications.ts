@@ -5,7 +5,7 @@ import type { Selector } from "../client/selector.ts";
 import type { DeliveryOptions } from "../delivery/options.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import { requireToken } from "./auth.ts";
 import { readJsonBody } from "./body.ts";
 import { Problem } from "./problem.ts";

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import type { TickOptions } from "../tick/tick.ts";
 import type { RouteDescription } from "./openapi.ts";
 import { deadLetterDescriptions, deadLetterRoutes } from "./operations/dead-letters.ts";

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
 import { newNotification, time } from "../client/schemas.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
 import { anchorSeries, nextOccurrence } from "../schedule/series.ts";

@@ -8,8 +8,9 @@ import {
   type KnownChannels,
 } from "../notification/address.ts";
 import { Database } from "../runtime/database.ts";
+import type { Env } from "../runtime/env.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { type Env, readAllowedHosts } from "../runtime/settings.ts";
+import { readAllowedHosts } from "../runtime/settings.ts";
 import { sendNow } from "../tick/extra-drain.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */

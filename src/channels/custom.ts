@@ -1,21 +1,28 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Fetch } from "../runtime/budget.ts";
+import type { Env } from "../runtime/env.ts";
 import { describeError, describeFetchError } from "../runtime/log.ts";
-import type { Env } from "../runtime/settings.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channel } from "./channel.ts";
 import { delivered, failed, type Outcome, throttled } from "./outcome.ts";
 
+/** What a custom channel's `send` is to deliver. */
 export interface CustomMessage<Destination> {
   /** The delivery key: the same on every repeat. Give it to the provider as an idempotency key. */
   key: string;
+  /** The notification's id. */
   id: string;
+  /** The occurrence's own time, which stays the same through retries. */
   occurrence_at: Date;
+  /** Plain text. */
   title: string;
+  /** Plain text. */
   body: string | null;
+  /** The row's `data`, parsed. */
   data: unknown;
   /** Only a digest has them. Its `title` and `body` list them as text. */
   items?: { id: string; title: string; body: string | null; data: unknown }[];
+  /** The entry of `channels`, as `parse` returned it. */
   destination: Destination;
 }
 

@@ -3,10 +3,12 @@ import { HOUR, MINUTE, SECOND } from "../schedule/time.ts";
 /** The code of a hold that ends by itself, at the time that its outcome names. */
 export const DAILY_QUOTA = "daily_quota_exceeded";
 
+/** How a send ended. Make one with `delivered`, `failed`, `throttled` or `held`. */
 export type Outcome = Delivered | Failed | Deferred;
 
 export interface Delivered {
   kind: "delivered";
+  /** The provider's id for the message, for the delivery record. */
   providerId?: string;
 }
 
@@ -14,25 +16,33 @@ export interface Failed {
   kind: "failed";
   /** `lane`: a timeout, a lost connection or a 5xx. It is retryable, counts towards a hold, and may have been accepted. */
   cause: "permanent" | "retryable" | "lane";
+  /** A short name for the failure, which is stored and logged as `error_code`. */
   code: string;
+  /** For operators. It is stored, and not logged. */
   message: string;
+  /** The retry waits at least this long. */
   retryAfterMs?: number;
 }
 
 /** Not a failure, and spends no attempt. */
 export interface Deferred {
   kind: "deferred";
+  /** A short name for the cause, which is stored and logged as `error_code`. */
   code: string;
+  /** For operators. It is stored, and not logged. */
   message: string;
+  /** How long to wait before the next try. */
   retryAfterMs: number;
   /** Holds the destination's own lane, or the provider's, until a probe succeeds. */
   hold?: "own" | "provider";
 }
 
+/** The provider has accepted the message. */
 export function delivered(providerId?: string): Delivered {
   return { kind: "delivered", providerId };
 }
 
+/** The send failed: for good, in a way that a retry may mend, or through an outage, which counts towards a hold (`lane`). */
 export function failed(cause: Failed["cause"], code: string, message = code): Failed {
   return { kind: "failed", cause, code, message };
 }

@@ -1,5 +1,6 @@
+import type { Env } from "../runtime/env.ts";
 import type { Run } from "../runtime/run.ts";
-import { type Env, readText } from "../runtime/settings.ts";
+import { readText } from "../runtime/settings.ts";
 import { type CredentialKind, findCredentialProblem, findWeakness } from "./credentials.ts";
 import { type Deferred, held } from "./outcome.ts";
 

@@ -1,5 +1,5 @@
 import { guardedWebhookAddressing } from "../notification/address.ts";
-import type { WebhookDestination } from "../notification/destination.ts";
+import type { WebhookDestination } from "../notification/destination-types.ts";
 import type { ItemContent } from "../notification/row.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { SECOND, toIso } from "../schedule/time.ts";

@@ -3,6 +3,7 @@ import { type Addressing, BUILT_IN_CHANNELS, channelFor, type KnownChannels } fr
 import { readFallback } from "../notification/fallback.ts";
 import { canonical } from "../notification/json.ts";
 
+/** For `createClient` and the statement builders. */
 export interface ClientOptions {
   /** The types of your Worker's own channels. Their entries are stored as given; any other unknown type is refused. */
   customTypes?: readonly string[];

@@ -32,15 +32,21 @@ import { toChanges, toNewRow, toNewRows, toReplacement, toRescheduling } from ".
 
 const PAGE_ROWS = 100;
 
+/** What became of a notification that was scheduled. */
 export interface Receipt {
+  /** Its id, which is random if you gave none. */
   id: string;
   /** False if a notification with this id was already there. */
   created: boolean;
+  /** When it is due. Null if the one with this id is a dead letter. */
   next_fire_at: Date | null;
 }
 
+/** Which notifications to list. With no field, all of them. */
 export interface ListQuery {
+  /** Only those with this tag. */
   tag?: string;
+  /** Only this user's. */
   user_id?: string;
   /** The `next_cursor` of the page before. */
   cursor?: string | null;
@@ -48,7 +54,9 @@ export interface ListQuery {
   limit?: number;
 }
 
+/** One page of `list`. */
 export interface NotificationPage<Custom = never> {
+  /** In the order of their ids. */
   notifications: StoredNotification<Custom>[];
   /** Null on the last page. */
   next_cursor: string | null;
@@ -68,6 +76,7 @@ export interface Client<Custom = never> {
   reschedule(id: string, time: Time): Promise<StoredNotification<Custom> | null>;
   /** Deletes notifications, and gives how many. */
   cancel(selector: Selector): Promise<number>;
+  /** Keeps notifications from being sent until they are resumed, and gives how many matched. */
   pause(selector: Selector): Promise<number>;
   /** A series goes on at its next future occurrence. */
   resume(selector: Selector): Promise<number>;

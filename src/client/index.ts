@@ -6,7 +6,7 @@ export type {
   EmailDestination,
   SlackDestination,
   WebhookDestination,
-} from "../notification/destination.ts";
+} from "../notification/destination-types.ts";
 export type { ClientOptions } from "./check-channels.ts";
 export { type Client, createClient, type ListQuery, type NotificationPage, type Receipt } from "./client.ts";
 export type { Destination, NewNotification, NotificationChanges, StoredNotification, Time } from "./notification.ts";

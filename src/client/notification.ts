@@ -1,4 +1,4 @@
-import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination.ts";
+import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination-types.ts";
 import type { State } from "../notification/row.ts";
 import type { PublicRow } from "../store/notifications/columns.ts";
 
@@ -8,14 +8,17 @@ export type Time = Date | number | string;
 /** An entry of `channels`. `Custom` is the entries of your own channels, if you have any. */
 export type Destination<Custom = never> = SlackDestination | EmailDestination | WebhookDestination | Custom;
 
+/** A notification to schedule. Its fields are the columns of `notifications`. */
 export interface NewNotification<Custom = never> {
   /** Your key for de-duplicating, rescheduling and cancelling. Random if left out. */
   id?: string;
   /** Plain text: the e-mail's subject, the Slack message's first line. */
   title: string;
+  /** Plain text. Markup goes in a destination's `html` or `blocks`. */
   body?: string | null;
   /** Anything that JSON can hold. It is passed to webhooks. */
   data?: unknown;
+  /** From 1 to 20 destinations. */
   channels: readonly Destination<Custom>[];
   /** Now, if left out. For a series, where it starts. */
   next_fire_at?: Time;
@@ -23,6 +26,7 @@ export interface NewNotification<Custom = never> {
   recurrence?: string | null;
   /** An IANA name, for `recurrence` and `send_window`. UTC if left out. */
   timezone?: string;
+  /** A series has no occurrence after this. */
   ends_at?: Time | null;
   /** Such as `08:00-21:00` or `mon-fri 09:00-17:00`. Outside it the notification waits. */
   send_window?: string | null;
@@ -30,12 +34,15 @@ export interface NewNotification<Custom = never> {
   expires_after_ms?: number | null;
   /** With `discard`, an expired occurrence leaves only a `skipped` record, and no text. For a login code, say. */
   on_expiry?: "dead_letter" | "discard";
+  /** Its place in a backlog, before age. `normal` if left out. */
   priority?: "high" | "normal" | "low";
   /** With `retry`, destinations that failed while others were reached go through backoff. */
   on_partial?: "advance" | "retry";
   /** Retry steps, such as `5m,1h,12h`. */
   backoff?: string | null;
+  /** A label of yours, to list, pause or cancel notifications together. */
   tag?: string | null;
+  /** Whose it is, for `list` and `eraseUser`. */
   user_id?: string | null;
   /** The kind of message, such as `newsletter`. A recipient can be suppressed, or unsubscribe, for one topic alone. */
   topic?: string | null;
@@ -44,19 +51,23 @@ export interface NewNotification<Custom = never> {
    * go with it as one message. So `next_fire_at` is the latest that it may go.
    */
   digest?: string | null;
+  /** It is not sent until it is resumed. */
   paused?: boolean;
 }
 
+/** The fields to change. Those that are left out stay as they are. */
 export interface NotificationChanges<Custom = never> extends Partial<Omit<NewNotification<Custom>, "id">> {
   /** With `next_fire_at`, starts a dead letter afresh instead of replaying it. */
   occurrence_at?: null;
 }
 
+/** A notification that is pending, or is a dead letter. */
 export interface StoredNotification<Custom = never> extends Required<Omit<NewNotification<Custom>, "next_fire_at">> {
   /** Where it stands, as in the view `duebell_status`. */
   state: State;
   /** Null on a dead letter. */
   next_fire_at: Date | null;
+  /** A series has no occurrence after this. */
   ends_at: Date | null;
   /** The occurrence in hand, kept through retries and replays. */
   occurrence_at: Date | null;
@@ -64,10 +75,15 @@ export interface StoredNotification<Custom = never> extends Required<Omit<NewNot
   parent_id: string | null;
   /** On an item, the digest that has taken it. Its own time is then `occurrence_at`. */
   digest_id: string | null;
+  /** How many attempts at this occurrence have failed. */
   error_count: number;
+  /** What the latest failure said. */
   last_error: string | null;
+  /** When an occurrence last reached any destination. */
   last_fired_at: Date | null;
+  /** When it was inserted or replaced. */
   created_at: Date;
+  /** When you or the queue last changed it. */
   updated_at: Date;
 }
 

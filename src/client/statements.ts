@@ -15,16 +15,25 @@ import { toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.
 
 /** The client's writes, validated but not run. Spread them into a batch, and they commit with your own. */
 export interface Statements<Statement, Custom = never> {
+  /** Adds a notification, unless its id exists. */
   schedule(notification: NewNotification<Custom>): Statement[];
+  /** The same for up to 1,000. */
   scheduleMany(notifications: readonly NewNotification<Custom>[]): Statement[];
+  /** Makes the notification with this id be as given, whether or not there is one. */
   replace(notification: NewNotification<Custom> & { id: string }): Statement[];
   /** The row is not read, so a time in ISO 8601 needs its offset. */
   reschedule(id: string, time: Time): Statement[];
+  /** Deletes notifications, dead letters included. */
   cancel(selector: Selector): Statement[];
+  /** Keeps notifications from being sent until they are resumed. */
   pause(selector: Selector): Statement[];
+  /** Ends a pause. A series goes on at its next future occurrence. */
   resume(selector: Selector): Statement[];
+  /** Stops sends to a recipient. */
   suppress(suppression: NewSuppression): Statement[];
+  /** Lifts the suppression with this address, channel and topic. */
   unsuppress(suppression: SuppressionKey): Statement[];
+  /** Deletes a user's notifications, delivery records and outcome events. Suppressions stay. */
   eraseUser(userId: string): Statement[];
 }
 

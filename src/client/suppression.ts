@@ -19,6 +19,7 @@ export interface SuppressionKey {
   topic?: string | null;
 }
 
+/** A recipient who is not to be sent to. */
 export interface NewSuppression extends SuppressionKey {
   /** `manual` if left out. */
   reason?: SuppressionRow["reason"];
@@ -26,8 +27,11 @@ export interface NewSuppression extends SuppressionKey {
   expires_at?: Time | null;
 }
 
+/** A suppression as it is stored. */
 export interface Suppression extends Omit<SuppressionRow, "created_at" | "expires_at"> {
+  /** When it was made or last renewed. */
   created_at: Date;
+  /** Null if it is for good. */
   expires_at: Date | null;
 }
 

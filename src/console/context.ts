@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { Database } from "../runtime/database.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import type { Notice } from "../store/console-state.ts";
 import { addQuery } from "./paths.ts";
 

@@ -1,7 +1,9 @@
 /** A value that a user gave and we cannot use. The message names the field, the cause and, where there is one, the cure. */
 export class InvalidInput extends Error {
   override readonly name = "InvalidInput";
+  /** Where the value is, such as `channels[0].to`. */
   readonly field: string;
+  /** The message, without the field. */
   readonly problem: string;
 
   constructor(field: string, problem: string) {

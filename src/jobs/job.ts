@@ -1,7 +1,7 @@
 import type { SecretKind } from "../channels/secrets.ts";
 import type { Client } from "../client/client.ts";
 import type { Fetch } from "../runtime/budget.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 
 /** What every job has, wherever it runs. */
 export interface JobSchedule {
@@ -17,15 +17,19 @@ export interface JobSchedule {
   backoff?: string;
 }
 
+/** A job that runs in this Worker. */
 export interface LocalJob<Bindings = Env> extends JobSchedule {
+  /** Does the work of one period. */
   run: JobHandler<Bindings>;
 }
 
+/** A job that another Worker runs, with `serveJobs`. */
 export interface RemoteJob extends JobSchedule {
   /** The name of the service binding to the Worker that runs it. */
   service: string;
 }
 
+/** Work that runs on a schedule, beside the tick and never twice at once. */
 export type Job<Bindings = Env> = LocalJob<Bindings> | RemoteJob;
 
 /** Returning nothing is `ok`, and throwing is `failed`. */
@@ -38,6 +42,7 @@ type JobAnswer = JobResult | JobOutcome | void;
 
 export type JobOutcome = "ok" | "degraded" | "failed";
 
+/** What a run may answer. */
 export interface JobResult {
   /** `ok` by default. Only `failed` is retried. */
   outcome?: JobOutcome;
@@ -47,20 +52,25 @@ export interface JobResult {
   more?: boolean;
 }
 
+/** What a run is given. */
 export interface JobContext<Bindings = Env> {
   /** The scheduled time that this run is for, in epoch milliseconds. A retry has the same one. */
   period: number;
   /** 1 on a period's first try. */
   attempt: number;
+  /** The Worker's bindings. */
   env: Bindings;
+  /** The time and calls that this run has left. */
   budget: JobBudget;
   /** Aborts when the run's time is up or its lease is lost. */
   signal: AbortSignal;
   /** Counted against the budget, one request at a time. Without a `signal` it gives up after `CHANNEL_TIMEOUT_MS`. */
   fetch: Fetch;
+  /** Schedules notifications, within the budget. */
   client: Client;
   /** A secret as a row would find it: a named one through `resolveSecret` first. It throws if it is missing or malformed. */
   secret(kind: SecretKind, name?: string): Promise<string>;
+  /** What the job remembers between runs. */
   state: JobState;
   /** Performs `effect` unless it has been performed under this key. Answers whether this call performed it. */
   once(key: string, effect: () => unknown, options?: OnceOptions): Promise<boolean>;
@@ -83,9 +93,11 @@ export interface JobBudget {
 
 /** JSON that a job keeps between runs. A run that has lost its lease cannot write it. */
 export interface JobState {
+  /** Undefined if there is no such key, or it has expired. */
   get<Value>(key: string): Promise<Value | undefined>;
   /** Kept until it is deleted, unless `keepMs` is given. */
   set(key: string, value: unknown, options?: { keepMs?: number }): Promise<void>;
+  /** Does nothing if there is no such key. */
   delete(key: string): Promise<void>;
 }
 

@@ -1,5 +1,6 @@
+import type { Env } from "../runtime/env.ts";
 import { startRun } from "../runtime/run.ts";
-import { type Env, schedulerEnabled } from "../runtime/settings.ts";
+import { schedulerEnabled } from "../runtime/settings.ts";
 import { readJobs } from "../store/jobs/jobs.ts";
 import { pruneJob } from "./prune.ts";
 import { Allowance } from "./runner/allowance.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { readJson } from "../channels/http.ts";
+import type { Env } from "../runtime/env.ts";
 import { LeaseLost } from "../runtime/lease.ts";
 import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
 import { startRun } from "../runtime/run.ts";
-import type { Env } from "../runtime/settings.ts";
 import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
 import { Allowance } from "./runner/allowance.ts";

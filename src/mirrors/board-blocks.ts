@@ -19,6 +19,7 @@ interface OwnBlocks {
   blocks: readonly AnyBlock[];
 }
 
+/** What a board shows. */
 export type BoardContent = Table | OwnBlocks;
 
 // Slack's limits. The table's rows include its heading, and the message's blocks include our stamp.

@@ -2,15 +2,17 @@ import type { SlackApi } from "../channels/slack/api.ts";
 import { findMessage, keyMetadata } from "../channels/slack/history.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext, JobResult, JobSchedule, LocalJob } from "../jobs/job.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import { type BoardContent, renderBoard } from "./board-blocks.ts";
 import { slackCaller, stopAt } from "./slack-caller.ts";
 
+/** For `slackBoard`. */
 export interface BoardOptions<Bindings = Env> extends JobSchedule {
   /** A channel's id. A `#name` works too, but Slack cannot search one for a post that a crash left unrecorded. */
   channel: string;
   /** A secret's name: `ACME` means `SLACK_BOT_TOKEN_ACME`. */
   token?: string;
+  /** Gives what the board should show now. */
   load(context: JobContext<Bindings>): BoardContent | Promise<BoardContent>;
 }
 

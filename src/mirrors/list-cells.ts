@@ -21,9 +21,11 @@ const VALUES = {
   link: { schema: several, expected: "a URL, or an array of them" },
 };
 
+/** A column of a Slack List. */
 export interface ListColumn {
   /** Slack's id for the column, such as `Col0123ABCD`. */
   id: string;
+  /** Its type in Slack. */
   type: keyof typeof VALUES;
 }
 

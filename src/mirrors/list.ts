@@ -2,11 +2,12 @@ import type { Deferred, Failed } from "../channels/outcome.ts";
 import type { SlackApi } from "../channels/slack/api.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext, JobResult, JobSchedule, LocalJob } from "../jobs/job.ts";
-import type { Env } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
 import { isColumnType, type ListColumn, type ListRow } from "./list-cells.ts";
 import { type Changes, compare, type Item, type Layout } from "./list-changes.ts";
 import { slackCaller, stopAt } from "./slack-caller.ts";
 
+/** For `slackList`. */
 export interface ListOptions<Bindings = Env, Name extends string = string> extends JobSchedule {
   /** The List's id, such as `F0123ABCD`. */
   list: string;
@@ -16,6 +17,7 @@ export interface ListOptions<Bindings = Env, Name extends string = string> exten
   key: NoInfer<Name>;
   /** A secret's name: `ACME` means `SLACK_BOT_TOKEN_ACME`. */
   token?: string;
+  /** Gives every row that the List should have now. */
   load(context: JobContext<Bindings>): readonly ListRow<NoInfer<Name>>[] | Promise<readonly ListRow<NoInfer<Name>>[]>;
 }
 

@@ -4,6 +4,7 @@ import { byteLength } from "../notification/json.ts";
 import { withTimeout } from "../runtime/clock.ts";
 import { readSettings } from "../runtime/settings.ts";
 
+/** For `sweep`. */
 export interface SweepOptions {
   /** Every item that should be kept fresh. */
   ids: readonly string[];
@@ -26,15 +27,21 @@ interface SweptPage {
   next?: string | null;
 }
 
+/** What a sweep got done. */
 export interface SweepResult {
+  /** Pages that were read. */
   pages: number;
+  /** Pages whose reading threw. */
   pages_failed: number;
   /** Items that pages covered. */
   paged: number;
+  /** Items that were read one by one. */
   polled: number;
+  /** Items whose reading threw. */
   polls_failed: number;
   /** Items that were not tried. They come first next time. */
   remaining: number;
+  /** A limit stopped it before it had finished. */
   truncated: boolean;
 }
 

@@ -1,13 +1,6 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import {
-  type EmailDestination,
-  emailDestination,
-  parseDestination,
-  type SlackDestination,
-  slackDestination,
-  type WebhookDestination,
-  webhookDestination,
-} from "./destination.ts";
+import { emailDestination, parseDestination, slackDestination, webhookDestination } from "./destination.ts";
+import type { EmailDestination, SlackDestination, WebhookDestination } from "./destination-types.ts";
 import { bareAddress } from "./mailbox.ts";
 import { findUrlProblem } from "./url-guard.ts";
 

@@ -1,4 +1,3 @@
-import type { AnyBlock } from "@slack/types";
 import * as z from "zod/mini";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { readMailbox } from "./mailbox.ts";
@@ -173,11 +172,6 @@ export const webhookDestination = z.strictObject({
   secret: z.optional(secretName),
   event: z.optional(text("an event type, such as booking.reminder", 255, (event) => /^[^\p{Cc}]+$/u.test(event))),
 });
-
-export type SlackDestination = Omit<z.infer<typeof slackDestination>, "blocks"> & { blocks?: AnyBlock[] };
-export type EmailDestination = z.infer<typeof emailDestination>;
-export type Attachment = z.infer<typeof attachment>;
-export type WebhookDestination = z.infer<typeof webhookDestination>;
 
 /**
  * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one. So does

@@ -2,22 +2,29 @@
 // by the same rules. Its destinations are the hook and the webhook that were set when it was stored.
 
 import type { Fetch } from "../runtime/budget.ts";
-import { type Env, readText } from "../runtime/settings.ts";
+import type { Env } from "../runtime/env.ts";
+import { readText } from "../runtime/settings.ts";
 
 /** The tag of an event's row, and the type of its destinations. */
 export const OUTCOMES = "duebell.outcomes";
 /** Events have low priority, so that notifications win any tie. */
 export const EVENT_RANK = 2;
 
+/** How one destination fared. */
 export interface DestinationOutcome {
+  /** Its type, such as `email`. */
   channel: string;
   /** `delivered`, `failed` or `skipped`; for an e-mail event, `bounced`, `complained` or `delivered`. */
   outcome: string;
+  /** Why it failed or was skipped. */
   error_code: string | null;
+  /** Resend's id for the e-mail, or the Slack message's `ts`. */
   provider_id: string | null;
 }
 
+/** What became of an occurrence, or of an e-mail after it was sent. */
 export interface OutcomeEvent {
+  /** What happened. */
   type:
     | "notification.delivered"
     | "notification.dead_lettered"
@@ -27,13 +34,17 @@ export interface OutcomeEvent {
     | "email.unsubscribed";
   /** The same on a repeat. */
   key: string;
+  /** The id that you gave the notification. */
   notification_id: string;
   /** ISO 8601. */
   occurrence_at: string;
+  /** The notification's tag. */
   tag: string | null;
+  /** The notification's user. */
   user_id: string | null;
   /** The notification's own. Null on an e-mail event if the notification's row has gone. */
   data: unknown;
+  /** How each destination fared. */
   destinations: DestinationOutcome[];
   /** Why it is a dead letter, or the rule that skipped it. */
   reason?: string;

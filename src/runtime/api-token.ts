@@ -1,4 +1,5 @@
-import { type Env, readText } from "./settings.ts";
+import type { Env } from "./env.ts";
+import { readText } from "./settings.ts";
 
 /** Compares digests, so that the time it takes tells neither the token's content nor its length. */
 export async function tokenMatches(given: string, env: Env): Promise<boolean> {

@@ -2,8 +2,9 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { Budget, budgetedFetch, type Fetch } from "./budget.ts";
 import { type Clock, startClock } from "./clock.ts";
 import { Database } from "./database.ts";
+import type { Env } from "./env.ts";
 import { Log } from "./log.ts";
-import { type Env, readSettings, type Settings } from "./settings.ts";
+import { readSettings, type Settings } from "./settings.ts";
 
 /** One invocation's identity, and everything through which it reaches the world. */
 export interface Run {

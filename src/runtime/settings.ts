@@ -1,12 +1,7 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseBackoff, parseDuration } from "../schedule/duration.ts";
 import { DAY, MINUTE } from "../schedule/time.ts";
-
-/** The bindings that duebell looks for. Settings and secrets are read by name, and checked as they are read. */
-export interface Env {
-  NOTIFICATIONS_DB: D1Database;
-  DELIVERY_QUEUE?: Queue;
-}
+import type { Env } from "./env.ts";
 
 export type Settings = ReturnType<typeof readSettings>;
 

@@ -1,8 +1,9 @@
-import { Cron } from "croner";
+import type { Cron } from "croner";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { quote } from "../input/text.ts";
 import { boundedCache } from "./bounded-cache.ts";
 import { WEEKDAYS } from "./calendar.ts";
+import { loadCroner } from "./libraries.ts";
 import { type NextWall, nextByRealTime, nextByWallClock } from "./wall-clock.ts";
 import type { Zone } from "./zone.ts";
 
@@ -82,7 +83,7 @@ function compile(pattern: string): NextWall {
 
 function createCron(pattern: string): Cron {
   try {
-    return new Cron(pattern, { utcOffset: 0, mode: "5-part" });
+    return new (loadCroner().Cron)(pattern, { utcOffset: 0, mode: "5-part" });
   } catch (error) {
     const key = error instanceof Error && "field" in error ? error.field : undefined;
     throw badField(

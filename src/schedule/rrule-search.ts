@@ -1,9 +1,10 @@
 // Searches of an RRULE's wall times, each within limits. The library works in UTC on wall times: given the real zone,
 // it drops the occurrences that fall in a gap.
 
-import { RRuleTemporal } from "rrule-temporal";
+import type { RRuleTemporal } from "rrule-temporal";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { boundedCache } from "./bounded-cache.ts";
+import { loadRRuleTemporal } from "./libraries.ts";
 import { countingCostMs, searchCostMs } from "./rrule-cost.ts";
 import type { RRule } from "./rrule-syntax.ts";
 import { DAY, LATEST_TIME, toIso } from "./time.ts";
@@ -112,5 +113,9 @@ function compact(time: number): string {
 
 function expand(pattern: string, start: number, { periods, candidates }: Limits): RRuleTemporal {
   const rruleString = `DTSTART:${compact(start)}\nRRULE:${pattern}`;
-  return new RRuleTemporal({ rruleString, maxIterations: periods, maxCandidateEvaluations: candidates });
+  return new (loadRRuleTemporal().RRuleTemporal)({
+    rruleString,
+    maxIterations: periods,
+    maxCandidateEvaluations: candidates,
+  });
 }

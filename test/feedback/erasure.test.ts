@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { unsubscribeLink } from "../../cli/inbox/reactions.ts";
 import page from "../../docs/sql.md?raw";
 import { createClient } from "../../src/client/index.ts";
 import { destinationId } from "../../src/notification/delivery-key.ts";
+import { unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
 import { visit } from "../console/visitor.ts";
 import { tablesHolding } from "../support/database.ts";
 import { FEEDBACK, report, suppressionsOf } from "../support/feedback.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { unsubscribeLink } from "../../cli/inbox/reactions.ts";
+import { unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
 import { visit } from "../console/visitor.ts";
 import { FEEDBACK, listeningWorld, secretOf, suppressionsOf } from "../support/feedback.ts";
 import { DAY, email, slack, T0 } from "../support/world.ts";

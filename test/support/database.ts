@@ -5,7 +5,7 @@ let tables;
 
 /** The real D1, built from the real migrations, and empty. */
 export async function emptyDatabase() {
-  const d1 = env.NOTIFICATIONS_DB;
+  const d1 = env.ENGINE_DB;
   if (!tables) {
     await applyD1Migrations(d1, env.MIGRATIONS);
     const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'duebell_*'";

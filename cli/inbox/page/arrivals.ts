@@ -1,8 +1,9 @@
 import { html } from "hono/html";
+import { unsubscribeLink } from "../../../src/testing/providers/resend/events.ts";
 import type { Email } from "../../../src/testing/providers/resend.ts";
 import type { SlackMessage } from "../../../src/testing/providers/slack.ts";
 import type { WebhookRequest } from "../../../src/testing/providers/webhook.ts";
-import { REACTIONS, type Reaction, unsubscribeLink } from "../reactions.ts";
+import { REACTIONS, type Reaction } from "../reactions.ts";
 import { renderBlock, renderMrkdwn } from "./slack-blocks.ts";
 
 export interface Arrivals {

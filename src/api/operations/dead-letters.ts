@@ -5,8 +5,8 @@ import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
+import type { Env } from "../../runtime/env.ts";
 import { requireDatabase } from "../../runtime/run.ts";
-import type { Env } from "../../runtime/settings.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
 import {
   discardDeadLetters,

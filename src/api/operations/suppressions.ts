@@ -6,8 +6,8 @@ import { asStoredAddress, newSuppression, suppressionKey } from "../../client/su
 import type { DeliveryOptions } from "../../delivery/options.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
+import type { Env } from "../../runtime/env.ts";
 import { requireDatabase } from "../../runtime/run.ts";
-import type { Env } from "../../runtime/settings.ts";
 import { listSuppressions } from "../../store/suppressions.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";

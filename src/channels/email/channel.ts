@@ -2,7 +2,7 @@ import type { CreateEmailOptions } from "resend";
 import { toTags } from "../../feedback/reference.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { emailAddressing } from "../../notification/address.ts";
-import type { Attachment, EmailDestination } from "../../notification/destination.ts";
+import type { Attachment, EmailDestination } from "../../notification/destination-types.ts";
 import { bareAddress, readMailbox } from "../../notification/mailbox.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";

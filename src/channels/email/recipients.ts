@@ -1,4 +1,4 @@
-import type { EmailDestination } from "../../notification/destination.ts";
+import type { EmailDestination } from "../../notification/destination-types.ts";
 import { bareAddress } from "../../notification/mailbox.ts";
 
 const addressOf = (mailbox: string) => bareAddress(mailbox).toLowerCase();

@@ -1,6 +1,6 @@
 import { importTokenKeys, makeToken } from "../../feedback/unsubscribe-token.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import type { EmailDestination } from "../../notification/destination.ts";
+import type { EmailDestination } from "../../notification/destination-types.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { Message } from "../channel.ts";
 import { findCredentialProblem } from "../credentials.ts";

@@ -1,5 +1,5 @@
 import { SLACK_TEXT_LIMIT, slackAddressing } from "../../notification/address.ts";
-import type { SlackDestination } from "../../notification/destination.ts";
+import type { SlackDestination } from "../../notification/destination-types.ts";
 import { cut, oneLine } from "../../notification/text.ts";
 import type { Settings } from "../../runtime/settings.ts";
 import { MINUTE, SECOND } from "../../schedule/time.ts";

@@ -8,24 +8,31 @@ import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../..
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
+import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
-import type { Env } from "../../runtime/settings.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
 /** What `prepare` is told of a notification, or of an item of a digest. */
 export interface DueContent {
+  /** Its id. For a leftover, that of its series. */
   id: string;
   /** The occurrence's own time, which stays the same through retries. */
   occurrence_at: Date;
+  /** As it is stored. For a digest, as it would be sent. */
   title: string;
+  /** As it is stored. For a digest, as it would be sent. */
   body: string | null;
+  /** The row's `data`, parsed. */
   data: unknown;
+  /** The row's tag. */
   tag: string | null;
+  /** The row's user. */
   user_id: string | null;
 }
 
+/** The notification that is about to be sent. */
 export interface DueNotification extends DueContent {
   /** Its destinations, as they are stored. */
   channels: ({ type: string } & Record<string, unknown>)[];
@@ -38,8 +45,11 @@ export interface DueNotification extends DueContent {
 /** Fresh content for this occurrence, or nothing to send the row as it is. What you leave out stays. */
 export type Preparation =
   | {
+      /** Plain text. */
       title?: string;
+      /** Plain text. */
       body?: string | null;
+      /** For its webhooks. */
       data?: unknown;
       /** For its e-mails. Escaping is up to you. */
       html?: string;

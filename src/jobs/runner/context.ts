@@ -3,9 +3,9 @@ import { type ClientOptions, knownChannels } from "../../client/check-channels.t
 import { clientOn } from "../../client/client.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
+import type { Env } from "../../runtime/env.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
-import type { Env } from "../../runtime/settings.ts";
 import type { JobContext, JobHandler } from "../job.ts";
 import { type Allowance, MeteredDatabase } from "./allowance.ts";
 import type { Assignment } from "./assignment.ts";

@@ -1,8 +1,9 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
 import { Database } from "../../runtime/database.ts";
+import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
 import { requireDatabase, startRun } from "../../runtime/run.ts";
-import { type Env, readText, schedulerEnabled } from "../../runtime/settings.ts";
+import { readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
 import type { TickOptions } from "../../tick/tick.ts";

@@ -20,7 +20,8 @@ export interface SlackCall {
 }
 
 export interface FakeSlackOptions {
-  tokens: string[];
+  /** By default, any token is accepted. */
+  tokens?: string[];
   now?: () => number;
   /** Default true: the pace of each channel and webhook, and each method's limit for a minute. */
   rateLimits?: boolean;
@@ -55,7 +56,6 @@ const authTest: Method = {
 /** Slack's Web API and incoming webhooks, under any host and prefix. */
 export function fakeSlack(options: FakeSlackOptions): FakeSlack {
   const { now = () => Date.now(), rateLimits = true, onAccepted } = options;
-  const tokens = new Set(options.tokens);
   const scopes = new Set(SCOPES);
   const calls: SlackCall[] = [];
   const lists = new Map<string, SlackList>();
@@ -91,7 +91,7 @@ export function fakeSlack(options: FakeSlackOptions): FakeSlack {
 
     const token = bearerToken(request) ?? asText(args.token);
     if (!token) return failure("not_authed");
-    if (!tokens.has(token)) return failure("invalid_auth");
+    if (options.tokens?.includes(token) === false) return failure("invalid_auth");
     if (method.scope && !scopes.has(method.scope)) return { ...failure("missing_scope"), needed: method.scope };
 
     const { allowed, resetSeconds } = method.limit(token);

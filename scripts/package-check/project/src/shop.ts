@@ -32,9 +32,9 @@ export default {
     const channels = [{ type: "email", to: "ada@example.com" }] as const;
     await db.batch([
       db.insert(orders).values({ id: "1" }),
-      ...createDrizzleStatements(db).schedule({ ...later, id: "batch", channels }),
+      ...createDrizzleStatements(db).schedule({ ...later, id: "batch", recurrence: "0 9 * * *", channels }),
     ]);
-    await createClient(env.DB).schedule({ ...later, id: "client", channels });
+    await createClient(env.DB).schedule({ ...later, id: "client", recurrence: "FREQ=WEEKLY", channels });
     const byRpc = await env.DUEBELL.schedule({ ...later, id: "rpc", channels: [{ type: "pager", team: "ops" }] });
     // @ts-expect-error A title is required.
     const refusal = await env.DUEBELL.schedule({ channels }).catch(({ name, field }: InvalidInput) => ({

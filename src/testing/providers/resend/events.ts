@@ -36,3 +36,8 @@ export function signEvent(event: object, secret: string, at = Date.now()) {
   };
   return { method: "POST", headers, body };
 }
+
+/** The link in its List-Unsubscribe header. */
+export function unsubscribeLink({ headers }: Email): string | undefined {
+  return /^<(https?:[^>]+)>$/.exec(headers?.["List-Unsubscribe"] ?? "")?.[1];
+}

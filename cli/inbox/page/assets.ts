@@ -1,3 +1,6 @@
+// As text, so that they are part of the bundled command.
+
+export const STYLES = `
 :root {
   color-scheme: light dark;
   --page: #f5f4f0;
@@ -219,3 +222,23 @@ tr:first-child {
 .reactions a {
   color: var(--accent);
 }
+`;
+
+export const SCRIPT = `
+const main = document.querySelector("main");
+const connection = document.querySelector("#connection");
+let shown;
+
+async function refresh() {
+  const response = await fetch("/arrivals").catch(() => undefined);
+  connection.textContent = response?.ok ? "Live" : "Stopped";
+  connection.classList.toggle("bad", !response?.ok);
+
+  // Redrawing only on a change leaves a reader's selection alone.
+  const latest = response?.ok ? await response.text() : shown;
+  if (latest !== shown) main.innerHTML = latest;
+  shown = latest;
+}
+
+setInterval(refresh, 1500);
+`;

@@ -1,0 +1,11 @@
+import { existsSync } from "node:fs";
+import { EXIT, Failure } from "./exit.ts";
+
+/** In the order in which wrangler prefers them. */
+const NAMES = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
+
+/** The file that `--config` names, or the one in this folder. */
+export function findConfig(given: string | undefined): string | undefined {
+  if (given !== undefined && !existsSync(given)) throw new Failure(EXIT.usage, `there is no file ${given}`);
+  return given ?? NAMES.find((name) => existsSync(name));
+}

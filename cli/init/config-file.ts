@@ -1,0 +1,79 @@
+// Reads and edits the text of a wrangler configuration, keeping its comments and its layout.
+
+import { parse as parseForPatch, patch } from "@decimalturn/toml-patch";
+import {
+  applyEdits,
+  format as formatJsonc,
+  modify,
+  type ParseError,
+  parse as parseJsonc,
+  printParseErrorCode,
+} from "jsonc-parser";
+import { parse as parseToml, stringify as toToml } from "smol-toml";
+import { canonical } from "../../src/notification/json.ts";
+import { type Addition, applyAdditions, type WranglerConfig } from "./additions.ts";
+
+export interface Format {
+  /** @throws if the text is malformed. */
+  parse(text: string): WranglerConfig;
+  add(text: string, addition: Addition): string;
+  print(config: object): string;
+  comment: RegExp;
+}
+
+const JSONC: Format = {
+  parse(text) {
+    const errors: ParseError[] = [];
+    const config = parseJsonc(text, errors, { allowTrailingComma: true });
+    const [first] = errors;
+    if (first)
+      throw new Error(`${printParseErrorCode(first.error)} on line ${text.slice(0, first.offset).split("\n").length}`);
+    return config;
+  },
+  add(text, { path, value }) {
+    const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+    const [edit] = modify(text, path, value, { isArrayInsertion: typeof path.at(-1) === "number" });
+    if (!edit) return text;
+    // The library inserts straight after the last value, and so before any comment at the end of that value's line.
+    const [rest = "", comma = "", comment] =
+      /^[ \t]*(,?)([ \t]*\/\/.*)/.exec(text.slice(edit.offset + edit.length)) ?? [];
+    const isMoved = comment !== undefined && edit.content.startsWith(",");
+    const content = isMoved ? `,${comment}\n${edit.content.slice(1)}${comma}` : edit.content;
+    const edited = applyEdits(text, [{ ...edit, content, length: edit.length + (isMoved ? rest.length : 0) }]);
+    const layout = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
+    return applyEdits(edited, formatJsonc(edited, { offset: edit.offset, length: content.length }, layout));
+  },
+  print: (config) => `${JSON.stringify(config, null, 2)}\n`,
+  comment: /\/\/.*|\/\*.*?\*\//g,
+};
+
+const TOML: Format = {
+  parse: (text) => parseToml(text),
+  add(text, addition) {
+    const [key, ...rest] = addition.path;
+    // The library cannot start a list of tables, and puts a new one under the next table's comment. The end is as good.
+    if (key !== "d1_databases" || rest.length > 1 || /^\s*d1_databases\s*=/m.test(text)) {
+      return patch(text, applyAdditions(parseForPatch(text), [addition]));
+    }
+    const added = `\n\n${toToml({ d1_databases: [addition.value].flat() }).trim()}\n`;
+    return text.trimEnd() + (text.includes("\r\n") ? added.replaceAll("\n", "\r\n") : added);
+  },
+  print: (config) => toToml(config),
+  comment: /#.*/g,
+};
+
+export function formatOf(file: string): Format {
+  return file.endsWith(".toml") ? TOML : JSONC;
+}
+
+/** Undefined unless the result reads as it should and still has every comment. */
+export function editSafely(text: string, format: Format, additions: Addition[]): string | undefined {
+  try {
+    const edited = additions.reduce(format.add, text);
+    const isRight = canonical(format.parse(edited)) === canonical(applyAdditions(format.parse(text), additions));
+    const comments = (text.match(format.comment) ?? []).filter((comment) => !/["']/.test(comment));
+    return isRight && comments.every((comment) => edited.includes(comment.trim())) ? edited : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,33 @@
+import { env } from "cloudflare:workers";
+import { createWorker } from "duebell";
+import { createClient } from "duebell/client";
+import { createTestQueue } from "duebell/testing";
+import { beforeEach, expect, test } from "vitest";
+import { acknowledge, raise, snooze } from "./escalation.ts";
+
+const client = createClient(env.NOTIFICATIONS_DB);
+let queue;
+
+beforeEach(async () => {
+  queue = await createTestQueue(createWorker(), env);
+  await queue.run(() => raise(client, "bed-4", "Bed 4 is calling"));
+  await queue.advance("9m");
+});
+
+test("the doctor is told after ten minutes", async () => {
+  expect([queue.slackMessages.length, queue.emails.length]).toEqual([1, 0]);
+  await queue.advance("1m");
+  expect(queue.emails).toMatchObject([{ to: "doctor@example.com", subject: "Bed 4 is calling" }]);
+});
+
+test("an acknowledgement cancels that", async () => {
+  await acknowledge(client, "bed-4");
+  await queue.advance("1h");
+  expect(queue.emails).toEqual([]);
+});
+
+test("a snooze puts it off", async () => {
+  await queue.run(() => snooze(client, "bed-4", 30));
+  await queue.advance("30m");
+  expect(queue.emails).toMatchObject([{ at: queue.now }]);
+});

@@ -1,0 +1,21 @@
+import { env } from "cloudflare:workers";
+import { createWorker } from "duebell";
+import { createClient } from "duebell/client";
+import { createTestQueue } from "duebell/testing";
+import { expect, test } from "vitest";
+
+test("a reminder goes out the next day, although Resend fails once", async () => {
+  const queue = await createTestQueue(createWorker(), env);
+  await createClient(env.NOTIFICATIONS_DB).schedule({
+    title: "Your call starts in an hour",
+    channels: [{ type: "email", to: "ada@example.com" }],
+    next_fire_at: queue.now + 24 * 3_600_000,
+  });
+
+  queue.fail("email", { status: 500, times: 1 });
+  await queue.advance("24h");
+  expect(queue.emails).toEqual([]);
+
+  await queue.advance("1m");
+  expect(queue.emails).toMatchObject([{ to: "ada@example.com", subject: "Your call starts in an hour" }]);
+});

@@ -1,0 +1,70 @@
+// What a test queue does to its database. SQL cannot see virtual time, so the time is kept in a table, and the view that
+// duebell's triggers and states go by is pointed at it.
+
+import { sql } from "drizzle-orm";
+import { type Operation, together, write } from "../runtime/database.ts";
+import { DAY, MINUTE, startOfMinute } from "../schedule/time.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+const TEST_CLOCK = [
+  "CREATE TABLE duebell_test_clock (now INTEGER NOT NULL)",
+  "DROP VIEW duebell_clock",
+  "CREATE VIEW duebell_clock AS SELECT now FROM duebell_test_clock",
+  // The columns' defaults are the real time. Raising the revision keeps this from counting as an edit.
+  `CREATE TRIGGER duebell_test_inserted AFTER INSERT ON notifications
+   WHEN coalesce(NEW.parent_id, NEW.event, NEW.item_bytes) IS NULL
+   BEGIN
+     UPDATE notifications SET revision = revision + 1, updated_at = now, created_at = now - (NEW.next_fire_at IS NEW.created_at + 1),
+       next_fire_at = iif(NEW.next_fire_at = NEW.created_at + 1, now, NEW.next_fire_at)
+     FROM duebell_test_clock WHERE id = NEW.id;
+     UPDATE notifications SET revision = NEW.revision WHERE id = NEW.id;
+   END`,
+];
+
+/** Applies the migrations that are missing, empties what an earlier test queue left, and starts the clock. */
+export async function prepareDatabase(d1: D1Database, now: number): Promise<void> {
+  const { results: schema } = await d1
+    .prepare("SELECT name, type FROM sqlite_master")
+    .all<Record<"name" | "type", string>>();
+  const has = (name: string | undefined) => schema.some((object) => object.name === name);
+  const applied = MIGRATIONS.findLastIndex((text) => has(lastObjectOf(text))) + 1;
+  const migrating = MIGRATIONS.slice(applied).flatMap((text) => text.split("--> statement-breakpoint"));
+  // Deleting a notification leaves a record, so those go first.
+  const tables = schema.filter(
+    ({ name, type }) => type === "table" && name.startsWith("duebell_") && name !== "duebell_migrations",
+  );
+  const emptying = ["notifications", ...tables.map(({ name }) => name)].map((name) => `DELETE FROM ${name}`);
+  const statements = [...migrating, ...(has("duebell_test_clock") ? emptying : TEST_CLOCK)];
+  await d1.batch([
+    ...statements.map((text) => d1.prepare(text)),
+    d1.prepare("INSERT INTO duebell_test_clock VALUES (?)").bind(now),
+  ]);
+}
+
+/** Migrations may have been applied by any tool, so one counts as applied if the last thing that it makes is there. */
+function lastObjectOf(migration: string): string | undefined {
+  return [...migration.matchAll(/^CREATE (?:TABLE|INDEX|VIEW|TRIGGER) `?(\w+)/gm)].at(-1)?.[1];
+}
+
+export function setClock(now: number): Operation {
+  return write(sql`UPDATE duebell_test_clock SET now = ${now}`);
+}
+
+/** Lets a tick run at `time`, even if its minute has had one. */
+export function beforeTick(time: number, polls: boolean): Operation<unknown> {
+  const minute = startOfMinute(time);
+  // A tick stops polling once it sees the next one. The test queue then does the polling, for the moments that have work.
+  const nextTick = sql`INSERT INTO duebell_ticks (minute, run_id, cron, started_at) VALUES (${minute + MINUTE}, '', '', ${time})`;
+  return together(
+    setClock(time),
+    write(sql`DELETE FROM duebell_ticks WHERE minute >= ${minute}`, ...(polls ? [nextTick] : [])),
+  );
+}
+
+/** Pruning would give a tick every five minutes something to do, so it is put off until midnight. */
+export function afterTick(time: number): Operation {
+  return write(
+    sql`DELETE FROM duebell_ticks WHERE minute > ${time}`,
+    sql`UPDATE duebell_jobs SET due_at = ${(Math.floor(time / DAY) + 1) * DAY} WHERE name = 'duebell.prune' AND phase = 'settled'`,
+  );
+}

@@ -1,0 +1,70 @@
+// The `env` that the Worker gets under a test queue.
+
+import type { Env } from "../runtime/env.ts";
+import { readText } from "../runtime/settings.ts";
+
+const signingSecret = (letter: string) => `whsec_${btoa(letter.repeat(32))}`;
+
+export const RESEND_API_KEY = "re_test";
+
+/** These replace whatever the real `env` has, so that no real credential is used and nothing is pinged. */
+const ALWAYS = {
+  SCHEDULER_ENABLED: "true",
+  SLACK_BOT_TOKEN: "xoxb-test",
+  RESEND_API_KEY,
+  SLACK_API_URL: undefined,
+  RESEND_BASE_URL: undefined,
+  HEARTBEAT_URL: undefined,
+  DELIVERY_QUEUE: undefined,
+};
+
+const UNLESS_SET = {
+  EMAIL_FROM: "duebell <test@example.com>",
+  API_TOKEN: "test-api-token",
+  PUBLIC_URL: "https://worker.example.com",
+  WEBHOOK_SECRET: signingSecret("w"),
+  RESEND_WEBHOOK_SECRET: signingSecret("r"),
+  UNSUBSCRIBE_SECRET: signingSecret("u"),
+};
+
+/** Any secret that a row names exists, but for an authorization, whose origin only the test can know. */
+function namedSecret(name: string): string | undefined {
+  if (name.startsWith("SLACK_BOT_TOKEN_")) return ALWAYS.SLACK_BOT_TOKEN;
+  if (name.startsWith("SLACK_WEBHOOK_"))
+    return `https://hooks.slack.com/services/${name.slice("SLACK_WEBHOOK_".length)}`;
+  return name.startsWith("WEBHOOK_SECRET_") ? UNLESS_SET.WEBHOOK_SECRET : undefined;
+}
+
+/** `track` is told of every call to a D1 binding. */
+export function createTestEnv<Bindings extends Env>(env: Bindings, settings: object, track: Track): Bindings {
+  const defaults = Object.entries(UNLESS_SET).filter(([name]) => !readText(env, name));
+  const databases = Object.entries(env).flatMap(([name, binding]) =>
+    name === "NOTIFICATIONS_DB" || binding?.constructor?.name === "D1Database" ? [[name, watch(binding, track)]] : [],
+  );
+  const all = { ...env, ...Object.fromEntries([...defaults, ...databases]), ...ALWAYS, ...settings };
+  return new Proxy(all, { get: (target, name) => Reflect.get(target, name) ?? namedSecret(String(name)) });
+}
+
+type Track = (call: PromiseLike<unknown>) => void;
+
+const watched = new WeakMap<object, object>();
+
+/** Wraps a database, and each statement or session that it makes. */
+function watch<Target extends object>(target: Target, track: Track): Target {
+  const unwrap = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(unwrap) : (watched.get(value as object) ?? value);
+  const wrapper = new Proxy(target, {
+    get(_, name) {
+      const member: unknown = Reflect.get(target, name);
+      if (typeof member !== "function" || name === "constructor") return member;
+      return (...args: unknown[]) => {
+        const result = Reflect.apply(member, target, name === "batch" ? args.map(unwrap) : args);
+        if (["prepare", "bind", "withSession"].includes(String(name))) return watch(result, track);
+        if (result?.then) track(result);
+        return result;
+      };
+    },
+  });
+  watched.set(wrapper, target);
+  return wrapper;
+}

@@ -1,0 +1,8 @@
+// The build puts the files' text in place of these imports, since a Worker cannot read files.
+
+import tables from "../../migrations/0000_duebell_tables.sql?raw";
+import triggers from "../../migrations/0001_duebell_triggers.sql?raw";
+import columns from "../../migrations/0002_duebell_columns.sql?raw";
+import rules from "../../migrations/0003_duebell_rules.sql?raw";
+
+export const MIGRATIONS: string[] = [tables, triggers, columns, rules];

@@ -1,0 +1,157 @@
+// Answers every `fetch` that is made under a test queue, and keeps what was accepted.
+
+import { InvalidInput } from "../input/invalid-input.ts";
+import { parseJson } from "../notification/json.ts";
+import { RESEND_API_KEY } from "./env.ts";
+import { type Email, fakeResend } from "./providers/resend.ts";
+import { fakeSlack, type SlackMessage } from "./providers/slack.ts";
+import type { WebhookBody } from "./providers/webhook.ts";
+import type { VirtualTime } from "./virtual-time.ts";
+
+/** `other` is every request that is none of the first three, such as one that a custom channel or a job makes. */
+export type Provider = "email" | "slack" | "webhook" | "other";
+
+/** How a provider fails. Give `status`, `timeout` or `error`. With none of them, it answers 500. */
+export interface Failure {
+  /** The HTTP status to answer with. */
+  status?: number;
+  /** It never answers. */
+  timeout?: boolean;
+  /** Slack's or Resend's own name for an error, such as `channel_not_found` or `daily_quota_exceeded`. */
+  error?: string;
+  /** Seconds, for the `Retry-After` header. */
+  retryAfter?: number;
+  /** How many requests fail. By default all do, until `recover`. */
+  times?: number;
+}
+
+interface Timed {
+  /** When it was accepted, in epoch milliseconds on the test queue's clock. */
+  at: number;
+}
+
+/** An e-mail as Resend got it. An attachment's `content` is base64. */
+export interface SentEmail extends Email, Timed {}
+
+/** A Slack message. An edit changes it in place. */
+export interface SentSlackMessage extends SlackMessage, Timed {}
+
+/** A request that went neither to Slack nor to Resend. */
+export interface SentRequest extends Timed {
+  url: string;
+  method: string;
+  /** By their names in lower case. */
+  headers: Record<string, string>;
+  /** The body, as text. */
+  raw: string;
+}
+
+/** A signed webhook. */
+export interface SentWebhook extends SentRequest {
+  /** The body, parsed. */
+  body: WebhookBody;
+}
+
+export type Answerer = (request: Request) => Response | undefined | Promise<Response | undefined>;
+
+const PROVIDERS: Provider[] = ["email", "slack", "webhook", "other"];
+
+export class Network {
+  readonly emails: SentEmail[] = [];
+  readonly slackMessages: SentSlackMessage[] = [];
+  readonly webhooks: SentWebhook[] = [];
+  readonly requests: SentRequest[] = [];
+  readonly #time: VirtualTime;
+  readonly #answer: Answerer | undefined;
+  readonly #failures = new Map<Provider, (Failure & { times: number })[]>();
+  readonly #resend;
+  readonly #slack;
+
+  constructor(time: VirtualTime, answer: Answerer | undefined) {
+    const now = () => time.now;
+    this.#time = time;
+    this.#answer = answer;
+    this.#resend = fakeResend({
+      apiKey: RESEND_API_KEY,
+      now,
+      onAccepted: (email) => this.emails.push({ ...email, at: now() }),
+    });
+    this.#slack = fakeSlack({
+      now,
+      // A test names a channel as its rows do, and not by the id that Slack would have for it.
+      onAccepted: (message) => {
+        const channel = String(message.body.channel ?? message.channel);
+        this.slackMessages.push(showAs(Object.assign(message, { at: now() }), channel));
+      },
+    });
+  }
+
+  fail(provider: Provider, failure: Failure): void {
+    if (!PROVIDERS.includes(provider)) throw new InvalidInput("provider", `must be one of ${PROVIDERS.join(", ")}`);
+    this.#failures.set(provider, [
+      ...(this.#failures.get(provider) ?? []),
+      { ...failure, times: failure.times ?? Infinity },
+    ]);
+  }
+
+  recover(provider: Provider | undefined): void {
+    for (const one of provider ? [provider] : PROVIDERS) this.#failures.delete(one);
+  }
+
+  readonly fetch = async (input: RequestInfo | URL, init?: RequestInit): Promise<Response> => {
+    const request = new Request(input instanceof URL ? input.href : input, init);
+    const provider = providerOf(request);
+    // Slack's history is read before a repeat. Only what sends a message counts towards `times`.
+    const isSearch = provider === "slack" && request.url.includes("/conversations.");
+    const failure = isSearch ? undefined : this.#failures.get(provider)?.find(({ times }) => times > 0);
+    if (failure) failure.times -= 1;
+    if (failure?.timeout) return this.#hang(request.signal);
+    if (failure) return refusalOf(provider, failure);
+    if (provider === "webhook" || provider === "other") return this.#receive(request, provider);
+    const answering = (provider === "email" ? this.#resend : this.#slack).fetch(request);
+    this.#time.track(answering);
+    return answering;
+  };
+
+  async #receive(request: Request, provider: "webhook" | "other"): Promise<Response> {
+    const { url, method } = request;
+    const raw = new TextDecoder().decode(await request.clone().arrayBuffer());
+    const sent = { url, method, headers: Object.fromEntries(request.headers), raw, at: this.#time.now };
+    const response = (await this.#answer?.(request)) ?? Response.json({});
+    if (response.ok && provider === "webhook") this.webhooks.push({ ...sent, body: parseJson(raw) as WebhookBody });
+    else if (response.ok) this.requests.push(sent);
+    return response;
+  }
+
+  #hang(signal: AbortSignal): Promise<never> {
+    this.#time.hanging += 1;
+    return new Promise((_, reject) => {
+      signal.addEventListener("abort", () => {
+        this.#time.hanging -= 1;
+        reject(signal.reason);
+      });
+    });
+  }
+}
+
+/** A view of the message that follows its edits. */
+function showAs(message: SentSlackMessage, channel: string): SentSlackMessage {
+  return new Proxy(message, { get: (target, name) => (name === "channel" ? channel : Reflect.get(target, name)) });
+}
+
+function providerOf({ url, headers }: Request): Provider {
+  const { hostname } = new URL(url);
+  if (headers.has("webhook-signature")) return "webhook";
+  if (hostname === "api.resend.com") return "email";
+  return /(^|\.)slack\.com$/.test(hostname) ? "slack" : "other";
+}
+
+/** Slack gives most of its errors with a 200. */
+function refusalOf(provider: Provider, { error, retryAfter, ...failure }: Failure): Response {
+  const usual = !error ? 500 : provider === "slack" ? 200 : /quota|rate_limit/.test(error) ? 429 : 422;
+  const status = failure.status ?? usual;
+  const init = { status, headers: retryAfter === undefined ? undefined : { "retry-after": String(retryAfter) } };
+  const message = "The test queue was told to fail.";
+  if (provider === "slack") return Response.json({ ok: false, error }, init);
+  return Response.json(provider === "email" ? { statusCode: status, name: error, message } : { message }, init);
+}

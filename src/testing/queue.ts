@@ -1,0 +1,129 @@
+// A test queue runs the user's own Worker, with its real engine and its real database, under a virtual clock and with
+// stand-ins in place of the network. It plays only the ticks that have something to do, which is why a day is quick.
+
+import { listRecipients } from "../channels/email/recipients.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import type { Env } from "../runtime/env.ts";
+import { requireDatabase } from "../runtime/run.ts";
+import { readText } from "../runtime/settings.ts";
+import { parseDuration } from "../schedule/duration.ts";
+import { parseInstant } from "../schedule/instant.ts";
+import { EARLIEST_TIME, nextTickAfter } from "../schedule/time.ts";
+import { prepareDatabase } from "./database.ts";
+import type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
+import { type EventKind, eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
+import { Simulation, type TestedWorker, type TestQueueOptions } from "./simulation.ts";
+
+export interface TestQueue<Bindings = Env> {
+  /** The time, in epoch milliseconds. Only `advance` moves it. A row that is inserted with no time is due now. */
+  readonly now: number;
+  /** Your `env` as the Worker gets it, with made-up credentials. */
+  readonly env: Bindings;
+  /** The e-mails that Resend has accepted, oldest first. */
+  readonly emails: SentEmail[];
+  /** The messages that Slack has accepted, oldest first. */
+  readonly slackMessages: SentSlackMessage[];
+  /** The webhooks that have been accepted, oldest first. */
+  readonly webhooks: SentWebhook[];
+  /** Every other request that has been accepted, such as those of a custom channel. */
+  readonly requests: SentRequest[];
+  /** The lines that would have gone to Workers Logs. */
+  readonly logs: ({ event: string } & Record<string, unknown>)[];
+  /** Moves the clock on by a duration such as `"24h"`, or by milliseconds, and runs the ticks that have work until then. */
+  advance(duration: string | number): Promise<void>;
+  /** Runs your own code with `Date` at `now` and the stand-ins as its network, and waits for what it gives `waitUntil`. */
+  run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result>;
+  /** Sends your Worker a request in the same way. A path is enough. */
+  fetch(url: string, init?: RequestInit): Promise<Response>;
+  /** Makes a provider fail. Failures that have `times` are used up in the order in which they were given. */
+  fail(provider: Provider, failure?: Failure): void;
+  /** Ends the failures of a provider, or of all. */
+  recover(provider?: Provider): void;
+  /** Has Resend report a permanent bounce: of this e-mail, or of the latest one to this address. */
+  bounce(email: SentEmail | string): Promise<void>;
+  /** Has Resend report that the recipient marked it as spam. */
+  complain(email: SentEmail | string): Promise<void>;
+  /** Has the recipient unsubscribe in one click. The e-mail's row must have had a `topic`. */
+  unsubscribe(email: SentEmail | string): Promise<void>;
+}
+
+/**
+ * Gives a queue that sends nothing and waits for nothing. It migrates `env.NOTIFICATIONS_DB` if need be, and empties
+ * what an earlier test queue left there. It also changes how that database tells the time, so use one for tests alone.
+ */
+export async function createTestQueue<Bindings extends Env>(
+  worker: TestedWorker<NoInfer<Bindings>>,
+  givenEnv: Bindings,
+  options: TestQueueOptions = {},
+): Promise<TestQueue<Bindings>> {
+  if (typeof worker?.scheduled !== "function") {
+    throw new InvalidInput(
+      "worker",
+      "has no scheduled handler; give what createWorker returns, or your default export",
+    );
+  }
+  const d1 = requireDatabase(givenEnv);
+  const start =
+    options.now === undefined ? nextTickAfter(Date.now()) : parseInstant(options.now, "now", undefined).instant;
+  const simulation = new Simulation(worker, givenEnv, start, options);
+  const { env, network, logs } = simulation;
+  await prepareDatabase(d1, start);
+
+  const fetch: TestQueue["fetch"] = (url, init) =>
+    simulation.run((env, context) => {
+      if (!worker.fetch) throw new InvalidInput("worker", "has no fetch handler");
+      return worker.fetch(new Request(new URL(url, readText(env, "PUBLIC_URL")), init) as never, env, context);
+    });
+
+  async function post(url: string, init: RequestInit): Promise<void> {
+    const response = await fetch(url, init);
+    if (response.ok) return;
+    const cure = "If your Worker has a fetch handler of its own, pass this path on to duebell's.";
+    throw new Error(`The Worker answered ${new URL(url, "https://worker").pathname} with ${response.status}. ${cure}`);
+  }
+
+  function find(email: SentEmail | string): { email: SentEmail; address?: string } {
+    if (typeof email !== "string") return { email };
+    const isTo = (one: SentEmail) =>
+      listRecipients({ ...one, type: "email", attachments: undefined }).includes(email.toLowerCase());
+    const found = network.emails.findLast(isTo);
+    if (!found) throw new InvalidInput("email", `none has been sent to ${email}; call advance first`);
+    return { email: found, address: email };
+  }
+
+  async function report(kind: EventKind, given: SentEmail | string): Promise<void> {
+    const { email, address } = find(given);
+    const [secret = ""] = readText(env, "RESEND_WEBHOOK_SECRET")?.split(" ") ?? [];
+    await post("/v1/events/resend", signEvent(eventAbout(email, kind, address), secret, simulation.now));
+  }
+
+  return {
+    get now() {
+      return simulation.now;
+    },
+    env,
+    emails: network.emails,
+    slackMessages: network.slackMessages,
+    webhooks: network.webhooks,
+    requests: network.requests,
+    logs,
+    advance: async (duration) => simulation.advance(readDuration(duration)),
+    run: (code) => simulation.run(code),
+    fetch,
+    fail: (provider, failure = {}) => network.fail(provider, failure),
+    recover: (provider) => network.recover(provider),
+    bounce: (email) => report("bounced", email),
+    complain: (email) => report("complained", email),
+    async unsubscribe(email) {
+      const link = unsubscribeLink(find(email).email);
+      if (!link) throw new InvalidInput("email", "has no unsubscribe link; give its row a topic");
+      await post(link, { method: "POST", body: new URLSearchParams({ "List-Unsubscribe": "One-Click" }) });
+    },
+  };
+}
+
+function readDuration(duration: string | number): number {
+  if (typeof duration === "string") return parseDuration(duration, "duration");
+  if (duration >= 0 && duration < EARLIEST_TIME) return Math.round(duration);
+  throw new InvalidInput("duration", 'must be a length of time from now on, such as "24h" or 86400000');
+}

@@ -1,0 +1,136 @@
+// Plays a Worker's invocations, one at a time, under the virtual clock.
+
+import type { Time } from "../client/notification.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { Database, together } from "../runtime/database.ts";
+import type { Env } from "../runtime/env.ts";
+import { readSettings } from "../runtime/settings.ts";
+import { afterTick, beforeTick, setClock } from "./database.ts";
+import { createTestEnv } from "./env.ts";
+import { type Answerer, Network } from "./network.ts";
+import { readNextWork, timeOfNextRun } from "./next-work.ts";
+import { replaceGlobals, VirtualTime } from "./virtual-time.ts";
+
+/** What `createWorker` returns, or your own default export if it passes `scheduled` on to that. */
+export interface TestedWorker<Bindings> {
+  scheduled?(controller: ScheduledController, env: Bindings, context: ExecutionContext): unknown;
+  fetch?(request: never, env: Bindings, context: ExecutionContext): Response | Promise<Response>;
+}
+
+export interface TestQueueOptions {
+  /** Where the clock starts: a Date, epoch milliseconds or ISO 8601. By default, at the next whole minute. */
+  now?: Time;
+  /** Settings and secrets to use in place of those in `env`, such as `{ POLL_INTERVAL_MS: 1000 }`. */
+  settings?: Record<string, unknown>;
+  /** Answers the requests that go neither to Slack nor to Resend. If it answers nothing, they get a 200. */
+  fetch?: Answerer;
+}
+
+/** The clock and `fetch` are globals, so two simulations cannot run at once. */
+let isRunning = false;
+
+export class Simulation<Bindings extends Env> {
+  /** Between invocations. A tick that outlasts an `advance` is played to its end, and does not move this. */
+  now: number;
+  readonly env: Bindings;
+  readonly network: Network;
+  readonly logs: ({ event: string } & Record<string, unknown>)[] = [];
+  readonly #worker: TestedWorker<Bindings>;
+  readonly #time: VirtualTime;
+  readonly #db: Database;
+  /** A tick is owed whatever the database holds: the first, which registers jobs, and any that may raise an alert. */
+  #owedAt: number;
+
+  constructor(
+    worker: TestedWorker<Bindings>,
+    env: Bindings,
+    start: number,
+    { settings = {}, fetch }: TestQueueOptions,
+  ) {
+    this.now = start;
+    this.env = createTestEnv(env, settings, (call) => this.#time.track(call));
+    this.#worker = worker;
+    this.#time = new VirtualTime(start, readSettings(this.env).channelTimeoutMs);
+    this.network = new Network(this.#time, fetch);
+    this.#db = new Database(env.NOTIFICATIONS_DB);
+    this.#owedAt = start;
+  }
+
+  run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result> {
+    return alone(() => this.#invoke(this.now, code));
+  }
+
+  advance(ms: number): Promise<void> {
+    return alone(async () => {
+      const { pollIntervalMs, alertChannels } = readSettings(this.env);
+      const until = this.now + ms;
+      let work = await this.#db.run(readNextWork(this.now));
+      for (let from = this.now; ; ) {
+        const time = timeOfNextRun({ ...work, otherAt: Math.min(work.otherAt, this.#owedAt) }, from, pollIntervalMs);
+        if (time > until) break;
+        const linesBefore = this.logs.length;
+        await this.#db.run(beforeTick(time, pollIntervalMs !== undefined));
+        await this.#tick(time);
+        [, work] = await this.#db.run(together(afterTick(time), readNextWork(time)));
+        const mayAlert = alertChannels.length > 0 && this.logs.length > linesBefore + 1;
+        this.#owedAt = mayAlert ? time + 1 : Infinity;
+        from = Math.max(time + 1, this.#time.now - (pollIntervalMs ?? 0));
+      }
+      this.now = until;
+      await this.#db.run(setClock(until));
+    });
+  }
+
+  async #tick(scheduledTime: number): Promise<void> {
+    const controller = { scheduledTime, cron: "* * * * *", noRetry() {} };
+    const linesBefore = this.logs.length;
+    await this.#invoke(scheduledTime, (env, context) => this.#worker.scheduled?.(controller, env, context));
+    if (this.logs.slice(linesBefore).some(({ event }) => event === "tick.completed")) return;
+    throw new InvalidInput(
+      "worker",
+      `ran no tick for the cron ${controller.cron}; have its scheduled handler await duebell's, with the env that it was given`,
+    );
+  }
+
+  async #invoke<Result>(time: number, code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>) {
+    const background: Promise<unknown>[] = [];
+    const context = {
+      waitUntil: (promise: Promise<unknown>) => void background.push(promise),
+      passThroughOnException() {},
+    };
+    const restore = replaceGlobals({ fetch: this.network.fetch, console: this.#console() });
+    this.#time.now = time;
+    try {
+      return await this.#time.run(async () => {
+        const result = await code(this.env, context as ExecutionContext);
+        while (background.length > 0) await background.shift();
+        return result;
+      });
+    } finally {
+      restore();
+    }
+  }
+
+  /** Keeps the lines that have an `event`, and prints any other. */
+  #console() {
+    const keepOr =
+      (print: (...args: unknown[]) => void) =>
+      (...args: [{ event?: string }?]) =>
+        args[0]?.event ? this.logs.push({ ...args[0], event: args[0].event }) : print(...args);
+    return new Proxy(console, {
+      get: (real, name) =>
+        name === "info" || name === "warn" || name === "error" ? keepOr(real[name]) : Reflect.get(real, name),
+    });
+  }
+}
+
+async function alone<Result>(work: () => Promise<Result>): Promise<Result> {
+  if (isRunning)
+    throw new Error("A test queue is still running. Await each of its calls, and do not run such tests concurrently.");
+  isRunning = true;
+  try {
+    return await work();
+  } finally {
+    isRunning = false;
+  }
+}

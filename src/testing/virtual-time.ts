@@ -1,0 +1,121 @@
+// Runs code under a clock that stands still while anything real is under way, and otherwise jumps to the next timer. So
+// a tick that would wait fifty seconds for paced lanes and timeouts takes milliseconds. The globals are put back when
+// the code has ended, whether they were the runtime's own or a test runner's fakes.
+
+/** Taken as the module loads, which is before a test can fake them. */
+const real = { setTimeout: globalThis.setTimeout.bind(globalThis), now: Date.now };
+
+/** Above any id that the runtime gives out, so that `clearTimeout` can tell whose a timer is. */
+let lastId = 2 ** 30;
+
+/**
+ * Only D1 is watched. The user's code may be waiting for something else that is real, such as KV or another Worker, so
+ * before a timeout is let pass, that code gets this much real time: in a send or a hook, and in a job.
+ */
+const PATIENCE_MS = { send: 100, job: 500 };
+/** The delivery loop wakes several times a second. If no timer is this near, only a job can be running. */
+const LONG_JUMP_MS = 6000;
+
+interface Timer {
+  at: number;
+  callback(): void;
+  /** The real time until which it keeps the clock still. */
+  patientUntil: number;
+}
+
+export class VirtualTime {
+  now: number;
+  /** How many requests the stand-ins are leaving unanswered on purpose. Nothing real is awaited for those. */
+  hanging = 0;
+  readonly #timeoutMs: number;
+  readonly #timers = new Map<number, Timer>();
+  readonly #underWay = new Set<Promise<void>>();
+  #changes = 0;
+  #changedAt = 0;
+
+  constructor(now: number, timeoutMs: number) {
+    this.now = now;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** Keeps the clock still until `promise`, which is real work, has settled. */
+  track(promise: PromiseLike<unknown>): void {
+    const forget = () => {
+      this.#underWay.delete(settled);
+      this.#noteChange();
+    };
+    const settled = Promise.resolve(promise).then(forget, forget);
+    this.#underWay.add(settled);
+  }
+
+  async run<Result>(work: () => Promise<Result>): Promise<Result> {
+    const restore = replaceGlobals(this.#globals());
+    let hasEnded = false;
+    const result = work().finally(() => {
+      hasEnded = true;
+    });
+    const ended = result.catch(() => undefined);
+    try {
+      while (!hasEnded) {
+        await Promise.all(this.#underWay);
+        const changes = this.#changes;
+        await Promise.race([ended, new Promise((resolve) => real.setTimeout(resolve, 0))]);
+        if (!hasEnded && this.#underWay.size === 0 && this.#changes === changes) this.#fireNextTimer();
+      }
+      return await result;
+    } finally {
+      this.#timers.clear();
+      restore();
+    }
+  }
+
+  #fireNextTimer(): void {
+    const timers = [...this.#timers].sort(([, a], [, b]) => a.at - b.at);
+    const [id, next] = timers[0] ?? [];
+    if (id === undefined || !next) return;
+    const waiting = timers.filter(([, { patientUntil }]) => real.now() < patientUntil).length > this.hanging;
+    const jobMayEnd =
+      this.hanging === 0 && next.at - this.now >= LONG_JUMP_MS && real.now() < this.#changedAt + PATIENCE_MS.job;
+    // A timer that is due already moves no time.
+    if (next.at > this.now && (waiting || jobMayEnd)) return;
+    this.#timers.delete(id);
+    this.now = Math.max(this.now, next.at);
+    next.callback();
+  }
+
+  #noteChange(): void {
+    this.#changes += 1;
+    this.#changedAt = real.now();
+  }
+
+  #globals() {
+    const now = () => this.now;
+    const { clearTimeout } = globalThis;
+    return {
+      Date: new Proxy(Date, {
+        construct: (target, args, subclass) => Reflect.construct(target, args.length > 0 ? args : [now()], subclass),
+        get: (target, name) => (name === "now" ? now : Reflect.get(target, name)),
+      }),
+      setTimeout: (callback: (...args: unknown[]) => void, ms = 0, ...args: unknown[]) => {
+        const id = ++lastId;
+        const patientUntil = ms === this.#timeoutMs ? real.now() + PATIENCE_MS.send : 0;
+        this.#timers.set(id, { at: this.now + Math.ceil(ms), callback: () => callback(...args), patientUntil });
+        this.#changes += 1;
+        // Node's own code expects an object with these methods.
+        const handle: object = { ref: () => handle, unref: () => handle, refresh: () => handle, valueOf: () => id };
+        return handle;
+      },
+      clearTimeout: (handle: Parameters<typeof clearTimeout>[0]) => {
+        if (Number(handle) > 2 ** 30) this.#timers.delete(Number(handle));
+        else clearTimeout(handle);
+      },
+    };
+  }
+}
+
+/** Gives the function that puts them back. */
+export function replaceGlobals(replacements: Record<string, unknown>): () => void {
+  const originals = Object.keys(replacements).map((name) => [name, Reflect.get(globalThis, name)]);
+  Object.assign(globalThis, replacements);
+  return () => void Object.assign(globalThis, Object.fromEntries(originals));
+}

@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { findAdditions, findWarnings } from "../../cli/init/additions.ts";
+import { editSafely, formatOf } from "../../cli/init/config-file.ts";
+import { linesToAdd } from "../../cli/init/next-steps.ts";
+
+const CHOICES = { migrationsDir: "node_modules/duebell/migrations" };
+
+const JSONC = `/**
+ * My shop.
+ */
+{
+\t"$schema": "https://example.com/schema.json",
+\t"name": "shop", // the name
+\t"compatibility_flags": ["nodejs_compat"],
+\t"triggers": {
+\t\t"crons": [
+\t\t\t"0 3 * * *", // nightly
+\t\t],
+\t},
+\t"d1_databases": [{ "binding": "DB", "database_name": "shop", "database_id": "1" }] // ours
+\t// "vars": { "A": "b" },
+}
+`;
+
+const TOML = `# My shop.
+name = "shop" # the name
+compatibility_flags = [
+  "nodejs_compat", # needed
+]
+
+[triggers]
+crons = ["0 3 * * *"] # nightly
+
+[[d1_databases]]
+binding = "DB" # ours
+database_id = "1"
+
+# staging
+[env.staging.vars]
+A = 1.0
+`;
+
+test.each([
+  ["wrangler.jsonc", JSONC],
+  ["wrangler.jsonc", JSONC.replaceAll("\n", "\r\n")],
+  ["wrangler.json", '{"name":"shop"}'],
+  ["wrangler.toml", TOML],
+  ["wrangler.toml", TOML.replaceAll("\n", "\r\n")],
+  ["wrangler.toml", 'name = "shop"\n[observability]\nenabled = true'],
+  ["wrangler.toml", 'vars = { A = "b" }\ntriggers.crons = []\nd1_databases = [{ binding = "DB" }]\n'],
+  ["wrangler.toml", '[[d1_databases]]\nbinding = "NOTIFICATIONS_DB"\n\n[vars]\nA = "b"\n'],
+  ["wrangler.toml", ""],
+])("%s gets all that it lacks and loses nothing, case %#", (file, text) => {
+  const format = formatOf(file);
+  const before = format.parse(text);
+  const edited = editSafely(text, format, findAdditions(before, CHOICES));
+  const after = format.parse(edited);
+  expect(after).toMatchObject({
+    compatibility_flags: [...(before.compatibility_flags ?? []), "global_fetch_strictly_public"],
+    triggers: { crons: [...(before.triggers?.crons ?? []), "* * * * *"] },
+    vars: { ...before.vars, SCHEDULER_ENABLED: "true" },
+  });
+  expect(after.d1_databases.at(-1)).toMatchObject({
+    binding: "NOTIFICATIONS_DB",
+    migrations_dir: CHOICES.migrationsDir,
+  });
+  for (const comment of text.match(/(# |\/\/ |\* My).*/g) ?? []) expect(edited).toContain(comment);
+  if (text.includes("\r")) expect(edited).not.toMatch(/[^\r]\n/);
+  expect(findAdditions(after, CHOICES)).toEqual([]);
+});
+
+test("a comment at the end of a line stays on its line", () => {
+  const format = formatOf("wrangler.jsonc");
+  const edited = editSafely(JSONC, format, findAdditions(format.parse(JSONC), CHOICES));
+  expect(edited).toMatch(/"0 3 \* \* \*", \/\/ nightly/);
+  expect(edited).toMatch(/\], \/\/ ours/);
+});
+
+test("a shared database is bound again, with its own record of migrations", () => {
+  const shared = { binding: "DB", database_name: "shop", database_id: "1", migrations_dir: "mine", remote: true };
+  expect(findAdditions({ d1_databases: [shared] }, { ...CHOICES, shared }).at(-1).value).toEqual({
+    binding: "NOTIFICATIONS_DB",
+    database_name: "shop",
+    database_id: "1",
+    migrations_dir: CHOICES.migrationsDir,
+    migrations_table: "duebell_migrations",
+  });
+});
+
+test("what the user has set stays, with a note if it keeps duebell from sending", () => {
+  const config = {
+    compatibility_flags: ["global_fetch_private_origin"],
+    triggers: { crons: ["*/1 * * * *", "0 3 * * *"] },
+    vars: { SCHEDULER_ENABLED: false },
+    d1_databases: [{ binding: "NOTIFICATIONS_DB", migrations_dir: "mine" }],
+  };
+  expect([findAdditions(config, CHOICES), findWarnings(config).length]).toEqual([[], 3]);
+  expect(linesToAdd(config)).toContain('if (controller.cron === "*/1 * * * *")');
+});
+
+test("an edit that does not read back as it should is not made", () => {
+  const text = '{"vars": {"A": 1}, "vars": {"B": 2}}';
+  const format = formatOf("wrangler.json");
+  expect(editSafely(text, format, findAdditions(format.parse(text), CHOICES))).toBeUndefined();
+});
