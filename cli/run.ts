@@ -1,4 +1,6 @@
-// The CLI, less everything that needs Node.
+// The command line. This file finds the command, checks its flags and prints its report. The commands in commands/ ask
+// a deployed Worker over HTTP, and use nothing of Node, so that tests can run them in workerd. `init` and `dev` work
+// on the local project, and main.ts supplies them.
 
 import { Api, type Fetch } from "./api.ts";
 import type { Command, Report, Usage } from "./command.ts";

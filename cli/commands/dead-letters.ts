@@ -78,7 +78,7 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   let answer = await step();
   const { matched } = answer;
   let changed = answer[done];
-  // No further than the first count, or dead letters that die again as fast as they are replayed would never end it.
+  // Stop at the first count. Otherwise dead letters that die again at once would keep this going for ever.
   while (answer.remaining > 0 && answer[done] > 0 && changed < matched) {
     answer = await step();
     changed += answer[done];

@@ -1,3 +1,7 @@
+// The HTTP API. These are the routes for product code, and operations/ has those for operators. A route reads its
+// input, calls the client or a statement, and answers in JSON. Anything that it throws becomes problem details in
+// app.ts. The OpenAPI document is made from the schemas that check requests, so the two cannot disagree.
+
 import { type Context, Hono } from "hono";
 import type { NewNotification, NotificationChanges } from "../client/notification.ts";
 import { labels } from "../client/schemas.ts";

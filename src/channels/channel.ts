@@ -1,3 +1,8 @@
+// A channel is all that is particular to one provider: how to read a destination, which lane it is on, how to make the
+// request, and what the answer means. The delivery loop knows only this interface, so a user's own channel is retried,
+// paced and held like a built-in one. A channel makes one request and returns an outcome. It never retries, and never
+// touches D1.
+
 import type { AnyBlock } from "@slack/types";
 import type { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";

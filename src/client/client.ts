@@ -1,3 +1,8 @@
+// The client. Each method checks its input and turns it into column values (to-values.ts), and then runs a statement
+// from store/notifications. The triggers in the migrations do the rest, so a row ends up the same whether it was
+// written here or in plain SQL. statements.ts gives the same writes for a batch of the user's own, and the HTTP API
+// and RPC call this client.
+
 import { InvalidInput } from "../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";

@@ -12,7 +12,7 @@ import { readFormToken } from "./session.ts";
 
 const MAX_FORM_BYTES = 16 * 1024;
 
-/** No script at all, and nothing from elsewhere: even text that escaped its escaping could do nothing. */
+/** No script at all, and nothing from elsewhere: even text that we failed to escape could do nothing. */
 export const strictHeaders = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],
@@ -25,7 +25,7 @@ export const strictHeaders = secureHeaders({
   xFrameOptions: "DENY",
   // Under `no-referrer` a browser sends `Origin: null` with our own forms.
   referrerPolicy: "same-origin",
-  // That is for the domain's owner to decide: it would bind every other site under it.
+  // This header would apply to every other site under the domain, so it is left to the domain's owner.
   strictTransportSecurity: false,
 });
 
@@ -43,7 +43,7 @@ export const ownFormsOnly = every(
 export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
   const formToken = await readFormToken(c);
   if (!formToken) {
-    // Every action's address shows its preview to a GET, so signing in leads back to one click from done.
+    // After signing in, the visitor returns to this address. For an action, that shows its preview again.
     const wanted = ownPath(c);
     const next = wanted === HOME || wanted === pathTo("/sign-out") ? null : wanted;
     return c.redirect(pathTo("/sign-in", { next }), 303);

@@ -1,3 +1,7 @@
+// The console: HTML that is rendered in the Worker, with no script. A page in pages/ reads what it needs, usually in
+// one D1 call, and builds its markup from parts/. An action is a form that leads to a preview and then to a POST.
+// guards.ts and session.ts decide who may see and send them.
+
 import { Hono } from "hono";
 import type { TickOptions } from "../tick/tick.ts";
 import { assetRoutes } from "./assets.ts";

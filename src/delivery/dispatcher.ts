@@ -170,7 +170,7 @@ function markProbes(sends: Send[], { probes }: Claimed): Send[] {
   return sends;
 }
 
-/** A paced lane sits out a short 429, and its sends may as well wait with it. */
+/** After a short 429, a paced lane waits within this run. The send then stays in the queue for one more try. */
 function deservesSecondTry({ lane, throttled, probe }: Send, retryAfterMs: number): boolean {
   return retryAfterMs <= SHORT_PAUSE_MS && !throttled && !probe && lane.path.some(({ spec }) => spec.spacingMs);
 }

@@ -181,7 +181,7 @@ class Drain {
 
   #nextClaim(): (() => Promise<void>) | undefined {
     const { clock, budget } = this.#run;
-    // An isolated row may kill the run, so the other rows go first, but only for half of the time.
+    // An isolated row may kill the run, so the other rows go first. Once half of the run's time has gone, it waits no longer.
     const mayIsolate = this.#screen.hasIsolatedRow;
     if (mayIsolate && budget.remainingMs <= budget.durationMs / 2) return () => this.#tryIsolatedRow();
 
@@ -264,7 +264,7 @@ class Drain {
     this.#inFlight.push(provider);
     try {
       this.#apply(await send(batch, this.#outlet, () => this.#awaitTurn(lane)), lane);
-      // Before a lane widens, we make sure that its markers can be written and that the claims are still ours.
+      // Write the first marker before the lane gets more connections. That shows that D1 works and the claims are still ours.
       const hasMore = () => this.#queue.lanes.some((other) => other.provider === provider);
       if (isFirst && settings.plan === "paid" && hasMore()) await this.#writer.flush();
     } finally {

@@ -1,4 +1,6 @@
-// How an e-mail names the send that it is, so that what comes back about it finds its notification without a search.
+// What comes back about an e-mail: Resend's reports, and a recipient's unsubscribing. Neither needs stored state to
+// find its notification, because each e-mail carries a reference to its own send. That is in its tags for Resend, and
+// encrypted in its unsubscribe link.
 
 import { decodeBase64Url, encodeBase64Url } from "hono/utils/encode";
 import { isTime } from "../notification/stored-values.ts";

@@ -16,10 +16,10 @@ import type { JobContext, JobResult, LocalJob } from "./job.ts";
 
 const WEEK = 7 * DAY;
 const STEP_ROWS = 1000;
-/** On the Free plan its calls cost sends, and the write quota allows few records anyway. */
+/** On the Free plan it runs seldom: its calls are taken from sends, and the write quota allows few records anyway. */
 const SCHEDULE = { paid: "every 5m", free: "47 * * * *" };
 const MAX_STEPS = { paid: 50, free: 2 };
-/** A walk starts with a glance, which keeps an idle tick cheap, and takes full steps while it finds stale rows. */
+/** A walk first reads only this many rows, which keeps an idle tick cheap. It takes full steps while it finds stale ones. */
 const GLANCE_ROWS = 4;
 
 interface Places {

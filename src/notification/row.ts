@@ -1,3 +1,7 @@
+// What a notification is, with no I/O: its row, its destinations, its timing and its delivery keys. The client and the
+// tick both read rows with this folder, so what the client accepts, the tick can send. This file has the row's types,
+// from stored to claimed to what an attempt makes of it.
+
 import type { DEAD_REASONS, notifications, STATES } from "../../drizzle/notifications.ts";
 import { toIso } from "../schedule/time.ts";
 

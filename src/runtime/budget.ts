@@ -4,7 +4,7 @@ import type { Settings } from "./settings.ts";
 
 const RESERVE = { paid: 20, free: 3 };
 
-/** Thrown in place of a call that the invocation cannot afford. It is a truncation, never a failed send. */
+/** Thrown in place of a call that the invocation cannot afford. The work is then left for later, and does not count as failed. */
 export class BudgetSpent extends Error {
   override readonly name = "BudgetSpent";
 }
@@ -49,7 +49,7 @@ export class Budget {
     };
   }
 
-  /** A fetch never dips into the reserve. */
+  /** A fetch may not use the calls that are kept for writing back. */
   spendFetch(): void {
     if (this.#calls.subrequests <= this.#calls.reserve) throw new BudgetSpent("the invocation has no subrequests left");
     this.#calls.subrequests -= 1;

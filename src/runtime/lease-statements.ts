@@ -13,7 +13,7 @@ export interface Holder {
   expires_at: number;
 }
 
-/** A condition, for fencing other statements. */
+/** A condition that keeps a run from writing once it has lost its lease. */
 export function holdsLease({ name, runId }: LeaseId): SQL {
   return sql`EXISTS (SELECT 1 FROM duebell_leases WHERE name = ${name} AND run_id = ${runId})`;
 }
@@ -21,7 +21,7 @@ export function holdsLease({ name, runId }: LeaseId): SQL {
 /** The runs that are alive, once `expireLeases` has run. */
 export const LIVE_RUNS = sql`(SELECT run_id FROM duebell_leases)`;
 
-/** Deleting a lease, not just outliving it, is what fences its run off: it can never be renewed. */
+/** Expired leases are deleted, so that a run which wakes up late can neither renew its lease nor write under it. */
 export function expireLeases(now: number): SQL {
   return sql`DELETE FROM duebell_leases WHERE expires_at <= ${now}`;
 }

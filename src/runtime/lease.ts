@@ -7,7 +7,7 @@ import type { Run } from "./run.ts";
 const TERM_MS = 65 * SECOND;
 const HEARTBEAT_MS = 15 * SECOND;
 
-/** After the next tick, so that it sees a live run as live; by the one after, so that it takes over a dead one. */
+/** A lease lasts past the next tick, which then leaves a live run alone. It ends by the tick after that, which takes over a dead one. */
 function endOfTerm(now: number): number {
   return Math.min(now + TERM_MS, startOfMinute(now) + 2 * MINUTE);
 }
@@ -72,7 +72,7 @@ export class Lease implements LeaseId {
   async #renew(): Promise<void> {
     const { db, clock } = this.#run;
     const expiresAt = endOfTerm(clock.now());
-    // A renewal that fails proves nothing: the lease stands until its time, and the next beat tries again.
+    // If the call fails, the lease still stands until its time, and the next renewal tries again.
     const renewed = await db.run(renewLease(this, expiresAt)).catch(() => undefined);
     if (renewed === false || !this.lasts(0)) this.lose();
     else this.#keepUntil(renewed ? expiresAt : this.#expiresAt);

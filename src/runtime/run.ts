@@ -1,3 +1,7 @@
+// A run is one invocation of the Worker: a tick, a queue consumer or an immediate send. Its clock, database, `fetch`
+// and log are made here and passed down, so that the code below them uses no globals. The database and `fetch` both
+// spend from one budget, which keeps the run within Cloudflare's limits on calls.
+
 import { InvalidInput } from "../input/invalid-input.ts";
 import { Budget, budgetedFetch, type Fetch } from "./budget.ts";
 import { type Clock, startClock } from "./clock.ts";

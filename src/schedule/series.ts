@@ -1,3 +1,8 @@
+// When things happen, with no I/O. The other files here read rules, zones, windows and times as people type them. This
+// one answers the question that they serve: given a rule and the start of its series, when is the next occurrence? A
+// wall time is what a local clock shows, stored as if it were UTC. Rules are worked out in wall time, and then turned
+// into instants by the zone.
+
 import { InvalidInput } from "../input/invalid-input.ts";
 import { nextCron } from "./cron.ts";
 import { nextInterval } from "./interval.ts";

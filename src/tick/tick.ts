@@ -1,3 +1,8 @@
+// One tick. It first inserts a row for its minute, so that a duplicate of the same cron run does nothing, and takes
+// the lease, so that it does not overlap the tick before. It then raises alerts, starts the jobs that are due, and
+// delivers until its time or calls are spent. Last it records its outcome and gives the lease up. The other files here
+// start deliveries outside a tick: for a queue message, for a request, and between minutes.
+
 import { drain } from "../delivery/drain.ts";
 import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";

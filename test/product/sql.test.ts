@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import page from "../../docs/sql.md?raw";
+import { tablesHolding } from "../support/database.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, status, T0 } from "../support/world.ts";
 
 const STATEMENTS = new Map(
@@ -150,26 +151,15 @@ const CHECKS = {
     world.onFetch = (request, proceed) => (request.url.includes("resend") ? status(500) : proceed());
     await world.tick();
     await world.insert({ id: "leftover", parent_id: "standup", user_id: "user-7" });
-    expect(await tablesThatMention(world, /user-7|ada@/)).toEqual([
+    expect(await tablesHolding(world, /user-7|ada@/)).toEqual([
       "duebell_deliveries",
       "duebell_open_requests",
       "notifications",
     ]);
     await run();
-    expect(await tablesThatMention(world, /user-7|ada@/)).toEqual([]);
+    expect(await tablesHolding(world, /user-7|ada@/)).toEqual([]);
   },
 };
-
-async function tablesThatMention(world, pattern) {
-  const tables = await world.sql(
-    "SELECT name FROM sqlite_master WHERE type = 'table' AND (name GLOB 'duebell_*' OR name = 'notifications') ORDER BY 1",
-  );
-  const found = [];
-  for (const { name } of tables) {
-    if (pattern.test(JSON.stringify(await world.sql(`SELECT * FROM ${name}`)))) found.push(name);
-  }
-  return found;
-}
 
 test.each([...STATEMENTS.keys()])("docs/sql.md: %s", async (heading) => {
   const world = await createWorld();

@@ -1,3 +1,6 @@
+// The operators' routes, which the command line uses. Each file in this folder has a few routes and their descriptions
+// for the OpenAPI document. This one lists dead letters, counts them by cause, and replays or discards them.
+
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
@@ -80,7 +83,7 @@ export function deadLetterRoutes() {
 }
 
 function readBulk<Schema extends z.ZodMiniType>(c: Context<{ Bindings: Env }>, schema: Schema) {
-  // A `?dry_run=true` that went unread would change the rows.
+  // Refuse a query. Somebody who put `?dry_run=true` there, and not in the body, would otherwise change the rows.
   parseInput(z.strictObject({}, "belongs in the JSON body"), readQuery(c), "query");
   return readBody(c, schema);
 }

@@ -1,3 +1,6 @@
+// E-mail through Resend, in batches of up to 100. Resend drops a repeat only if its key and its body are both the
+// same. So each request's body is stored before it is sent, and a repeat sends that stored body.
+
 import type { CreateEmailOptions } from "resend";
 import { toTags } from "../../feedback/reference.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
@@ -21,7 +24,6 @@ const SUBJECT_LIMIT = 998;
 /** Requests that leave evenly spaced do not arrive so. */
 const PACE_MARGIN = 1.05;
 
-/** Resend collapses a repeat only if key and body are both the same, so the body is frozen in the journal. */
 export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestination> {
   const spacingMs = Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond);
   const isElsewhere = readText(env, "RESEND_BASE_URL") !== undefined;

@@ -1,3 +1,7 @@
+// Slack, through a bot token or an incoming webhook. Slack cannot drop a repeat. So each message carries its delivery
+// key, and each post is noted in D1 before it is made. If a later attempt finds that note, it searches the
+// conversation for the key (history.ts), and posts only if the key is not there.
+
 import { SLACK_TEXT_LIMIT, slackAddressing } from "../../notification/address.ts";
 import type { SlackDestination } from "../../notification/destination-types.ts";
 import { cut, oneLine } from "../../notification/text.ts";
@@ -18,7 +22,6 @@ interface FirstTry {
   threadTs: string | undefined;
 }
 
-/** Slack collapses no repeat. The journal tells us that a post may be one, and where to search for it. */
 export function slackChannel(settings: Settings, secrets: Secrets): Channel<SlackDestination> {
   return {
     ...slackAddressing,

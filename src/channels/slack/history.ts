@@ -47,7 +47,7 @@ export async function findMessage(slack: SlackApi, { channel, threadTs, key, sin
   return failed("permanent", "history_too_long");
 }
 
-/** The token is good, and may well be able to post. */
+/** These errors mean that the token cannot read history. It may still be able to post, so they cause no hold. */
 function isRefusalToRead(code: string): boolean {
   return ["missing_scope", "not_allowed_token_type"].includes(code);
 }

@@ -1,4 +1,5 @@
-// Why a notification is in its state, in plain text: users' values appear in it as they are.
+// The page about one notification. This file says why it is in its state, forecast.ts works out what ticks will do
+// with it next, and foretell.ts puts that into words. These give plain text, and the page escapes it.
 
 import { storedStatuses } from "../../notification/destination-status.ts";
 import type { Ending, StoredRecord } from "../../notification/ending.ts";

@@ -28,7 +28,7 @@ export interface Owed {
   route: Route;
 }
 
-/** Who hears of a row's end. */
+/** What the rest of the drain is told as rows are settled. */
 export interface Listeners {
   /** Where outcome events go. With none, there are no events. */
   eventChannels: EventDestination[];
@@ -213,7 +213,7 @@ export class ClaimedRows {
   }
 }
 
-/** Two rows that share one of these may owe the same sends: one replaced the other, or is the other's leftover. */
+/** Two rows that share one of these could make the same sends, because one replaced the other or is its leftover. */
 export function identitiesOf(row: ClaimedRow): string[] {
   return [`row ${row.id}`, `${row.occurrence_at} ${notificationId(row)}`];
 }

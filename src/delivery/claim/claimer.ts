@@ -1,3 +1,11 @@
+// Chooses the rows that a run works on. `Sorter` reads every due row and lists it, in memory, under its lanes. A list
+// that its lane cannot get through in this run is parked: its rows join the lane's line in D1. `Claimer` then claims
+// from each list and line in turn, and `Prober` takes single rows from the lines of failing lanes.
+//
+// Parking costs four billed writes, which is why a row that will be sent in this run is only listed. A row that waits
+// for several lanes is in one line that names them all. A table of waits would do the same at more writes for every
+// row.
+
 import { OUTCOMES } from "../../outcomes/event.ts";
 import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
@@ -17,7 +25,7 @@ import type { Scope } from "./scope.ts";
 import { type Share, shareOut } from "./share-out.ts";
 import { Sorter, type SorterParts } from "./sorter.ts";
 
-/** On the Free plan a tick could not send more, even in batches. */
+/** The most rows that a tick claims on the Free plan. It has no calls to send more, even in batches. */
 const FREE_PLAN_ROWS = 200;
 /** Reading all lines costs a few rows for each, so with very many it is done less often. */
 const MS_PER_LINE = 20;
@@ -109,7 +117,8 @@ export class Claimer {
     this.#mustHandOver ||= writes;
     if (writes || reading || readsAllLines || this.#unreadLanesOfLines(now).length > 0) return step;
 
-    // In one transaction, so that a row which another run has parked on our lanes is seen here, or finds them free.
+    // Give the lanes up and read their lines in one transaction. A row that another run parks is then either seen here,
+    // or parked once the lanes are free.
     if (!idle || !this.#mustHandOver) return undefined;
     this.#mustHandOver = false;
     return { ...step, readsAllLines: true, leaves: true };

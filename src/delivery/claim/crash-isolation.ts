@@ -4,7 +4,7 @@
 
 import type { ClaimedRow } from "../../notification/row.ts";
 
-/** One crash is usually a deploy. */
+/** A single crash is usually a deploy that ended the run, so it takes two. */
 const TAKEOVERS_BEFORE_ISOLATION = 2;
 /** A harmless row can be counted twice for the crashes of a new row that has not been isolated yet. */
 const CRASHES_ALLOWED = 3;

@@ -48,7 +48,7 @@ function countByLane(lists: DueList[], lanesOf: (list: DueList) => Lane[]): Map<
   return counts;
 }
 
-/** The longest lists, as many as must go for the rest to fit. A single row is not worth a line. */
+/** The longest lists, as many as must go for the rest to fit. A list of one row is never parked. */
 function longestBeyond(lists: DueList[], most: number): Set<DueList> {
   const routed = lists.filter(({ lanes }) => lanes.length > 0);
   const beyond = new Set<DueList>();

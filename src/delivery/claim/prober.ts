@@ -16,7 +16,7 @@ import type { Line, Lines } from "../lanes/lines.ts";
 import type { Workload } from "../lanes/workload.ts";
 import type { Scope } from "./scope.ts";
 
-/** Rows that a receiver rejects may be the newest, all those for one address, both ends of the line, or the oldest. */
+/** Probes take rows from these places in turn, because the rows that a receiver rejects may be together in any one of them. */
 const PLACES: ProbeRequest["from"][] = ["back", "next_destination", "along", "front"];
 const FRACTIONS = [1 / 2, 1 / 4, 3 / 4, 1 / 8, 5 / 8, 3 / 8, 7 / 8];
 /** On a paused host each row costs a claim of its own. */
@@ -60,7 +60,7 @@ export class Prober {
       .slice(0, Math.min(most, PROBES_PER_CLAIM));
   }
 
-  /** A lane in doubt that has no other row to try is held. */
+  /** Notes whether a probe found a row. If a lane in doubt has none left to try, it is held. */
   claimed({ lane, isOnlyLine }: PlannedProbe, found: boolean, now: number): void {
     const goesOn = found || isInDoubt(lane.state);
     this.#claims.set(lane, { started: lane.started, count: goesOn ? this.#claimsFor(lane) + 1 : Infinity });

@@ -29,7 +29,7 @@ export interface Share<From extends Source> {
   rows: number;
   /** The lanes whose turn it is. */
   lanes: Lane[];
-  /** They are at least half empty, which is worth a call of its own. */
+  /** The lanes have used up half of the sends that were ready, so this claim is worth a D1 call of its own. */
   runsLow: boolean;
 }
 
@@ -70,7 +70,7 @@ export function shareOut<From extends Source>(
   return shares;
 }
 
-/** How things stand among the providers that have rows of some priority, or of a higher one. */
+/** How the run's limits are divided among the providers that have rows of some priority, or of a higher one. */
 interface Contest {
   providers: number;
   /** A provider's part of the requests that are kept ready. It does not share with those less likely to answer. */

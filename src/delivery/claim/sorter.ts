@@ -147,7 +147,7 @@ export class Sorter {
     }
   }
 
-  /** These cannot be parked to make room, so those that do not fit are left for a later run. */
+  /** A row whose lanes are not known cannot be parked. If there are too many to list, the rest are left for a later run. */
   #listUnrouted(row: Listed, rank: number): void {
     if (!this.lists.add(row, rank, [], this.#mostListed)) this.#leftSomeOut = true;
   }

@@ -70,7 +70,7 @@ export function afterFailure(state: LaneState, { outcome, failedAt, destination 
   if (cause !== "lane") return released(state);
   if (isInDoubt(state)) return { ...state, error_code: code };
 
-  // A row that failed before the lane's latest delivery, and still fails, says nothing about the lane.
+  // If the lane has delivered since a row first failed, the fault is the row's, so its failure is not counted.
   const telling = failedAt.filter((at) => at === null || at > state.succeeded_at).length;
   if (telling === 0) return state;
   return {

@@ -49,7 +49,7 @@ export class Lane {
     this.path = provider ? [this, provider] : [this];
   }
 
-  /** The provider has asked for a pause that is too long to sit out. The lane's own pace is not one. */
+  /** The provider has asked for a pause that is too long to wait for in this run. The lane's own pace is not one. */
   isPaused(now: number): boolean {
     return this.state.not_before > now + SHORT_PAUSE_MS + Math.min(this.spec.spacingMs ?? 0, LONGEST_GAP_MS);
   }
@@ -123,7 +123,7 @@ export class Lane {
     return Math.max(this.pace.latencyMs ?? 0, now - (this.inFlight[0] ?? now));
   }
 
-  /** A consumer that took over a moment ago does not start from a single request again. */
+  /** How many requests may be in flight. If an earlier run has just used the lane well, this one starts with three and not one. */
   #width(now: number): number {
     if (this.spec.serial) return 1;
     return this.provider.#deliveredJustBefore(now) && this.pace.latencyMs === undefined ? 3 : this.pace.width;

@@ -1,3 +1,11 @@
+// What a run knows of each lane: whether it is held (holds.ts), how fast it may go (pace.ts), and whether it may take
+// a connection now (may-start.ts). Those rules are pure functions. A lane's state is read from D1 when the run first
+// needs it, and is written back only when something that matters has changed.
+//
+// Only one run at a time sends on a paced lane, which is how the pace holds when there are several runs. A Slack
+// channel's rows wait in the workspace's line until the channel itself holds them up. Otherwise messages to 50,000
+// people would make 50,000 lines for every tick to read.
+
 import { type Channels, channelOfLane } from "../../channels/registry.ts";
 import { constant, mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
@@ -23,7 +31,7 @@ export class Lanes {
   readonly #byName = new Map<string, Lane>();
   /** What D1 had for each lane that has been read, when this run last knew. */
   readonly #stored = new Map<Lane, LaneState>();
-  /** With the state that needed saving, which shows whether a lane has changed again during a save. */
+  /** The lanes to save. Each has the state that made it so, to show whether it has changed again during the save. */
   readonly #unsaved = new Map<Lane, LaneState>();
 
   constructor(channels: Channels, lease: LeaseId, log: Log) {
@@ -87,7 +95,7 @@ export class Lanes {
   update(lane: Lane, state: LaneState): void {
     const stored = this.#stored.get(lane) ?? NEW_LANE;
     const matters = ["failures", "held_since", "error_code", "probes", "not_before"] as const;
-    // That a provider is healthy is worth a write only now and then.
+    // The time of a provider's latest delivery is saved at most once an hour, to save writes.
     const staleSuccess = lane === lane.provider && state.succeeded_at - stored.succeeded_at >= HOUR;
     if (staleSuccess || matters.some((field) => state[field] !== lane.state[field])) this.#unsaved.set(lane, state);
     lane.state = state;

@@ -32,7 +32,7 @@ export interface Lesson {
 export function learn(own: Lane, answer: Answer, now: number): Lesson[] {
   const lessons = own.path.map((lane) => countProbe(learnOne(lane, own, answer, now), answer, now));
   const [first, second] = lessons;
-  // A run of failures that one lane explains no longer counts against its provider.
+  // The inner lane is now in doubt for these failures, so they stop counting against its provider.
   if (first && second && isInDoubt(first.state) && !isFailing(own.state) && !isFailing(own.provider.state)) {
     second.state = { ...second.state, failures: 0, error_code: null };
   }
@@ -56,13 +56,13 @@ function learnOne(lane: Lane, own: Lane, answer: Answer, now: number): Lesson {
     const refused = outcome.hold === "own" ? own : own.provider;
     return lane === refused ? { ...unchanged, state: afterRefusal(lane.state, outcome, now) } : unchanged;
   }
-  // A 429 is for the narrowest paced lane to sit out.
+  // A 429 pauses the narrowest lane that has a pace.
   const throttled = own.path.find(({ spec }) => spec.spacingMs) ?? own;
   return lane === throttled ? learnThrottle(answered, outcome, answer.destination, now) : unchanged;
 }
 
 function learnFailure({ lane, state, pace }: Lesson, rejection: Rejection, now: number): Lesson {
-  // An outage is no fault of a credential.
+  // An outage counts against the provider, and not against the lane of one credential.
   if (lane.isPaused(now) || (lane.spec.credentialOnly && !isHeld(state))) return { lane, state, pace };
   const isExcused = pace.excuses > 0 && rejection.outcome.cause === "lane" && !isFailing(state);
   if (isExcused) return { lane, state, pace: { ...pace, excuses: pace.excuses - rejection.failedAt.length } };

@@ -5,7 +5,7 @@ import type { Outcome } from "../../channels/outcome.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { MINUTE, SECOND, startOfMinute } from "../../schedule/time.ts";
 
-/** A run sits out a pause this long. For a longer one, the lane is closed. */
+/** A run waits for a pause of up to this length. A longer one closes the lane. */
 export const SHORT_PAUSE_MS = 5 * SECOND;
 /** A host that takes this long leaves two connections free, or a new lane would wait as long for its first. */
 const VERY_SLOW_MS = 5 * SECOND;
@@ -34,7 +34,8 @@ export function afterAnswer(pace: Pace, outcome: Outcome, durationMs: number): P
   return { ...pace, latencyMs, throttles: 0, width: Math.min(widest, pace.width * 3) };
 }
 
-/** The lane has more rejected rows ahead. Twice as many pass each time, or each five would cost another round of probes. */
+/** A probe has shown that the failures were the rows' own. More such rows are likely, so some further failures are not
+ * counted, and twice as many each time. Otherwise every five of them would cost another round of probes. */
 export function afterFalseAlarm(pace: Pace): Pace {
   return { ...pace, falseAlarms: pace.falseAlarms + 1, excuses: FIRST_EXCUSES * 2 ** pace.falseAlarms };
 }

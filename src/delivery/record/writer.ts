@@ -1,3 +1,7 @@
+// Stores what a run has done. `Report` turns each attempt into delivery records, log lines and counts. `Writer`
+// collects the records and the rows' new states, and sends them with the run's next D1 call, so that a send needs no
+// call of its own. They go ahead of whatever that call asks, so a claim always sees what this run already knows.
+
 import { type Call, type Operation, together, write } from "../../runtime/database.ts";
 import type { Lease } from "../../runtime/lease.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
@@ -10,7 +14,7 @@ import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 import { type PendingOutcome, toEventRows } from "../rules/outcome-event.ts";
 
-/** On the Free plan every D1 call costs a send. */
+/** The Free plan allows 50 calls of any kind, so there D1 is called less often, to leave more for sends. */
 const PACE = {
   paid: { flushEveryMs: 500, trustedForMs: 2 * SECOND },
   free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
@@ -25,10 +29,7 @@ interface Request {
   reject(error: unknown): void;
 }
 
-/**
- * Makes a drain's D1 calls, one at a time. Markers and write-backs collect here and go out with the next call, ahead of whatever
- * that call asks, so a claim or a look-up always sees what this run already knows.
- */
+/** Makes a drain's D1 calls, one at a time. */
 export class Writer {
   readonly #run: Run;
   readonly #lease: Lease;

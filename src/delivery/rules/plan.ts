@@ -1,3 +1,7 @@
+// The rules of delivery, as pure functions. `plan` says what to do with a row that has just been claimed: send it, put
+// it in a digest, let it wait, or give it up. Once its sends have ended, decide.ts applies the partial-success rule,
+// and transition.ts turns that verdict into the row's new column values.
+
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
 import type { ClaimedRow, Transition } from "../../notification/row.ts";
@@ -85,7 +89,7 @@ function planExpiry(occurrence: Occurrence, now: number): Plan {
   };
 }
 
-/** A new series was claimed at its start, and a resumed one at a time that it slept through: neither need fire then. */
+/** A new series is claimed at its start, and a resumed one at a time that it missed. Either may have to move to a later occurrence. */
 function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined {
   const isNew = row.anchor === null && row.starts_at === null;
   const first = isNew ? series.after(row.occurrence_at - 1) : row.occurrence_at;
@@ -99,13 +103,13 @@ function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined 
 /** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
 function position(row: ClaimedRow, series: Series, firedAt: number, expired: boolean): SeriesPosition {
   const following = series.after(row.occurrence_at);
-  // An expired occurrence stands in for nothing, and the latest one may still be in time.
+  // An expired occurrence is not sent, so it cannot count for those that were missed. The latest of them may still be in time.
   const catchUp = (from: number) => (expired ? series.latest(from, firedAt) : series.after(firedAt));
   const next = following === null || following > firedAt ? following : catchUp(following);
   return { anchor: JSON.stringify(series.anchor), following, next };
 }
 
-/** Progress is kept on the row, since markers are pruned; markers add what a crash or a REPLACE kept from it. */
+/** What earlier attempts achieved. The row has its own list, and the markers add any delivery that a crash or a REPLACE left off it. */
 function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "statuses"> {
   const reached = new Set<string>(JSON.parse(row.reached ?? "[]"));
   const markers = new Set<string>(JSON.parse(row.markers));
@@ -119,7 +123,7 @@ function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick
   return { reached, statuses };
 }
 
-/** Whether a lane has room is for the lane to say. Format version 1 gave a paced row a time, and named no lane. */
+/** A send that waited for a lane is always offered to it again. Format version 1 named no lane, and used the code `paced`. */
 function isReady(status: DestinationStatus, now: number): boolean {
   return status.kind === "deferred" && (status.lane !== undefined || status.code === "paced" || status.until <= now);
 }

@@ -139,7 +139,8 @@ export function deadLetter(
 /** Dead-letters a row that cannot be used as it is stored. A time that is not one is cleared, so that it can be replayed. */
 export function refuse(row: ClaimedRow, { message }: InvalidInput, now: number): Transition {
   const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : null;
-  return { state: { ...stateOf(row), error_lane: null, occurrence_at, ...dead("invalid", "invalid", message, now) } };
+  const { state } = deadLetter(row, "invalid", "invalid", message, now);
+  return { state: state && { ...state, occurrence_at } };
 }
 
 /** Leaves a row for a later tick to look at. Its occurrence stays as it is. */
@@ -188,7 +189,7 @@ function stateAfter(
   };
   if (verdict.kind === "dead") return { ...failed, ...dead(verdict.reason, code, message, now) };
 
-  // The next attempt starts with a clean slate, but for the failures that no retry would mend. If a fallback wakes the row
+  // The next attempt forgets these failures, except those that no retry would mend. If a fallback wakes the row
   // before then, the others must still know when they are due.
   const retryAt = retryTime(verdict.afterMs, failures, moment);
   const kept = failures.filter(({ status }) => status.permanent || nextCallAt < retryAt);
@@ -200,7 +201,7 @@ function stateAfter(
   };
 }
 
-/** The row is woken by any lane that it waits for, and by time only for what no lane would wake it for. */
+/** Puts the row in the line of the lanes that it waits for. Its time is set for whatever else may need it first, such as its expiry. */
 function waiting(occurrence: Occurrence, nextCallAt: number, now: number): Partial<RowState> {
   const deferred = withStatus(occurrence, "deferred");
   const lanes = deferred.flatMap(({ status }) => status.lane ?? []);

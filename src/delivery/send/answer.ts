@@ -62,7 +62,7 @@ function answerOf(sends: Batch, outcome: Outcome, { duration_ms = 0 }: Stamp): A
   return { outcome, durationMs: duration_ms, destination: probeMark(destination.id), probe, failedAt };
 }
 
-/** A request stays in the journal for as long as any attempt at it may have been accepted unknown to us. */
+/** Removes a request from the journal, unless some attempt at it may have been accepted without our hearing of it. */
 function closingsAfter(
   outcome: Outcome,
   { key, expires_at }: Request,

@@ -119,7 +119,7 @@ export class Preparer {
     return saved ? { kind: "content", content: withChanges(changes) } : { kind: "withdrawn", code: "withdrawn" };
   }
 
-  /** We cannot see a hook query a database. On the Free plan a few dozen such calls end the tick, so one is assumed. */
+  /** A hook's own D1 queries cannot be counted. On the Free plan a few dozen would end the tick, so each call is taken to make one. */
   async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
     const { env, settings, budget } = this.#run;
     let fetched = false;

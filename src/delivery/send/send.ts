@@ -1,4 +1,7 @@
-// One request, from its credential to its answer.
+// One request, from its credential to its answer. It leaves out suppressed recipients, gets each message's content,
+// and makes the request under a timeout. For Slack and e-mail it first stores the request in `duebell_open_requests`,
+// which the code calls the journal. A later run that finds a request there knows that it may have been accepted.
+// Nothing here changes the run's state: it all comes back as a `SendResult`.
 
 import { DETAIL_WAIT_MS } from "../../channels/http.ts";
 import { type Deferred, failed, held, type Outcome } from "../../channels/outcome.ts";

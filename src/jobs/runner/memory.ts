@@ -79,7 +79,7 @@ export class Memory implements JobState {
 
   async #claimBefore(entry: Entry, effect: () => unknown): Promise<boolean> {
     const { db, clock } = this.#run;
-    // A key that was claimed with no call left for its effect would be lost for nothing.
+    // Make sure of a call for the effect first. Otherwise the key would be used up, and the effect never performed.
     const release = this.#budget.reserve(1);
     const { held, won } = await db.run(claimEntry(entry, this.#assignment.lease, clock.now())).finally(release);
     this.#noteWrite(held);

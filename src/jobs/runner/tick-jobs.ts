@@ -1,3 +1,7 @@
+// Runs the jobs that are due, beside the tick's deliveries. periods.ts says which period each job is owed. run-job.ts
+// then takes the job's own lease, calls its handler with a context (context.ts), and records how it ended. Jobs spend
+// from an allowance within the tick's budget, so that they cannot use up the calls that delivery needs.
+
 import { type Operation, together } from "../../runtime/database.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -9,9 +13,9 @@ import { adopt, giveUp, hasCrashedForGood, isIdle } from "./periods.ts";
 import { type JobOptions, logFailure, type ReadyJob, runJob } from "./run-job.ts";
 import { readTimetable } from "./timetable.ts";
 
-/** Each lane holds at most one of the six connections. */
-const LANES = { paid: 3, free: 2 };
-/** Of the calls that a tick has. The rest is delivery's, until it has finished. */
+/** How many jobs run at once. Each holds at most one of the six connections. */
+const JOBS_AT_ONCE = { paid: 3, free: 2 };
+/** The part of a tick's calls that jobs may spend while it is still delivering. */
 const SHARE = 1 / 3;
 /** A job is not started on fewer: two to record it, and some for its work. */
 const CALLS_TO_START = 6;
@@ -41,7 +45,7 @@ export class TickJobs {
     if (ready.length + changed.length === 0) return;
     this.#allowance.claimShare(Math.floor(budget.spareCalls * SHARE));
     await this.#save(changed);
-    await Promise.all(Array.from({ length: LANES[settings.plan] }, () => this.#workLane(ready)));
+    await Promise.all(Array.from({ length: JOBS_AT_ONCE[settings.plan] }, () => this.#runInTurn(ready)));
     this.#allowance.returnShare();
   }
 
@@ -81,7 +85,7 @@ export class TickJobs {
     return { ready: ready.sort((a, b) => (a.row.last_started_at ?? 0) - (b.row.last_started_at ?? 0)), changed };
   }
 
-  async #workLane(ready: ReadyJob[]): Promise<void> {
+  async #runInTurn(ready: ReadyJob[]): Promise<void> {
     const allowance = this.#allowance;
     while (allowance.remainingMs > 0 && allowance.remainingCalls >= CALLS_TO_START) {
       const next = ready.shift();

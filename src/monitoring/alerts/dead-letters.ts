@@ -1,4 +1,4 @@
-// Dead letters are events, not a condition, so they are told in digests. A spell of them ends once it has been dealt
+// Dead letters are events, not a condition, so they are reported in summaries. A spell of them ends once it has been dealt
 // with, or has gone quiet.
 
 import { cureFor } from "../../notification/cures.ts";
@@ -6,23 +6,23 @@ import { HOUR, MINUTE } from "../../schedule/time.ts";
 import type { CauseCount } from "../../store/monitoring/alerts.ts";
 import type { Alert } from "./alert.ts";
 
-const DIGEST_GAP_MS = 15 * MINUTE;
+const SUMMARY_GAP_MS = 15 * MINUTE;
 const QUIET_MS = HOUR;
-export const MAX_DIGEST_ROWS = 10_000;
+export const MAX_SUMMARY_ROWS = 10_000;
 
 export interface DeadLettersState {
-  /** Dead letters up to this time are old news. */
+  /** Dead letters up to this time have been reported. */
   toldUpTo: number;
   toldAt: number;
   /** The spell under way is of the dead letters after this time. */
   spellAfter: number | null;
 }
 
-export function digestIsDue({ toldUpTo, toldAt }: DeadLettersState, latestDeadAt: number, now: number): boolean {
-  return latestDeadAt > toldUpTo && now - toldAt >= DIGEST_GAP_MS;
+export function summaryIsDue({ toldUpTo, toldAt }: DeadLettersState, latestDeadAt: number, now: number): boolean {
+  return latestDeadAt > toldUpTo && now - toldAt >= SUMMARY_GAP_MS;
 }
 
-/** `causes` are those of the new dead letters, if a digest is due. */
+/** `causes` are those of the new dead letters, if a summary is due. */
 export function trackDeadLetters(
   before: DeadLettersState,
   latestDeadAt: number,
@@ -33,7 +33,7 @@ export function trackDeadLetters(
   if (causes?.length) {
     return {
       state: { toldUpTo: latestDeadAt, toldAt: now, spellAfter: spellAfter ?? toldUpTo },
-      alerts: [digest(causes)],
+      alerts: [summary(causes)],
     };
   }
 
@@ -49,12 +49,12 @@ export function trackDeadLetters(
   };
 }
 
-function digest(causes: CauseCount[]): Alert {
+function summary(causes: CauseCount[]): Alert {
   const total = causes.reduce((sum, { count }) => sum + count, 0);
   return {
     topic: "dead_letters",
     change: "began",
-    title: `${total}${total === MAX_DIGEST_ROWS ? " or more" : ""} new dead letter${total === 1 ? "" : "s"}`,
+    title: `${total}${total === MAX_SUMMARY_ROWS ? " or more" : ""} new dead letter${total === 1 ? "" : "s"}`,
     lines: causes.map(
       ({ count, error_code, reason }) => `${count} × ${error_code} (${reason}). ${cureFor(error_code, reason)}`,
     ),

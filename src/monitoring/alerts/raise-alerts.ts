@@ -1,3 +1,7 @@
+// Alerts. Each tick compares the queue's health with what it has already reported, and inserts a notification for
+// whatever has begun or cleared. An alert is an ordinary row, so it is retried and recorded like any other.
+// conditions.ts and dead-letters.ts keep a long or recurring problem from sending many.
+
 import type { ChannelOptions } from "../../channels/registry.ts";
 import type { Job } from "../../jobs/job.ts";
 import { cureFor } from "../../notification/cures.ts";
@@ -18,7 +22,7 @@ import { assess } from "../health/assess.ts";
 import { type Alert, bodyOf } from "./alert.ts";
 import { readAlertChannels } from "./alert-channels.ts";
 import { type Condition, type ConditionsState, isOpen, trackConditions } from "./conditions.ts";
-import { type DeadLettersState, digestIsDue, MAX_DIGEST_ROWS, trackDeadLetters } from "./dead-letters.ts";
+import { type DeadLettersState, MAX_SUMMARY_ROWS, summaryIsDue, trackDeadLetters } from "./dead-letters.ts";
 
 interface State {
   deadLetters: DeadLettersState;
@@ -44,8 +48,8 @@ async function compareAndSave(run: Run, lease: LeaseId, jobs: Job[], alertLanes:
   // Dead letters from before alerts were turned on are not news.
   const before = stored ?? { deadLetters: { toldUpTo: deadAt, toldAt: 0, spellAfter: null }, conditions: [] };
 
-  const causes = digestIsDue(before.deadLetters, deadAt, minute)
-    ? await db.run(causesBetween(before.deadLetters.toldUpTo, deadAt, MAX_DIGEST_ROWS))
+  const causes = summaryIsDue(before.deadLetters, deadAt, minute)
+    ? await db.run(causesBetween(before.deadLetters.toldUpTo, deadAt, MAX_SUMMARY_ROWS))
     : undefined;
   const deadLetters = trackDeadLetters(before.deadLetters, deadAt, causes, minute);
 

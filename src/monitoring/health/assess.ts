@@ -1,4 +1,6 @@
-// Health is a pure function of recorded rows and a clock, so looking at it can never change it.
+// Judges the queue's health. read-health.ts reads a few recorded rows, and this pure function turns them into
+// findings, each with a status. `/health`, `/metrics`, the console and alerts all go by those findings. Nothing here
+// writes, so looking at health cannot change it.
 
 import { MINUTE } from "../../schedule/time.ts";
 import {
@@ -44,7 +46,7 @@ function assessTicks(vitals: Vitals, now: number): Finding[] {
 
   const [completed] = completedTicks(vitals);
   const quietSince = completed?.finished_at ?? earliest.started_at;
-  // A long tick stops the clock while it has its lease. Ticks that die in turn do not, as each starts later.
+  // The time for which a long tick has had its lease does not count as time without a tick. Ticks that die one after another get no such credit.
   const quietUntil = ticks.find(({ run_id }) => run_id === runningTick)?.started_at ?? now;
   const error = ticks.find(({ outcome }) => outcome !== null)?.error;
   if (quietUntil - quietSince <= TICKS_STOPPED_MS) {
@@ -65,7 +67,7 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
   if (!latest) return [];
   const findings: Finding[] = [];
 
-  // A row counts once a tick has had its chance at it, however long ago it says that it was due.
+  // A row is late only once a tick has passed it over. It may have been inserted just now, with a time long ago.
   const passedOver = vitals.oldestDue.filter((row) => Math.max(row.next_fire_at, row.updated_at) <= latest.finished_at);
   // A hold is a finding of its own.
   const queued = vitals.oldestInLine.filter(({ held }) => !held).map(({ late_since }) => late_since);
@@ -106,7 +108,7 @@ function assessHold({ lane, error_code }: Hold): Finding {
   return { code: "hold", subject: lane, message: `The lane ${lane} is held: ${error_code}.` };
 }
 
-/** A job is late only by ticks that could have run it. If those have stopped, that is the finding. */
+/** A job is overdue only if ticks have run since it was due. If ticks have stopped, that is reported instead. */
 function assessJobs(vitals: Vitals): Finding[] {
   const [latest] = completedTicks(vitals);
   if (!latest) return [];

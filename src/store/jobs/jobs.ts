@@ -1,3 +1,7 @@
+// The statements of jobs. A job has one row here, with its schedule and how its latest period went. A write names the
+// revision that it read, so two ticks cannot both act on the same row. job-state.ts has what jobs remember, and
+// prune.ts the deletions of the built-in job.
+
 import { type SQL, sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";

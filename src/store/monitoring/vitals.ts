@@ -1,11 +1,12 @@
-// The recorded rows that health is judged by. Each query reads a bounded number of them, whatever the tables hold.
+// The statements behind health, alerts and metrics. These are asked often, so each reads a bounded number of rows
+// however large the tables are. This file reads the rows that health is judged by.
 
 import { sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
-import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
+import { firstDueOfEachRank } from "../queue/due.ts";
 import { ALERTS } from "./alerts.ts";
 import { frontsOfLines, type LateRow } from "./waiting.ts";
 
@@ -51,14 +52,10 @@ export interface Vitals {
 }
 
 export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
-  const firstDue = RANKS.map(
-    (rank) => sql`SELECT * FROM (SELECT next_fire_at, updated_at FROM notifications
-      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at <= ${now} AND paused = 0 ORDER BY next_fire_at LIMIT 1)`,
-  );
   const all = together(
     query<TickRecord>(sql`SELECT * FROM duebell_ticks ORDER BY minute DESC LIMIT ${RECENT_MINUTES}`),
     query<{ run_id: string }>(sql`SELECT run_id FROM duebell_leases WHERE name = 'tick' AND expires_at > ${now}`),
-    query<Vitals["oldestDue"][number]>(sql.join(firstDue, sql` UNION ALL `)),
+    query<Vitals["oldestDue"][number]>(firstDueOfEachRank(now)),
     frontsOfLines(),
     query<{ minute: number }>(sql`SELECT minute FROM (
         SELECT * FROM duebell_activity ORDER BY minute DESC LIMIT ${RECENT_MINUTES})

@@ -1,3 +1,7 @@
+// The statements behind the client, the API and the console. They write only the columns that a user could write in
+// SQL, and leave the consequences to the triggers. This file has the edits, and those beside it insert, read and
+// search.
+
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
@@ -9,7 +13,7 @@ export interface Selection extends Labels {
   id?: string;
 }
 
-/** The triggers do the rest: they fence off a send in flight, start a new occurrence, or restart a series. */
+/** The triggers do the rest: they stop the write-back of a send in flight, start a new occurrence, or restart a series. */
 export function updateNotification(id: string, values: OwnerValues): Operation {
   const assignments = Object.entries(values).flatMap(([column, value]) =>
     value === undefined ? [] : sql`${sql.identifier(column)} = ${value}`,
@@ -49,7 +53,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
   return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));
 }
 
-/** Triggers carry a series' fate to its leftovers, but only while there is a series: it may have ended before them. */
+/** An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already. */
 function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
   // A digest has the tag and the user that its items share, and follows its items.
   if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;

@@ -1,9 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../notification/ending.ts";
-import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { LATEST_TIME } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey, spellingsOf } from "../keys.ts";
+import { firstDueOfEachRank } from "../queue/due.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 /** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
@@ -51,14 +52,9 @@ function indexedMatches(text: string, after: string, limit: number): SQL {
         OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = value)))`;
 }
 
-/** The rows that are due soonest. The index is by rank first, so each rank is read on its own. */
+/** The rows that are due soonest. An item that a digest has taken has the latest time of all, and is left out. */
 export function upNext(limit: number): Operation<string[]> {
-  const ranks = RANKS.map(
-    (rank) => sql`SELECT * FROM (SELECT id, next_fire_at FROM notifications
-      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at IS NOT NULL AND paused = 0
-      ORDER BY next_fire_at LIMIT ${limit})`,
-  );
-  return idsOf(sql`${sql.join(ranks, sql` UNION ALL `)} ORDER BY next_fire_at LIMIT ${limit}`);
+  return idsOf(sql`${firstDueOfEachRank(LATEST_TIME - 1, limit)} ORDER BY next_fire_at LIMIT ${limit}`);
 }
 
 /** The notifications that the latest `limit` records are about. */

@@ -1,3 +1,14 @@
+// Every SQL statement is in store/, as an `Operation` that can be joined with others into one D1 call. A write can
+// commit and still report failure, so each must be safe to run twice. This folder has the statements of delivery, in
+// which four things stop a second send:
+//
+//   1. A claim puts a token on the row, and counts only while its run has a lease. No other run takes such a row.
+//   2. A write-back, which stores the row's new state, applies only if the token and the revision are as they were.
+//      Triggers raise the revision on every edit, so the user's write wins.
+//   3. A marker, which is the record of an accepted send, is written even if the claim has been lost. The row keeps its
+//      own list of them too, because records are pruned.
+//   4. A Slack or e-mail request is stored from before it is sent until its outcome is known.
+
 import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import type { ClaimedRow } from "../../notification/row.ts";

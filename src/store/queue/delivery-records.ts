@@ -39,7 +39,7 @@ const NOT_ERASED = sql`(item.value ->> 'user_id' IS NULL
   OR EXISTS (SELECT 1 FROM duebell_deliveries
     WHERE notification_id = item.value ->> 'notification_id' AND +user_id = item.value ->> 'user_id'))`;
 
-/** Records are facts, so no fence applies: even a run that has lost its claim must leave its markers. */
+/** This does not check the claim. A run that has lost it must still record what it delivered, or that would be sent again. */
 export function insertRecords(records: DeliveryRecord[]): Operation {
   return write(
     ...forEachItem(

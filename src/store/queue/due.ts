@@ -4,18 +4,23 @@ import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { UNCLAIMED } from "./claims.ts";
 
 /** The rows that are due. Naming every rank lets SQLite seek in the index; without that it would scan all of it. */
-export function dueBy(time: number): SQL {
-  return sql`rank IN (0, 1, 2) AND next_fire_at <= ${time} AND paused = 0`;
+export function dueBy(time: number, ranks: readonly number[] = RANKS): SQL {
+  return sql`rank IN (${sql.raw(ranks.join())}) AND next_fire_at <= ${time} AND paused = 0`;
+}
+
+/** The first `limit` rows of each rank that are due by `time`. The index is by rank first, so each is read on its own. */
+export function firstDueOfEachRank(time: number, limit = 1): SQL {
+  const firsts = RANKS.map(
+    (rank) => sql`SELECT * FROM (
+      SELECT id, next_fire_at, updated_at FROM notifications WHERE ${dueBy(time, [rank])} ORDER BY next_fire_at LIMIT ${limit})`,
+  );
+  return sql.join(firsts, sql` UNION ALL `);
 }
 
 /** When the longest-waiting due row became due. */
 export function oldestDue(now: number): Operation<number | null> {
-  const firsts = RANKS.map(
-    (rank) => sql`SELECT min(next_fire_at) AS due_at FROM notifications
-      WHERE rank = ${sql.raw(String(rank))} AND next_fire_at <= ${now} AND paused = 0`,
-  );
   const oldest = query<{ due_at: number | null }>(
-    sql`SELECT min(due_at) AS due_at FROM (${sql.join(firsts, sql` UNION ALL `)})`,
+    sql`SELECT min(next_fire_at) AS due_at FROM (${firstDueOfEachRank(now)})`,
   );
   return mapResult(oldest, ([row]) => row?.due_at ?? null);
 }

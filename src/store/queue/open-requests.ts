@@ -50,7 +50,7 @@ export function openRequest(
     WHERE obstacle IS NOT NULL`;
 
   const results = together(
-    // If a first go committed and its reply was lost, nothing was sent under it, and a member may have changed since.
+    // This call may be a retry of one that committed and lost its reply. Nothing was sent then, so that entry is removed.
     write(sql`DELETE FROM duebell_open_requests WHERE key = ${key} AND opened_by = ${attempt}`),
     query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(obstacles),
     query<Omit<OpenRequest, "members"> & { members: string }>(

@@ -1,3 +1,6 @@
+// Stand-ins for the providers, used by `duebell/testing`, the local inbox and this repository's tests. Each takes a
+// `Request` and answers as its provider documents, with the same errors and rate limits. This one is Resend.
+
 import { fixedWindow } from "./rate-limit.ts";
 import { bearerToken, parseJson } from "./request.ts";
 import { idempotencyKeys } from "./resend/idempotency.ts";
