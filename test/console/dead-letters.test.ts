@@ -1,0 +1,165 @@
+import { describe, expect, test } from "vitest";
+import { cli } from "../operations/callers.ts";
+import { createWorld, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
+import { fail, GONE, timeline } from "./helpers.ts";
+import { signIn } from "./visitor.ts";
+
+const mend = (world) => Object.assign(world, { onFetch: (_, proceed) => proceed() });
+
+describe("dead letters", () => {
+  async function previewOf(action, ...rows) {
+    const world = await createWorld();
+    await world.insert(...rows.map((row) => ({ channels: GONE, ...row })));
+    await world.tick();
+    const visitor = await signIn(world);
+    return {
+      world,
+      visitor,
+      open: async () => (await visitor.open("/console/dead-letters")).follow(`${action}?reason`),
+    };
+  }
+
+  test("two receivers with the same code are two causes, and a preview of both lists each", async () => {
+    const other = { channels: [hook("status/410", "other.example.com")] };
+    const { world, visitor, open } = await previewOf("discard", {}, {}, { id: "kept", ...other });
+    const both = await visitor.open("/console/dead-letters/discard?reason=permanent");
+    expect(both.text).toMatch(
+      /webhook:hooks.example.comhttp_410permanent2.*webhook:other.example.comhttp_410permanent1/,
+    );
+    await (await open()).submit("discard");
+    expect(await world.deadLetters()).toMatchObject([{ id: "kept" }]);
+  });
+
+  test("a double click has one true result, which a reload does not show again", async () => {
+    const { world, visitor, open } = await previewOf("replay", {}, {});
+    const preview = await open();
+    const action = /action="([^"]*replay[^"]*)"/.exec(preview.html)[1].replaceAll("&amp;", "&");
+    const body = new URLSearchParams({ form_token: preview.form_token });
+    const click = () =>
+      visitor.request(action, { method: "POST", body, headers: { origin: "https://bell.example.com" } });
+    const [, second] = await Promise.all([click(), click()]);
+    const page = await visitor.open(second.headers.get("location"));
+    expect(page.text).toContain("Replayed 2 dead letters.");
+    expect((await visitor.open(page.path)).text).not.toContain("Replayed");
+
+    // However late the second click comes, it replays nothing that has died again.
+    await world.tick();
+    expect((await preview.submit("replay")).text).toContain("Replayed 2 dead letters.");
+    expect(await world.deadLetters()).toHaveLength(2);
+  });
+
+  test("a preview counts the paused, the expired and those outside their window, and can leave the expired out", async () => {
+    const { world, open } = await previewOf("replay", ...["a", "paused", "closed", "old"].map((id) => ({ id })));
+    await world.sql(`UPDATE notifications SET paused = id = 'paused', expires_after_ms = iif(id = 'old', 1000, NULL),
+      send_window = iif(id = 'closed', '12:00-13:00', NULL)`);
+    world.time.jumpTo(T0 + MINUTE);
+    const preview = await open();
+    expect(preview.text).toMatch(
+      /2 are tried.*1 is paused.*1 is outside.*at 2090-01-02 12:00:00 UTC.*1 is past expiry/,
+    );
+    expect((await (await preview.follow("skip_expired")).submit("replay")).text).toContain("Replayed 3");
+    expect(await world.deadLetters()).toMatchObject([{ id: "old" }]);
+  });
+
+  test("cancelling a preview keeps the filter", async () => {
+    const { visitor } = await previewOf("replay", {});
+    const list = await visitor.open("/console/dead-letters?reason=permanent&error_code=http_410");
+    expect((await list.follow("replay?id=")).link("dead-letters?reason")).toBe(list.path);
+  });
+
+  test("a cause points at its series, and discarding a dead series says that its leftover goes too", async () => {
+    const world = await createWorld();
+    const series = { recurrence: "every 1m", on_partial: "retry" };
+    await world.insert(
+      { id: "gone", ...series, channels: GONE },
+      { id: "s", ...series, channels: [slack(), hook("status/500")] },
+    );
+    await world.tick();
+    await world.sql("UPDATE notifications SET next_fire_at = NULL WHERE id = 's'");
+    const visitor = await signIn(world);
+    expect((await visitor.open("/console/dead-letters")).text).toContain("left by the series gone");
+    expect((await cli(world, ["discard", "s"], { "dry-run": true })).out).toContain(
+      "1 pending leftovers would be cancelled",
+    );
+    expect((await visitor.open("/console/dead-letters/discard?id=s")).text).toContain(
+      "also cancels 1 pending leftover",
+    );
+  });
+
+  test.each([
+    ["a", {}],
+    ["a@2090-01-02T09:00:00.000Z", { recurrence: "every 1d" }],
+  ])("%s, mended, replayed and delivered, is Delivered", async (id, row) => {
+    const { world } = await previewOf("replay", { id: "a", ...row });
+    await world.sql(
+      "UPDATE notifications SET channels = ?, next_fire_at = ? WHERE id = ?",
+      JSON.stringify([hook()]),
+      T0,
+      id,
+    );
+    await world.tick();
+    expect(await timeline(world, id)).toMatch(/Delivered 1 destination accepted it/);
+  });
+
+  test("a group is previewed, and only what was previewed is replayed", async () => {
+    const world = await createWorld();
+    const row = (id) => ({ id, channels: [slack(), hook()] });
+    fail(world, "hooks", () => status(404));
+    await world.insert(row("a"), row("b"), { id: "other", channels: [{ type: "pigeon" }] });
+    await world.tick();
+
+    const list = await (await signIn(world)).open("/console/dead-letters");
+    expect(list.text).toMatch(/3 dead letters, from 2 causes.* 2 http_404.*Cure: Nothing takes a POST.* 1 invalid/);
+    const preview = await list.follow("replay?reason=partial");
+    expect(preview.text).toContain("Replay 2 dead letters?");
+    expect(preview.text).not.toContain("slack");
+    expect(await world.deadLetters()).toHaveLength(3);
+
+    await world.insert(row("later"));
+    await world.tick();
+    mend(world);
+    expect((await preview.submit("replay")).text).toContain("Replayed 2 dead letters");
+    await world.tick();
+    expect(world.receiver.events.map(({ body }) => body.data.id).sort()).toEqual(["a", "b"]);
+    expect(world.slack.messages).toHaveLength(3);
+    expect((await world.deadLetters()).map(({ id }) => id)).toEqual(["later", "other"]);
+  });
+
+  test("an id may hold any character", async () => {
+    const ids = ["..", "a/b?c=d&e#f", " 100% + ", "two\nlines", `<i>"'`, "🔔", "__proto__"];
+    const world = await createWorld();
+    await world.insert(...ids.map((id) => ({ id, channels: GONE })));
+    await world.tick();
+    const visitor = await signIn(world);
+    for (const id of ids) {
+      const preview = await (await visitor.search(id)).follow("discard");
+      expect((await preview.submit("discard")).text).toContain("Discarded 1 dead letter.");
+      expect(await world.row(id)).toBeUndefined();
+      expect((await visitor.search(id)).text).toMatch(/Discarded It was a dead letter/);
+    }
+  });
+
+  test("an action that names nothing, or nonsense, is refused", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: GONE });
+    await world.tick();
+    const visitor = await signIn(world);
+    const { form_token } = await visitor.open("/console");
+    for (const query of ["", "?reason=all", "?until=9999999999999", "?reason=permanent&until=soon"]) {
+      expect((await visitor.post(`/console/dead-letters/discard${query}`, { form_token })).status).toBe(400);
+    }
+    expect(await world.deadLetters()).toHaveLength(1);
+  });
+
+  test("pages show each once, whatever its channels hold", async () => {
+    const world = await createWorld();
+    await world.insertMany(30, () => ({ channels: [null, 7, { type: { toString: 1 }, to: [{}] }, "x"] }));
+    await world.tick();
+    const visitor = await signIn(world);
+    const first = await visitor.open("/console/dead-letters");
+    const second = await first.follow("after_id");
+    expect(new Set((first.html + second.html).match(/notification\?id=n\d+/g)).size).toBe(30);
+    expect(second.html.match(/notification\?id=/g)).toHaveLength(5);
+    expect((await visitor.timeline("n1")).text).toMatch(/Dead letter.*The row cannot be used as written/);
+  });
+});

@@ -1,0 +1,1 @@
+export const mend = (world) => (world.onFetch = (_, proceed) => proceed());
