@@ -24,7 +24,7 @@ export const LOOPBACK = "127.0.0.1";
 const CONTENT_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:";
 
 /** The three stand-ins under `/slack`, `/resend` and `/webhook`, and a page that shows what they received. */
-export function createInbox({ slackToken, resendKey, webhookSecret, worker }: InboxCredentials): Hono {
+function createInbox({ slackToken, resendKey, webhookSecret, worker }: InboxCredentials): Hono {
   const emails: Arrivals["emails"] = [];
   const slack = fakeSlack({ tokens: [slackToken] });
   const resend = fakeResend({

@@ -12,6 +12,7 @@ import { LOOPBACK } from "../../cli/inbox/server.ts";
 import { fakeResend } from "../../src/testing/providers/resend.ts";
 import { fakeSlack } from "../../src/testing/providers/slack.ts";
 import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
+import { checkDeployCommands, checkLinks } from "./manual.ts";
 import { run, until, withWorker, wrangler } from "./project.ts";
 
 const MIGRATE = ["d1", "migrations", "apply"];
@@ -38,6 +39,10 @@ export const CHECKS: Record<string, (project: string) => Promise<unknown>> = {
     await wrangler(project, ...MIGRATE, "DB", "--local");
     await wrangler(project, ...MIGRATE, ...QUEUE_DATABASE);
   },
+
+  "every link in the manual leads somewhere": checkLinks,
+
+  "the commands for deploying and upgrading run locally": checkDeployCommands,
 
   "createWorker() delivers on all three channels, by tick and straight away": checkDelivery,
 

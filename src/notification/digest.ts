@@ -5,7 +5,7 @@
 import { type ItemContent, MAX_ROW_BYTES } from "./row.ts";
 import { cut, oneLine } from "./text.ts";
 
-export const MAX_ITEMS = 100;
+const MAX_ITEMS = 100;
 
 /** The first title is repeated in a digest's own, up to this length. */
 const HEADING_LENGTH = 200;

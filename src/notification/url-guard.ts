@@ -16,7 +16,7 @@ export function findUrlProblem(url: URL, allowedHosts: string[] | undefined): st
   return isPublic(host) ? undefined : "must name a public host, or one that is in WEBHOOK_ALLOWED_HOSTS";
 }
 
-export function hostOf(url: URL): string {
+function hostOf(url: URL): string {
   return url.hostname.replace(/\.$/, "");
 }
 

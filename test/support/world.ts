@@ -139,11 +139,12 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
         next_fire_at: T0,
         ...row,
       }));
-      const columns = Object.keys(complete[0]);
-      const values = columns.map((column) => `value ->> '${column}'`);
-      for (let from = 0; from < complete.length; from += 1000) {
-        const json = JSON.stringify(complete.slice(from, from + 1000));
-        await world.sql(`INSERT INTO notifications (${columns}) SELECT ${values} FROM json_each(?)`, json);
+      for (const [columns, alike] of Map.groupBy(complete, (row) => Object.keys(row).join())) {
+        const values = columns.split(",").map((column) => `value ->> '${column}'`);
+        for (let from = 0; from < alike.length; from += 1000) {
+          const json = JSON.stringify(alike.slice(from, from + 1000));
+          await world.sql(`INSERT INTO notifications (${columns}) SELECT ${values} FROM json_each(?)`, json);
+        }
       }
     },
 

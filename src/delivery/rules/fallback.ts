@@ -64,7 +64,7 @@ export function isFallback(destination: Destination): boolean {
 }
 
 /** When a fallback is called at the latest. */
-export function timeOf(fallback: Destination, { row, window }: Pick<Occurrence, "row" | "window">): number {
+function timeOf(fallback: Destination, { row, window }: Pick<Occurrence, "row" | "window">): number {
   return window.opening(row.occurrence_at) + (delayOf(fallback) ?? 0);
 }
 

@@ -4,7 +4,7 @@ import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { UNCLAIMED } from "./claims.ts";
 
 /** The rows that are due. Naming every rank lets SQLite seek in the index; without that it would scan all of it. */
-export function dueBy(time: number, ranks: readonly number[] = RANKS): SQL {
+function dueBy(time: number, ranks: readonly number[] = RANKS): SQL {
   return sql`rank IN (${sql.raw(ranks.join())}) AND next_fire_at <= ${time} AND paused = 0`;
 }
 
