@@ -50,7 +50,8 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       if (!subscription) return show(c, PAGES.broken(), 404);
       const { address, topic } = subscription;
       const db = new Database(requireDatabase(c.env));
-      if (new URLSearchParams(await c.req.text()).has("undo")) {
+      // Not `text()`, for which the runtime logs a warning when the body is a form.
+      if (new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo")) {
         const undoing = deleteSuppression({ channel: "email", address, topic }, "unsubscribed");
         const [, others] = await db.run(together(undoing, findSuppressions([address])));
         const stillStopped = others.some((other) => applies(other, "email", topic, Date.now()));

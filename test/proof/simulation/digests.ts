@@ -78,7 +78,7 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
 
   const carry = world.onFetch;
   world.onFetch = async (request, proceed, invocation) => {
-    for (const title of itemsIn(await request.clone().text())) {
+    for (const title of itemsIn(new TextDecoder().decode(await request.clone().arrayBuffer()))) {
       const { calledOffAt } = owner.items.find((item) => item.title === title);
       if (calledOffAt < invocation.startedAt) violations.push(`${title} was sent after it was called off`);
     }
