@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const { paths } = JSON.parse(readFileSync("tsconfig.json", "utf8")).compilerOptions;
 const ENTRY_POINTS = Object.entries<[string]>(paths).map(([name, [path]]) => ({
@@ -10,6 +11,14 @@ const ENTRY_POINTS = Object.entries<[string]>(paths).map(([name, [path]]) => ({
 }));
 
 const MIGRATION_FILES = readdirSync("migrations").filter((file) => file.endsWith(".sql"));
+
+/** The proofs are short files that run long. Started last, one of them would leave the other core idle. */
+class ProofsFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.includes("/test/proof/") ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   plugins: [
@@ -30,6 +39,12 @@ export default defineConfig({
   ],
   // The examples import the package by its name, as their readers will.
   resolve: { alias: ENTRY_POINTS },
-  // Files share a runtime, since loading the source into a new one takes longer than most files' tests do.
-  test: { include: ["{test,examples}/**/*.test.ts"], testTimeout: 60_000, isolate: false, maxWorkers: 2 },
+  test: {
+    include: ["{test,examples}/**/*.test.ts"],
+    testTimeout: 60_000,
+    // Files share a runtime, since loading the source into a new one takes longer than most files' tests do.
+    isolate: false,
+    maxWorkers: 2,
+    sequence: { sequencer: ProofsFirst },
+  },
 });
