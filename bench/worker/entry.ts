@@ -47,7 +47,7 @@ async function obey(order: Order, env: Env, context: ExecutionContext): Promise<
       return invoke(env, (limited) => worker.scheduled(controller, limited));
     }
     case "consumer": {
-      const batch = { messages: [{ body: { rung_at: Date.now() } }] } as unknown as MessageBatch;
+      const batch = { messages: [{ body: { asked_at: Date.now() } }] } as unknown as MessageBatch;
       return invoke(env, (limited) => worker.queue(batch, limited));
     }
     case "request":

@@ -41,7 +41,11 @@ export function readBacklog(run: Run): Operation<Backlog | undefined> {
 }
 
 /** Asks for a consumer for each run's worth of rows beyond the tick's own, less those that are running. */
-export async function ringForBacklog(run: Run, backlog: Backlog | undefined, options: ChannelOptions): Promise<void> {
+export async function askForHelpWithBacklog(
+  run: Run,
+  backlog: Backlog | undefined,
+  options: ChannelOptions,
+): Promise<void> {
   if (!backlog) return;
   const channels = createChannels(run, options);
   // One run at a time works a paced lane, so more consumers would not shorten its line.
@@ -55,13 +59,13 @@ export async function ringForBacklog(run: Run, backlog: Backlog | undefined, opt
   const lines = backlog.lines.filter((line) => lanesOfLine(line).some(goesFaster));
   const rows = backlog.dueRows + (await run.db.run(countInLines(lines, worthCounting(run))));
   const wanted = Math.min(Math.ceil(rows / rowsPerRun(run)) - 1, run.settings.maxConsumers);
-  await ring(run, wanted - backlog.consumers);
+  await askForConsumers(run, wanted - backlog.consumers);
 }
 
 /** A message that cannot be sent costs only time: the rows stay where they are. */
-export async function ring({ env, clock, log }: Run, consumers: number): Promise<void> {
+export async function askForConsumers({ env, clock, log }: Run, consumers: number): Promise<void> {
   // The time is there only so that a future tick can be played.
-  const message = { body: { rung_at: clock.now() } };
+  const message = { body: { asked_at: clock.now() } };
   try {
     for (let left = consumers; left > 0; left -= MESSAGES_PER_SEND_BATCH) {
       await env.DELIVERY_QUEUE?.sendBatch(Array(Math.min(left, MESSAGES_PER_SEND_BATCH)).fill(message));
@@ -71,8 +75,8 @@ export async function ring({ env, clock, log }: Run, consumers: number): Promise
   }
 }
 
-export function rungAt(messages: readonly Message[]): number {
-  const times = messages.map(({ body }) => (body as { rung_at?: unknown } | null)?.rung_at);
+export function askedAt(messages: readonly Message[]): number {
+  const times = messages.map(({ body }) => (body as { asked_at?: unknown } | null)?.asked_at);
   return Math.max(Date.now(), ...times.filter((time): time is number => Number.isSafeInteger(time)));
 }
 

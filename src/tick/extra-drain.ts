@@ -15,7 +15,7 @@ import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { spellingsOf } from "../store/keys.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { readFireTimes } from "../store/notifications/read.ts";
-import { CONSUMER_DRAIN_MS, consumerLease, ring, rungAt } from "./consumers.ts";
+import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last send needs its timeout too. */
 const AFTER_RESPONSE_MS = 15 * SECOND;
@@ -28,11 +28,11 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
   if (!schedulerEnabled(env)) return;
   await logFailure("queue", async () => {
     // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
-    const run = startRun(env, rungAt(batch.messages), env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity);
+    const run = startRun(env, askedAt(batch.messages), env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity);
     const { lease, acquiring } = consumerLease(run);
     if (!(await run.db.run(acquiring))) return;
     const { truncated, delivered, failed, dead_lettered } = await drainOnce(run, lease, options, "queue");
-    await ring(run, Number(truncated && delivered + failed + dead_lettered > 0));
+    await askForConsumers(run, Number(truncated && delivered + failed + dead_lettered > 0));
   });
 }
 

@@ -22,7 +22,7 @@ import { summarizeWaiting, type WaitingSummary, waitingCount } from "../store/mo
 import { discardExpiredDeadLetters } from "../store/queue/discard.ts";
 import { oldestDue } from "../store/queue/due.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
-import { readBacklog, ring, ringForBacklog } from "./consumers.ts";
+import { askForConsumers, askForHelpWithBacklog, readBacklog } from "./consumers.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { pollUntilNextTick } from "./poll.ts";
 
@@ -109,12 +109,12 @@ async function claimAndWork(
   );
   const jobsEnded = jobs.runDue(storedJobs);
   try {
-    await ringForBacklog(run, backlog, options);
+    await askForHelpWithBacklog(run, backlog, options);
     await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     waiting = await finish({ outcome: "completed", truncated: tally.truncated });
     onDelivered(run, tally);
-    await Promise.all([ring(run, Number(tally.truncated)), endHeartbeat?.("success")]);
+    await Promise.all([askForConsumers(run, Number(tally.truncated)), endHeartbeat?.("success")]);
   } catch (error) {
     await finish({ outcome: "failed", error: describeError(error) }).catch(() => undefined);
     await endHeartbeat?.("fail");

@@ -5,17 +5,17 @@ import { gaps, withLatency } from "./traffic.ts";
 describe("queue consumers", () => {
   const consume = (world, body = {}) => world.start((env) => world.worker.queue({ messages: [{ body }] }, env)).done;
 
-  test("a tick rings only for more than it can send, and a doorbell that fails does no harm", async () => {
-    const rung = [];
-    const DELIVERY_QUEUE = { sendBatch: async (messages) => rung.push(...messages) };
+  test("a tick asks for consumers only for more than it can send, and a queue that refuses does no harm", async () => {
+    const asked = [];
+    const DELIVERY_QUEUE = { sendBatch: async (messages) => asked.push(...messages) };
     const world = await createWorld({ settings: { DELIVERY_QUEUE, TICK_LIMIT: 10 } });
     await world.insertMany(10, () => ({}));
     await world.tick();
-    expect(rung).toEqual([]);
+    expect(asked).toEqual([]);
 
     await world.insertMany(35, () => ({}));
     await world.tick();
-    for (const { body } of rung) await world.time.until(consume(world, body));
+    for (const { body } of asked) await world.time.until(consume(world, body));
     expect(world.receiver.requests).toHaveLength(45);
 
     DELIVERY_QUEUE.sendBatch = () => Promise.reject(new Error("Queue is overloaded"));
@@ -39,11 +39,11 @@ describe("queue consumers", () => {
   });
 
   test("one stops after a few seconds, and asks for a successor only while work is left", async () => {
-    const rung = [];
-    const world = await createWorld({ settings: { DELIVERY_QUEUE: { sendBatch: async (all) => rung.push(...all) } } });
+    const asked = [];
+    const world = await createWorld({ settings: { DELIVERY_QUEUE: { sendBatch: async (all) => asked.push(...all) } } });
     withLatency(world, 500);
     await world.insertMany(200, () => ({}));
-    for (let message = {}; message; message = rung.shift()) await world.time.until(consume(world));
+    for (let message = {}; message; message = asked.shift()) await world.time.until(consume(world));
     expect(world.receiver.requests).toHaveLength(200);
     expect(world.events("drain.completed").map(({ truncated }) => truncated)).toEqual([true, true, false]);
     expect(Math.max(...world.events("drain.completed").map(({ duration_ms }) => duration_ms))).toBeLessThan(8000);
@@ -69,24 +69,24 @@ describe("queue consumers", () => {
   });
 
   test("no more than MAX_CONSUMERS run at once, and the others ask for no successor", async () => {
-    const rung = [];
-    const DELIVERY_QUEUE = { sendBatch: async (messages) => rung.push(...messages) };
+    const asked = [];
+    const DELIVERY_QUEUE = { sendBatch: async (messages) => asked.push(...messages) };
     const world = await createWorld({ settings: { DELIVERY_QUEUE, MAX_CONSUMERS: 2 } });
     withLatency(world, 1000);
     await world.insertMany(500, () => ({}));
     await world.time.until(Promise.all(Array.from({ length: 5 }, () => consume(world))));
-    expect([world.events("drain.completed").length, rung.length]).toEqual([2, 2]);
+    expect([world.events("drain.completed").length, asked.length]).toEqual([2, 2]);
   });
 
   test("none is asked for on account of a line that is held or paced", async () => {
-    const rung = [];
+    const asked = [];
     const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
     await world.insertMany(2400, (index) => ({ channels: [index % 2 ? hook() : slack()] }));
     await world.tick();
-    world.env.DELIVERY_QUEUE = { sendBatch: async () => rung.push(world.time.now) };
+    world.env.DELIVERY_QUEUE = { sendBatch: async () => asked.push(world.time.now) };
     await world.tick();
     // The one message is for the seconds between this tick and the next.
-    expect(rung).toEqual([world.time.now]);
+    expect(asked).toEqual([world.time.now]);
   });
 
   test("one does nothing where the scheduler is off", async () => {

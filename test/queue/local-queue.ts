@@ -36,7 +36,7 @@ async function assertEachDeliveredOnce({ db }: Rig, accepted: string[]) {
 }
 
 const TESTS: Record<string, (rig: Rig) => Promise<void>> = {
-  async "a tick that finds more than it can send rings consumers, which deliver the rest"(rig) {
+  async "a tick that finds more than it can send asks for consumers, which deliver the rest"(rig) {
     const accepted = await fill(rig, ROWS);
     const { byTick, byConsumers } = await tickAndAwaitConsumers(rig);
     assert.ok(byTick <= TICK_LIMIT);
@@ -55,7 +55,7 @@ const TESTS: Record<string, (rig: Rig) => Promise<void>> = {
     const accepted = await fill(rig, ROWS);
     const queue = await rig.runtime.getQueueProducer("DELIVERY_QUEUE");
     // Each message takes on TICK_LIMIT rows, so the last few find the queue empty.
-    const bodies = [...Array(6).fill({ rung_at: Date.now() - 3_600_000 }), "hello", { rung_at: "soon" }];
+    const bodies = [...Array(6).fill({ asked_at: Date.now() - 3_600_000 }), "hello", { asked_at: "soon" }];
     await queue.sendBatch(bodies.map((body) => ({ body })));
     await waitUntil(PATIENCE_MS, "the messages", async () => (await rig.queueReports()).length >= bodies.length);
     await assertEachDeliveredOnce(rig, accepted);
