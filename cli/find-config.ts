@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { EXIT, Failure } from "./exit.ts";
 
 /** In the order in which wrangler prefers them. */
@@ -7,5 +8,9 @@ const NAMES = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 /** The file that `--config` names, or the one in this folder. */
 export function findConfig(given: string | undefined): string | undefined {
   if (given !== undefined && !existsSync(given)) throw new Failure(EXIT.usage, `there is no file ${given}`);
-  return given ?? NAMES.find((name) => existsSync(name));
+  return given ?? configIn(".");
+}
+
+export function configIn(folder: string): string | undefined {
+  return NAMES.find((name) => existsSync(join(folder, name)));
 }

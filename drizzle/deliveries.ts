@@ -44,6 +44,7 @@ export const deliveries = sqliteTable(
   ],
 );
 
+/** The view `delivery_log`: a record of each attempt, skip and cancellation. */
 export const deliveryLog = sqliteView("delivery_log", logColumns()).as(
   sql`SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome,
   error_code, error, provider_id, duration_ms, attempted_at

@@ -27,6 +27,7 @@ export const STATES = [
 ] as const;
 export const DEAD_REASONS = ["exhausted", "permanent", "partial", "expired", "invalid"] as const;
 
+/** The table `notifications`: whatever is pending or is a dead letter. */
 export const notifications = sqliteTable(
   "notifications",
   {
@@ -142,6 +143,7 @@ export const notifications = sqliteTable(
   ],
 );
 
+/** The view `dead_letters`: the rows that were given up, and why. */
 export const deadLetters = sqliteView("dead_letters", {
   id: text().notNull(),
   notification_id: text().notNull(),

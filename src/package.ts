@@ -14,4 +14,5 @@ export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
 export type { Env } from "./runtime/env.ts";
+export type { HookContext } from "./runtime/hook-context.ts";
 export { createWorker, type Handlers } from "./worker.ts";

@@ -16,7 +16,7 @@ import { exitWhenStopped } from "./shutdown.ts";
 import { playCron } from "./ticks.ts";
 import { printWelcome } from "./welcome.ts";
 import type { Project } from "./wrangler.ts";
-import { keepWranglerOffline, localFlags, migrate, readVars, startWorker } from "./wrangler.ts";
+import { keepWranglerOffline, localFlags, migrate, readProject, startWorker } from "./wrangler.ts";
 
 const INBOX_PORT = 8025;
 const WORKER_PORT = 8787;
@@ -36,11 +36,11 @@ export async function runLocally(project: Project, flags: Flags, seed?: Seed): P
   keepWranglerOffline();
   hideRoutineLogs();
   try {
-    const { configured, own } = readVars(project);
+    const { config, own } = readProject(project);
     const inboxPort = await choosePort("inbox-port", flags, INBOX_PORT);
     const workerPort = await choosePort("port", flags, WORKER_PORT);
     const inboxUrl = `http://${LOOPBACK}:${inboxPort}`;
-    const settings = chooseSettings(own, inboxUrl, `http://${LOOPBACK}:${workerPort}`, configured);
+    const settings = chooseSettings(own, inboxUrl, `http://${LOOPBACK}:${workerPort}`, config.vars);
 
     console.log("Migrating the local database and starting the Worker…");
     await migrate(project);
@@ -50,7 +50,7 @@ export async function runLocally(project: Project, flags: Flags, seed?: Seed): P
     const notes = (await seed?.(query, inboxUrl, settings.real)) ?? [];
     printWelcome({ inboxUrl, workerUrl: worker.url, settings, flags: localFlags(project), notes });
     await reportProgress(query);
-    return await playCron(worker, query);
+    return await playCron(worker, query, config);
   } catch (error) {
     console.error(`duebell: ${error instanceof Failure ? "" : "could not start: "}${messageOf(error)}`);
     process.exit(error instanceof Failure ? error.code : EXIT.failed);

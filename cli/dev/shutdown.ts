@@ -6,18 +6,20 @@ export function exitWhenStopped(): void {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
   }
-  if (process.env.npm_lifecycle_script?.startsWith("tsx ")) exitWhenOrphaned();
+  const script = process.env.npm_lifecycle_script ?? "";
+  if (script.startsWith("tsx ")) exitWhenOrphaned(process.ppid);
+  else if (/^"?duebell\b/.test(script)) exitWhenOrphaned(process.pid);
 }
 
 /**
- * The chain is npm, sh, tsx, this process. Where sh is dash, a SIGTERM to npm ends sh and goes no further. The only
- * sign of it is that tsx has been adopted: since we first looked, or before that, by a stranger to its process group.
+ * npm and npx start a command through sh. Where sh is dash, a SIGTERM to npm ends sh and goes no further. The only sign
+ * of it is that the command has a new parent: since we first looked, or before that, one outside its process group.
  */
-function exitWhenOrphaned(): void {
-  const tsx = inspect(process.ppid);
-  if (!tsx) return;
+function exitWhenOrphaned(commandPid: number): void {
+  const command = inspect(commandPid);
+  if (!command) return;
   setInterval(() => {
-    const adopted = inspect(process.ppid)?.parent !== tsx.parent || inspect(tsx.parent)?.group !== tsx.group;
+    const adopted = inspect(commandPid)?.parent !== command.parent || inspect(command.parent)?.group !== command.group;
     if (adopted) process.exit(128 + constants.signals.SIGTERM);
   }, 250).unref();
 }

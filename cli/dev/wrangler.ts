@@ -8,7 +8,7 @@ import type * as Wrangler from "wrangler";
 import { EXIT, Failure } from "../exit.ts";
 import { findConfig } from "../find-config.ts";
 import { LOOPBACK } from "../inbox/server.ts";
-import { BINDING } from "../init/additions.ts";
+import { BINDING, ownDatabase, type WranglerConfig } from "../init/additions.ts";
 import type { Vars } from "./settings.ts";
 
 type WranglerWorker = Awaited<ReturnType<typeof Wrangler.unstable_startWorker>>;
@@ -46,20 +46,20 @@ function findWrangler({ config }: Project): { api: typeof Wrangler; command: str
   return { api: require("wrangler"), command: join(dirname(manifest), require(manifest).bin.wrangler) };
 }
 
-/** The variables of the configuration, and those of `.dev.vars` as wrangler reads it. A blank value counts as unset. */
-export function readVars(project: Project): { configured: Record<string, unknown>; own: Vars } {
+/** The configuration, and the local secrets that wrangler finds in `.dev.vars` or `.env`. A blank one counts as unset. */
+export function readProject(project: Project): { config: WranglerConfig; own: Vars } {
   const { api } = findWrangler(project);
-  const { vars, d1_databases } = api.unstable_readConfig(
+  const config: WranglerConfig = api.unstable_readConfig(
     { config: project.config, env: project.env },
     { hideWarnings: true },
   );
-  if (!d1_databases.some(({ binding }: { binding: string }) => binding === BINDING)) {
+  if (!ownDatabase(config)) {
     const cure = project.env ? `add it to the environment ${project.env}` : "run npx duebell init";
     throw new Failure(EXIT.failed, `${project.config} has no D1 binding ${BINDING}; ${cure}`);
   }
   const bindings = Object.entries(api.unstable_getVarsForDev(project.config, undefined, {}, project.env, true));
   const entries = bindings.map(([name, { value }]) => [name, String(value).trim()]);
-  return { configured: vars, own: Object.fromEntries(entries.filter(([, value]) => value)) };
+  return { config, own: Object.fromEntries(entries.filter(([, value]) => value)) };
 }
 
 /** The flags that point a `wrangler d1` command at the database that this Worker has locally. */
@@ -83,6 +83,7 @@ export async function startWorker(project: Project, vars: Vars, port: number): P
       server: { hostname: LOOPBACK, port },
       inspector: false,
       remote: false,
+      testScheduled: true,
     },
   });
   const { origin } = await worker.url;

@@ -1,5 +1,7 @@
 // What a wrangler configuration lacks for duebell. It only ever adds: a value that the user has set stays.
 
+import { EXIT, Failure } from "../exit.ts";
+
 export const BINDING = "NOTIFICATIONS_DB";
 export const CRON = "* * * * *";
 const FLAG = "global_fetch_strictly_public";
@@ -21,6 +23,7 @@ export interface WranglerConfig {
   triggers?: { crons?: string[] };
   vars?: Record<string, unknown>;
   d1_databases?: DatabaseConfig[];
+  assets?: { not_found_handling?: string; run_worker_first?: boolean | string[] };
   env?: Record<string, unknown>;
 }
 
@@ -51,6 +54,19 @@ export function findAdditions(config: WranglerConfig, choices: Choices): Additio
 
 export function ownDatabase({ d1_databases }: WranglerConfig): DatabaseConfig | undefined {
   return d1_databases?.find(({ binding }) => binding === BINDING);
+}
+
+/** The database that `--share` names, by its binding or its name. */
+export function findShared(config: WranglerConfig, name: string): DatabaseConfig {
+  const refuse = (problem: string) => new Failure(EXIT.usage, `--share: ${name} ${problem}`);
+  const named = config.d1_databases?.find(({ binding, database_name }) => binding === name || database_name === name);
+  if (!named) throw refuse("is no D1 binding of this Worker");
+  if (!named.database_id) throw refuse("has no database_id; create it with wrangler d1 create, and add its id");
+  const own = ownDatabase(config);
+  if (own && own.database_id !== named.database_id) {
+    throw refuse(`is not the database of ${BINDING}; delete that binding and run this again. Its rows are not moved`);
+  }
+  return named;
 }
 
 /** The user's own spelling of it, if they have one. */
@@ -100,8 +116,11 @@ export function findWarnings(config: WranglerConfig): string[] {
       `${BINDING} takes its migrations from ${migrations}. Make sure that duebell's are there.`,
     config.compatibility_flags?.includes("global_fetch_private_origin") &&
       "With global_fetch_private_origin, a webhook to your own zone skips Cloudflare's security rules.",
+    (config.assets?.not_found_handling ?? "none") !== "none" &&
+      config.assets?.run_worker_first !== true &&
+      "Your static assets answer a browser first. For duebell's pages, assets.run_worker_first must cover /console* and /unsubscribe/*.",
     environments.length > 0 &&
-      `The environments (${environments.join(", ")}) are left as they are. One that is to send needs its own ${BINDING} and SCHEDULER_ENABLED.`,
+      `The environments (${environments.join(", ")}) are left as they are, and inherit the cron unless they have triggers of their own. One that is to send needs its own ${BINDING} and SCHEDULER_ENABLED.`,
   ].filter((warning) => typeof warning === "string");
 }
 

@@ -9,7 +9,7 @@ import {
   parse as parseJsonc,
   printParseErrorCode,
 } from "jsonc-parser";
-import { parse as parseToml, stringify as toToml } from "smol-toml";
+import { parse as parseToml, TomlError, stringify as toToml } from "smol-toml";
 import { canonical } from "../../src/notification/json.ts";
 import { type Addition, applyAdditions, type WranglerConfig } from "./additions.ts";
 
@@ -36,7 +36,7 @@ const JSONC: Format = {
     if (!edit) return text;
     // The library inserts straight after the last value, and so before any comment at the end of that value's line.
     const [rest = "", comma = "", comment] =
-      /^[ \t]*(,?)([ \t]*\/\/.*)/.exec(text.slice(edit.offset + edit.length)) ?? [];
+      /^[ \t]*(,?)([ \t]*(?:\/\/.*|\/\*.*\*\/(?=[ \t]*[\r\n])))/.exec(text.slice(edit.offset + edit.length)) ?? [];
     const isMoved = comment !== undefined && edit.content.startsWith(",");
     const content = isMoved ? `,${comment}\n${edit.content.slice(1)}${comma}` : edit.content;
     const edited = applyEdits(text, [{ ...edit, content, length: edit.length + (isMoved ? rest.length : 0) }]);
@@ -48,7 +48,13 @@ const JSONC: Format = {
 };
 
 const TOML: Format = {
-  parse: (text) => parseToml(text),
+  parse(text) {
+    try {
+      return parseToml(text);
+    } catch (error) {
+      throw error instanceof TomlError ? new Error(`${error.message.split("\n")[0]} on line ${error.line}`) : error;
+    }
+  },
   add(text, addition) {
     const [key, ...rest] = addition.path;
     // The library cannot start a list of tables, and puts a new one under the next table's comment. The end is as good.
@@ -66,11 +72,12 @@ export function formatOf(file: string): Format {
   return file.endsWith(".toml") ? TOML : JSONC;
 }
 
-/** Undefined unless the result reads as it should and still has every comment. */
+/** Undefined unless the result reads as it should and has kept the comments. */
 export function editSafely(text: string, format: Format, additions: Addition[]): string | undefined {
   try {
     const edited = additions.reduce(format.add, text);
     const isRight = canonical(format.parse(edited)) === canonical(applyAdditions(format.parse(text), additions));
+    // A match that has a quote may be the end of a value, such as a URL, so only the others are looked for.
     const comments = (text.match(format.comment) ?? []).filter((comment) => !/["']/.test(comment));
     return isRight && comments.every((comment) => edited.includes(comment.trim())) ? edited : undefined;
   } catch {

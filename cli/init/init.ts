@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { messageOf } from "../dev/output.ts";
 import { EXIT, type ExitCode, Failure } from "../exit.ts";
-import { findConfig } from "../find-config.ts";
+import { configIn, findConfig } from "../find-config.ts";
 import type { Flags } from "../flags.ts";
 import {
   type Addition,
@@ -14,6 +14,7 @@ import {
   type Choices,
   type DatabaseConfig,
   findAdditions,
+  findShared,
   findWarnings,
   ownDatabase,
   type WranglerConfig,
@@ -51,6 +52,7 @@ export async function init(flags: Flags): Promise<ExitCode> {
 
 async function setUp(flags: Flags, ask: Ask): Promise<ExitCode> {
   const found = findConfig(flags.config);
+  if (!found) refuseSubfolder();
   const file = found ?? NEW_CONFIG;
   const format = formatOf(file);
   const before = found ? new TextDecoder().decode(readFileSync(file)) : "";
@@ -69,10 +71,23 @@ async function setUp(flags: Flags, ask: Ask): Promise<ExitCode> {
   else if (!(await makeChanges(changes, flags.yes ? undefined : ask))) return EXIT.failed;
 
   for (const warning of findWarnings(config)) console.log(`\nNote: ${warning}`);
-  const usesDuebell = main && existsSync(main) && /from ["']duebell["']/.test(readFileSync(main, "utf8"));
+  const usesDuebell = main && existsSync(main) && readFileSync(main, "utf8").includes("createWorker");
   if (!usesDuebell) console.log(`\n${linesToAdd(applyAdditions(config, additions))}`);
   console.log(`\n${NEXT_COMMAND}`);
   return EXIT.ok;
+}
+
+/** A folder with no package.json of its own is part of the project above it, if there is one. */
+function refuseSubfolder(): void {
+  const project = foldersUpFrom(".").find((folder) => existsSync(join(folder, "package.json")) || configIn(folder));
+  if (project && project !== resolve() && configIn(project)) {
+    throw new Failure(EXIT.usage, `this folder is part of the project in ${project}; run init there`);
+  }
+}
+
+function foldersUpFrom(start: string): string[] {
+  const folder = resolve(start);
+  return folder === dirname(folder) ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }
 
 function newConfig() {
@@ -111,23 +126,15 @@ function pasteByHand(file: string, problem: string, config: WranglerConfig, addi
   return new Failure(EXIT.failed, `${file} ${problem}, so it was left as it is`);
 }
 
-/** Two bindings are the same database only if they have the same id. */
+/** The user's database that duebell is to share, if any. It must have an id, which is what makes two bindings one. */
 async function chooseDatabase(
   config: WranglerConfig,
   { share, yes }: Flags,
   ask: Ask,
 ): Promise<DatabaseConfig | undefined> {
+  if (share !== undefined) return findShared(config, share);
   if (ownDatabase(config)) return undefined;
-  const databases = config.d1_databases ?? [];
-  if (share !== undefined) {
-    const named = databases.find(({ binding, database_name }) => binding === share || database_name === share);
-    if (named?.database_id) return named;
-    const problem = named
-      ? "has no database_id; create it with wrangler d1 create, and add its id"
-      : "is no D1 binding of this Worker";
-    throw new Failure(EXIT.usage, `--share: ${share} ${problem}`);
-  }
-  for (const database of databases.filter(({ database_id }) => database_id)) {
+  for (const database of config.d1_databases?.filter(({ database_id }) => database_id) ?? []) {
     const benefit = "your rows and their notifications can then commit together";
     if (yes)
       console.log(
@@ -159,8 +166,6 @@ async function makeChanges(changes: Change[], ask: Ask | undefined): Promise<boo
 /** In a workspace, the package may be installed in a folder above. Links are not followed, since their targets change. */
 function findMigrations(start: string): string {
   const inPackage = "node_modules/duebell/migrations";
-  for (let folder = resolve(start); folder !== dirname(folder); folder = dirname(folder)) {
-    if (existsSync(join(folder, inPackage))) return relative(start, join(folder, inPackage)).split(sep).join("/");
-  }
-  return inPackage;
+  const folder = foldersUpFrom(start).find((one) => existsSync(join(one, inPackage)));
+  return folder ? relative(start, join(folder, inPackage)).split(sep).join("/") : inPackage;
 }

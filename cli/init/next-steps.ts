@@ -12,7 +12,7 @@ export function linesToAdd(config: WranglerConfig): string {
   const hasOtherCrons = config.triggers?.crons?.some((other) => other !== cron);
   const tick = "duebell.scheduled(controller, env, ctx);";
   const scheduled = hasOtherCrons
-    ? `if (controller.cron === ${JSON.stringify(cron)}) return ${tick}\n      // Your own crons go on from here.`
+    ? `if (controller.cron === ${JSON.stringify(cron)}) return ${tick}\n      // Your own crons go on from here. If you have work of your own for every minute, change that return to await.`
     : `await ${tick}`;
   return `Add these lines to ${config.main ?? "your Worker"}:
 
@@ -22,8 +22,8 @@ export function linesToAdd(config: WranglerConfig): string {
 
   export default {
     async fetch(request, env, ctx) {
-      // Optional: duebell's console, its API, and the routes for bounces and unsubscribing.
-      if (/^\\/(console|v1|unsubscribe|health)(\\/|$)/.test(new URL(request.url).pathname)) {
+      // duebell's routes. If you already use one of these paths, such as /health or /v1/users, answer it above this.
+      if (/^\\/(console|v1|unsubscribe|health|metrics|openapi\\.json)(\\/|$)/.test(new URL(request.url).pathname)) {
         return duebell.fetch(request, env, ctx);
       }
       // Your own routes go on from here.

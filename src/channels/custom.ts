@@ -1,6 +1,7 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
+import type { HookContext } from "../runtime/hook-context.ts";
 import { describeError, describeFetchError } from "../runtime/log.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channel } from "./channel.ts";
@@ -41,7 +42,7 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   /** Answering nothing means delivered. A throw is a retryable failure that counts towards a hold. */
   send(
     message: CustomMessage<Destination>,
-    context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
+    context: HookContext<Bindings>,
     // biome-ignore lint/suspicious/noConfusingVoidType: an async function with no return statement must fit.
   ): Promise<Outcome | void>;
 }

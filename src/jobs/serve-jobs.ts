@@ -33,6 +33,7 @@ export function serveJobs<Bindings extends Env = Env>(
   // A handler is only ever called with the `env` that `fetch` was given, so it gets its own Bindings.
   const byName = new Map(Object.entries(handlers as Record<string, JobHandler>));
   return {
+    /** Runs the job that a tick asks for. Reach it by a service binding, and give it no public route. */
     fetch: (request: Request, env: Bindings): Promise<Response> =>
       answer(request, env, byName, options as HandlerOptions).catch((error) => refusal(500, describeError(error))),
   };

@@ -7,7 +7,9 @@ import { SECOND, toIso } from "../schedule/time.ts";
 type Cell = string | number | boolean | null | undefined;
 
 interface Table {
+  /** Shown above the table, and in notifications. */
   title: string;
+  /** The headings. */
   columns: readonly string[];
   /** Each row's cells, in the order of `columns`. They are shown as plain text. */
   rows: readonly (readonly Cell[])[];
@@ -16,6 +18,7 @@ interface Table {
 interface OwnBlocks {
   /** Shown in notifications, where blocks are not. */
   title?: string;
+  /** Up to 49. Their markup is yours to escape. */
   blocks: readonly AnyBlock[];
 }
 

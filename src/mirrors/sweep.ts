@@ -23,7 +23,9 @@ export interface SweepOptions {
 }
 
 interface SweptPage {
+  /** The items that it covered. */
   ids: readonly string[];
+  /** The cursor of the next page, if there is one. */
   next?: string | null;
 }
 

@@ -1,8 +1,8 @@
 // An outcome event is a row of `notifications` like any other, so it is sent, retried, held, dead-lettered and replayed
 // by the same rules. Its destinations are the hook and the webhook that were set when it was stored.
 
-import type { Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
+import type { HookContext } from "../runtime/hook-context.ts";
 import { readText } from "../runtime/settings.ts";
 
 /** The tag of an event's row, and the type of its destinations. */
@@ -57,10 +57,7 @@ export interface OutcomeEvent {
 }
 
 /** Told of each outcome at least once. If it throws, it is called again later. */
-export type OnOutcome<Bindings = Env> = (
-  event: OutcomeEvent,
-  context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
-) => unknown;
+export type OnOutcome<Bindings = Env> = (event: OutcomeEvent, context: HookContext<Bindings>) => unknown;
 
 export interface OutcomeOptions {
   onOutcome?: OnOutcome;

@@ -10,7 +10,9 @@ const TEST_CLOCK = [
   "CREATE TABLE duebell_test_clock (now INTEGER NOT NULL)",
   "DROP VIEW duebell_clock",
   "CREATE VIEW duebell_clock AS SELECT now FROM duebell_test_clock",
-  // The columns' defaults are the real time. Raising the revision keeps this from counting as an edit.
+  // The columns' defaults are the real time, so this moves them to the test's. A row that was given no time is known by
+  // a `next_fire_at` one millisecond after `created_at`, and keeps that mark. Leftovers, events and digests are left
+  // alone, since the engine gives them their times. Raising the revision keeps this from counting as an edit.
   `CREATE TRIGGER duebell_test_inserted AFTER INSERT ON notifications
    WHEN coalesce(NEW.parent_id, NEW.event, NEW.item_bytes) IS NULL
    BEGIN

@@ -2,4 +2,4 @@
 
 export type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
 export { createTestQueue, type TestQueue } from "./queue.ts";
-export type { TestQueueOptions } from "./simulation.ts";
+export type { TestedWorker, TestQueueOptions } from "./simulation.ts";

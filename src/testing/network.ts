@@ -38,7 +38,9 @@ export interface SentSlackMessage extends SlackMessage, Timed {}
 
 /** A request that went neither to Slack nor to Resend. */
 export interface SentRequest extends Timed {
+  /** The whole URL. */
   url: string;
+  /** Such as `POST`. */
   method: string;
   /** By their names in lower case. */
   headers: Record<string, string>;
@@ -124,6 +126,7 @@ export class Network {
   }
 
   #hang(signal: AbortSignal): Promise<never> {
+    signal.throwIfAborted();
     this.#time.hanging += 1;
     return new Promise((_, reject) => {
       signal.addEventListener("abort", () => {

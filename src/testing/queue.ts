@@ -14,11 +14,12 @@ import type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentW
 import { type EventKind, eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
 import { Simulation, type TestedWorker, type TestQueueOptions } from "./simulation.ts";
 
+/** Your Worker under a clock that you move, and all that it has sent. */
 export interface TestQueue<Bindings = Env> {
   /** The time, in epoch milliseconds. Only `advance` moves it. A row that is inserted with no time is due now. */
   readonly now: number;
   /** Your `env` as the Worker gets it, with made-up credentials. */
-  readonly env: Bindings;
+  readonly env: Bindings & Env;
   /** The e-mails that Resend has accepted, oldest first. */
   readonly emails: SentEmail[];
   /** The messages that Slack has accepted, oldest first. */
@@ -29,7 +30,7 @@ export interface TestQueue<Bindings = Env> {
   readonly requests: SentRequest[];
   /** The lines that would have gone to Workers Logs. */
   readonly logs: ({ event: string } & Record<string, unknown>)[];
-  /** Moves the clock on by a duration such as `"24h"`, or by milliseconds, and runs the ticks that have work until then. */
+  /** Moves the clock on by a duration such as `"24h"`, or by milliseconds, and runs the ticks that have work until then. A tick that starts in that time is played to its end. */
   advance(duration: string | number): Promise<void>;
   /** Runs your own code with `Date` at `now` and the stand-ins as its network, and waits for what it gives `waitUntil`. */
   run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result>;
@@ -59,7 +60,7 @@ export async function createTestQueue<Bindings extends Env>(
   if (typeof worker?.scheduled !== "function") {
     throw new InvalidInput(
       "worker",
-      "has no scheduled handler; give what createWorker returns, or your default export",
+      "has no scheduled handler; give what createWorker returns, or an object whose scheduled calls that",
     );
   }
   const d1 = requireDatabase(givenEnv);

@@ -9,14 +9,17 @@ import { afterTick, beforeTick, setClock } from "./database.ts";
 import { createTestEnv } from "./env.ts";
 import { type Answerer, Network } from "./network.ts";
 import { readNextWork, timeOfNextRun } from "./next-work.ts";
-import { replaceGlobals, VirtualTime } from "./virtual-time.ts";
+import { replaceMembers, VirtualTime } from "./virtual-time.ts";
 
 /** What `createWorker` returns, or your own default export if it passes `scheduled` on to that. */
 export interface TestedWorker<Bindings> {
+  /** Called for each tick. */
   scheduled?(controller: ScheduledController, env: Bindings, context: ExecutionContext): unknown;
+  /** Needed for `fetch`, `bounce`, `complain` and `unsubscribe`. */
   fetch?(request: never, env: Bindings, context: ExecutionContext): Response | Promise<Response>;
 }
 
+/** For `createTestQueue`. */
 export interface TestQueueOptions {
   /** Where the clock starts: a Date, epoch milliseconds or ISO 8601. By default, at the next whole minute. */
   now?: Time;
@@ -24,6 +27,8 @@ export interface TestQueueOptions {
   settings?: Record<string, unknown>;
   /** Answers the requests that go neither to Slack nor to Resend. If it answers nothing, they get a 200. */
   fetch?: Answerer;
+  /** The `cron` that your scheduled handler is given, if it tests for another spelling than `* * * * *`. */
+  cron?: string;
 }
 
 /** The clock and `fetch` are globals, so two simulations cannot run at once. */
@@ -36,6 +41,7 @@ export class Simulation<Bindings extends Env> {
   readonly network: Network;
   readonly logs: ({ event: string } & Record<string, unknown>)[] = [];
   readonly #worker: TestedWorker<Bindings>;
+  readonly #cron: string;
   readonly #time: VirtualTime;
   readonly #db: Database;
   /** A tick is owed whatever the database holds: the first, which registers jobs, and any that may raise an alert. */
@@ -45,11 +51,12 @@ export class Simulation<Bindings extends Env> {
     worker: TestedWorker<Bindings>,
     env: Bindings,
     start: number,
-    { settings = {}, fetch }: TestQueueOptions,
+    { settings = {}, fetch, cron = "* * * * *" }: TestQueueOptions,
   ) {
     this.now = start;
     this.env = createTestEnv(env, settings, (call) => this.#time.track(call));
     this.#worker = worker;
+    this.#cron = cron;
     this.#time = new VirtualTime(start, readSettings(this.env).channelTimeoutMs);
     this.network = new Network(this.#time, fetch);
     this.#db = new Database(env.NOTIFICATIONS_DB);
@@ -72,8 +79,10 @@ export class Simulation<Bindings extends Env> {
         await this.#db.run(beforeTick(time, pollIntervalMs !== undefined));
         await this.#tick(time);
         [, work] = await this.#db.run(together(afterTick(time), readNextWork(time)));
+        // The next tick raises alerts for what this one found. A tick that found nothing logs only its summary.
         const mayAlert = alertChannels.length > 0 && this.logs.length > linesBefore + 1;
         this.#owedAt = mayAlert ? time + 1 : Infinity;
+        // No run starts before this one has ended. A polling tick ends with a wait, during which it sent nothing.
         from = Math.max(time + 1, this.#time.now - (pollIntervalMs ?? 0));
       }
       this.now = until;
@@ -82,7 +91,7 @@ export class Simulation<Bindings extends Env> {
   }
 
   async #tick(scheduledTime: number): Promise<void> {
-    const controller = { scheduledTime, cron: "* * * * *", noRetry() {} };
+    const controller = { scheduledTime, cron: this.#cron, noRetry() {} };
     const linesBefore = this.logs.length;
     await this.#invoke(scheduledTime, (env, context) => this.#worker.scheduled?.(controller, env, context));
     if (this.logs.slice(linesBefore).some(({ event }) => event === "tick.completed")) return;
@@ -98,7 +107,7 @@ export class Simulation<Bindings extends Env> {
       waitUntil: (promise: Promise<unknown>) => void background.push(promise),
       passThroughOnException() {},
     };
-    const restore = replaceGlobals({ fetch: this.network.fetch, console: this.#console() });
+    const restore = replaceMembers(globalThis, { fetch: this.network.fetch, console: this.#console() });
     this.#time.now = time;
     try {
       return await this.#time.run(async () => {
@@ -126,7 +135,9 @@ export class Simulation<Bindings extends Env> {
 
 async function alone<Result>(work: () => Promise<Result>): Promise<Result> {
   if (isRunning)
-    throw new Error("A test queue is still running. Await each of its calls, and do not run such tests concurrently.");
+    throw new Error(
+      "A test queue is still running. Await each of its calls, do not run such tests concurrently, and check that no earlier test timed out.",
+    );
   isRunning = true;
   try {
     return await work();

@@ -49,7 +49,8 @@ export class VirtualTime {
   }
 
   async run<Result>(work: () => Promise<Result>): Promise<Result> {
-    const restore = replaceGlobals(this.#globals());
+    const restoreGlobals = replaceMembers(globalThis, this.#globals());
+    const restoreSignals = replaceMembers(AbortSignal, { timeout: (ms: number) => this.#timeoutSignal(ms) });
     let hasEnded = false;
     const result = work().finally(() => {
       hasEnded = true;
@@ -65,7 +66,8 @@ export class VirtualTime {
       return await result;
     } finally {
       this.#timers.clear();
-      restore();
+      restoreSignals();
+      restoreGlobals();
     }
   }
 
@@ -73,6 +75,7 @@ export class VirtualTime {
     const timers = [...this.#timers].sort(([, a], [, b]) => a.at - b.at);
     const [id, next] = timers[0] ?? [];
     if (id === undefined || !next) return;
+    // Each timeout that is still being given real time stands for a call that may yet answer, unless it is one that hangs.
     const waiting = timers.filter(([, { patientUntil }]) => real.now() < patientUntil).length > this.hanging;
     const jobMayEnd =
       this.hanging === 0 && next.at - this.now >= LONG_JUMP_MS && real.now() < this.#changedAt + PATIENCE_MS.job;
@@ -88,6 +91,19 @@ export class VirtualTime {
     this.#changedAt = real.now();
   }
 
+  #addTimer(ms: number, isTimeout: boolean, callback: () => void): number {
+    const patientUntil = isTimeout ? real.now() + PATIENCE_MS.send : 0;
+    this.#timers.set(++lastId, { at: this.now + Math.ceil(ms), callback, patientUntil });
+    this.#changes += 1;
+    return lastId;
+  }
+
+  #timeoutSignal(ms: number): AbortSignal {
+    const controller = new AbortController();
+    this.#addTimer(ms, true, () => controller.abort(new DOMException("The operation timed out.", "TimeoutError")));
+    return controller.signal;
+  }
+
   #globals() {
     const now = () => this.now;
     const { clearTimeout } = globalThis;
@@ -97,10 +113,8 @@ export class VirtualTime {
         get: (target, name) => (name === "now" ? now : Reflect.get(target, name)),
       }),
       setTimeout: (callback: (...args: unknown[]) => void, ms = 0, ...args: unknown[]) => {
-        const id = ++lastId;
-        const patientUntil = ms === this.#timeoutMs ? real.now() + PATIENCE_MS.send : 0;
-        this.#timers.set(id, { at: this.now + Math.ceil(ms), callback: () => callback(...args), patientUntil });
-        this.#changes += 1;
+        // The engine sets a timer of just this length around each send and hook.
+        const id = this.#addTimer(ms, ms === this.#timeoutMs, () => callback(...args));
         // Node's own code expects an object with these methods.
         const handle: object = { ref: () => handle, unref: () => handle, refresh: () => handle, valueOf: () => id };
         return handle;
@@ -114,8 +128,8 @@ export class VirtualTime {
 }
 
 /** Gives the function that puts them back. */
-export function replaceGlobals(replacements: Record<string, unknown>): () => void {
-  const originals = Object.keys(replacements).map((name) => [name, Reflect.get(globalThis, name)]);
-  Object.assign(globalThis, replacements);
-  return () => void Object.assign(globalThis, Object.fromEntries(originals));
+export function replaceMembers(target: object, replacements: Record<string, unknown>): () => void {
+  const originals = Object.keys(replacements).map((name) => [name, Reflect.get(target, name)]);
+  Object.assign(target, replacements);
+  return () => void Object.assign(target, Object.fromEntries(originals));
 }

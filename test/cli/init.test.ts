@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { findAdditions, findWarnings } from "../../cli/init/additions.ts";
+import { findAdditions, findShared, findWarnings } from "../../cli/init/additions.ts";
 import { editSafely, formatOf } from "../../cli/init/config-file.ts";
 import { linesToAdd } from "../../cli/init/next-steps.ts";
+import { createApp } from "../../src/app.ts";
 
 const CHOICES = { migrationsDir: "node_modules/duebell/migrations" };
 
@@ -102,4 +103,38 @@ test("an edit that does not read back as it should is not made", () => {
   const text = '{"vars": {"A": 1}, "vars": {"B": 2}}';
   const format = formatOf("wrangler.json");
   expect(editSafely(text, format, findAdditions(format.parse(text), CHOICES))).toBeUndefined();
+});
+
+test("a block comment at the end of a line stays on its line too", () => {
+  const text = '{\n  "vars": {\n    "A": "1" /* a */\n  }\n}\n';
+  const format = formatOf("wrangler.jsonc");
+  expect(editSafely(text, format, findAdditions(format.parse(text), CHOICES))).toContain('"A": "1", /* a */\n');
+});
+
+test.each([
+  ["wrangler.jsonc", '{\n"name": "shop",\n"main" 1\n}'],
+  ["wrangler.toml", 'name = "shop"\n\nmain = \n'],
+])("a malformed %s is refused with its line", (file, text) => {
+  expect(() => formatOf(file).parse(text)).toThrow("on line 3");
+});
+
+test("--share is refused once duebell has another database, and may be repeated", () => {
+  const mine = { binding: "DB", database_name: "shop", database_id: "1" };
+  const withOwn = (database_id) => ({ d1_databases: [mine, { binding: "NOTIFICATIONS_DB", database_id }] });
+  expect(findShared(withOwn("1"), "shop")).toBe(mine);
+  expect(() => findShared(withOwn(undefined), "DB")).toThrow("delete that binding");
+  expect(() => findShared(withOwn("1"), "OTHER")).toThrow("is no D1 binding");
+});
+
+test("the printed lines pass on every route that duebell has, and no other", () => {
+  const passesOn = new RegExp(/if \(\/(.+)\/\.test/.exec(linesToAdd({}))[1]);
+  const paths = createApp({}).routes.map(({ path }) => path);
+  expect(new Set(paths.filter((path) => !passesOn.test(path)))).toEqual(new Set(["/*"]));
+  expect(["/", "/healthy", "/v10/x", "/openapi-json"].filter((path) => passesOn.test(path))).toEqual([]);
+});
+
+test("assets that would answer in place of duebell's pages get a note", () => {
+  const assets = { not_found_handling: "single-page-application" };
+  expect(findWarnings({ assets })).toEqual([expect.stringContaining("run_worker_first")]);
+  expect(findWarnings({ assets: { ...assets, run_worker_first: true } })).toEqual([]);
 });

@@ -153,6 +153,26 @@ test("a hook that waits for something real is not timed out, and one that never 
   ]);
 });
 
+test("the app's own AbortSignal.timeout goes by the queue's clock", async () => {
+  const { timeout } = AbortSignal;
+  const queue = await createTestQueue(createWorker(), env);
+  queue.fail("other", { timeout: true });
+  const ended = await queue.run(() =>
+    fetch("https://api.example.com", { signal: AbortSignal.timeout(HOUR) }).catch(({ name }) => [name, Date.now()]),
+  );
+  expect(ended).toEqual(["TimeoutError", queue.now + HOUR]);
+  expect(AbortSignal.timeout).toBe(timeout);
+});
+
+test("a handler that tests for its own spelling of the cron can be given it", async () => {
+  const worker = createWorker();
+  const own = { scheduled: (event, env) => event.cron === "*/1 * * * *" && worker.scheduled(event, env) };
+  const queue = await createTestQueue(own, env, { cron: "*/1 * * * *" });
+  await client.schedule(note());
+  await queue.advance("1m");
+  expect(queue.emails).toHaveLength(1);
+});
+
 test("real credentials and addresses in env are not used, and named secrets are made up", async () => {
   const real = {
     RESEND_API_KEY: "re_real",

@@ -9,6 +9,7 @@ import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
+import type { HookContext } from "../../runtime/hook-context.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
@@ -63,7 +64,7 @@ export type Preparation =
 /** Called just before an occurrence's first send. Retries and replays reuse its answer. */
 export type Prepare<Bindings = Env> = (
   notification: DueNotification,
-  context: { env: Bindings; signal: AbortSignal; fetch: Fetch },
+  context: HookContext<Bindings>,
 ) => Preparation | Promise<Preparation>;
 
 export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;

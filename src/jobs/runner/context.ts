@@ -13,6 +13,7 @@ import { type Ending, failure, readEnding } from "./ending.ts";
 import { Memory } from "./memory.ts";
 
 export interface HandlerOptions<Bindings = Env> extends ClientOptions {
+  /** Looks up the secrets that a job asks for by name. */
   resolveSecret?: ResolveSecret<Bindings>;
 }
 

@@ -10,6 +10,7 @@ import type { OwnerValues } from "./columns.ts";
 import { hasLabels, type Labels } from "./read.ts";
 
 export interface Selection extends Labels {
+  /** One notification, and its pending leftovers if it is a series. */
   id?: string;
 }
 

@@ -11,7 +11,9 @@ const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)},
   (SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
 
 export interface Labels {
+  /** Those that have this tag. */
   tag?: string;
+  /** Those that are for this user. */
   user_id?: string;
 }
 

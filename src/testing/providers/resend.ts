@@ -8,7 +8,9 @@ import { type Refusal, refusal } from "./resend/refusal.ts";
 import { countRecipients, type EmailFields, findFault, refuseExamples } from "./resend/validation.ts";
 
 export interface Email extends EmailFields {
+  /** Resend's id, which is `provider_id` in `delivery_log`. */
   id: string;
+  /** That of its request, which may have been a batch. */
   idempotencyKey: string | null;
 }
 

@@ -4,16 +4,27 @@ import { type Refusal, refusal } from "./refusal.ts";
 type Addresses = string | string[];
 
 export interface EmailFields {
+  /** The destination's own, or `EMAIL_FROM`. */
   from: string;
+  /** Without anybody who is suppressed, like `cc` and `bcc`. */
   to: Addresses;
+  /** The title, on one line. */
   subject: string;
+  /** The body, or the title if there is neither body nor `html`. */
   text?: string;
+  /** From the destination, or from `prepare`. */
   html?: string;
+  /** Who gets a copy. */
   cc?: Addresses;
+  /** Who gets a hidden copy. */
   bcc?: Addresses;
+  /** Where replies go. */
   reply_to?: Addresses;
+  /** Your own, and those for unsubscribing. */
   headers?: Record<string, string>;
+  /** `content` is base64, even if you gave `text`. */
   attachments?: { filename: string; content?: string; path?: string; content_type?: string; content_id?: string }[];
+  /** The tags by which Resend's events find their notification. */
   tags?: { name: string; value: string }[];
 }
 

@@ -4,14 +4,21 @@ import type { Arguments } from "./method.ts";
 export interface SlackMessage {
   /** The conversation's id, even if the message was posted to a name. For an incoming webhook, its path. */
   channel: string;
+  /** Slack's id, which is `provider_id` in `delivery_log`. */
   ts: string;
+  /** The title and the body, escaped for Slack. */
   text: string;
+  /** What Slack shows in place of the text. */
   blocks?: KnownBlock[];
+  /** The message that it replies to. */
   thread_ts?: string;
+  /** Holds the delivery key, by which a repeat is recognised. */
   metadata?: { event_type: string; event_payload: Record<string, unknown> };
+  /** Set once it has been edited. */
   edited?: { ts: string };
   /** Absent for an incoming webhook. */
   token?: string;
+  /** Whether it came through the Web API or an incoming webhook. */
   via: "api" | "webhook";
   /** The arguments it was posted with. Edits leave them alone. */
   body: Arguments;
