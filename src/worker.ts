@@ -7,15 +7,15 @@ import { tick } from "./tick/tick.ts";
 
 /** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
 export interface Handlers<Bindings = Env> {
-  /** Serves `/health`, `/console`, `/unsubscribe`, and the API under `/v1`. */
+  /** Serves `/console`, `/unsubscribe`, `/health`, `/metrics`, `/openapi.json` and the API under `/v1`. */
   fetch(request: Request, env: Bindings, context: ExecutionContext): Promise<Response>;
   /** Runs a tick. Call it from a cron that fires every minute, and await it. */
   scheduled(controller: ScheduledController, env: Bindings, context?: ExecutionContext): Promise<void>;
   /** Consumes `DELIVERY_QUEUE`, if you have one. */
   queue(batch: MessageBatch, env: Bindings, context?: ExecutionContext): Promise<void>;
   /**
-   * Sends those of these notifications that are due, without waiting for a tick. It never rejects, so you can hand it to
-   * `ctx.waitUntil` after your own `db.batch()`. Whatever it does not get to, the next tick sends.
+   * Sends these notifications now, if they are due. It never rejects, so you can hand it to
+   * `ctx.waitUntil` after your own `db.batch()`. The next tick sends any that it could not.
    */
   sendNow(ids: readonly string[], env: Bindings): Promise<void>;
 }

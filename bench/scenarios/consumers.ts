@@ -59,7 +59,7 @@ export const consumers: Scenario = async () => {
     stated("One consumer that never stops, deliveries a second", one, { decimals: 1 }),
     atMost("Eight consumers are busy after", secondsToAll, RAMP_MS / SECOND, { unit: " s", decimals: 1 }),
     stated("Their deliveries a second, from 30 s to 60 s", rate, { decimals: 1 }),
-    atLeast("Eight against one", rate / one, 7, { unit: "×", decimals: 1 }),
+    atLeast("Eight against one", rate / one, 7, { unit: "×", decimals: 2 }),
     stated("D1's SQL time per delivery", sqlMs, { unit: " ms", decimals: 2 }),
     stated("Deliveries a second at which one database would be fully busy", Math.round(10 / sqlMs) * 100),
     atMost("Neither sent nor pending", missing, 0),

@@ -3,6 +3,7 @@ import { createWorker } from "duebell";
 import { createTestQueue } from "duebell/testing";
 import { beforeEach, expect, test } from "vitest";
 import { BOOKINGS_TABLE, book, cancel, move } from "./bookings.ts";
+import { invitation } from "./invitation.ts";
 import { onOutcome } from "./status.ts";
 
 const db = env.NOTIFICATIONS_DB;
@@ -14,7 +15,7 @@ let queue;
 beforeEach(async () => {
   await db.exec(`DROP TABLE IF EXISTS bookings\n${BOOKINGS_TABLE}`);
   queue = await createTestQueue(createWorker({ onOutcome }), env, { now: "2027-01-04T09:00:00Z" });
-  await queue.run(() => book(db, booking));
+  await queue.run(() => book(db, booking, [invitation(booking)]));
   await queue.advance("1m");
 });
 

@@ -1,11 +1,14 @@
 /** Tells the front desk of an event, in one Slack message with whatever else happens in the next 15 minutes. */
-export async function tellFrontDesk(db: D1Database, event: { id: string; text: string; patientId: string }) {
+export async function tellFrontDesk(
+  db: D1Database,
+  event: { id: string; text: string; patientId: string; at: number },
+) {
   await db
     .prepare(
       `INSERT INTO notifications (id, title, user_id, channels, digest, next_fire_at)
        VALUES (?, ?, ?, '[{"type":"slack","channel":"C0DESK"}]', 'front-desk', ?)
        ON CONFLICT (id) DO NOTHING`,
     )
-    .bind(event.id, event.text, event.patientId, Date.now() + 15 * 60_000)
+    .bind(event.id, event.text, event.patientId, event.at + 15 * 60_000)
     .run();
 }

@@ -7,10 +7,12 @@ import { acknowledge, raise, snooze } from "./escalation.ts";
 
 const client = createClient(env.NOTIFICATIONS_DB);
 let queue;
+let raisedAt;
 
 beforeEach(async () => {
   queue = await createTestQueue(createWorker(), env);
-  await queue.run(() => raise(client, "bed-4", "Bed 4 is calling"));
+  raisedAt = queue.now;
+  await raise(client, "bed-4", "Bed 4 is calling", raisedAt);
   await queue.advance("9m");
 });
 
@@ -30,4 +32,11 @@ test("a snooze puts it off", async () => {
   await queue.run(() => snooze(client, "bed-4", 30));
   await queue.advance("30m");
   expect(queue.emails).toMatchObject([{ at: queue.now }]);
+});
+
+test("raising it again tells nobody twice", async () => {
+  await queue.advance("1h");
+  await raise(client, "bed-4", "Bed 4 is calling", raisedAt);
+  await queue.advance("1h");
+  expect([queue.slackMessages.length, queue.emails.length]).toEqual([1, 1]);
 });

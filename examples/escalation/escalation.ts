@@ -3,7 +3,7 @@ import type { Client } from "duebell/client";
 const MINUTE = 60_000;
 
 /** Tells the nurses now, and the doctor in ten minutes unless somebody has acknowledged it. */
-export async function raise(client: Client, id: string, title: string) {
+export async function raise(client: Client, id: string, title: string, raisedAt: number) {
   const shared = { title, tag: `alert:${id}` };
   await client.scheduleMany([
     { ...shared, id: `alert:${id}:nurses`, channels: [{ type: "slack", channel: "C0NURSES" }] },
@@ -11,7 +11,7 @@ export async function raise(client: Client, id: string, title: string) {
       ...shared,
       id: `alert:${id}:doctor`,
       channels: [{ type: "email", to: "doctor@example.com" }],
-      next_fire_at: Date.now() + 10 * MINUTE,
+      next_fire_at: raisedAt + 10 * MINUTE,
     },
   ]);
 }

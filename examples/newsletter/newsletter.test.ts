@@ -9,13 +9,15 @@ test("whoever bounces, complains or unsubscribes gets no second issue, and the a
   const told = [];
   const queue = await createTestQueue(createWorker({ onOutcome: ({ type }) => told.push(type) }), env);
   const client = createClient(env.NOTIFICATIONS_DB);
-  const readers = ["ada", "bob", "cy", "di"].map((name) => `${name}@example.com`);
+  const readers = ["ada", "bob", "cy", "di"].map((id) => ({ id, email: `${id}@example.com` }));
   await sendNewsletter(client, 1, readers);
   await queue.advance("1m");
 
   await queue.bounce("ada@example.com");
   await queue.complain("bob@example.com");
   await queue.unsubscribe("cy@example.com");
+  // Sending the first issue again mails nobody.
+  await sendNewsletter(client, 1, readers);
   await sendNewsletter(client, 2, readers);
   await queue.advance("1m");
 

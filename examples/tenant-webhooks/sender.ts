@@ -1,20 +1,10 @@
-// Each tenant has an endpoint and a signing secret of its own. Rows name the secret, and never hold it.
-
 import type { Env, WorkerOptions } from "duebell";
 import type { Client } from "duebell/client";
 
 export const TENANTS_TABLE = "CREATE TABLE tenants (id TEXT PRIMARY KEY, url TEXT NOT NULL, secret TEXT NOT NULL)";
 
-export interface Tenant {
-  id: string;
-  url: string;
-}
-
-export interface ProductEvent {
-  id: string;
-  type: string;
-  payload: unknown;
-}
+type Tenant = { id: string; url: string };
+type ProductEvent = { id: string; type: string; payload: unknown };
 
 /** For `createWorker(options)`. */
 export const options: WorkerOptions<Env> = {

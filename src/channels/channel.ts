@@ -12,7 +12,7 @@ import type { Deferred, Outcome } from "./outcome.ts";
 
 /** How a lane behaves. A lane is the sends that are paced, and held, together. */
 export interface LaneSpec {
-  /** The provider's lane, if this one is a part of it. That lane is itself part of none. */
+  /** The provider's lane, if this one is a part of it. Lanes nest only one level deep. */
   within?: string;
   /** The least time between two requests. */
   spacingMs?: number;
@@ -60,16 +60,17 @@ export interface SendContext {
   fetch: Fetch;
   /** How long to wait, from now, for a body that only adds detail. It ends before the send's timeout does. */
   detailWaitMs(): number;
-  /** Says why a repeat goes out without the check that would have collapsed it. */
+  /** Logs why the recipient may see this message twice. */
   repeatPossible(reason: string): void;
 }
 
 /** For a channel that needs to know when a request is a repeat: each is written to D1 before it is sent. */
 export interface Journal<Destination> {
+  /** The text that is stored with the request, and handed to `send` on each attempt. */
   memo(messages: Message<Destination>[]): string;
-  /** How long a repeat can be collapsed. */
+  /** For how long after the first attempt a repeat can be recognised. */
   keepMs: number;
-  /** The memo is the request's whole body, so refusing a repeat as malformed refuses the first attempt too. */
+  /** The memo is the request's whole body. So if a repeat is refused as malformed, the first attempt was refused too. */
   verbatim: boolean;
 }
 

@@ -85,7 +85,7 @@ export interface Client<Custom = never> {
   pause(selector: Selector): Promise<number>;
   /** A series goes on at its next future occurrence. */
   resume(selector: Selector): Promise<number>;
-  /** Null if there is no such notification, as there is not once a one-shot has been delivered. */
+  /** Null if there is no such row. A one-shot that has been delivered has none. */
   get(id: string): Promise<StoredNotification<Custom> | null>;
   /** In the order of their ids. */
   list(query?: ListQuery): Promise<NotificationPage<Custom>>;

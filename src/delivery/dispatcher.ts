@@ -14,7 +14,7 @@ import type { Report } from "./record/report.ts";
 import { limitDeferral } from "./rules/wait-limit.ts";
 import type { End } from "./send/result.ts";
 
-/** Gives every send its next place: the queue for a connection, a line in D1, or its row's outcome. It makes no calls. */
+/** Decides whether each send is queued for a connection, waits in a line in D1, or has ended. It makes no calls. */
 export class Dispatcher {
   readonly #run: Run;
   readonly #queue: SendQueue;

@@ -1,16 +1,22 @@
 // The delivery loop.
 //
-//   due rows ──sort──> lists ─┐
-//                └──park──> lines ──claim──> plan ──> send queue ──> send ──SendResult──> decide ──> write back
+//              ┌─> a list in memory ─┐
+//   due rows ──┤                     ├──claim──> send queue ──send──> outcomes ──decide──> write back
+//              └─> a line in D1 ─────┘
 //
-// A run reads every due row and lists it under its lanes. If they have no room for it in this run, the row is parked:
-// it joins the lane's line in D1, where it costs nothing until its turn. Claims take from each list and each open
-// line in turn, about as many rows as that lane can start soon, so no lane's backlog is in another's way.
+// A run reads every due row, and adds it to a list for each of its lanes. If those lanes cannot get to the row in this
+// run, it is "parked": it joins the lane's line in D1, where it costs nothing until its turn. Claims take from each
+// list and each open line in turn, about as many rows as that lane can start soon, so no lane's backlog is in another's
+// way.
 //
 // The steps overlap, so that no connection waits for D1. This loop starts each of them and applies what it returns:
-// `Claimer` says what to ask D1 for, `send` makes a request, and `Dispatcher` gives each send its next place. When a
-// row's last send has ended, `ClaimedRows` applies the partial-success rule, and `Writer` stores the outcome.
-// Beside all this, `Gatherer` turns due items into digests, which then come round as due rows.
+// `Claimer` says what to ask D1 for, `send` makes a request, and `Dispatcher` decides whether a send is queued, waits
+// in a line or has ended. When a row's last send has ended, `ClaimedRows` decides whether the row is finished, retried
+// or dead (rules/transition.ts), and `Writer` stores that. Beside all this, `Gatherer` turns due items into digests,
+// which are then due rows like any other.
+//
+// Two words recur. A "marker" is the delivery record of an accepted send, which stops a second one. The "journal" is
+// where a Slack or e-mail request is stored until its outcome is known.
 
 import { type Channels, createChannels } from "../channels/registry.ts";
 import { compareRows } from "../notification/line.ts";
@@ -181,7 +187,7 @@ class Drain {
 
   #nextClaim(): (() => Promise<void>) | undefined {
     const { clock, budget } = this.#run;
-    // An isolated row may kill the run, so the other rows go first. Once half of the run's time has gone, it waits no longer.
+    // A row that was in earlier crashes is "isolated": it is tried alone. It may kill this run too, so the other rows go first. Once half of the run's time has gone, it waits no longer.
     const mayIsolate = this.#screen.hasIsolatedRow;
     if (mayIsolate && budget.remainingMs <= budget.durationMs / 2) return () => this.#tryIsolatedRow();
 
@@ -303,7 +309,7 @@ class Drain {
     }
   }
 
-  /** Writes what has collected if it is time to, or if the next send has to hear from D1 first. */
+  /** Writes what has collected if it is time to, or if D1 has been silent so long that no send may start until it answers. */
   #startWriteBack(): void {
     const writer = this.#writer;
     const now = this.#run.clock.now();

@@ -15,7 +15,7 @@ function text(expected: string, maxLength: number, accepts: (value: string) => b
 }
 
 const secretName = text(
-  "a secret's name, such as ACME, and never the secret itself",
+  "a secret's name, such as ACME, in letters, digits, _ and -, and never the secret itself",
   64,
   (name) => /^[\w-]+$/.test(name) && !/^(whsec_|xox[a-z]-)/.test(name),
 );

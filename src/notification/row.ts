@@ -27,7 +27,7 @@ export interface ClaimedRow extends Row {
   untimed: number;
   /** JSON: the ids of the destinations that have a marker for this occurrence. */
   markers: string;
-  /** When a series last fired, going by its markers, if this occurrence has any. */
+  /** On a series, if a destination has accepted this occurrence: when its latest occurrence was first accepted. */
   marked_at?: number | null;
   bytes: number;
   /** On a digest, earliest first. */

@@ -24,7 +24,7 @@ export interface DestinationOutcome {
 
 /** What became of an occurrence, or of an e-mail after it was sent. */
 export interface OutcomeEvent {
-  /** What happened. */
+  /** `notification.*` is about an occurrence. `email.*` is what Resend or the recipient did afterwards. */
   type:
     | "notification.delivered"
     | "notification.dead_lettered"
@@ -38,13 +38,13 @@ export interface OutcomeEvent {
   notification_id: string;
   /** ISO 8601. */
   occurrence_at: string;
-  /** The notification's tag. */
+  /** From the notification, so that you can find what it was about. */
   tag: string | null;
-  /** The notification's user. */
+  /** From the notification, even if its row has gone. */
   user_id: string | null;
   /** The notification's own. Null on an e-mail event if the notification's row has gone. */
   data: unknown;
-  /** How each destination fared. */
+  /** One entry for each destination that the event is about. */
   destinations: DestinationOutcome[];
   /** Why it is a dead letter, or the rule that skipped it. */
   reason?: string;

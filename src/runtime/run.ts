@@ -13,7 +13,7 @@ import { readSettings, type Settings } from "./settings.ts";
 /** One invocation's identity, and everything through which it reaches the world. */
 export interface Run {
   id: string;
-  /** What send windows and jobs' periods go by, so that a tick that starts late still counts. */
+  /** When the run was meant to start. Send windows and jobs are checked against it, so a late tick does not miss them. */
   scheduledTime: number;
   env: Env;
   settings: Settings;

@@ -18,7 +18,7 @@ export interface Anchor {
   wall: number;
   /** The last instant that COUNT or UNTIL allows; null if the rule has no end. */
   last: number | null;
-  /** For a COUNT that is counted as the series goes: the occurrence with this number is at this time. `last` is null. */
+  /** How far a COUNT has been counted, if its end is not known yet: occurrence `number` is at `at`. `last` is then null. */
   counted?: { number: number; at: number };
 }
 
@@ -36,7 +36,7 @@ export function anchorSeries(recurrence: Recurrence, zone: Zone, start: number, 
 }
 
 /**
- * The same, but a COUNT is left to `countPast`, which must then be called before each question. Counting all of it takes
+ * The same, but a COUNT is left to `countPast`, which must then be called before each search for an occurrence. Counting all of it takes
  * a hundred times as long as finding one occurrence, which is too slow for a tick that meets many new series.
  */
 export function anchorLazily(recurrence: Recurrence, zone: Zone, start: number, wall = zone.toWall(start)): Anchor {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import readme from "../../README.md?raw";
 import { cli } from "../operations/callers.ts";
 import { createWorld, DAY, HOUR, hook, T0 } from "../support/world.ts";
 
@@ -23,14 +24,18 @@ test.each([
   expect(examples[`../../examples/${example}`]).toContain(blocks(guide)[0].code);
 });
 
+test("the README's Worker is a tested example", () => {
+  expect(readme).toContain(examples["../../examples/reminder/worker.ts"]);
+});
+
 test("the commands that open the guide to replaying find a dead letter and send it again", async () => {
   const world = await createWorld();
-  await world.insert({ id: "booking-42", channels: [hook("status/500")], backoff: "1m" });
+  await world.insert({ id: "booking:42:1h", channels: [hook("status/500")], backoff: "1m" });
   await world.tick();
   await world.tick(T0 + HOUR);
 
   const answers = [];
-  for (const line of blocks("replaying")[0].code.trim().split("\n")) {
+  for (const line of blocks("replaying")[0].code.match(/^npx .*/gm)) {
     const [words, ...flags] = line.replace("npx duebell ", "").split(" --");
     const values = flags.map((flag) => flag.split(" ")).map(([name, value = true]) => [name, value]);
     answers.push((await cli(world, words.split(" "), Object.fromEntries(values))).out);
@@ -50,6 +55,7 @@ test("the statement for after a restore parks the one-shots that are due, and no
   const past = Date.parse("2020-01-01");
   await world.insert(
     { id: "due", next_fire_at: past },
+    { id: "event", next_fire_at: past, tag: "duebell.outcomes" },
     { id: "later", next_fire_at: T0 + DAY },
     { id: "series", next_fire_at: past, recurrence: "0 9 * * *" },
   );

@@ -17,7 +17,7 @@ import { readTimetable } from "./timetable.ts";
 const JOBS_AT_ONCE = { paid: 3, free: 2 };
 /** The part of a tick's calls that jobs may spend while it is still delivering. */
 const SHARE = 1 / 3;
-/** A job is not started on fewer: two to record it, and some for its work. */
+/** The fewest calls that a job needs to start: two to record it, and some for its work. */
 const CALLS_TO_START = 6;
 
 /** A tick's jobs, which run beside its drain. */

@@ -46,7 +46,7 @@ function assessTicks(vitals: Vitals, now: number): Finding[] {
 
   const [completed] = completedTicks(vitals);
   const quietSince = completed?.finished_at ?? earliest.started_at;
-  // The time for which a long tick has had its lease does not count as time without a tick. Ticks that die one after another get no such credit.
+  // A long tick is not a stopped one. So while a tick still has its lease, the gap is measured only up to its start.
   const quietUntil = ticks.find(({ run_id }) => run_id === runningTick)?.started_at ?? now;
   const error = ticks.find(({ outcome }) => outcome !== null)?.error;
   if (quietUntil - quietSince <= TICKS_STOPPED_MS) {

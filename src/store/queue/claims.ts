@@ -1,4 +1,4 @@
-// Every SQL statement is in store/, as an `Operation` that can be joined with others into one D1 call. A write can
+// The engine's SQL is in store/, apart from that of leases. Each statement is an `Operation` that can be joined with others into one D1 call. A write can
 // commit and still report failure, so each must be safe to run twice. This folder has the statements of delivery, in
 // which four things stop a second send:
 //
@@ -29,11 +29,11 @@ export function claimOf({ id, claim_token, revision }: Claim): Claim {
   return { id, claim_token, revision };
 }
 
-/** For an `item` that is a Claim: the row is still ours. A takeover or a REPLACE changes the token. */
+/** The row is still ours. `item` is the SQL alias of `json_each` over a list of Claims. A takeover or a REPLACE changes the token. */
 export const STILL_CLAIMED = sql`notifications.id = item.value ->> 'id'
   AND notifications.claim_token = item.value ->> 'claim_token'`;
 
-/** The condition on a write-back: the row is still ours, and its owner has not edited it. */
+/** The condition on a write-back: the row is still ours, and the user has not edited it. */
 export const UNTOUCHED = sql`${STILL_CLAIMED} AND notifications.revision = item.value ->> 'revision'`;
 
 export const TOUCHED = sql`NOT EXISTS (SELECT 1 FROM notifications WHERE ${UNTOUCHED})`;
@@ -47,7 +47,7 @@ export function findTouched(claims: Claim[]): Operation<string[]> {
   return mapResult(touched, (rows) => rows.map((row) => row.id));
 }
 
-/** Counts a crash against a row before it is tried. Its write-back, if there is one, takes that back. */
+/** Counts a crash against a row before it is tried. If the run survives, its write-back undoes this. */
 export function countCrash({ id, claim_token, strikes }: ClaimedRow): Operation {
   return write(
     sql`UPDATE notifications SET strikes = ${strikes + 1} WHERE id = ${id} AND claim_token = ${claim_token}`,
