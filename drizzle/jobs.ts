@@ -9,7 +9,10 @@ export const jobs = sqliteTable("duebell_jobs", {
   anchor: text().notNull(),
   /** When the job is next owed a run: its next period, or a retry. Null once its schedule has ended. */
   due_at: integer(),
-  /** The latest period that was started, how often it was tried, and where it stands. `running` with no lease is a crash. */
+  /**
+   * The latest period that was started, how often it was tried, and where it stands. `running` with no lease is a
+   * crash.
+   */
   period: integer(),
   attempts: integer().notNull().default(0),
   phase: text({ enum: ["settled", "running", "continuing", "retrying"] })

@@ -29,8 +29,8 @@ export const lanes = sqliteTable(
 );
 
 /**
- * The lanes that are held. Triggers keep it equal to them, and deleting a row releases its hold. It would be a view, but
- * that needs an INSTEAD OF trigger, with which an export of the database cannot be imported.
+ * The lanes that are held. Triggers keep it equal to them, and deleting a row releases its hold. It would be a view,
+ * but that needs an INSTEAD OF trigger, with which an export of the database cannot be imported.
  */
 export const heldDestinations = sqliteTable(
   "held_destinations",

@@ -12,7 +12,9 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/** What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named. */
+/**
+ * What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named.
+ */
 export const WAIT_REASONS = ["lane", "window", "retry", "provider"] as const;
 export const STATES = [
   "scheduled",

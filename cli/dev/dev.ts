@@ -1,5 +1,5 @@
-// `duebell dev`, and `npm start` in this repository. It migrates the local database, serves the inbox, starts the Worker
-// with settings that point at the inbox, and plays the Cron Trigger, which wrangler does not fire locally.
+// `duebell dev`, and `npm start` in this repository. It migrates the local database, serves the inbox, starts the
+// Worker with settings that point at the inbox, and plays the Cron Trigger, which wrangler does not fire locally.
 
 import { EXIT, Failure } from "../exit.ts";
 import { findConfig } from "../find-config.ts";
@@ -30,7 +30,9 @@ export async function dev(flags: Flags): Promise<never> {
   return runLocally({ config, env: flags.env }, flags);
 }
 
-/** Runs until it is stopped. If it cannot start, it ends the process, which a server that has started would keep alive. */
+/**
+ * Runs until it is stopped. If it cannot start, it ends the process, which a server that has started would keep alive.
+ */
 export async function runLocally(project: Project, flags: Flags, seed?: Seed): Promise<never> {
   exitWhenStopped();
   keepWranglerOffline();

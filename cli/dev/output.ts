@@ -20,7 +20,9 @@ export function messageOf(error: unknown): string {
   return error.cause ? `${error.message}: ${messageOf(error.cause)}` : error.message;
 }
 
-/** duebell's routine log lines, which the report puts better, and wrangler's lines about this command's own requests. */
+/**
+ * duebell's routine log lines, which the report puts better, and wrangler's lines about this command's own requests.
+ */
 const ROUTINE = [
   /\{\s+event: '((tick|drain|job)\.completed|tick\.skipped|delivery\.failed|notification\.dead_lettered|occurrence\.skipped)'/,
   /^\[wrangler:\w+\] (\w+ \/cdn-cgi\/|Ready on)/,

@@ -9,7 +9,9 @@ import type { LocalWorker } from "./wrangler.ts";
 const CURE = "Its scheduled handler must call duebell's: npx duebell init prints the lines";
 const ASSETS_CURE = "If it does, this wrangler cannot fire a cron beside your static assets: upgrade it";
 
-/** Fires a tick now, on each minute, and whenever Enter is pressed. Like the cron, it does not wait for the one before. */
+/**
+ * Fires a tick now, on each minute, and whenever Enter is pressed. Like the cron, it does not wait for the one before.
+ */
 export async function playCron(worker: LocalWorker, query: Query, config: WranglerConfig): Promise<never> {
   const fire = () =>
     tick(worker, query, config).catch((error) =>

@@ -46,7 +46,9 @@ function findWrangler({ config }: Project): { api: typeof Wrangler; command: str
   return { api: require("wrangler"), command: join(dirname(manifest), require(manifest).bin.wrangler) };
 }
 
-/** The configuration, and the local secrets that wrangler finds in `.dev.vars` or `.env`. A blank one counts as unset. */
+/**
+ * The configuration, and the local secrets that wrangler finds in `.dev.vars` or `.env`. A blank one counts as unset.
+ */
 export function readProject(project: Project): { config: WranglerConfig; own: Vars } {
   const { api } = findWrangler(project);
   const config: WranglerConfig = api.unstable_readConfig(
@@ -74,7 +76,10 @@ export async function migrate(project: Project): Promise<void> {
   await running;
 }
 
-/** Runs the Worker as `wrangler dev --local` does, reloading on edits. wrangler ends its runtime when this process exits. */
+/**
+ * Runs the Worker as `wrangler dev --local` does, reloading on edits. wrangler ends its runtime when this process
+ * exits.
+ */
 export async function startWorker(project: Project, vars: Vars, port: number): Promise<LocalWorker> {
   const worker = await findWrangler(project).api.unstable_startWorker({
     ...project,

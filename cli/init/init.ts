@@ -1,4 +1,5 @@
-// `duebell init`: finds what the project's wrangler configuration lacks, shows the change, and makes it once the user agrees.
+// `duebell init`: finds what the project's wrangler configuration lacks, shows the change, and makes it once the user
+// agrees.
 
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
@@ -163,7 +164,9 @@ async function makeChanges(changes: Change[], ask: Ask | undefined): Promise<boo
   return true;
 }
 
-/** In a workspace, the package may be installed in a folder above. Links are not followed, since their targets change. */
+/**
+ * In a workspace, the package may be installed in a folder above. Links are not followed, since their targets change.
+ */
 function findMigrations(start: string): string {
   const inPackage = "node_modules/duebell/migrations";
   const folder = foldersUpFrom(start).find((one) => existsSync(join(one, inPackage)));

@@ -15,7 +15,9 @@ export interface RouteDescription {
   responses: Record<number, { description: string; schema?: z.ZodMiniType; contentType?: string }>;
 }
 
-/** Schemas that the document defines once, by name. One that leaves part of its checking to others is `shownAs` theirs. */
+/**
+ * Schemas that the document defines once, by name. One that leaves part of its checking to others is `shownAs` theirs.
+ */
 export type Components = Record<string, { schema: z.ZodMiniType; shownAs?: z.ZodMiniType }>;
 
 const problem = z.looseObject({

@@ -70,7 +70,9 @@ export interface Journal<Destination> {
   memo(messages: Message<Destination>[]): string;
   /** For how long after the first attempt a repeat can be recognised. */
   keepMs: number;
-  /** The memo is the request's whole body. So if a repeat is refused as malformed, the first attempt was refused too. */
+  /**
+   * The memo is the request's whole body. So if a repeat is refused as malformed, the first attempt was refused too.
+   */
   verbatim: boolean;
 }
 

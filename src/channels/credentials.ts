@@ -1,4 +1,5 @@
-// What can be told of a secret or a sender without trying it. Channels hold their lane for a problem, and doctor names it.
+// What can be told of a secret or a sender without trying it. Channels hold their lane for a problem, and doctor names
+// it.
 
 import { InvalidInput } from "../input/invalid-input.ts";
 import { readMailbox } from "../notification/mailbox.ts";

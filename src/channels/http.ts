@@ -15,7 +15,9 @@ const UNREACHED = new Map([
   [530, "the host's name does not resolve"],
 ]);
 
-/** Reads at most `maxBytes` of a body, so that a receiver cannot fill our memory. Given `withinMs`, it stops then too. */
+/**
+ * Reads at most `maxBytes` of a body, so that a receiver cannot fill our memory. Given `withinMs`, it stops then too.
+ */
 async function readBounded({ body }: Response, maxBytes: number, withinMs?: number): Promise<string> {
   if (!body) return "";
   const reader = (body as ReadableStream<Uint8Array>).getReader();

@@ -14,7 +14,9 @@ export interface Delivered {
 
 export interface Failed {
   kind: "failed";
-  /** `lane`: a timeout, a lost connection or a 5xx. It is retryable, counts towards a hold, and may have been accepted. */
+  /**
+   * `lane`: a timeout, a lost connection or a 5xx. It is retryable, counts towards a hold, and may have been accepted.
+   */
   cause: "permanent" | "retryable" | "lane";
   /** A short name for the failure, which is stored and logged as `error_code`. */
   code: string;
@@ -42,7 +44,10 @@ export function delivered(providerId?: string): Delivered {
   return { kind: "delivered", providerId };
 }
 
-/** The send failed: for good, in a way that a retry may mend, or through an outage, which counts towards a hold (`lane`). */
+/**
+ * The send failed: for good, in a way that a retry may mend, or through an outage, which counts towards a hold
+ * (`lane`).
+ */
 export function failed(cause: Failed["cause"], code: string, message = code): Failed {
   return { kind: "failed", cause, code, message };
 }

@@ -77,7 +77,9 @@ export interface Client<Custom = never> {
   replace(notification: NewNotification<Custom> & { id: string }): Promise<StoredNotification<Custom> & Receipt>;
   /** Changes the fields given. Null if there is no such notification. */
   update(id: string, changes: NotificationChanges<Custom>): Promise<StoredNotification<Custom> | null>;
-  /** Starts a new occurrence at `time`. On a series it moves the next one only. Null if there is no such notification. */
+  /**
+   * Starts a new occurrence at `time`. On a series it moves the next one only. Null if there is no such notification.
+   */
   reschedule(id: string, time: Time): Promise<StoredNotification<Custom> | null>;
   /** Deletes notifications, and gives how many. */
   cancel(selector: Selector): Promise<number>;

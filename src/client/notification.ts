@@ -47,8 +47,8 @@ export interface NewNotification<Custom = never> {
   /** The kind of message, such as `newsletter`. A recipient can be suppressed, or unsubscribe, for one topic alone. */
   topic?: string | null;
   /**
-   * A key that makes this an item of a digest. When any item is due, all those with the same key, topic and destinations
-   * go with it as one message. So `next_fire_at` is the latest that it may go.
+   * A key that makes this an item of a digest. When any item is due, all those with the same key, topic and
+   * destinations go with it as one message. So `next_fire_at` is the latest that it may go.
    */
   digest?: string | null;
   /** It is not sent until it is resumed. */

@@ -7,8 +7,9 @@ const FORGOTTEN_AFTER_MS = 15 * MINUTE;
 const ADDRESSES_REMEMBERED = 1000;
 
 /**
- * How long to keep a sign-in waiting, by the recent wrong tokens from its address. The right token waits too, or a quick
- * answer would give it away, but it is never refused. The counts are kept in memory, so a wrong token costs no write.
+ * How long to keep a sign-in waiting, by the recent wrong tokens from its address. The right token waits too, or a
+ * quick answer would give it away, but it is never refused. The counts are kept in memory, so a wrong token costs no
+ * write.
  */
 export function createSignInDelay() {
   const recordOf = boundedCache(ADDRESSES_REMEMBERED, () => ({ mistakes: 0, latestAt: 0 }));

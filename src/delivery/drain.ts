@@ -56,7 +56,9 @@ import { Tasks } from "./tasks.ts";
 
 /** A request that turns slow triggers nothing, so the loop also wakes on this timer to check for one. */
 const WAKE_EVERY_MS = 250;
-/** Planning a claim goes over every lane, so between those wakings it is done only once this many sends have started. */
+/**
+ * Planning a claim goes over every lane, so between those wakings it is done only once this many sends have started.
+ */
 const SENDS_PER_PLAN = 25;
 
 /** Delivers until nothing is left to send, or a budget is spent. */
@@ -187,7 +189,8 @@ class Drain {
 
   #nextClaim(): (() => Promise<void>) | undefined {
     const { clock, budget } = this.#run;
-    // A row that was in earlier crashes is "isolated": it is tried alone. It may kill this run too, so the other rows go first. Once half of the run's time has gone, it waits no longer.
+    // A row that was in earlier crashes is "isolated": it is tried alone. It may kill this run too, so the other rows
+    // go first. Once half of the run's time has gone, it waits no longer.
     const mayIsolate = this.#screen.hasIsolatedRow;
     if (mayIsolate && budget.remainingMs <= budget.durationMs / 2) return () => this.#tryIsolatedRow();
 
@@ -270,7 +273,8 @@ class Drain {
     this.#inFlight.push(provider);
     try {
       this.#apply(await send(batch, this.#outlet, () => this.#awaitTurn(lane)), lane);
-      // Write the first marker before the lane gets more connections. That shows that D1 works and the claims are still ours.
+      // Write the first marker before the lane gets more connections. That shows that D1 works and the claims are still
+      // ours.
       const hasMore = () => this.#queue.lanes.some((other) => other.provider === provider);
       if (isFirst && settings.plan === "paid" && hasMore()) await this.#writer.flush();
     } finally {
@@ -309,7 +313,10 @@ class Drain {
     }
   }
 
-  /** Writes what has collected if it is time to, or if D1 has been silent so long that no send may start until it answers. */
+  /**
+   * Writes what has collected if it is time to, or if D1 has been silent so long that no send may start until it
+   * answers.
+   */
   #startWriteBack(): void {
     const writer = this.#writer;
     const now = this.#run.clock.now();

@@ -2,7 +2,9 @@ import { eventChannelsOf, type OutcomeOptions } from "../outcomes/event.ts";
 import type { Env } from "../runtime/env.ts";
 import type { Announcement } from "../store/feedback.ts";
 
-/** Undefined if outcome events are off. The key can be random, since the event is stored only with a change that is new. */
+/**
+ * Undefined if outcome events are off. The key can be random, since the event is stored only with a change that is new.
+ */
 export function announcementOf(
   about: Omit<Announcement, "key" | "channels">,
   env: Env,

@@ -11,7 +11,9 @@ export interface SendReference {
   destinationId: string;
 }
 
-/** Resend allows letters, digits, `_` and `-` in a tag, and this many of them. A longer reference takes several tags. */
+/**
+ * Resend allows letters, digits, `_` and `-` in a tag, and this many of them. A longer reference takes several tags.
+ */
 const TAG_LENGTH = 256;
 
 export function toBase64Url(bytes: Uint8Array): string {

@@ -27,8 +27,8 @@ const headers = secureHeaders({
 });
 
 /**
- * To be mounted at `/unsubscribe`. The token is the only credential. Scanners fetch links, so a GET changes nothing, and
- * RFC 8058 forbids answering a POST with a redirect.
+ * To be mounted at `/unsubscribe`. The token is the only credential. Scanners fetch links, so a GET changes nothing,
+ * and RFC 8058 forbids answering a POST with a redirect.
  */
 export function unsubscribeRoutes(options: OutcomeOptions) {
   return new Hono<{ Bindings: Env }>()

@@ -1,7 +1,9 @@
 // How bad input is reported. Whatever reads a user's value throws `InvalidInput`. The client rejects with it, the API
 // turns it into a 400, and a tick makes it an `invalid` dead letter.
 
-/** A value that a user gave and we cannot use. The message names the field, the cause and, where there is one, the cure. */
+/**
+ * A value that a user gave and we cannot use. The message names the field, the cause and, where there is one, the cure.
+ */
 export class InvalidInput extends Error {
   override readonly name = "InvalidInput";
   /** Where the value is, such as `channels[0].to`. */

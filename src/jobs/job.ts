@@ -71,7 +71,10 @@ export interface JobContext<Bindings = Env> {
   fetch: Fetch;
   /** Schedules notifications, within the budget. */
   client: Client;
-  /** A secret as a row would find it: a named one through `resolveSecret` first. It throws if it is missing or malformed. */
+  /**
+   * A secret as a row would find it: a named one through `resolveSecret` first. It throws if it is missing or
+   * malformed.
+   */
   secret(kind: SecretKind, name?: string): Promise<string>;
   /** What the job remembers between runs. */
   state: JobState;

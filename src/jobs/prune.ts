@@ -19,7 +19,10 @@ const STEP_ROWS = 1000;
 /** On the Free plan it runs seldom: its calls are taken from sends, and the write quota allows few records anyway. */
 const SCHEDULE = { paid: "every 5m", free: "47 * * * *" };
 const MAX_STEPS = { paid: 50, free: 2 };
-/** A walk first reads only this many rows, which keeps an idle tick cheap. It takes full steps while it finds stale ones. */
+/**
+ * A walk first reads only this many rows, which keeps an idle tick cheap. It takes full steps while it finds stale
+ * ones.
+ */
 const GLANCE_ROWS = 4;
 
 interface Places {

@@ -37,7 +37,9 @@ const PARTS_PER_CALL = 100;
 const ITEMS_PER_PAGE = 1000;
 /** Refusals that are about one row or cell, and say nothing of the others. */
 const ONE_PART = /^(invalid_(option_id|date|email|phone_number|link|text_block|row_id)|(user|row|record)_not_found)$/;
-/** With this many, the fault is more likely in `load` than in a stray value. The other changes are made all the same. */
+/**
+ * With this many, the fault is more likely in `load` than in a stray value. The other changes are made all the same.
+ */
 const MANY_REFUSALS = 5;
 
 /** A job that keeps a Slack List equal to the rows that `load` gives. */

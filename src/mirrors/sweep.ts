@@ -8,7 +8,9 @@ import { readSettings } from "../runtime/settings.ts";
 export interface SweepOptions {
   /** Every item that should be kept fresh. */
   ids: readonly string[];
-  /** Reads and stores one page of the upstream. Gives the items it covered, and the next page's cursor if there is one. */
+  /**
+   * Reads and stores one page of the upstream. Gives the items it covered, and the next page's cursor if there is one.
+   */
   page?(cursor: string | undefined, signal: AbortSignal): SweptPage | Promise<SweptPage>;
   /** Reads and stores one item that no page covered. */
   poll(id: string, signal: AbortSignal): unknown;

@@ -4,8 +4,8 @@ import type { AnyBlock } from "@slack/types";
 
 interface AnyDestination {
   /**
-   * A duration, such as `"5m"`, that makes this a fallback. It is then sent only if no other destination has accepted: at
-   * once if they have all failed for good, and otherwise this long after the occurrence.
+   * A duration, such as `"5m"`, that makes this a fallback. It is then sent only if no other destination has accepted:
+   * at once if they have all failed for good, and otherwise this long after the occurrence.
    */
   fallback?: string;
 }
@@ -13,7 +13,9 @@ interface AnyDestination {
 /** A Slack message. Give `channel` or `webhook`. */
 export interface SlackDestination extends AnyDestination {
   type: "slack";
-  /** A conversation's id, such as `C0123`. A `#name` or a user's id works too, but a repeat there cannot be recognised. */
+  /**
+   * A conversation's id, such as `C0123`. A `#name` or a user's id works too, but a repeat there cannot be recognised.
+   */
   channel?: string;
   /** The name of an incoming webhook: `OPS` means the secret `SLACK_WEBHOOK_OPS`. */
   webhook?: string;

@@ -73,7 +73,10 @@ const base64 = z.string(BASE64).check(
   }),
 );
 
-/** Tools wrap base64 in lines, and some leave out its padding. `atob` alone would also take words with spaces between them. */
+/**
+ * Tools wrap base64 in lines, and some leave out its padding. `atob` alone would also take words with spaces between
+ * them.
+ */
 function tidyBase64(typed: string): string | undefined {
   const joined = typed.trim().replace(/[\r\n]\s*/g, "");
   try {
@@ -174,8 +177,8 @@ export const webhookDestination = z.strictObject({
 });
 
 /**
- * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one. So does
- * an empty list of copies, blocks or attachments.
+ * Reads one entry of `channels`. A null counts as left out, since that is what SQL's `json_object` makes of one. So
+ * does an empty list of copies, blocks or attachments.
  * @throws InvalidInput naming the part of `field` that is wrong.
  */
 export function parseDestination<Schema extends z.ZodMiniType>(

@@ -1,6 +1,6 @@
-// A digest is a row of `notifications` that the queue makes when an item is due. It is sent, retried and dead-lettered like
-// any other row, but it has no text of its own: its items stay in the table until it has been delivered, and its message
-// is put together from them at each attempt. So deleting an item takes its text out of the digest.
+// A digest is a row of `notifications` that the queue makes when an item is due. It is sent, retried and dead-lettered
+// like any other row, but it has no text of its own: its items stay in the table until it has been delivered, and its
+// message is put together from them at each attempt. So deleting an item takes its text out of the digest.
 
 import { type ItemContent, MAX_ROW_BYTES } from "./row.ts";
 import { cut, oneLine } from "./text.ts";

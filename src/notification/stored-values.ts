@@ -4,8 +4,8 @@ import { parseJson } from "./json.ts";
 import type { ClaimedRow } from "./row.ts";
 
 /**
- * Triggers refuse these values, but a row may be older than the triggers, or have come in with an imported database. The
- * rest of a tick relies on this check.
+ * Triggers refuse these values, but a row may be older than the triggers, or have come in with an imported database.
+ * The rest of a tick relies on this check.
  */
 export function findUnusableValue({
   occurrence_at,

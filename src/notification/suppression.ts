@@ -1,6 +1,8 @@
 import type { suppressions } from "../../drizzle/suppressions.ts";
 
-/** Whether a suppression stops a message of this channel and topic. Topics match in any case, and without outer spaces. */
+/**
+ * Whether a suppression stops a message of this channel and topic. Topics match in any case, and without outer spaces.
+ */
 export function applies(
   one: typeof suppressions.$inferSelect,
   channel: string,

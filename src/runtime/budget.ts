@@ -4,7 +4,10 @@ import type { Settings } from "./settings.ts";
 
 const RESERVE = { paid: 20, free: 3 };
 
-/** Thrown in place of a call that the invocation cannot afford. The work is then left for later, and does not count as failed. */
+/**
+ * Thrown in place of a call that the invocation cannot afford. The work is then left for later, and does not count as
+ * failed.
+ */
 export class BudgetSpent extends Error {
   override readonly name = "BudgetSpent";
 }

@@ -42,7 +42,9 @@ export interface Env {
 
   /** `whsec_` secrets, separated by spaces. Each signs every webhook that names no secret of its own. */
   WEBHOOK_SECRET?: string;
-  /** Hosts, separated by commas. Webhooks then go only to these, and may use HTTP. By default, any public HTTPS host. */
+  /**
+   * Hosts, separated by commas. Webhooks then go only to these, and may use HTTP. By default, any public HTTPS host.
+   */
   WEBHOOK_ALLOWED_HOSTS?: string;
   /** Where outcome events are posted. */
   OUTCOME_WEBHOOK_URL?: string;

@@ -7,7 +7,10 @@ import type { Run } from "./run.ts";
 const TERM_MS = 65 * SECOND;
 const HEARTBEAT_MS = 15 * SECOND;
 
-/** A lease lasts past the next tick, which then leaves a live run alone. It ends by the tick after that, which takes over a dead one. */
+/**
+ * A lease lasts past the next tick, which then leaves a live run alone. It ends by the tick after that, which takes
+ * over a dead one.
+ */
 function endOfTerm(now: number): number {
   return Math.min(now + TERM_MS, startOfMinute(now) + 2 * MINUTE);
 }

@@ -13,7 +13,9 @@ import { readSettings, type Settings } from "./settings.ts";
 /** One invocation's identity, and everything through which it reaches the world. */
 export interface Run {
   id: string;
-  /** When the run was meant to start. Send windows and jobs are checked against it, so a late tick does not miss them. */
+  /**
+   * When the run was meant to start. Send windows and jobs are checked against it, so a late tick does not miss them.
+   */
   scheduledTime: number;
   env: Env;
   settings: Settings;

@@ -18,7 +18,9 @@ export interface Anchor {
   wall: number;
   /** The last instant that COUNT or UNTIL allows; null if the rule has no end. */
   last: number | null;
-  /** How far a COUNT has been counted, if its end is not known yet: occurrence `number` is at `at`. `last` is then null. */
+  /**
+   * How far a COUNT has been counted, if its end is not known yet: occurrence `number` is at `at`. `last` is then null.
+   */
   counted?: { number: number; at: number };
 }
 
@@ -36,8 +38,9 @@ export function anchorSeries(recurrence: Recurrence, zone: Zone, start: number, 
 }
 
 /**
- * The same, but a COUNT is left to `countPast`, which must then be called before each search for an occurrence. Counting all of it takes
- * a hundred times as long as finding one occurrence, which is too slow for a tick that meets many new series.
+ * The same, but a COUNT is left to `countPast`, which must then be called before each search for an occurrence.
+ * Counting all of it takes a hundred times as long as finding one occurrence, which is too slow for a tick that meets
+ * many new series.
  */
 export function anchorLazily(recurrence: Recurrence, zone: Zone, start: number, wall = zone.toWall(start)): Anchor {
   if (recurrence.kind !== "rrule" || recurrence.count === null) return anchorSeries(recurrence, zone, start, wall);

@@ -1,5 +1,5 @@
-// What comes back about an e-mail: Resend's reports, and a recipient's unsubscribing. Each is one transaction that is safe
-// to run twice, since every step is conditional on the last one not having happened yet.
+// What comes back about an e-mail: Resend's reports, and a recipient's unsubscribing. Each is one transaction that is
+// safe to run twice, since every step is conditional on the last one not having happened yet.
 
 import { type SQL, sql } from "drizzle-orm";
 import type { REPORTS } from "../../drizzle/deliveries.ts";
@@ -52,8 +52,8 @@ export function recordReport(report: Report, announcement: Announcement | undefi
 }
 
 /**
- * If its notification is unknown, its user has been erased, and nothing is announced. But one from before `prunedBefore` may
- * only have been pruned, and is announced with no tag or user.
+ * If its notification is unknown, its user has been erased, and nothing is announced. But one from before
+ * `prunedBefore` may only have been pruned, and is announced with no tag or user.
  */
 export function recordUnsubscribe(
   { address, topic, reference }: Subscription,
@@ -85,8 +85,8 @@ function addSuppression(
 }
 
 /**
- * A table of one row with the notification's id, time, `tag`, `user_id` and `data`, or of none if it is unknown here. A report can
- * come before the send's own record, and then the row is still there.
+ * A table of one row with the notification's id, time, `tag`, `user_id` and `data`, or of none if it is unknown here. A
+ * report can come before the send's own record, and then the row is still there.
  */
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
   const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${leftoverId(notificationId, occurrenceAt)})
@@ -106,7 +106,10 @@ function itemsOf({ notificationId, destinationId }: SendReference): SQL {
     GROUP BY notification_id)`;
 }
 
-/** What events are about. The app knows a digest's items, and not the digest. `suffix` gives each item's event its own key. */
+/**
+ * What events are about. The app knows a digest's items, and not the digest. `suffix` gives each item's event its own
+ * key.
+ */
 function toldOf(reference: SendReference): SQL {
   return sql`(SELECT *, '' AS suffix FROM ${labelsOf(reference)} WHERE NOT EXISTS ${itemsOf(reference)}
     UNION ALL SELECT *, '_' || row_number() OVER (ORDER BY notification_id) FROM ${itemsOf(reference)})`;

@@ -1,5 +1,5 @@
-// What a test queue does to its database. SQL cannot see virtual time, so the time is kept in a table, and the view that
-// duebell's triggers and states go by is pointed at it.
+// What a test queue does to its database. SQL cannot see virtual time, so the time is kept in a table, and the view
+// that duebell's triggers and states go by is pointed at it.
 
 import { sql } from "drizzle-orm";
 import { type Operation, together, write } from "../runtime/database.ts";
@@ -55,7 +55,8 @@ export function setClock(now: number): Operation {
 /** Lets a tick run at `time`, even if its minute has had one. */
 export function beforeTick(time: number, polls: boolean): Operation<unknown> {
   const minute = startOfMinute(time);
-  // A tick stops polling once it sees the next one. The test queue then does the polling, for the moments that have work.
+  // A tick stops polling once it sees the next one. The test queue then does the polling, for the moments that have
+  // work.
   const nextTick = sql`INSERT INTO duebell_ticks (minute, run_id, cron, started_at) VALUES (${minute + MINUTE}, '', '', ${time})`;
   return together(
     setClock(time),

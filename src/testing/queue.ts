@@ -30,9 +30,14 @@ export interface TestQueue<Bindings = Env> {
   readonly requests: SentRequest[];
   /** The lines that would have gone to Workers Logs. */
   readonly logs: ({ event: string } & Record<string, unknown>)[];
-  /** Moves the clock on by a duration such as `"24h"`, or by milliseconds, and runs the ticks that have work until then. A tick that starts in that time is played to its end. */
+  /**
+   * Moves the clock on by a duration such as `"24h"`, or by milliseconds, and runs the ticks that have work until then.
+   * A tick that starts in that time is played to its end.
+   */
   advance(duration: string | number): Promise<void>;
-  /** Runs your own code with `Date` at `now` and the stand-ins as its network, and waits for what it gives `waitUntil`. */
+  /**
+   * Runs your own code with `Date` at `now` and the stand-ins as its network, and waits for what it gives `waitUntil`.
+   */
   run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result>;
   /** Sends your Worker a request in the same way. A path is enough. */
   fetch(url: string, init?: RequestInit): Promise<Response>;

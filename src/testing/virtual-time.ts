@@ -75,7 +75,8 @@ export class VirtualTime {
     const timers = [...this.#timers].sort(([, a], [, b]) => a.at - b.at);
     const [id, next] = timers[0] ?? [];
     if (id === undefined || !next) return;
-    // Each timeout that is still being given real time stands for a call that may yet answer, unless it is one that hangs.
+    // Each timeout that is still being given real time stands for a call that may yet answer, unless it is one that
+    // hangs.
     const waiting = timers.filter(([, { patientUntil }]) => real.now() < patientUntil).length > this.hanging;
     const jobMayEnd =
       this.hanging === 0 && next.at - this.now >= LONG_JUMP_MS && real.now() < this.#changedAt + PATIENCE_MS.job;

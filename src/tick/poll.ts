@@ -17,7 +17,9 @@ const POLL_FOR_MS = 75 * SECOND;
 /** A drain needs this many for one send. */
 const LEAST_CALLS = 10;
 
-/** `rowLimit` is what the tick has left of `TICK_LIMIT`. It never rejects: after a failure, rows wait for the next tick. */
+/**
+ * `rowLimit` is what the tick has left of `TICK_LIMIT`. It never rejects: after a failure, rows wait for the next tick.
+ */
 export async function pollUntilNextTick(tick: Run, rowLimit: number, options: DeliveryOptions): Promise<void> {
   const { clock, budget, settings, scheduledTime } = tick;
   const intervalMs = settings.pollIntervalMs;

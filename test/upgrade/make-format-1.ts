@@ -1,5 +1,5 @@
-// Makes fixtures/format-1.json. It is run as a test inside a copy of that release, by `npm run check:release -- --write`,
-// and so uses that release's source and test support.
+// Makes fixtures/format-1.json. It is run as a test inside a copy of that release, by
+// `npm run check:release -- --write`, and so uses that release's source and test support.
 
 import { expect, test } from "vitest";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, SECRET, slack, status, T0 } from "../support/world.ts";

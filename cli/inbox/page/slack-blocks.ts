@@ -4,7 +4,9 @@ import { plainText } from "../../../src/testing/providers/slack/blocks.ts";
 
 type Markup = ReturnType<typeof html>;
 
-/** Code block, code, `<control sequence>`, bold, italic or struck text. One group, so `split` puts it at odd indexes. */
+/**
+ * Code block, code, `<control sequence>`, bold, italic or struck text. One group, so `split` puts it at odd indexes.
+ */
 const SPAN = /(```[^`]+```|`[^`\n]+`|<[^<>\n]+>|\B\*[^*\n]+\*\B|\b_[^_\n]+_\b|\B~[^~\n]+~\B)/;
 const CONTROL_SEQUENCE = /(<[^<>\n]+>)/;
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };

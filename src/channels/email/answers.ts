@@ -53,7 +53,9 @@ export function outcomesOfBatch(answer: BatchAnswer, size: number): Outcome[] {
   });
 }
 
-/** If Resend refused every e-mail for its sender, and that is `EMAIL_FROM`, the setting is at fault and not the rows. */
+/**
+ * If Resend refused every e-mail for its sender, and that is `EMAIL_FROM`, the setting is at fault and not the rows.
+ */
 export function holdForSender(outcomes: Outcome[]): Outcome | undefined {
   const isAboutSender = (outcome: Outcome): outcome is Failed =>
     outcome.kind === "failed" &&

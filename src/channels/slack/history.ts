@@ -53,8 +53,8 @@ function isRefusalToRead(code: string): boolean {
 }
 
 /**
- * Gives up a search that is throttled after its first call. It would start again from the first page, so with an app that
- * may make one call a minute it would never end.
+ * Gives up a search that is throttled after its first call. It would start again from the first page, so with an app
+ * that may make one call a minute it would never end.
  */
 export function untilThrottled(slack: SlackApi): SlackApi {
   let calls = 0;

@@ -8,7 +8,10 @@ import { titledLink } from "./lists.ts";
 
 const OWED_SHOWN = 3;
 
-/** Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the page. */
+/**
+ * Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the
+ * page.
+ */
 export function actionLinks(selection: Selection, back: string, subject: string, style = ""): Html {
   const preview = (action: string) => pathTo(`/dead-letters/${action}`, { ...selection, back });
   return html`<div class="actions">

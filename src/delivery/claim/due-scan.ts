@@ -3,7 +3,10 @@ import type { Settings } from "../../runtime/settings.ts";
 import { SECOND } from "../../schedule/time.ts";
 import type { DuePage, DueRow } from "../../store/queue/read-due.ts";
 
-/** How many due rows a run reads, apart from those that it claims. On the Free plan each page uses a call that a send could have had. */
+/**
+ * How many due rows a run reads, apart from those that it claims. On the Free plan each page uses a call that a send
+ * could have had.
+ */
 const BUDGET = {
   paid: { pageRows: 1000, rows: 200_000, repeats: true },
   free: { pageRows: 500, rows: 1500, repeats: false },

@@ -1,6 +1,7 @@
-// Turns due items into digests. For the keys that have an item due, it first gives each new item its group (its key, topic
-// and destinations in one spelling), and then moves every free item of the due groups into digest rows. Those are due at
-// once, and are claimed like any other row. Each item is grouped once and taken once, however many others share its key.
+// Turns due items into digests. For the keys that have an item due, it first gives each new item its group (its key,
+// topic and destinations in one spelling), and then moves every free item of the due groups into digest rows. Those are
+// due at once, and are claimed like any other row. Each item is grouped once and taken once, however many others share
+// its key.
 
 import { groupOf, textLimitOf } from "../../notification/digest-group.ts";
 import type { Row } from "../../notification/row.ts";
@@ -52,7 +53,9 @@ export class Gatherer {
     this.#backlog += 1;
   }
 
-  /** Forms the digests of some of the due items. It stops early once `mayGoOn` is false, and the rest stay as they are. */
+  /**
+   * Forms the digests of some of the due items. It stops early once `mayGoOn` is false, and the rest stay as they are.
+   */
   async gather(mayGoOn: () => boolean, onFormed: (ids: string[]) => void): Promise<void> {
     this.#busy = true;
     const round = [...this.#due].slice(0, DUE_ITEMS_PER_ROUND);

@@ -16,7 +16,10 @@ import type { Line, Lines } from "../lanes/lines.ts";
 import type { Workload } from "../lanes/workload.ts";
 import type { Scope } from "./scope.ts";
 
-/** Probes take rows from these places in turn, because the rows that a receiver rejects may be together in any one of them. */
+/**
+ * Probes take rows from these places in turn, because the rows that a receiver rejects may be together in any one of
+ * them.
+ */
 const PLACES: ProbeRequest["from"][] = ["back", "next_destination", "along", "front"];
 const FRACTIONS = [1 / 2, 1 / 4, 3 / 4, 1 / 8, 5 / 8, 3 / 8, 7 / 8];
 /** On a paused host each row costs a claim of its own. */
@@ -97,7 +100,9 @@ export class Prober {
   }
 }
 
-/** For each failing lane, the lines behind it. Those that another failure closes too are used only for want of others. */
+/**
+ * For each failing lane, the lines behind it. Those that another failure closes too are used only for want of others.
+ */
 function linesToProbe(lines: Line[], now: number): Map<Lane, Line[]> {
   const [clear, doublyClosed] = [new Map<Lane, Line[]>(), new Map<Lane, Line[]>()];
   for (const line of lines.filter(({ front }) => front !== null)) {

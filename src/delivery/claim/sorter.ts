@@ -33,7 +33,8 @@ export interface SorterParts {
 
 /**
  * Reads every due row, however busy the lanes are, so that none is hidden behind a backlog. It lists each under its
- * lanes, to be claimed as they have room, and parks those that no lane has room for in this run. Items go to the gatherer.
+ * lanes, to be claimed as they have room, and parks those that no lane has room for in this run. Items go to the
+ * gatherer.
  */
 export class Sorter {
   readonly lists = new DueLists();
@@ -147,7 +148,9 @@ export class Sorter {
     }
   }
 
-  /** A row whose lanes are not known cannot be parked. If there are too many to list, the rest are left for a later run. */
+  /**
+   * A row whose lanes are not known cannot be parked. If there are too many to list, the rest are left for a later run.
+   */
   #listUnrouted(row: Listed, rank: number): void {
     if (!this.lists.add(row, rank, [], this.#mostListed)) this.#leftSomeOut = true;
   }

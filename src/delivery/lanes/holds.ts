@@ -31,8 +31,8 @@ export const NEW_LANE: LaneState = {
 };
 
 /**
- * How a lane remembers a destination: by the start of its id. That is enough to go on from, and too little to stand for an
- * address once its user has been erased.
+ * How a lane remembers a destination: by the start of its id. That is enough to go on from, and too little to stand for
+ * an address once its user has been erased.
  */
 export function probeMark(destinationId: string): string {
   return destinationId.slice(0, 4);

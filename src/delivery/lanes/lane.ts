@@ -123,7 +123,10 @@ export class Lane {
     return Math.max(this.pace.latencyMs ?? 0, now - (this.inFlight[0] ?? now));
   }
 
-  /** How many requests may be in flight. If an earlier run has just used the lane well, this one starts with three and not one. */
+  /**
+   * How many requests may be in flight. If an earlier run has just used the lane well, this one starts with three and
+   * not one.
+   */
   #width(now: number): number {
     if (this.spec.serial) return 1;
     return this.provider.#deliveredJustBefore(now) && this.pace.latencyMs === undefined ? 3 : this.pace.width;

@@ -133,8 +133,9 @@ export class Lanes {
   }
 
   /**
-   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, so the next run needs to know when they
-   * were last tried, when they last delivered and how fast they are. Call it only while nothing is queued or in flight.
+   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, so the next run needs to know when
+   * they were last tried, when they last delivered and how fast they are. Call it only while nothing is queued or in
+   * flight.
    */
   leave(awaited: Lane[], now: number): Operation {
     const withLines = new Set(awaited.flatMap(({ path }) => path));

@@ -1,6 +1,6 @@
 // When a fallback is sent. It stands by, with no status, while the other destinations are tried. Each time all of those
-// have a status, it is found not to be needed, or is called, or goes on standing by. A call is stored as a deferral that
-// has ended, so the row's next claim, which follows at once, sends it like any other destination.
+// have a status, it is found not to be needed, or is called, or goes on standing by. A call is stored as a deferral
+// that has ended, so the row's next claim, which follows at once, sends it like any other destination.
 
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { storedStatuses } from "../../notification/destination-status.ts";
@@ -13,7 +13,9 @@ function delayOf({ route }: Destination): number | undefined {
   return route instanceof InvalidInput ? undefined : route.fallbackMs;
 }
 
-/** The destinations that a fallback stands in for: those that are no fallback, or a quicker one. None for the others. */
+/**
+ * The destinations that a fallback stands in for: those that are no fallback, or a quicker one. None for the others.
+ */
 function triedBefore(destination: Destination, { destinations }: Pick<Occurrence, "destinations">): Destination[] {
   const delay = delayOf(destination);
   return delay === undefined ? [] : destinations.filter((other) => (delayOf(other) ?? -1) < delay);

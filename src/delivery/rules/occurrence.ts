@@ -14,7 +14,9 @@ export interface Occurrence {
   destinations: Destination[];
   /** The destinations that have accepted it, in this attempt or an earlier one. */
   reached: Set<string>;
-  /** How destinations have fared in this attempt. One that has neither been reached nor has a status is to be sent to. */
+  /**
+   * How destinations have fared in this attempt. One that has neither been reached nor has a status is to be sent to.
+   */
   statuses: Map<string, DestinationStatus>;
   backoff: number[];
   expiresAt: number;

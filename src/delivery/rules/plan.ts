@@ -89,7 +89,10 @@ function planExpiry(occurrence: Occurrence, now: number): Plan {
   };
 }
 
-/** A new series is claimed at its start, and a resumed one at a time that it missed. Either may have to move to a later occurrence. */
+/**
+ * A new series is claimed at its start, and a resumed one at a time that it missed. Either may have to move to a later
+ * occurrence.
+ */
 function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined {
   const isNew = row.anchor === null && row.starts_at === null;
   const first = isNew ? series.after(row.occurrence_at - 1) : row.occurrence_at;
@@ -103,13 +106,17 @@ function findOtherOccurrence(row: ClaimedRow, series: Series): Plan | undefined 
 /** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
 function position(row: ClaimedRow, series: Series, firedAt: number, expired: boolean): SeriesPosition {
   const following = series.after(row.occurrence_at);
-  // An expired occurrence is not sent, so it cannot count for those that were missed. The latest of them may still be in time.
+  // An expired occurrence is not sent, so it cannot count for those that were missed. The latest of them may still be
+  // in time.
   const catchUp = (from: number) => (expired ? series.latest(from, firedAt) : series.after(firedAt));
   const next = following === null || following > firedAt ? following : catchUp(following);
   return { anchor: JSON.stringify(series.anchor), following, next };
 }
 
-/** What earlier attempts achieved. The row has its own list, and the markers add any delivery that a crash or a REPLACE left off it. */
+/**
+ * What earlier attempts achieved. The row has its own list, and the markers add any delivery that a crash or a REPLACE
+ * left off it.
+ */
 function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "statuses"> {
   const reached = new Set<string>(JSON.parse(row.reached ?? "[]"));
   const markers = new Set<string>(JSON.parse(row.markers));
@@ -123,7 +130,10 @@ function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick
   return { reached, statuses };
 }
 
-/** A send that waited for a lane is always offered to it again. Format version 1 named no lane, and used the code `paced`. */
+/**
+ * A send that waited for a lane is always offered to it again. Format version 1 named no lane, and used the code
+ * `paced`.
+ */
 function isReady(status: DestinationStatus, now: number): boolean {
   return status.kind === "deferred" && (status.lane !== undefined || status.code === "paced" || status.until <= now);
 }

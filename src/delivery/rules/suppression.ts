@@ -22,7 +22,10 @@ export function withoutSuppressed(route: Route, topic: string | null, found: Sup
   return { entry: channel.recipients?.without(entry, leftOut.map(addressOf)), note: `left out: ${describe(leftOut)}` };
 }
 
-/** Why a fallback may not stand in for these routes, if somebody there has asked not to be sent to. A bounce is no such wish. */
+/**
+ * Why a fallback may not stand in for these routes, if somebody there has asked not to be sent to. A bounce is no such
+ * wish.
+ */
 export function findObjection(
   routes: Route[],
   topic: string | null,

@@ -31,7 +31,10 @@ export interface Moment {
   polls: boolean;
 }
 
-/** Applies the partial-success rule to an occurrence whose every destination has a status, or is a fallback that stands by. */
+/**
+ * Applies the partial-success rule to an occurrence whose every destination has a status, or is a fallback that stands
+ * by.
+ */
 export function conclude(given: Occurrence, moment: Moment): Transition {
   const { called, nextCallAt } = callFallbacks(given, moment.now);
   const occurrence = { ...given, statuses: statusesToJudge(given, called, moment.now) };
@@ -49,8 +52,8 @@ export function conclude(given: Occurrence, moment: Moment): Transition {
     moment,
     nextCallAt,
   );
-  // `claimed_by` keeps a run from claiming a row twice. It is cleared for a fallback, and for a retry that may come due in
-  // this run. Either happens only a few times, so the run cannot loop on the row.
+  // `claimed_by` keeps a run from claiming a row twice. It is cleared for a fallback, and for a retry that may come due
+  // in this run. Either happens only a few times, so the run cannot loop on the row.
   const comesBack = called.length > 0 || (moment.polls && (state.next_fire_at ?? 0) > moment.now);
   if (comesBack) state.claimed_by = null;
   if (verdict.kind === "wait") return waitOrSplit(occurrence, state);
@@ -58,7 +61,10 @@ export function conclude(given: Occurrence, moment: Moment): Transition {
   return seriesMovesOn ? advance(occurrence, series, state) : { state };
 }
 
-/** With the fallbacks that are called now. Once one has delivered, a failure that was waiting for its retry counts as it is. */
+/**
+ * With the fallbacks that are called now. Once one has delivered, a failure that was waiting for its retry counts as it
+ * is.
+ */
 function statusesToJudge({ statuses, reached, row }: Occurrence, called: Destination[], now: number) {
   const endsRetries = reached.size > 0 && row.on_partial === "advance";
   return new Map<string, DestinationStatus>([
@@ -69,7 +75,10 @@ function statusesToJudge({ statuses, reached, row }: Occurrence, called: Destina
   ]);
 }
 
-/** A failure is normally retried once no destination is deferred. A fallback cannot wait for the one that it stands in for. */
+/**
+ * A failure is normally retried once no destination is deferred. A fallback cannot wait for the one that it stands in
+ * for.
+ */
 function backOffFallbacks(occurrence: Occurrence, moment: Moment): Occurrence {
   const { row, backoff, reached, statuses } = occurrence;
   const failures = withStatus(occurrence, "failed").filter((one) => isFallback(one) && !one.status.permanent);
@@ -136,7 +145,10 @@ export function deadLetter(
   return { state: { ...stateOf(row), error_lane: null, ...dead(reason, code, message, now) } };
 }
 
-/** Dead-letters a row that cannot be used as it is stored. A time that is not one is cleared, so that it can be replayed. */
+/**
+ * Dead-letters a row that cannot be used as it is stored. A time that is not one is cleared, so that it can be
+ * replayed.
+ */
 export function refuse(row: ClaimedRow, { message }: InvalidInput, now: number): Transition {
   const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : null;
   const { state } = deadLetter(row, "invalid", "invalid", message, now);
@@ -148,7 +160,9 @@ export function putOff(row: ClaimedRow, until: number): Transition {
   return { state: { ...stateOf(row), next_fire_at: until } };
 }
 
-/** Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it. */
+/**
+ * Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it.
+ */
 export function moveTo(row: ClaimedRow, anchor: string, next: number | null): Transition {
   if (next === null) return { state: null };
   const fresh = {
@@ -201,7 +215,10 @@ function stateAfter(
   };
 }
 
-/** Puts the row in the line of the lanes that it waits for. Its time is set for whatever else may need it first, such as its expiry. */
+/**
+ * Puts the row in the line of the lanes that it waits for. Its time is set for whatever else may need it first, such as
+ * its expiry.
+ */
 function waiting(occurrence: Occurrence, nextCallAt: number, now: number): Partial<RowState> {
   const deferred = withStatus(occurrence, "deferred");
   const lanes = deferred.flatMap(({ status }) => status.lane ?? []);

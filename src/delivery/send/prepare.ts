@@ -120,7 +120,10 @@ export class Preparer {
     return saved ? { kind: "content", content: withChanges(changes) } : { kind: "withdrawn", code: "withdrawn" };
   }
 
-  /** A hook's own D1 queries cannot be counted. On the Free plan a few dozen would end the tick, so each call is taken to make one. */
+  /**
+   * A hook's own D1 queries cannot be counted. On the Free plan a few dozen would end the tick, so each call is taken
+   * to make one.
+   */
   async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
     const { env, settings, budget } = this.#run;
     let fetched = false;

@@ -1,6 +1,6 @@
 // Finds out which of a run's recipients are suppressed, at next to no calls of its own. Every call that the run makes
-// anyway looks up the sends that have been queued since the last one, and asks whether any suppression is new. If one is,
-// the queued sends are looked up again. With no suppressions at all, nothing is looked up.
+// anyway looks up the sends that have been queued since the last one, and asks whether any suppression is new. If one
+// is, the queued sends are looked up again. With no suppressions at all, nothing is looked up.
 
 import { type Call, mapResult, type Operation, together } from "../../runtime/database.ts";
 import { findSuppressions, latestSuppression, type SuppressionRow } from "../../store/suppressions.ts";

@@ -1,5 +1,5 @@
-// Alerts about a condition that lasts, such as a hold. It is reported once as it begins and once as it clears. Limits on
-// how often keep many conditions, or one that comes and goes, from sending many alerts.
+// Alerts about a condition that lasts, such as a hold. It is reported once as it begins and once as it clears. Limits
+// on how often keep many conditions, or one that comes and goes, from sending many alerts.
 
 import { MINUTE } from "../../schedule/time.ts";
 import type { Alert, Topic } from "./alert.ts";

@@ -1,5 +1,5 @@
-// Dead letters are events, not a condition, so they are reported in summaries. A spell of them ends once it has been dealt
-// with, or has gone quiet.
+// Dead letters are events, not a condition, so they are reported in summaries. A spell of them ends once it has been
+// dealt with, or has gone quiet.
 
 import { cureFor } from "../../notification/cures.ts";
 import { HOUR, MINUTE } from "../../schedule/time.ts";

@@ -11,7 +11,10 @@ import { readAlertChannels } from "../alerts/alert-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";
 import type { Finding } from "./finding.ts";
 
-/** `unset` is something optional that is left out, and a `warning` does not stop delivery. No detail holds a credential's value. */
+/**
+ * `unset` is something optional that is left out, and a `warning` does not stop delivery. No detail holds a
+ * credential's value.
+ */
 export interface Check {
   name: string;
   result: "ok" | "unset" | "warning" | "failed";

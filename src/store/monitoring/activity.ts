@@ -9,7 +9,10 @@ export type Counts = Omit<typeof activity.$inferSelect, "minute">;
 const SUMS = ["claimed", "delivered", "failed", "deferred", "dead_lettered", "lateness_sum_ms"] as const;
 const ADD_SUMS = columnList(SUMS.map((column) => `${column} = ${column} + excluded.${column}`));
 
-/** Adding twice would count twice. Commit this with the release of the lease, so that a retry finds no lease and adds nothing. */
+/**
+ * Adding twice would count twice. Commit this with the release of the lease, so that a retry finds no lease and adds
+ * nothing.
+ */
 export function addActivity(minute: number, counts: Counts, lease: LeaseId): Operation {
   if (SUMS.every((column) => counts[column] === 0)) return write();
   const sums = sql.join(

@@ -1,4 +1,5 @@
-// The rows that are in line, which are those whose state is `queued` or `held`, or that a run has just taken from there.
+// The rows that are in line, which are those whose state is `queued` or `held`, or that a run has just taken from
+// there.
 
 import { type SQL, sql } from "drizzle-orm";
 import { RANKS } from "../../notification/line.ts";
@@ -36,7 +37,9 @@ export interface LateRow {
   held: number;
 }
 
-/** The oldest row of each priority in each line. What it reads grows with the number of lines, not with their length. */
+/**
+ * The oldest row of each priority in each line. What it reads grows with the number of lines, not with their length.
+ */
 export function frontsOfLines(): Operation<LateRow[]> {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
   const lateSince = sql`iif(replayed OR send_window IS NOT NULL OR error_count > 0,

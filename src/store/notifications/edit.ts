@@ -14,7 +14,9 @@ export interface Selection extends Labels {
   id?: string;
 }
 
-/** The triggers do the rest: they stop the write-back of a send in flight, start a new occurrence, or restart a series. */
+/**
+ * The triggers do the rest: they stop the write-back of a send in flight, start a new occurrence, or restart a series.
+ */
 export function updateNotification(id: string, values: OwnerValues): Operation {
   const assignments = Object.entries(values).flatMap(([column, value]) =>
     value === undefined ? [] : sql`${sql.identifier(column)} = ${value}`,
@@ -54,7 +56,9 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
   return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));
 }
 
-/** An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already. */
+/**
+ * An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already.
+ */
 function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
   // A digest has the tag and the user that its items share, and follows its items.
   if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;

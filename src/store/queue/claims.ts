@@ -1,6 +1,6 @@
-// The engine's SQL is in store/, apart from that of leases. Each statement is an `Operation` that can be joined with others into one D1 call. A write can
-// commit and still report failure, so each must be safe to run twice. This folder has the statements of delivery, in
-// which four things stop a second send:
+// The engine's SQL is in store/, apart from that of leases. Each statement is an `Operation` that can be joined with
+// others into one D1 call. A write can commit and still report failure, so each must be safe to run twice. This folder
+// has the statements of delivery, in which four things stop a second send:
 //
 //   1. A claim puts a token on the row, and counts only while its run has a lease. No other run takes such a row.
 //   2. A write-back, which stores the row's new state, applies only if the token and the revision are as they were.
@@ -29,7 +29,10 @@ export function claimOf({ id, claim_token, revision }: Claim): Claim {
   return { id, claim_token, revision };
 }
 
-/** The row is still ours. `item` is the SQL alias of `json_each` over a list of Claims. A takeover or a REPLACE changes the token. */
+/**
+ * The row is still ours. `item` is the SQL alias of `json_each` over a list of Claims. A takeover or a REPLACE changes
+ * the token.
+ */
 export const STILL_CLAIMED = sql`notifications.id = item.value ->> 'id'
   AND notifications.claim_token = item.value ->> 'claim_token'`;
 

@@ -110,8 +110,8 @@ export interface NewDigest extends Omit<DueItem, "id"> {
 
 /**
  * Fixes each digest's members and inserts its row. An item that has changed since it was read, or that another run has
- * taken, is left out, and a digest that is left with none is not inserted. A claim on an item does not stand in the way,
- * since no run sends an item that has yet to reach anybody.
+ * taken, is left out, and a digest that is left with none is not inserted. A claim on an item does not stand in the
+ * way, since no run sends an item that has yet to reach anybody.
  */
 export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number): Operation {
   const shared = (name: string) => {
@@ -142,7 +142,9 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
   return write(...taking, ...inserting);
 }
 
-/** The earliest free items of this group, and of those with this key that have no group yet. It looks at a page of each. */
+/**
+ * The earliest free items of this group, and of those with this key that have no group yet. It looks at a page of each.
+ */
 export function readPossibleCompanions(key: string, group: string) {
   const some = (condition: SQL) =>
     sql`SELECT * FROM (SELECT id, next_fire_at, digest, topic, channels FROM ${FREE_ITEMS} AND digest = ${key} AND ${condition}

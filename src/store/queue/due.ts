@@ -8,7 +8,9 @@ function dueBy(time: number, ranks: readonly number[] = RANKS): SQL {
   return sql`rank IN (${sql.raw(ranks.join())}) AND next_fire_at <= ${time} AND paused = 0`;
 }
 
-/** The first `limit` rows of each rank that are due by `time`. The index is by rank first, so each is read on its own. */
+/**
+ * The first `limit` rows of each rank that are due by `time`. The index is by rank first, so each is read on its own.
+ */
 export function firstDueOfEachRank(time: number, limit = 1): SQL {
   const firsts = RANKS.map(
     (rank) => sql`SELECT * FROM (

@@ -20,8 +20,8 @@ export interface OutcomeRow extends Claim {
 }
 
 /**
- * Inserts a row for each `event` that `source` selects, with its `channels` and its time `at`. A time one
- * millisecond after `created_at` marks a row as having none, so one whose key has been delivered before is de-duplicated.
+ * Inserts a row for each `event` that `source` selects, with its `channels` and its time `at`. A time one millisecond
+ * after `created_at` marks a row as having none, so one whose key has been delivered before is de-duplicated.
  */
 export function insertEvents(source: SQL): SQL {
   return sql`INSERT INTO notifications (id, title, event, event_user_id, channels, tag, priority, on_partial, next_fire_at, created_at, updated_at)

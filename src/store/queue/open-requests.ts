@@ -50,7 +50,8 @@ export function openRequest(
     WHERE obstacle IS NOT NULL`;
 
   const results = together(
-    // This call may be a retry of one that committed and lost its reply. Nothing was sent then, so that entry is removed.
+    // This call may be a retry of one that committed and lost its reply. Nothing was sent then, so that entry is
+    // removed.
     write(sql`DELETE FROM duebell_open_requests WHERE key = ${key} AND opened_by = ${attempt}`),
     query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(obstacles),
     query<Omit<OpenRequest, "members"> & { members: string }>(

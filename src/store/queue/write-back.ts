@@ -97,7 +97,10 @@ function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boo
   );
 }
 
-/** Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any leftovers. */
+/**
+ * Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any
+ * leftovers.
+ */
 function markEnded(claims: object[]) {
   return forEachItem(claims, (item) => sql`UPDATE notifications SET anchor = 'ended' FROM ${item} WHERE ${UNTOUCHED}`);
 }
