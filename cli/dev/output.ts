@@ -25,7 +25,7 @@ export function messageOf(error: unknown): string {
  */
 const ROUTINE = [
   /\{\s+event: '((tick|drain|job)\.completed|tick\.skipped|delivery\.failed|notification\.dead_lettered|occurrence\.skipped)'/,
-  /^\[wrangler:\w+\] (\w+ \/cdn-cgi\/|Ready on)/,
+  /^\[wrangler:\w+\] (\w+ \/cdn-cgi\/|GET \/__scheduled|Ready on)/,
   /^Binding +Resource|^env\.\w+ .* local *$|Starting local server|Your Worker has access to|Scheduled Workers are not automatically triggered/,
 ];
 

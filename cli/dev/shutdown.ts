@@ -8,7 +8,7 @@ export function exitWhenStopped(): void {
   }
   const script = process.env.npm_lifecycle_script ?? "";
   if (script.startsWith("tsx ")) exitWhenOrphaned(process.ppid);
-  else if (/^"?duebell\b/.test(script)) exitWhenOrphaned(process.pid);
+  else if (/^["']?duebell\b/.test(script)) exitWhenOrphaned(process.pid);
 }
 
 /**

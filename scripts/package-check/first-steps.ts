@@ -7,21 +7,23 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { run, until, withServer } from "./project.ts";
 
-const COMMAND = "node_modules/duebell/dist/cli.js";
+const NPX = [process.env.npm_execpath ?? "", "exec", "--no", "--"];
 
 export async function checkFirstSteps(project: string, plugin: string): Promise<void> {
   const init = () => run(project, "npx", "--no-install", "duebell", "init", "--yes");
   assert.match(await init(), /^\+.*NOTIFICATIONS_DB.*npx duebell dev/ms);
   assert.match(await init(), /was left as it is/);
 
-  await withServer(project, [COMMAND, "dev"], "Ctrl-C", async (output) => {
-    const [, inbox] = /Inbox +(\S+)/.exec(output) ?? [];
+  let inbox = "";
+  await withServer(project, [...NPX, "duebell", "dev"], "Ctrl-C", async (output) => {
+    inbox = /Inbox +(\S+)/.exec(output)?.[1] ?? "";
     const [insert = ""] = /npx wrangler d1 execute.*/.exec(output) ?? [];
     await promisify(exec)(insert, { cwd: project });
     // The next tick is up to a minute away, which leaves time for this.
     await checkTestOfReminder(project, plugin);
-    await until("the mail", async () => (await (await fetch(`${inbox}`)).text()).includes("you@example.com"));
+    await until("the mail", async () => (await (await fetch(inbox)).text()).includes("you@example.com"));
   });
+  await until("dev to stop with npx", async () => !(await fetch(inbox).catch(() => undefined)));
 }
 
 /** With the configuration that the guide gives. */
