@@ -21,7 +21,7 @@ import {
   type WranglerConfig,
 } from "./additions.ts";
 import { editSafely, formatOf } from "./config-file.ts";
-import { linesToAdd, NEW_WORKER, NEXT_COMMAND } from "./next-steps.ts";
+import { hasWorkerLines, linesToAdd, NEW_WORKER, NEXT_COMMAND } from "./next-steps.ts";
 
 const NEW_CONFIG = "wrangler.jsonc";
 const NEW_MAIN = "src/index.ts";
@@ -72,8 +72,8 @@ async function setUp(flags: Flags, ask: Ask): Promise<ExitCode> {
   else if (!(await makeChanges(changes, flags.yes ? undefined : ask))) return EXIT.failed;
 
   for (const warning of findWarnings(config)) console.log(`\nNote: ${warning}`);
-  const usesDuebell = main && existsSync(main) && readFileSync(main, "utf8").includes("createWorker");
-  if (!usesDuebell) console.log(`\n${linesToAdd(applyAdditions(config, additions))}`);
+  const source = main && existsSync(main) ? readFileSync(main, "utf8") : "";
+  if (!hasWorkerLines(source)) console.log(`\n${linesToAdd(applyAdditions(config, additions))}`);
   console.log(`\n${NEXT_COMMAND}`);
   return EXIT.ok;
 }

@@ -7,6 +7,11 @@ export const NEW_WORKER = `import { createWorker } from "duebell";
 export default createWorker();
 `;
 
+/** Other packages have a `createWorker` too, and a file may import only a type from duebell. */
+export function hasWorkerLines(source: string): boolean {
+  return source.includes("createWorker") && /from\s*["']duebell["']/.test(source);
+}
+
 export function linesToAdd(config: WranglerConfig): string {
   const cron = everyMinuteCron(config) ?? CRON;
   const hasOtherCrons = config.triggers?.crons?.some((other) => other !== cron);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { findAdditions, findShared, findWarnings } from "../../cli/init/additions.ts";
 import { editSafely, formatOf } from "../../cli/init/config-file.ts";
-import { linesToAdd } from "../../cli/init/next-steps.ts";
+import { hasWorkerLines, linesToAdd } from "../../cli/init/next-steps.ts";
 import { createApp } from "../../src/app.ts";
 
 const CHOICES = { migrationsDir: "node_modules/duebell/migrations" };
@@ -137,4 +137,14 @@ test("assets that would answer in place of duebell's pages get a note", () => {
   const assets = { not_found_handling: "single-page-application" };
   expect(findWarnings({ assets })).toEqual([expect.stringContaining("run_worker_first")]);
   expect(findWarnings({ assets: { ...assets, run_worker_first: true } })).toEqual([]);
+});
+
+test.each([
+  ['import { createWorker } from "duebell";', true],
+  ["import {\n  type Env,\n  createWorker,\n} from 'duebell'", true],
+  ['import { createWorker } from "tesseract.js";', false],
+  ['import type { Env } from "duebell";', false],
+  ['import { createClient } from "duebell/client";', false],
+])("whether a Worker that starts with %j has the lines already: %s", (source, expected) => {
+  expect(hasWorkerLines(source)).toBe(expected);
 });
