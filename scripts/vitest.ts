@@ -8,7 +8,7 @@ export interface TestResult {
   fullName: string;
   status: string;
   failureMessages: string[];
-  meta: { reached?: Record<string, number>; fixture?: unknown };
+  meta: { reached?: Record<string, number> };
 }
 
 /** Runs vitest in `root`, and gives the tests that ran. It throws, with vitest's output, if none did. */
