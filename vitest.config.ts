@@ -26,7 +26,20 @@ export default defineConfig({
       miniflare: {
         compatibilityDate: "2026-04-26",
         // A test queue changes how its database tells the time, so the engine's own tests have another.
-        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "MIGRATED_DB"],
+        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "FORMAT_2_DB", "MIGRATED_DB"],
+        // Bindings of other kinds, for hooks to use.
+        kvNamespaces: ["STORE"],
+        serviceBindings: { SERVICE: "helper" },
+        durableObjects: { COUNTERS: { className: "Counter", scriptName: "helper" } },
+        workers: [
+          {
+            name: "helper",
+            compatibilityDate: "2026-04-26",
+            modules: true,
+            scriptPath: "test/support/helper-worker.js",
+            durableObjects: { COUNTERS: "Counter" },
+          },
+        ],
         bindings: {
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),

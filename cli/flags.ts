@@ -13,6 +13,7 @@ export const FLAGS = {
   yes: { ...toggle("Make the change without asking"), short: "y" },
   share: text("binding", "Keep duebell's tables in the database that has this binding"),
   env: text("name", "The wrangler environment to run"),
+  real: list("channel", "Send this channel, such as email or slack, to its real provider and not to the inbox"),
   port: text("number", "The Worker's port. By default 8787, or any that is free"),
   "inbox-port": text("number", "The inbox's port. By default 8025, or any that is free"),
 

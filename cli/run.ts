@@ -35,7 +35,7 @@ const LOCAL_COMMANDS = {
     usage: "",
     summary: "Run this project's Worker, with ticks and a local inbox in place of the providers",
     arity: [0, 0],
-    flags: ["port", "inbox-port", "config", "env"],
+    flags: ["port", "inbox-port", "config", "env", "real"],
   },
 } satisfies Record<string, Usage>;
 

@@ -51,20 +51,40 @@ export const deliveryLog = sqliteView("delivery_log", logColumns()).as(
 FROM duebell_deliveries`,
 );
 
-/** A request that may have reached its provider: written before it is sent, deleted once its outcome is known. */
+/**
+ * A request that may have reached its provider: written before it is sent, deleted once its outcome is known. Several
+ * bodies can have been tried under one key, and each is a row.
+ */
 export const openRequests = sqliteTable(
   "duebell_open_requests",
   {
-    key: text().primaryKey(),
+    key: text().notNull(),
+    /** A hash of the body. Empty if the body is not stored. */
+    variant: text().notNull().default(""),
     /** The attempt that opened it. Null once it has been repeated. */
     opened_by: text(),
+    opened_at: integer().notNull().default(0),
     /** After this, the provider can no longer tell a repeat from a new request. */
     expires_at: integer().notNull(),
-    size: integer().notNull(),
     /** JSON: the sends it carries, in order. */
     members: text().notNull(),
-    /** What the channel needs to repeat it: for e-mail, the frozen body. */
+    /** What the channel needs to repeat it: for e-mail, the body. */
     memo: text().notNull(),
   },
-  (row) => [index("duebell_open_batches").on(row.expires_at).where(sql`size > 1`)],
+  (row) => [primaryKey({ columns: [row.key, row.variant] })],
 );
+
+/**
+ * The sends that must go under a batch's key for as long as its outcome is unknown. It holds nothing personal, so it
+ * stays when erasure deletes the batch's requests.
+ */
+export const openBatches = sqliteTable("duebell_open_batches", {
+  key: text().primaryKey(),
+  /** The attempt that opened it. Null once it has been repeated. */
+  opened_by: text(),
+  expires_at: integer().notNull(),
+  /** How often the provider has said that the key is taken, and then failed on a body that was tried under it. */
+  dead_ends: integer().notNull().default(0),
+  /** JSON. */
+  delivery_keys: text().notNull(),
+});

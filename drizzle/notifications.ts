@@ -29,30 +29,49 @@ export const STATES = [
 ] as const;
 export const DEAD_REASONS = ["exhausted", "permanent", "partial", "expired", "invalid"] as const;
 
+/** What a notification's owner writes. The triggers and the client's statements are made from this list. */
+const ownerColumns = {
+  id: text().primaryKey().default(sql`(lower(hex(randomblob(16))))`),
+  title: text().notNull(),
+  body: text(),
+  data: text({ mode: "json" }),
+  channels: text({ mode: "json" }).notNull(),
+  next_fire_at: integer().default(UNTIMED),
+  recurrence: text(),
+  timezone: text().notNull().default("UTC"),
+  /** A series' start as local time, for a start that no instant can name because DST skips it. */
+  start_wall: integer(),
+  ends_at: integer(),
+  send_window: text(),
+  expires_after_ms: integer(),
+  /** Whether an expired occurrence is kept as a dead letter. */
+  on_expiry: text({ enum: EXPIRY_POLICIES }).notNull().default("dead_letter"),
+  priority: text({ enum: PRIORITIES }).notNull().default("normal"),
+  on_partial: text({ enum: PARTIAL_POLICIES }).notNull().default("advance"),
+  backoff: text(),
+  tag: text(),
+  user_id: text(),
+  /** What kind of message it is, so that a recipient can be suppressed for that kind alone. */
+  topic: text(),
+  /** A key that makes the row an item, to be sent in a digest with others of that key. */
+  digest: text(),
+  paused: integer({ mode: "boolean" }).notNull().default(sql`0`),
+};
+
+export type OwnerColumn = keyof typeof ownerColumns;
+export const OWNER_COLUMNS = Object.keys(ownerColumns) as OwnerColumn[];
+
 /** The table `notifications`: whatever is pending or is a dead letter. */
 export const notifications = sqliteTable(
   "notifications",
   {
-    // The owner's columns.
-    id: text().primaryKey().default(sql`(lower(hex(randomblob(16))))`),
-    next_fire_at: integer().default(UNTIMED),
-    recurrence: text(),
-    timezone: text().notNull().default("UTC"),
-    /** A series' start as local time, for a start that no instant can name because DST skips it. */
-    start_wall: integer(),
-    ends_at: integer(),
-    send_window: text(),
-    expires_after_ms: integer(),
-    priority: text({ enum: PRIORITIES }).notNull().default("normal"),
-    on_partial: text({ enum: PARTIAL_POLICIES }).notNull().default("advance"),
-    backoff: text(),
-    tag: text(),
-    user_id: text(),
-    paused: integer({ mode: "boolean" }).notNull().default(sql`0`),
+    ...ownerColumns,
 
     // Kept by the queue, for anyone to read.
     occurrence_at: integer(),
     parent_id: text(),
+    /** On an item, the digest that has taken it. */
+    digest_id: text(),
     error_count: integer().notNull().default(0),
     last_error: text(),
     last_fired_at: integer(),
@@ -85,16 +104,8 @@ export const notifications = sqliteTable(
     reached_slots: text(),
     /** JSON: each destination's status in the attempt under way. */
     standings: text(),
-
-    // Large values come last, so that polling never reads through them.
-    title: text().notNull(),
-    channels: text({ mode: "json" }).notNull(),
-    body: text(),
-    data: text({ mode: "json" }),
     /** JSON: what `prepare` answered for this occurrence. */
     prepared: text(),
-
-    // Private too. A column can only be added at the end.
     wait_reason: text({ enum: WAIT_REASONS }),
     /** When a destination was first deferred in the attempt under way. */
     waiting_since: integer(),
@@ -102,24 +113,16 @@ export const notifications = sqliteTable(
     failed_at: integer(),
     /** The lane on which the row last failed, or was told to wait. */
     error_lane: text(),
-
-    /** The owner's: what kind of message it is, so that a recipient can be suppressed for that kind alone. */
-    topic: text(),
-
     /** JSON: the outcome event that this row carries. */
     event: text(),
     /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */
     event_user_id: text(),
-    /** The owner's: whether an expired occurrence is kept as a dead letter. */
-    on_expiry: text({ enum: EXPIRY_POLICIES }).notNull().default("dead_letter"),
-    /** The owner's: a key that makes the row an item, to be sent in a digest with others of that key. */
-    digest: text(),
-    /** On an item, the digest that has taken it. Anyone may read this. */
-    digest_id: text(),
     /** On an item, its key, topic and destinations in one spelling. Filled in once an item of its key is due. */
     digest_group: text(),
     /** On a digest, how much text its items had when it was formed. Null on any other row. */
     item_bytes: integer(),
+    /** Set just before the queue itself deletes the row, to tell the trigger `duebell_deleted` what to record. */
+    deleted_as: text({ enum: ["finished", "pruned", "series_deleted", "series_replaced"] }),
   },
   (row) => [
     index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),

@@ -1,10 +1,15 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
+/** The version of the stored format that this code reads and writes. */
+export const FORMAT = 3;
+
 export const leases = sqliteTable("duebell_leases", {
   name: text().primaryKey(),
   run_id: text().notNull(),
   acquired_at: integer().notNull(),
   expires_at: integer().notNull(),
+  /** That of the code which takes the lease. A trigger refuses any but the database's own. */
+  format: integer(),
 });
 
 /** One row a scheduled minute. Inserting it is the tick claim. */
@@ -20,6 +25,9 @@ export const ticks = sqliteTable("duebell_ticks", {
   truncated: integer({ mode: "boolean" }),
   /** How many rows were in line at its end. */
   waiting: integer(),
+  /** Since when the longest-waiting of them had been late: of all, and of those on lanes that are not held. */
+  waiting_since: integer(),
+  queued_since: integer(),
 });
 
 /** What all runs did in each minute. */
@@ -44,4 +52,8 @@ export const totals = sqliteTable("duebell_totals", {
   deferred: integer().notNull(),
   dead_lettered: integer().notNull(),
   lateness_sum_ms: integer().notNull(),
+  /** The sends that have failed since the last one was delivered, and the latest of them. */
+  failures_in_a_row: integer().notNull().default(0),
+  last_error_code: text(),
+  last_failed_at: integer(),
 });

@@ -1,4 +1,4 @@
-// Two things that drizzle cannot express live in the migrations alone: the triggers, and WITHOUT ROWID on every table.
+// Two things that drizzle cannot express are elsewhere: the triggers, in rules/, and WITHOUT ROWID, in the migrations.
 export * from "./deliveries.ts";
 export * from "./jobs.ts";
 export * from "./lanes.ts";

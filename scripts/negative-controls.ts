@@ -59,17 +59,13 @@ const CONTROLS: Control[] = [
     test: ["rival-runs", "leaves markers"],
   },
   {
-    guard: "frozen body",
-    mutation: [
-      "src/delivery/send/request.ts",
-      /\.\.\.earlier, repeat/,
-      "...earlier, memo: first.send.route.channel.journal.memo(all.map((one) => one.message)), repeat",
-    ],
-    test: ["unknown-outcomes", "is byte-identical"],
+    guard: "stored body",
+    mutation: ["src/delivery/send/answer.ts", /return code === KEY_TAKEN .*/, 'return "malformed";'],
+    test: ["unknown-outcomes", "is not sent again although the row was edited"],
   },
   {
-    guard: "frozen batch",
-    mutation: ["src/store/queue/open-requests.ts", /batch.size > 1 AND/, "batch.size > 1 AND false AND"],
+    guard: "batch key",
+    mutation: ["src/store/queue/open-requests.ts", /Number\(batches\)/, "0"],
     test: ["simulation", "no history loses"],
   },
   {

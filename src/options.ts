@@ -6,7 +6,8 @@ import { quote } from "./input/text.ts";
 import { checkJobs } from "./jobs/check-jobs.ts";
 import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
-import { type OnOutcome, OUTCOMES } from "./outcomes/event.ts";
+import { OUTCOMES } from "./notification/own-rows.ts";
+import type { OnOutcome } from "./outcomes/event.ts";
 import type { Env } from "./runtime/env.ts";
 import type { TickOptions } from "./tick/tick.ts";
 

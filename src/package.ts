@@ -1,9 +1,10 @@
 // duebell: the package's root. The Worker that this repository deploys is index.ts.
 
+export type { SecretKind } from "./channels/credentials.ts";
 export type { CustomChannel, CustomMessage } from "./channels/custom.ts";
 export { outcomeOfResponse } from "./channels/http.ts";
 export { delivered, failed, held, type Outcome, throttled } from "./channels/outcome.ts";
-export type { ResolveSecret, SecretKind } from "./channels/secrets.ts";
+export type { ResolveSecret } from "./channels/secrets.ts";
 export type { Client } from "./client/client.ts";
 export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
 export type { DueContent, DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
@@ -14,5 +15,5 @@ export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
 export type { Env } from "./runtime/env.ts";
-export type { HookContext } from "./runtime/hook-context.ts";
+export type { HookContext } from "./runtime/hooks.ts";
 export { createWorker, type Handlers } from "./worker.ts";

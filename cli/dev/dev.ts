@@ -11,7 +11,7 @@ import { freePort } from "./free-port.ts";
 import { hideRoutineLogs, messageOf } from "./output.ts";
 import { reportProgress } from "./report.ts";
 import type { Settings } from "./settings.ts";
-import { chooseSettings } from "./settings.ts";
+import { chooseSettings, readReal } from "./settings.ts";
 import { exitWhenStopped } from "./shutdown.ts";
 import { playCron } from "./ticks.ts";
 import { printWelcome } from "./welcome.ts";
@@ -42,7 +42,12 @@ export async function runLocally(project: Project, flags: Flags, seed?: Seed): P
     const inboxPort = await choosePort("inbox-port", flags, INBOX_PORT);
     const workerPort = await choosePort("port", flags, WORKER_PORT);
     const inboxUrl = `http://${LOOPBACK}:${inboxPort}`;
-    const settings = chooseSettings(own, inboxUrl, `http://${LOOPBACK}:${workerPort}`, config.vars);
+    const settings = chooseSettings(
+      own,
+      readReal(flags.real),
+      { inboxUrl, workerUrl: `http://${LOOPBACK}:${workerPort}` },
+      config.vars,
+    );
 
     console.log("Migrating the local database and starting the Worker…");
     await migrate(project);

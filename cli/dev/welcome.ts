@@ -12,7 +12,7 @@ interface Welcome {
 
 /** Built with SQL's JSON functions, so the command needs no nested quotes and pastes into any shell. */
 function insertCommand({ inboxUrl, settings, flags }: Welcome): string {
-  const destination = settings.real.email
+  const destination = settings.real.includes("email")
     ? `'type', 'webhook', 'url', '${inboxUrl}/webhook'`
     : "'type', 'email', 'to', 'you@example.com'";
   const sql = `INSERT INTO notifications (title, channels) VALUES ('Hello', json_array(json_object(${destination})))`;
@@ -33,10 +33,12 @@ export function printWelcome(welcome: Welcome): void {
     "",
     `  ${insertCommand(welcome)}`,
     "",
-    ...(real.slack ? ["Slack is real, since your local secrets have SLACK_BOT_TOKEN."] : []),
-    real.email
-      ? "Resend is real, since your local secrets have RESEND_API_KEY."
-      : "In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event.",
+    real.length > 0
+      ? `These channels are REAL: ${real.join(", ")}. Every other goes to the inbox.`
+      : "Nothing that duebell sends leaves this machine, unless you name its channel with --real.",
+    ...(real.includes("email")
+      ? []
+      : ["In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event."]),
     ...notes,
     `A tick runs now and on each minute${process.stdin.isTTY ? ", and when you press Enter" : ""}. Ctrl-C stops everything.`,
     "",

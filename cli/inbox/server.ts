@@ -13,7 +13,6 @@ import { REACTIONS, type Reaction, react, type WorkerAddress } from "./reactions
 export interface InboxCredentials {
   /** Where to report bounces. Without it, the page offers none. */
   worker?: WorkerAddress;
-  slackToken: string;
   resendKey: string;
   webhookSecret: string;
 }
@@ -24,20 +23,26 @@ export const LOOPBACK = "127.0.0.1";
 const CONTENT_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:";
 
 /** The three stand-ins under `/slack`, `/resend` and `/webhook`, and a page that shows what they received. */
-function createInbox({ slackToken, resendKey, webhookSecret, worker }: InboxCredentials): Hono {
+function createInbox({ resendKey, webhookSecret, worker }: InboxCredentials): Hono {
   const emails: Arrivals["emails"] = [];
-  const slack = fakeSlack({ tokens: [slackToken] });
+  const slack = fakeSlack({});
   const resend = fakeResend({
     apiKey: resendKey,
     onAccepted: (email) => emails.push({ email, at: Date.now(), reactions: worker && [] }),
   });
   const receiver = fakeReceiver({ secret: webhookSecret });
-  const arrivals = { messages: slack.messages, emails, webhooks: receiver.requests };
+  const diverted: Arrivals["diverted"] = [];
+  const arrivals = { messages: slack.messages, emails, webhooks: receiver.requests, diverted };
 
   return new Hono()
     .all("/slack/*", (c) => slack.fetch(c.req.raw))
     .all("/resend/*", (c) => resend.fetch(c.req.raw))
     .all("/webhook/*", (c) => receiver.fetch(c.req.raw))
+    .post("/diverted", async (c) => {
+      const { channel = "", address = "" } = c.req.query();
+      diverted.push({ channel, address, raw: await c.req.text(), at: Date.now() });
+      return c.body(null, 204);
+    })
     .post(`/emails/:id/:reaction{${Object.keys(REACTIONS).join("|")}}`, csrf(), async (c) => {
       const arrival = emails.find(({ email }) => email.id === c.req.param("id"));
       const reaction = c.req.param("reaction") as Reaction;

@@ -52,8 +52,7 @@ function samples(inboxUrl: string) {
 export async function insertSamples(query: Query, inboxUrl: string, real: Settings["real"]): Promise<string[]> {
   // An id that was sent once is not sent again, so each start needs its own.
   const suffix = randomBytes(3).toString("hex");
-  const isLocal = ({ type }: { type: string }) =>
-    !(type === "slack" && real.slack) && !(type === "email" && real.email);
+  const isLocal = ({ type }: { type: string }) => type === "webhook" || !real.includes(type);
   const rows = samples(inboxUrl)
     .map((row) => ({ ...row, id: `${row.id}-${suffix}`, channels: row.channels.filter(isLocal) }))
     .filter((row) => row.channels.length > 0);
@@ -68,7 +67,7 @@ export async function insertSamples(query: Query, inboxUrl: string, real: Settin
     TAG,
     JSON.stringify(rows),
   );
-  const jobs = real.slack
+  const jobs = real.includes("slack")
     ? ["The sample rows skip Slack, but the demo's jobs post to #demo-board and #demo-digest."]
     : [];
   return ["Two sample rows fail on purpose.", ...jobs];

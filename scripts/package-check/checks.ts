@@ -89,12 +89,11 @@ async function checkDelivery(project: string): Promise<void> {
   const server = serve({ fetch: providers.fetch, hostname: LOOPBACK, port: 0, overrideGlobalObjects: false });
   await once(server, "listening");
   const inbox = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
-  const { vars, apiToken, inboxCredentials } = chooseSettings(
-    { OUTCOME_WEBHOOK_URL: "" },
-    inbox,
-    "https://shop.example.com",
-  );
-  const slack = fakeSlack({ tokens: [inboxCredentials.slackToken] });
+  const { vars, apiToken, inboxCredentials } = chooseSettings({ OUTCOME_WEBHOOK_URL: "" }, [], {
+    inboxUrl: inbox,
+    workerUrl: "https://shop.example.com",
+  });
+  const slack = fakeSlack({});
   const resend = fakeResend({ apiKey: inboxCredentials.resendKey });
   const receiver = fakeReceiver({ secret: inboxCredentials.webhookSecret });
   providers

@@ -1,4 +1,5 @@
 import type { Context } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import type * as z from "zod/mini";
 import { nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
@@ -6,16 +7,23 @@ import { describeError } from "../runtime/log.ts";
 import { Problem } from "./problem.ts";
 
 const MAX_BODY_MB = 8;
-const MAX_BODY_BYTES = MAX_BODY_MB * 1024 * 1024;
 const MAX_NESTING = 64;
 
+const limitSize = bodyLimit({
+  maxSize: MAX_BODY_MB * 1024 * 1024,
+  onError() {
+    throw new Problem(413, "Content Too Large", `the body is over ${MAX_BODY_MB} MB; send it in parts`);
+  },
+});
+
 export async function readBody<Schema extends z.ZodMiniType>(c: Context, schema: Schema): Promise<z.infer<Schema>> {
-  return parseInput(schema, await readJsonBody(c.req.raw), "request");
+  return parseInput(schema, await readJsonBody(c), "request");
 }
 
 /** Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. */
-export async function readJsonBody(request: Request): Promise<unknown> {
-  const text = decode(await readBytes(request));
+export async function readJsonBody(c: Context): Promise<unknown> {
+  await limitSize(c, async () => undefined);
+  const text = decode(await c.req.arrayBuffer());
   if (text.trim() === "") throw unreadable("the body is empty; send JSON");
   if (nestingOf(text) > MAX_NESTING) throw unreadable(`the body is nested more than ${MAX_NESTING} levels deep`);
   try {
@@ -23,19 +31,6 @@ export async function readJsonBody(request: Request): Promise<unknown> {
   } catch (error) {
     throw unreadable(`the body is not JSON: ${describeError(error)}`);
   }
-}
-
-async function readBytes({ body, headers }: Request): Promise<ArrayBuffer> {
-  const tooLarge = () => new Problem(413, "Content Too Large", `the body is over ${MAX_BODY_MB} MB; send it in parts`);
-  if (Number(headers.get("content-length")) > MAX_BODY_BYTES) throw tooLarge();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (body as ReadableStream<Uint8Array> | null) ?? []) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return new Blob(chunks).arrayBuffer();
 }
 
 function decode(bytes: ArrayBuffer): string {

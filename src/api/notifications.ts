@@ -25,7 +25,7 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
 
   return new Hono<{ Bindings: Env }>()
     .post(ALL, requireToken, async (c) => {
-      const body = await readJsonBody(c.req.raw);
+      const body = await readJsonBody(c);
       if (Array.isArray(body)) {
         const receipts = await client(c).scheduleMany(body);
         return c.json(receipts, receipts.some(({ created }) => created) ? 201 : 200);
@@ -50,12 +50,12 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
     .get(ONE, requireToken, async (c) => c.json((await client(c).get(c.req.param("id"))) ?? notFound()))
 
     .put(ONE, requireToken, async (c) => {
-      const stored = await client(c).replace(withId(c.req.param("id"), await readJsonBody(c.req.raw)));
+      const stored = await client(c).replace(withId(c.req.param("id"), await readJsonBody(c)));
       return c.json(stored, stored.created ? 201 : 200);
     })
 
     .patch(ONE, requireToken, async (c) => {
-      const { id, ...changes } = withId(c.req.param("id"), await readJsonBody(c.req.raw));
+      const { id, ...changes } = withId(c.req.param("id"), await readJsonBody(c));
       return c.json((await client(c).update(id, changes as NotificationChanges)) ?? notFound());
     })
 

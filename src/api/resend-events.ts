@@ -9,7 +9,7 @@ import type { OutcomeOptions } from "../outcomes/event.ts";
 import { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { readText } from "../runtime/settings.ts";
+import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordReport } from "../store/feedback.ts";
 import type { RouteDescription } from "./openapi.ts";
 import { misconfigured, Problem } from "./problem.ts";
@@ -37,7 +37,10 @@ export function resendEventRoutes(options: OutcomeOptions) {
     const announcement = isTold
       ? announcementOf({ type: `email.${outcome}`, address, error_code: code }, c.env, options)
       : undefined;
-    await new Database(requireDatabase(c.env)).run(recordReport(report, announcement, Date.now()));
+    const now = Date.now();
+    await new Database(requireDatabase(c.env)).run(
+      recordReport(report, announcement, now, now - readRetentionMs(c.env)),
+    );
     return c.json({ received: true });
   });
 }

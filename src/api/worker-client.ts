@@ -1,4 +1,4 @@
-import { customChannel } from "../channels/custom.ts";
+import { customAddressing } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
 import type { DeliveryOptions } from "../delivery/options.ts";
 import {
@@ -10,7 +10,7 @@ import {
 import { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { requireDatabase } from "../runtime/run.ts";
-import { readAllowedHosts } from "../runtime/settings.ts";
+import { readUrlGuard } from "../runtime/settings.ts";
 import { sendNow } from "../tick/extra-drain.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */
@@ -44,11 +44,11 @@ export function workerClient<Custom>(
   };
 }
 
-/** It reads the one setting that it needs, so that a mistake in another does not stop notifications being stored. */
+/** No mistake in a setting stops notifications being stored. */
 function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
   return new Map<string, Addressing>([
     ...BUILT_IN_CHANNELS,
-    ["webhook", guardedWebhookAddressing(() => readAllowedHosts(env))],
-    ...channels.map((custom) => [custom.type, customChannel(custom, env)] as const),
+    ["webhook", guardedWebhookAddressing(readUrlGuard(env))],
+    ...channels.map((custom) => [custom.type, customAddressing(custom)] as const),
   ]);
 }

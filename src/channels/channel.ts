@@ -49,7 +49,7 @@ export interface ChannelRequest<Destination> {
   key: string;
   message: Message<Destination>;
   credential: string;
-  /** What the channel's journal wrote down before the first attempt. */
+  /** What the channel's journal wrote down. */
   memo: string;
   /** An earlier attempt may have reached the provider. */
   repeat: boolean;
@@ -66,12 +66,13 @@ export interface SendContext {
 
 /** For a channel that needs to know when a request is a repeat: each is written to D1 before it is sent. */
 export interface Journal<Destination> {
-  /** The text that is stored with the request, and handed to `send` on each attempt. */
+  /** The text that is stored with the request, and handed to `send`. */
   memo(messages: Message<Destination>[]): string;
   /** For how long after the first attempt a repeat can be recognised. */
   keepMs: number;
   /**
-   * The memo is the request's whole body. So if a repeat is refused as malformed, the first attempt was refused too.
+   * The memo is the request's whole body, and the provider takes one body for each key. Otherwise every attempt is
+   * handed the memo of the first.
    */
   verbatim: boolean;
 }

@@ -9,6 +9,8 @@ import { decodeSigningSecrets } from "./webhook-signature.ts";
 const SHORTEST_KEY_BYTES = 24;
 
 export type CredentialKind = keyof typeof CHECKS;
+/** The kinds of secret that a row can name. */
+export type SecretKind = "SLACK_BOT_TOKEN" | "SLACK_WEBHOOK" | "WEBHOOK_SECRET" | "WEBHOOK_AUTHORIZATION";
 
 const tokenProblem = (token: string) =>
   /^[!#-&(-~]+$/.test(token) ? undefined : "has a quote, a space or a stray character in it; set it to the bare token";

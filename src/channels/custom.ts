@@ -1,8 +1,10 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import type { Fetch } from "../runtime/budget.ts";
+import type { Addressing } from "../notification/address.ts";
+import { BudgetSpent, type Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
-import type { HookContext } from "../runtime/hook-context.ts";
+import { callHook, type HookContext } from "../runtime/hooks.ts";
 import { describeError, describeFetchError } from "../runtime/log.ts";
+import type { Run } from "../runtime/run.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channel } from "./channel.ts";
 import { delivered, failed, type Outcome, throttled } from "./outcome.ts";
@@ -47,12 +49,8 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   ): Promise<Outcome | void>;
 }
 
-export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel {
-  const { type, perSecond } = custom;
+export function customAddressing(custom: CustomChannel<unknown>): Addressing {
   return {
-    type,
-    batchSize: 1,
-
     parse(entry, field) {
       try {
         const destination = custom.parse ? custom.parse({ ...entry }) : entry;
@@ -63,8 +61,16 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
         throw new InvalidInput(field, describeError(error));
       }
     },
-
     address: (destination) => custom.address(destination),
+  };
+}
+
+export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel {
+  const { type, perSecond } = custom;
+  return {
+    ...customAddressing(custom),
+    type,
+    batchSize: 1,
 
     lane: (destination) => (custom.lane ? `${type}:${custom.lane(destination)}` : type),
     describeLane: () => ({ spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined }),
@@ -90,15 +96,16 @@ export function customChannel(custom: CustomChannel<unknown>, env: Env): Channel
       };
       const fetchErrors = new Set<unknown>();
       const watchedFetch: Fetch = (url, init) =>
-        fetch(url, { signal, ...init }).catch((error: unknown) => {
+        fetch(url, init).catch((error: unknown) => {
           fetchErrors.add(error);
           throw error;
         });
       try {
-        return checkOutcome(await custom.send(message, { env, signal, fetch: watchedFetch }));
+        const sending = async (context: HookContext<Env>) => checkOutcome(await custom.send(message, context));
+        return await callHook(run, { signal, fetch: watchedFetch }, sending, ({ kind }) => kind === "delivered");
       } catch (error) {
         // A lost connection, a timeout or a spent budget means the same for every channel, and is read by the caller.
-        if (fetchErrors.has(error) || signal.aborted) throw error;
+        if (fetchErrors.has(error) || error instanceof BudgetSpent || signal.aborted) throw error;
         return failed("lane", "channel_failed", `send() failed: ${describeFetchError(error)}`);
       }
     },

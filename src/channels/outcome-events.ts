@@ -1,15 +1,17 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import { type EventDestination, type OnOutcome, OUTCOMES } from "../outcomes/event.ts";
+import { OUTCOMES } from "../notification/own-rows.ts";
+import type { EventDestination, OnOutcome } from "../outcomes/event.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
+import { callHook } from "../runtime/hooks.ts";
 import { describeFetchError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import { toIso } from "../schedule/time.ts";
 import type { Channel, SendContext } from "./channel.ts";
 import { delivered, failed, held, type Outcome } from "./outcome.ts";
-import type { Secrets } from "./secrets.ts";
+import { holdForSettings, type Secrets } from "./secrets.ts";
 import { createSignedPoster } from "./webhook.ts";
 
-/** A hook is taken to make one D1 call, which we cannot see. This leaves most of a run's calls to notifications. */
+/** A hook usually makes a call or two, so this leaves most of a run's calls to notifications. */
 const MOST_HOOK_CALLS = { paid: 400, free: 10 };
 
 /** Carries outcome events to the `onOutcome` hook and to `OUTCOME_WEBHOOK_URL`, each on a lane of its own. */
@@ -18,13 +20,12 @@ export function outcomeEventChannel(
   secrets: Secrets,
   onOutcome: OnOutcome | undefined,
 ): Channel<EventDestination> {
-  const { env, settings, budget } = run;
-  const post = createSignedPoster();
+  const { settings } = run;
+  const post = createSignedPoster(settings);
 
-  async function callHook(hook: OnOutcome, json: string, { fetch, signal }: SendContext): Promise<Outcome> {
-    budget.assumeCall();
+  async function tell(hook: OnOutcome, json: string, { fetch, signal }: SendContext): Promise<Outcome> {
     try {
-      await hook(JSON.parse(json), { env, signal, fetch: (url, init) => fetch(url, { signal, ...init }) });
+      await callHook(run, { fetch, signal }, (context) => hook(JSON.parse(json), context));
       return delivered();
     } catch (error) {
       if (error instanceof BudgetSpent || signal.aborted) throw error;
@@ -50,10 +51,14 @@ export function outcomeEventChannel(
     async send({ key, message: { title, occurrenceAt, json, destination }, credential }, context) {
       const event = json ?? "null";
       if (destination.to === "hook") {
-        return onOutcome ? callHook(onOutcome, event, context) : held("missing_credential", "onOutcome is not given");
+        return onOutcome ? tell(onOutcome, event, context) : held("missing_credential", "onOutcome is not given");
       }
       const url = settings.outcomeWebhookUrl;
-      if (!url) return held("missing_credential", "OUTCOME_WEBHOOK_URL is not set");
+      if (!url)
+        return (
+          holdForSettings(settings, "OUTCOME_WEBHOOK_URL") ??
+          held("missing_credential", "OUTCOME_WEBHOOK_URL is not set")
+        );
       const body = `{"type":${JSON.stringify(title)},"timestamp":"${toIso(occurrenceAt)}","data":${event}}`;
       return post({ url, key, body, secrets: credential }, context);
     },

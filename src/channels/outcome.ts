@@ -3,6 +3,9 @@ import { HOUR, MINUTE, SECOND } from "../schedule/time.ts";
 /** The code of a hold that ends by itself, at the time that its outcome names. */
 export const DAILY_QUOTA = "daily_quota_exceeded";
 
+/** The code of a refusal because the request's idempotency key has been used with another body. */
+export const KEY_TAKEN = "invalid_idempotent_request";
+
 /** How a send ended. Make one with `delivered`, `failed`, `throttled` or `held`. */
 export type Outcome = Delivered | Failed | Deferred;
 

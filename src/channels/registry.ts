@@ -3,6 +3,7 @@ import type { Run } from "../runtime/run.ts";
 import type { Channel } from "./channel.ts";
 import { type CustomChannel, customChannel } from "./custom.ts";
 import { emailChannel } from "./email/channel.ts";
+import { keptLocal } from "./local.ts";
 import { outcomeEventChannel } from "./outcome-events.ts";
 import { createSecrets, type ResolveSecret } from "./secrets.ts";
 import { slackChannel } from "./slack/channel.ts";
@@ -23,7 +24,7 @@ export function createChannels(run: Run, { resolveSecret, onOutcome, channels = 
     emailChannel(run),
     webhookChannel(run.settings, secrets),
     outcomeEventChannel(run, secrets, onOutcome),
-    ...channels.map((custom) => customChannel(custom, run.env)),
+    ...channels.map((custom) => customChannel(keptLocal(custom, run.settings.local), run)),
   ];
   return new Map(all.map((channel) => [channel.type, channel]));
 }

@@ -1,9 +1,9 @@
+import { decodeBase64, encodeBase64 } from "hono/utils/encode";
+
 /** The keys in a list of space-separated `whsec_` secrets, or undefined if any of them is malformed. */
 export function decodeSigningSecrets(secrets: string): Uint8Array[] | undefined {
   try {
-    const keys = secrets
-      .split(/\s+/)
-      .map((secret) => Uint8Array.from(atob(secret.replace(/^whsec_/, "")), (character) => character.charCodeAt(0)));
+    const keys = secrets.split(/\s+/).map((secret) => decodeBase64(secret.replace(/^whsec_/, "")));
     return keys.every(({ length }) => length > 0) ? keys : undefined;
   } catch {
     return undefined;
@@ -24,8 +24,6 @@ export async function signatureHeaders(keys: CryptoKey[], id: string, seconds: n
   return {
     "webhook-id": id,
     "webhook-timestamp": String(seconds),
-    "webhook-signature": signatures
-      .map((bytes) => `v1,${btoa(String.fromCharCode(...new Uint8Array(bytes)))}`)
-      .join(" "),
+    "webhook-signature": signatures.map((bytes) => `v1,${encodeBase64(bytes)}`).join(" "),
   };
 }

@@ -6,15 +6,16 @@ import { SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message, SendContext } from "./channel.ts";
 import { readAuthorization } from "./credentials.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
+import { webhookUrl } from "./local.ts";
 import { failed, type Outcome } from "./outcome.ts";
-import type { Secrets } from "./secrets.ts";
+import { holdForSettings, type Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
 
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
-  const post = createSignedPoster();
+  const post = createSignedPoster(settings);
   return {
-    ...guardedWebhookAddressing(() => settings.webhookAllowedHosts),
+    ...guardedWebhookAddressing(settings.urlGuard),
     type: "webhook",
     batchSize: 1,
 
@@ -26,7 +27,8 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
       return secret === undefined ? {} : { within: host, credentialOnly: true };
     },
 
-    credential: ({ secret }) => secrets("WEBHOOK_SECRET", secret, "own"),
+    credential: async ({ secret }) =>
+      holdForSettings(settings, "WEBHOOK_ALLOWED_HOSTS") ?? secrets("WEBHOOK_SECRET", secret, "own"),
     async send({ key, message, credential }, context) {
       const { url, headers, authorization: name } = message.destination;
       const authorization = name && (await findAuthorization(name, url, secrets));
@@ -38,7 +40,7 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
 
 /** The header's value, or the outcome of a send that cannot have it. */
 async function findAuthorization(name: string, url: string, secrets: Secrets): Promise<string | Outcome> {
-  const secret = await secrets("WEBHOOK_AUTHORIZATION", name, "own");
+  const secret = await secrets("WEBHOOK_AUTHORIZATION", name, "own", new URL(url).origin);
   if (typeof secret !== "string") return secret;
   const found = readAuthorization(secret);
   if (found?.origin === new URL(url).origin) return found.value;
@@ -55,7 +57,7 @@ interface Post extends Record<"url" | "key" | "body" | "secrets", string> {
 }
 
 /** Signs and posts. It keeps each secret's imported keys. */
-export function createSignedPoster() {
+export function createSignedPoster({ local }: Settings) {
   const keysBySecrets = new Map<string, Promise<CryptoKey[]>>();
   return async ({ url, key, body, secrets, headers: own, authorization }: Post, context: SendContext) => {
     const { fetch, signal, detailWaitMs } = context;
@@ -65,7 +67,7 @@ export function createSignedPoster() {
     const headers = new Headers({ "content-type": "application/json", "user-agent": USER_AGENT, ...signed });
     for (const [name, value] of Object.entries(own ?? {})) headers.set(name, value);
     if (authorization) headers.set("authorization", authorization);
-    const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal });
+    const response = await fetch(webhookUrl(url, local), { method: "POST", headers, body, redirect: "manual", signal });
     if (!authorization) return outcomeOfResponse(response, detailWaitMs());
     // A refusal may quote the token, whole or in part, so its body is not kept.
     void response.body?.cancel().catch(() => undefined);

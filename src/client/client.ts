@@ -91,7 +91,7 @@ export interface Client<Custom = never> {
   get(id: string): Promise<StoredNotification<Custom> | null>;
   /** In the order of their ids. */
   list(query?: ListQuery): Promise<NotificationPage<Custom>>;
-  /** Stops sends to a recipient, retries and replays included. If there is such a suppression, it is updated. */
+  /** Stops sends to a recipient, retries and replays included. If there is one already, the stronger reason stays. */
   suppress(suppression: NewSuppression): Promise<Suppression>;
   /** Lifts the suppression with this address, channel and topic, and gives whether there was one. */
   unsuppress(suppression: SuppressionKey): Promise<boolean>;

@@ -1,4 +1,4 @@
-import type { Outcome } from "../channels/outcome.ts";
+import type { Failed, Outcome } from "../channels/outcome.ts";
 import { type Deferral, type DestinationStatus, withdrawn } from "../notification/destination-status.ts";
 import { describeError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
@@ -11,6 +11,7 @@ import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
 import { placeOf, type Send, type SendQueue } from "./lanes/send-queue.ts";
 import { SOON_MS, sendsAhead, type Workload } from "./lanes/workload.ts";
 import type { Report } from "./record/report.ts";
+import { momentOf, retryTime } from "./rules/transition.ts";
 import { limitDeferral } from "./rules/wait-limit.ts";
 import type { End } from "./send/result.ts";
 
@@ -48,7 +49,8 @@ export class Dispatcher {
 
   end(end: End): void {
     const { send } = end;
-    if (end.kind === "again") this.#requeue({ ...send, alone: end.alone ?? send.alone });
+    if (end.kind === "again") this.#requeue({ ...send, alone: end.alone ?? send.alone, takenKey: end.takenKey });
+    else if (end.kind === "batch_failed") this.#batchFailed(send, end.outcome);
     else if (end.kind === "answered") this.#answered(send, end.outcome);
     else if (end.kind === "unsent") this.#rows.failUnsent(send, end.outcome);
     else if (end.kind === "delivered_before") this.#rows.resolve(send, { kind: "delivered" });
@@ -92,6 +94,16 @@ export class Dispatcher {
       const lane = { ...send.lane.provider.state, error_code: outcome.code };
       this.#defer(send, { kind: "deferred", code: outcome.code, until: now + outcome.retryAfterMs }, lane);
     }
+  }
+
+  /** The send waits as long as a retry would, and spends no attempt. */
+  #batchFailed(send: Send, outcome: Failed): void {
+    const { backoff, row } = send.occurrence;
+    const moment = momentOf(this.#run);
+    const step = backoff[Math.min(row.error_count, backoff.length - 1)] ?? 0;
+    const until = Math.max(retryTime(step, [], moment), moment.now + (outcome.retryAfterMs ?? 0));
+    if (send.probe) this.#answered({ ...send, takenKey: undefined }, outcome);
+    else this.#rows.resolve(send, { kind: "deferred", code: outcome.code, until });
   }
 
   /** A skip is for the whole occurrence, so its sends on other lanes need not wait for their turn to learn of it. */

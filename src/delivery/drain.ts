@@ -86,7 +86,7 @@ class Drain {
   readonly #tasks = new Tasks();
   /** The provider's lane of each request that holds a connection. */
   readonly #inFlight: Lane[] = [];
-  /** The most calls that a request makes: a journal entry and a fetch, and as many again for `prepare`. */
+  /** The most calls that a request makes beside those of hooks: a journal entry, a fetch, and storing what `prepare` said. */
   readonly #requestCost: number;
   #claiming = false;
   #lastPlan = { at: -Infinity, queued: 0 };
@@ -117,9 +117,10 @@ class Drain {
       lease,
       call: this.#writer.call,
       suppressions,
+      keysInUse: new Map(),
       preparer: new Preparer(options.prepare, run, this.#writer.call),
     };
-    this.#requestCost = options.prepare ? 4 : 2;
+    this.#requestCost = options.prepare ? 3 : 2;
     this.#edits = new EditCheck(run.clock, this.#writer.call, this.#queue, this.#dispatcher);
   }
 
@@ -155,7 +156,8 @@ class Drain {
   }
 
   #canAfford(requests: number): boolean {
-    return this.#run.budget.spareCalls >= this.#requestCost * requests;
+    const { spareCalls, costliestHook } = this.#run.budget;
+    return spareCalls >= (this.#requestCost + costliestHook) * requests;
   }
 
   /** Until a paced lane opens, a write-back is due or time is up. */

@@ -14,39 +14,41 @@ export interface Subscription {
   reference: SendReference;
 }
 
+export interface TokenKey {
+  secret: CryptoKey;
+  cipher: CryptoKey;
+}
+
 /** A key for each secret in a `whsec_` list. The first makes tokens, and all of them read. */
-export function importTokenKeys(secrets: string): Promise<CryptoKey[]> {
-  const derivation = {
-    name: "HKDF",
-    hash: "SHA-256",
-    salt: new Uint8Array(),
-    info: new TextEncoder().encode("duebell unsubscribe"),
-  };
+export function importTokenKeys(secrets: string): Promise<TokenKey[]> {
   return Promise.all(
     (decodeSigningSecrets(secrets) ?? []).map(async (bytes) => {
-      const secret = await crypto.subtle.importKey("raw", bytes, "HKDF", false, ["deriveKey"]);
-      return crypto.subtle.deriveKey(derivation, secret, { name: "AES-GCM", length: 256 }, false, [
-        "encrypt",
-        "decrypt",
-      ]);
+      const secret = await crypto.subtle.importKey("raw", bytes, "HKDF", false, ["deriveKey", "deriveBits"]);
+      const [derived, aes] = [derivation("duebell unsubscribe"), { name: "AES-GCM", length: 256 }];
+      return { secret, cipher: await crypto.subtle.deriveKey(derived, secret, aes, false, ["encrypt", "decrypt"]) };
     }),
   );
 }
 
-export async function makeToken({ address, topic, reference }: Subscription, key: CryptoKey): Promise<string> {
-  const iv = crypto.getRandomValues(new Uint8Array(NONCE_BYTES));
+function derivation(purpose: string, salt: Uint8Array = new Uint8Array()) {
+  return { name: "HKDF", hash: "SHA-256", salt, info: new TextEncoder().encode(purpose) };
+}
+
+/** The nonce is derived from the content, so that an e-mail which is put together again has the same body. */
+export async function makeToken({ address, topic, reference }: Subscription, key: TokenKey): Promise<string> {
   const content = new TextEncoder().encode(JSON.stringify([address, topic, ...packReference(reference)]));
-  const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key, content);
-  return toBase64Url(Uint8Array.from([...iv, ...new Uint8Array(sealed)]));
+  const iv = await crypto.subtle.deriveBits(derivation("duebell nonce", content), key.secret, 8 * NONCE_BYTES);
+  const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key.cipher, content);
+  return toBase64Url(Uint8Array.from([...new Uint8Array(iv), ...new Uint8Array(sealed)]));
 }
 
 /** Undefined unless one of the keys made it. */
-export async function readToken(token: string, keys: CryptoKey[]): Promise<Subscription | undefined> {
-  const open = async (key: CryptoKey) => {
+export async function readToken(token: string, keys: TokenKey[]): Promise<Subscription | undefined> {
+  const open = async (key: TokenKey) => {
     const bytes = decodeBase64Url(token);
     const content = await crypto.subtle.decrypt(
       { name: "AES-GCM", iv: bytes.slice(0, NONCE_BYTES) },
-      key,
+      key.cipher,
       bytes.slice(NONCE_BYTES),
     );
     const [address, topic, ...packed] = JSON.parse(new TextDecoder().decode(content));

@@ -1,7 +1,7 @@
 // A job is the user's own code, which ticks run on a schedule. This file has the types that users see, and runner/
 // runs them. prune.ts is the one built-in job, and serve-jobs.ts lets another Worker run a job.
 
-import type { SecretKind } from "../channels/secrets.ts";
+import type { SecretKind } from "../channels/credentials.ts";
 import type { Client } from "../client/client.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";

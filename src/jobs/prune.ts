@@ -58,7 +58,7 @@ async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk,
   const keptMs = settings.deadLetterRetentionMs;
   const [dead_letters, deliveries, ticks, activity, job_state, open_requests, lanes] = await db.run(
     together(
-      keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, now, STEP_ROWS),
+      keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, STEP_ROWS),
       pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
       pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
       pruneActivity(now - WEEK, STEP_ROWS),

@@ -22,7 +22,8 @@ const OUT_OF_BUDGET: Deferred = { ...throttled(undefined, "out_of_budget"), mess
 /** The Slack Web API for a job: inside its budget, with a timeout, and retried as far as each method allows. */
 export async function slackCaller(context: JobContext, tokenName: string | undefined): Promise<SlackApi> {
   const { env, budget, fetch } = context;
-  const { slackApiUrl: apiUrl, channelTimeoutMs } = readSettings(env);
+  const { slackApiUrl: apiUrl, channelTimeoutMs, problems } = readSettings(env);
+  if (!apiUrl) throw new Error(problems.get("SLACK_API_URL"));
   const token = await context.secret("SLACK_BOT_TOKEN", tokenName);
   const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, channelTimeoutMs / 2);
 

@@ -2,7 +2,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { emailDestination, parseDestination, slackDestination, webhookDestination } from "./destination.ts";
 import type { EmailDestination, SlackDestination, WebhookDestination } from "./destination-types.ts";
 import { bareAddress } from "./mailbox.ts";
-import { findUrlProblem } from "./url-guard.ts";
+import type { UrlGuard } from "./url-guard.ts";
 
 /** The part of a channel that reads an entry of `channels`. It needs no settings and no provider's SDK. */
 export interface Addressing<Destination = unknown> {
@@ -37,12 +37,12 @@ const webhookAddressing: Addressing<WebhookDestination> = {
 };
 
 /** The URL guard depends on a Worker's settings, which a bare client cannot know. */
-export function guardedWebhookAddressing(allowedHosts: () => string[] | undefined): Addressing<WebhookDestination> {
+export function guardedWebhookAddressing(guard: UrlGuard): Addressing<WebhookDestination> {
   return {
     ...webhookAddressing,
     parse(entry, field) {
       const destination = webhookAddressing.parse(entry, field);
-      const problem = findUrlProblem(new URL(destination.url), allowedHosts());
+      const problem = guard(new URL(destination.url));
       if (problem) throw new InvalidInput(`${field}.url`, problem);
       return destination;
     },

@@ -7,7 +7,7 @@ const CHOICES = new Map([
   ["http_410", "The receiver says that this endpoint is gone for good. Stop sending to it, and discard this."],
   [
     "invalid_idempotent_request",
-    "Resend has seen this key with another body, which may have gone out. Look in Resend's log before you replay.",
+    "Resend has seen this key with another body, which may have gone out. If Resend's log lacks it, reschedule it, or replay it after 24 hours.",
   ],
 ]);
 
@@ -20,6 +20,7 @@ const CURES: [codes: string, cure: string][] = [
   ["channel_failed", "Your channel's send() threw, and the error says what. Mend it and deploy."],
 
   ["missing_credential", "Set the secret that the error names, with wrangler secret put."],
+  ["invalid_setting", "A setting cannot be read, and npx duebell doctor names it. Correct it and deploy."],
   ["secret_lookup_failed", "Your resolveSecret hook threw or timed out. Mend it, or the store that it reads."],
   [
     "invalid_credential",

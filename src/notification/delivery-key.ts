@@ -9,15 +9,20 @@ export async function deliveryKey(notificationId: string, occurrenceAt: number, 
   return `msg_${await sha256([notificationId, occurrenceAt, destination])}`;
 }
 
-export async function batchKey(deliveryKeys: string[], body: string): Promise<string> {
-  return `batch_${await sha256([...deliveryKeys, body])}`;
+/** A batch that is put together again must not meet the key of an earlier one, so this is random. */
+export function newBatchKey(): string {
+  return `batch_${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
+export function isBatchKey(key: string): boolean {
+  return key.startsWith("batch_");
 }
 
 export async function eventKey(...parts: (string | number)[]): Promise<string> {
   return `evt_${await sha256(parts)}`;
 }
 
-export function groupKey(...parts: string[]): Promise<string> {
+export function hashOf(...parts: string[]): Promise<string> {
   return sha256(parts);
 }
 

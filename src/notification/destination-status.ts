@@ -20,8 +20,6 @@ export interface Deferral {
   lane?: string;
   /** The failure that it waits to retry, while a fallback keeps the row's own backoff from being applied. */
   after?: Failure;
-  /** Written by format version 1, which had no `waiting_since`. */
-  since?: number;
 }
 
 /** A deferral with no wait: the row stays due, and is looked at afresh. */

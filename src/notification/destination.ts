@@ -197,5 +197,5 @@ export function parseDestination<Schema extends z.ZodMiniType>(
 
 function isLeftOut(name: string, value: unknown): boolean {
   const isEmpty = Array.isArray(value) ? value.length === 0 : typeof value === "string" && value.trim() === "";
-  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks", "attachments", "fallback"].includes(name));
+  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks", "attachments"].includes(name));
 }

@@ -1,7 +1,7 @@
 // Which items go together. Two rows may spell the same destinations in different ways, so they are compared once read.
 
 import { BUILT_IN_CHANNELS, channelFor } from "./address.ts";
-import { groupKey } from "./delivery-key.ts";
+import { hashOf } from "./delivery-key.ts";
 import { readFallback } from "./fallback.ts";
 import { canonical, parseJson } from "./json.ts";
 import type { Row } from "./row.ts";
@@ -14,7 +14,7 @@ type Grouped = Pick<Row, "digest" | "topic" | "channels">;
  */
 export function groupOf({ digest, topic, channels }: Grouped): Promise<string> {
   const destinations = entriesOf(channels).map(inOneSpelling);
-  return groupKey(
+  return hashOf(
     digest ?? "",
     String(topic ?? "")
       .trim()

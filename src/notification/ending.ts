@@ -14,10 +14,7 @@ export interface Ending {
   accepted: number;
 }
 
-/**
- * Failures say nothing of how it ended, since a later attempt, a replay or a deletion follows each. Only format version
- * 1 deleted rows without a record.
- */
+/** Failures say nothing of how it ended, since a later attempt, a replay or a deletion follows each. */
 export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): Ending {
   const records = latestRecords.slice(0, RECORDS_JUDGED);
   const delivered = records.filter(({ outcome }) => outcome === "delivered");

@@ -1,12 +1,11 @@
 // An outcome event is a row of `notifications` like any other, so it is sent, retried, held, dead-lettered and replayed
 // by the same rules. Its destinations are the hook and the webhook that were set when it was stored.
 
+import { OUTCOMES } from "../notification/own-rows.ts";
 import type { Env } from "../runtime/env.ts";
-import type { HookContext } from "../runtime/hook-context.ts";
+import type { HookContext } from "../runtime/hooks.ts";
 import { readText } from "../runtime/settings.ts";
 
-/** The tag of an event's row, and the type of its destinations. */
-export const OUTCOMES = "duebell.outcomes";
 /** Events have low priority, so that notifications win any tie. */
 export const EVENT_RANK = 2;
 

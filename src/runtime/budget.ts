@@ -18,14 +18,14 @@ export class Budget {
   readonly deadline: number;
   readonly #clock: Clock;
   readonly #plan: Settings["plan"];
-  #calls: { subrequests: number; d1Calls: number; reserve: number };
+  #calls: { subrequests: number; d1Calls: number; reserve: number; costliestHook: number };
 
   constructor(clock: Clock, plan: Settings["plan"], durationMs: number) {
     this.durationMs = durationMs;
     this.deadline = clock.startedAt + durationMs;
     this.#clock = clock;
     this.#plan = plan;
-    this.#calls = { ...CALLS[plan], reserve: RESERVE[plan] };
+    this.#calls = { ...CALLS[plan], reserve: RESERVE[plan], costliestHook: 0 };
   }
 
   /** For later work in the same invocation, which has a time of its own but spends the same calls. */
@@ -65,14 +65,32 @@ export class Budget {
     this.#calls.d1Calls -= 1;
   }
 
-  /** Counts a call that users' code is assumed to have made through a binding of its own. */
-  assumeCall(): void {
-    if (this.spareCalls === 0) return;
-    this.#calls.subrequests -= 1;
-    this.#calls.d1Calls -= 1;
+  /** Users' code may not use the calls that are kept for writing back. */
+  checkCall(isD1: boolean): void {
+    const { subrequests, d1Calls, reserve } = this.#calls;
+    if (Math.min(subrequests, isD1 ? d1Calls : Infinity) <= reserve) throw new BudgetSpent("the run has no calls left");
   }
 
-  /** The platform counted more than we did, as it will when users' own code makes calls. */
+  /** Counts a call that users' code has made through a binding. */
+  countCall(isD1: boolean): void {
+    this.#calls.subrequests -= 1;
+    this.#calls.d1Calls -= Number(isD1);
+  }
+
+  get allD1Calls(): number {
+    return CALLS[this.#plan].d1Calls;
+  }
+
+  /** The most calls that one call of a hook has made. Work is started only while as many are left for it. */
+  get costliestHook(): number {
+    return this.#calls.costliestHook;
+  }
+
+  noteHook(calls: number): void {
+    this.#calls.costliestHook = Math.max(this.#calls.costliestHook, calls);
+  }
+
+  /** The platform counted more than we did, as it will when users' code calls the global `fetch`. */
   exhaust(): void {
     this.#calls.subrequests = Math.min(this.#calls.subrequests, this.#calls.reserve);
   }

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { FORMAT } from "../../drizzle/runs.ts";
 import { mapResult, type Operation, query, write } from "./database.ts";
 
 /** A lease by its name and the run that holds it. Writes are conditional on the run id. */
@@ -35,8 +36,8 @@ export function acquireLease(
 ): Operation<Holder | undefined> {
   const holders = query<Holder>(
     expireLeases(now),
-    sql`INSERT INTO duebell_leases (name, run_id, acquired_at, expires_at)
-        SELECT ${name}, ${runId}, ${now}, ${expiresAt} WHERE ${condition} ON CONFLICT DO NOTHING`,
+    sql`INSERT INTO duebell_leases (name, run_id, acquired_at, expires_at, format)
+        SELECT ${name}, ${runId}, ${now}, ${expiresAt}, ${FORMAT} WHERE ${condition} ON CONFLICT DO NOTHING`,
     sql`SELECT run_id, acquired_at, expires_at FROM duebell_leases WHERE name = ${name}`,
   );
   return mapResult(holders, ([holder]) => holder);

@@ -11,6 +11,7 @@ export interface DrainSummary {
   delivered: number;
   failed: number;
   deferred: number;
+  events_delivered: number;
   failures_by_code: Record<string, number>;
   truncated: boolean;
   duration_ms: number;
@@ -45,6 +46,7 @@ export interface Events {
   "occurrences.collapsed": { notification_id: string; occurrence_at: string; until: string };
   "destination.held": { lane: string; error_code: string };
   "destination.released": { lane: string; error_code: string | null };
+  "setting.invalid": { name: string; reason: string };
   "secret.weak": { name: string; reason: string };
   "job.completed": {
     job: string;
@@ -85,6 +87,7 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "occurrences.collapsed": { level: "info", cap: 20 },
   "destination.held": { level: "warn", cap: 20 },
   "destination.released": { level: "info", cap: 20 },
+  "setting.invalid": { level: "error" },
   "secret.weak": { level: "warn", cap: 5 },
   "job.completed": { level: "info" },
   "job.failed": { level: "error" },

@@ -1,45 +1,96 @@
 import { InvalidInput } from "../input/invalid-input.ts";
+import { findUrlProblem, isLoopback, type UrlGuard } from "../notification/url-guard.ts";
 import { parseBackoff, parseDuration } from "../schedule/duration.ts";
-import { DAY, MINUTE } from "../schedule/time.ts";
+import { DAY, HOUR, MINUTE } from "../schedule/time.ts";
 import type { Env } from "./env.ts";
 
 export type Settings = ReturnType<typeof readSettings>;
 
-/** @throws InvalidInput naming the first setting that is wrong. */
+/** Given by `duebell dev`. */
+export interface LocalSettings {
+  inboxUrl: string;
+  /** The channels that may leave the machine. */
+  real: string[];
+}
+
+const FOR_EVER_DAYS = 36_500;
+const HOURLY_FOR_WEEKS: number[] = Array(1000).fill(HOUR);
+
+/**
+ * A setting that cannot be read stops only what needs it. It gets a value with which nothing is lost, and is listed in
+ * `problems`, where whatever needs it looks.
+ * @throws InvalidInput if it is one of the four that every send needs.
+ */
 export function readSettings(env: Env) {
+  const problems = new Map<string, string>();
+  function orElse<Value, Safe>(read: () => Value, safe: Safe): Value | Safe {
+    try {
+      return read();
+    } catch (error) {
+      const { field, message } = InvalidInput.from(error, "settings");
+      problems.set(field, message);
+      return safe;
+    }
+  }
+  const url = (name: string) => orElse(() => readUrl(env, name), undefined);
+  const apiUrl = (name: string, usual: string) => orElse(() => readUrl(env, name) ?? usual, "");
+  const days = (name: string, usual: number) =>
+    orElse(() => readInteger(env, name, usual, FOR_EVER_DAYS), FOR_EVER_DAYS) * DAY;
+
   const plan = readChoice(env, "PLAN", ["paid", "free"]);
+  orElse(() => readAllowedHosts(env), undefined);
   return {
+    problems,
     plan,
-    pollIntervalMs: readPollInterval(env, plan),
     tickLimit: readInteger(env, "TICK_LIMIT", 10_000, 1_000_000),
     // A minute short of the platform's 15, for the sends that are still in flight.
     tickBudgetMs: readInteger(env, "TICK_BUDGET_MS", 50_000, 840_000),
     // A send starts only if it will end within its run's lease.
     channelTimeoutMs: readInteger(env, "CHANNEL_TIMEOUT_MS", 10_000, 30_000),
-    backoff: parseBackoff(readText(env, "BACKOFF") ?? "1m,5m,30m", "BACKOFF"),
-    maxWaitMs: readMaxWait(env),
+
+    pollIntervalMs: orElse(() => readPollInterval(env, plan), undefined),
+    backoff: orElse(() => parseBackoff(readText(env, "BACKOFF") ?? "1m,5m,30m", "BACKOFF"), HOURLY_FOR_WEEKS),
+    maxWaitMs: orElse(() => readMaxWait(env), 365 * DAY),
     // The most that Queues run at once.
-    maxConsumers: readInteger(env, "MAX_CONSUMERS", 20, 250),
-    retentionMs: readRetentionMs(env),
+    maxConsumers: orElse(() => readInteger(env, "MAX_CONSUMERS", 20, 250), 0),
+    retentionMs: days("RETENTION_DAYS", 30),
     deadLetterRetentionMs: readText(env, "DEAD_LETTER_RETENTION_DAYS")
-      ? readInteger(env, "DEAD_LETTER_RETENTION_DAYS", 0, 36_500) * DAY
+      ? days("DEAD_LETTER_RETENTION_DAYS", 0)
       : undefined,
     emailFrom: readText(env, "EMAIL_FROM"),
-    resendBaseUrl: readUrl(env, "RESEND_BASE_URL") ?? "https://api.resend.com",
-    resendRequestsPerSecond: readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000),
-    slackApiUrl: readUrl(env, "SLACK_API_URL") ?? "https://slack.com/api",
-    slackMessagesPerMinute: readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000),
-    webhookAllowedHosts: readAllowedHosts(env),
-    outcomeWebhookUrl: readUrl(env, "OUTCOME_WEBHOOK_URL") && readText(env, "OUTCOME_WEBHOOK_URL"),
+    resendBaseUrl: apiUrl("RESEND_BASE_URL", "https://api.resend.com"),
+    resendRequestsPerSecond: orElse(() => readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000), 1),
+    slackApiUrl: apiUrl("SLACK_API_URL", "https://slack.com/api"),
+    slackMessagesPerMinute: orElse(() => readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000), 60),
+    urlGuard: readUrlGuard(env),
+    outcomeWebhookUrl: url("OUTCOME_WEBHOOK_URL") && readText(env, "OUTCOME_WEBHOOK_URL"),
     // A shared Worker may have a PUBLIC_URL of its own, in any form.
-    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && readUrl(env, "PUBLIC_URL"),
-    heartbeatUrl: readUrl(env, "HEARTBEAT_URL"),
-    alertChannels: readList(env, "ALERT_CHANNELS"),
+    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && url("PUBLIC_URL"),
+    heartbeatUrl: url("HEARTBEAT_URL"),
+    alertChannels: orElse(() => readList(env, "ALERT_CHANNELS"), []),
+    local: readLocal(env),
   };
 }
 
+/** For routes, which work whatever else is wrong. */
 export function readRetentionMs(env: Env): number {
-  return readInteger(env, "RETENTION_DAYS", 30, 36_500) * DAY;
+  return (Number(readText(env, "RETENTION_DAYS")) || 30) * DAY;
+}
+
+/** While the list of hosts cannot be read, no URL is refused, and webhooks are held instead. */
+export function readUrlGuard(env: Env): UrlGuard {
+  const isLocal = readLocal(env) !== undefined;
+  try {
+    const hosts = readAllowedHosts(env);
+    return (url) => (isLocal && isLoopback(url) ? undefined : findUrlProblem(url, hosts));
+  } catch {
+    return () => undefined;
+  }
+}
+
+function readLocal(env: Env): LocalSettings | undefined {
+  const inboxUrl = readText(env, "DUEBELL_INBOX_URL");
+  return inboxUrl ? { inboxUrl, real: readText(env, "DUEBELL_REAL_CHANNELS")?.split(",") ?? [] } : undefined;
 }
 
 export function schedulerEnabled(env: Env): boolean {
@@ -89,7 +140,7 @@ function readUrl(env: Env, name: string): string | undefined {
   return text?.replace(/\/+$/, "");
 }
 
-export function readAllowedHosts(env: Env): string[] | undefined {
+function readAllowedHosts(env: Env): string[] | undefined {
   const name = "WEBHOOK_ALLOWED_HOSTS";
   return readText(env, name)
     ?.split(/[\s,]+/)

@@ -3,12 +3,13 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import type { REPORTS } from "../../drizzle/deliveries.ts";
+import { mergeWith } from "../../drizzle/suppressions.ts";
 import type { SendReference } from "../feedback/reference.ts";
 import type { Subscription } from "../feedback/unsubscribe-token.ts";
+import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
-import { ALERTS } from "./monitoring/alerts.ts";
 import { insertEvents } from "./queue/events.ts";
 import type { SuppressionRow } from "./suppressions.ts";
 
@@ -30,7 +31,16 @@ export interface Announcement extends Pick<OutcomeEvent, "type" | "key" | "addre
   channels: EventDestination[];
 }
 
-export function recordReport(report: Report, announcement: Announcement | undefined, now: number): Operation {
+/**
+ * If its notification is unknown, its user has been erased or the mail was another deployment's, and nothing changes.
+ * But one from before `prunedBefore` may only have been pruned, and its recipient is still suppressed.
+ */
+export function recordReport(
+  report: Report,
+  announcement: Announcement | undefined,
+  now: number,
+  prunedBefore: number,
+): Operation {
   const { reference, deliveryKey, outcome, code, message, providerId, recipients, suppress } = report;
   const { notificationId, occurrenceAt, destinationId } = reference;
   const to = recipients.join(", ");
@@ -38,10 +48,9 @@ export function recordReport(report: Report, announcement: Announcement | undefi
   const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${notificationId}
     AND occurrence_at = ${occurrenceAt} AND destination_id = ${destinationId} AND attempt = ${attempt})`;
   const destination = { channel: "email", outcome, error_code: code, provider_id: providerId };
+  const isKnown = occurrenceAt < prunedBefore ? sql`true` : sql`EXISTS ${labelsOf(reference)}`;
   return write(
-    ...(suppress
-      ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND EXISTS ${labelsOf(reference)}`, now)]
-      : []),
+    ...(suppress ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND ${isKnown}`, now)] : []),
     ...announce(announcement, reference, sql`FROM ${toldOf(reference)} WHERE ${isNew}`, destination, now),
     sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id,
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
@@ -72,7 +81,6 @@ export function recordUnsubscribe(
   );
 }
 
-/** One that is there for good keeps its reason. */
 function addSuppression(
   { address, topic, reason }: Pick<SuppressionRow, "address" | "topic" | "reason">,
   condition: SQL,
@@ -80,8 +88,7 @@ function addSuppression(
 ): SQL {
   return sql`INSERT INTO duebell_suppressions (address, topic, reason, created_at)
     SELECT ${address}, ${topic}, ${reason}, ${now} WHERE ${condition}
-    ON CONFLICT DO UPDATE SET reason = excluded.reason, created_at = excluded.created_at, expires_at = NULL
-    WHERE expires_at IS NOT NULL`;
+    ON CONFLICT DO UPDATE SET ${sql.raw(mergeWith("excluded"))}`;
 }
 
 /**

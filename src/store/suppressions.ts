@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import type { suppressions } from "../../drizzle/suppressions.ts";
+import { mergeWith, type suppressions } from "../../drizzle/suppressions.ts";
 import { constant, mapResult, type Operation, query } from "../runtime/database.ts";
 
 export type SuppressionRow = typeof suppressions.$inferSelect;
@@ -22,12 +22,12 @@ export function latestSuppression(): Operation<number | null> {
   return mapResult(latest, ([row]) => row?.at ?? null);
 }
 
-/** Adds it, or gives the one that is there this reason and expiry. */
+/** Adds it, or merges it into the one that is there. */
 export function saveSuppression(row: Omit<SuppressionRow, "created_at">): Operation<SuppressionRow> {
   const { channel, address, topic, reason, expires_at } = row;
   const saved = query<SuppressionRow>(sql`INSERT INTO duebell_suppressions (channel, address, topic, reason, expires_at)
     VALUES (${channel}, ${address}, ${topic}, ${reason}, ${expires_at})
-    ON CONFLICT DO UPDATE SET reason = excluded.reason, expires_at = excluded.expires_at, created_at = excluded.created_at
+    ON CONFLICT DO UPDATE SET ${sql.raw(mergeWith("excluded"))}
     RETURNING *`);
   return mapResult(saved, ([stored]) => stored as SuppressionRow);
 }

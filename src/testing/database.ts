@@ -2,18 +2,19 @@
 // that duebell's triggers and states go by is pointed at it.
 
 import { sql } from "drizzle-orm";
+import { InvalidInput } from "../input/invalid-input.ts";
 import { type Operation, together, write } from "../runtime/database.ts";
 import { DAY, MINUTE, startOfMinute } from "../schedule/time.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 const TEST_CLOCK = [
-  "CREATE TABLE duebell_test_clock (now INTEGER NOT NULL)",
+  "CREATE TABLE IF NOT EXISTS duebell_test_clock (now INTEGER NOT NULL)",
   "DROP VIEW duebell_clock",
   "CREATE VIEW duebell_clock AS SELECT now FROM duebell_test_clock",
   // The columns' defaults are the real time, so this moves them to the test's. A row that was given no time is known by
   // a `next_fire_at` one millisecond after `created_at`, and keeps that mark. Leftovers, events and digests are left
   // alone, since the engine gives them their times. Raising the revision keeps this from counting as an edit.
-  `CREATE TRIGGER duebell_test_inserted AFTER INSERT ON notifications
+  `CREATE TRIGGER IF NOT EXISTS duebell_test_inserted AFTER INSERT ON notifications
    WHEN coalesce(NEW.parent_id, NEW.event, NEW.item_bytes) IS NULL
    BEGIN
      UPDATE notifications SET revision = revision + 1, updated_at = now, created_at = now - (NEW.next_fire_at IS NEW.created_at + 1),
@@ -23,24 +24,41 @@ const TEST_CLOCK = [
    END`,
 ];
 
-/** Applies the migrations that are missing, empties what an earlier test queue left, and starts the clock. */
+/**
+ * Applies the migrations that are missing, empties what an earlier test queue left, and starts the clock.
+ * @throws InvalidInput, having changed nothing, if the database has rows that no test queue has seen being made.
+ */
 export async function prepareDatabase(d1: D1Database, now: number): Promise<void> {
   const { results: schema } = await d1
     .prepare("SELECT name, type FROM sqlite_master")
     .all<Record<"name" | "type", string>>();
   const has = (name: string | undefined) => schema.some((object) => object.name === name);
+  const isOurs = (name: string) =>
+    name === "notifications" || (/^duebell_/.test(name) && name !== "duebell_migrations");
+  // Deleting a notification leaves a record, so those go first.
+  const tables = schema
+    .flatMap(({ name, type }) => (type === "table" && isOurs(name) ? name : []))
+    .sort((a, b) => Number(b === "notifications") - Number(a === "notifications"));
+  const isForTests = has("duebell_test_clock");
+  if (!isForTests) await refuseIfInUse(d1, tables);
+
   const applied = MIGRATIONS.findLastIndex((text) => has(lastObjectOf(text))) + 1;
   const migrating = MIGRATIONS.slice(applied).flatMap((text) => text.split("--> statement-breakpoint"));
-  // Deleting a notification leaves a record, so those go first.
-  const tables = schema.filter(
-    ({ name, type }) => type === "table" && name.startsWith("duebell_") && name !== "duebell_migrations",
-  );
-  const emptying = ["notifications", ...tables.map(({ name }) => name)].map((name) => `DELETE FROM ${name}`);
-  const statements = [...migrating, ...(has("duebell_test_clock") ? emptying : TEST_CLOCK)];
+  const emptying = tables.map((name) => `DELETE FROM ${name}`);
   await d1.batch([
-    ...statements.map((text) => d1.prepare(text)),
+    ...[...emptying, ...migrating, ...TEST_CLOCK].map((text) => d1.prepare(text)),
     d1.prepare("INSERT INTO duebell_test_clock VALUES (?)").bind(now),
   ]);
+}
+
+async function refuseIfInUse(d1: D1Database, tables: string[]): Promise<void> {
+  for (const table of tables) {
+    if (!(await d1.prepare(`SELECT 1 FROM ${table} LIMIT 1`).first())) continue;
+    throw new InvalidInput(
+      "NOTIFICATIONS_DB",
+      `already has rows in ${table}, which a test queue would send or delete. Give it a database for tests alone, and call createTestQueue before you insert anything`,
+    );
+  }
 }
 
 /** Migrations may have been applied by any tool, so one counts as applied if the last thing that it makes is there. */

@@ -2,6 +2,7 @@
 
 import type { Env } from "../runtime/env.ts";
 import { readText } from "../runtime/settings.ts";
+import { isD1, type Watcher, watchBinding } from "../runtime/watch-binding.ts";
 
 const signingSecret = (letter: string) => `whsec_${btoa(letter.repeat(32))}`;
 
@@ -16,6 +17,7 @@ const ALWAYS = {
   RESEND_BASE_URL: undefined,
   HEARTBEAT_URL: undefined,
   DELIVERY_QUEUE: undefined,
+  DUEBELL_INBOX_URL: undefined,
 };
 
 const UNLESS_SET = {
@@ -35,36 +37,12 @@ function namedSecret(name: string): string | undefined {
   return name.startsWith("WEBHOOK_SECRET_") ? UNLESS_SET.WEBHOOK_SECRET : undefined;
 }
 
-/** `track` is told of every call to a D1 binding. */
-export function createTestEnv<Bindings extends Env>(env: Bindings, settings: object, track: Track): Bindings {
+/** `watcher` is told of every call to a D1 binding. */
+export function createTestEnv<Bindings extends Env>(env: Bindings, settings: object, watcher: Watcher): Bindings {
   const defaults = Object.entries(UNLESS_SET).filter(([name]) => !readText(env, name));
   const databases = Object.entries(env).flatMap(([name, binding]) =>
-    name === "NOTIFICATIONS_DB" || binding?.constructor?.name === "D1Database" ? [[name, watch(binding, track)]] : [],
+    isD1(binding) ? [[name, watchBinding(binding, watcher)]] : [],
   );
   const all = { ...env, ...Object.fromEntries([...defaults, ...databases]), ...ALWAYS, ...settings };
   return new Proxy(all, { get: (target, name) => Reflect.get(target, name) ?? namedSecret(String(name)) });
-}
-
-type Track = (call: PromiseLike<unknown>) => void;
-
-const watched = new WeakMap<object, object>();
-
-/** Wraps a database, and each statement or session that it makes. */
-function watch<Target extends object>(target: Target, track: Track): Target {
-  const unwrap = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(unwrap) : (watched.get(value as object) ?? value);
-  const wrapper = new Proxy(target, {
-    get(_, name) {
-      const member: unknown = Reflect.get(target, name);
-      if (typeof member !== "function" || name === "constructor") return member;
-      return (...args: unknown[]) => {
-        const result = Reflect.apply(member, target, name === "batch" ? args.map(unwrap) : args);
-        if (["prepare", "bind", "withSession"].includes(String(name))) return watch(result, track);
-        if (result?.then) track(result);
-        return result;
-      };
-    },
-  });
-  watched.set(wrapper, target);
-  return wrapper;
 }

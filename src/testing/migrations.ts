@@ -4,5 +4,6 @@ import tables from "../../migrations/0000_duebell_tables.sql?raw";
 import triggers from "../../migrations/0001_duebell_triggers.sql?raw";
 import columns from "../../migrations/0002_duebell_columns.sql?raw";
 import rules from "../../migrations/0003_duebell_rules.sql?raw";
+import format3 from "../../migrations/0004_duebell_format_3.sql?raw";
 
-export const MIGRATIONS: string[] = [tables, triggers, columns, rules];
+export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3];

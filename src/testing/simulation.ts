@@ -4,6 +4,7 @@ import type { Time } from "../client/notification.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { Database, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import { CALLS } from "../runtime/limits.ts";
 import { readSettings } from "../runtime/settings.ts";
 import { afterTick, beforeTick, setClock } from "./database.ts";
 import { createTestEnv } from "./env.ts";
@@ -46,6 +47,8 @@ export class Simulation<Bindings extends Env> {
   readonly #db: Database;
   /** A tick is owed whatever the database holds: the first, which registers jobs, and any that may raise an alert. */
   #owedAt: number;
+  /** Of the invocation that is running. */
+  #d1CallsLeft = Infinity;
 
   constructor(
     worker: TestedWorker<Bindings>,
@@ -54,10 +57,13 @@ export class Simulation<Bindings extends Env> {
     { settings = {}, fetch, cron = "* * * * *" }: TestQueueOptions,
   ) {
     this.now = start;
-    this.env = createTestEnv(env, settings, (call) => this.#time.track(call));
+    this.env = createTestEnv(env, settings, {
+      mayCall: () => this.#countD1Call(),
+      called: (call) => this.#time.track(call),
+    });
     this.#worker = worker;
     this.#cron = cron;
-    this.#time = new VirtualTime(start, readSettings(this.env).channelTimeoutMs);
+    this.#time = new VirtualTime(start, { timeoutMs: readSettings(this.env).channelTimeoutMs });
     this.network = new Network(this.#time, fetch);
     this.#db = new Database(env.NOTIFICATIONS_DB);
     this.#owedAt = start;
@@ -109,6 +115,7 @@ export class Simulation<Bindings extends Env> {
     };
     const restore = replaceMembers(globalThis, { fetch: this.network.fetch, console: this.#console() });
     this.#time.now = time;
+    this.#d1CallsLeft = CALLS[readSettings(this.env).plan].d1Calls;
     try {
       return await this.#time.run(async () => {
         const result = await code(this.env, context as ExecutionContext);
@@ -116,8 +123,14 @@ export class Simulation<Bindings extends Env> {
         return result;
       });
     } finally {
+      this.#d1CallsLeft = Infinity;
       restore();
     }
+  }
+
+  /** Cloudflare has this limit, and local workerd does not. */
+  #countD1Call(): void {
+    if (--this.#d1CallsLeft < 0) throw new Error("Too many API requests by single Worker invocation.");
   }
 
   /** Keeps the lines that have an `event`, and prints any other. */

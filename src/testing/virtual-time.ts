@@ -21,58 +21,95 @@ interface Timer {
   callback(): void;
   /** The real time until which it keeps the clock still. */
   patientUntil: number;
+  owner: TimerOwner | undefined;
+}
+
+/** The invocation that set a timer, for tests that kill and freeze invocations. */
+export interface TimerOwner {
+  /** Its timers do not fire meanwhile. */
+  readonly isStopped: boolean;
+  run(callback: () => void): void;
+}
+
+export interface VirtualTimeOptions {
+  /** The length of the timers that guard users' code. Without it, nothing real but what is tracked is waited for. */
+  timeoutMs?: number;
+  currentOwner?(): TimerOwner | undefined;
 }
 
 export class VirtualTime {
   now: number;
   /** How many requests the stand-ins are leaving unanswered on purpose. Nothing real is awaited for those. */
   hanging = 0;
-  readonly #timeoutMs: number;
+  readonly #options: VirtualTimeOptions;
   readonly #timers = new Map<number, Timer>();
   readonly #underWay = new Set<Promise<void>>();
   #changes = 0;
   #changedAt = 0;
+  #waiters = 0;
+  #isPassing = false;
 
-  constructor(now: number, timeoutMs: number) {
+  constructor(now: number, options: VirtualTimeOptions) {
     this.now = now;
-    this.#timeoutMs = timeoutMs;
+    this.#options = options;
   }
 
   /** Keeps the clock still until `promise`, which is real work, has settled. */
-  track(promise: PromiseLike<unknown>): void {
+  track<Work extends PromiseLike<unknown>>(promise: Work): Work {
     const forget = () => {
       this.#underWay.delete(settled);
       this.#noteChange();
     };
     const settled = Promise.resolve(promise).then(forget, forget);
     this.#underWay.add(settled);
+    return promise;
   }
 
   async run<Result>(work: () => Promise<Result>): Promise<Result> {
-    const restoreGlobals = replaceMembers(globalThis, this.#globals());
-    const restoreSignals = replaceMembers(AbortSignal, { timeout: (ms: number) => this.#timeoutSignal(ms) });
-    let hasEnded = false;
-    const result = work().finally(() => {
-      hasEnded = true;
-    });
-    const ended = result.catch(() => undefined);
+    const uninstall = this.install();
     try {
-      while (!hasEnded) {
-        await Promise.all(this.#underWay);
-        const changes = this.#changes;
-        await Promise.race([ended, new Promise((resolve) => real.setTimeout(resolve, 0))]);
-        if (!hasEnded && this.#underWay.size === 0 && this.#changes === changes) this.#fireNextTimer();
-      }
-      return await result;
+      return await this.until(work());
     } finally {
-      this.#timers.clear();
-      restoreSignals();
-      restoreGlobals();
+      uninstall();
     }
   }
 
+  /** Replaces the globals, and gives the function that puts them back. Time stands still until `until` is called. */
+  install(): () => void {
+    const restoreGlobals = replaceMembers(globalThis, this.#globals());
+    const restoreSignals = replaceMembers(AbortSignal, { timeout: (ms: number) => this.#timeoutSignal(ms) });
+    return () => {
+      this.#waiters = 0;
+      this.#timers.clear();
+      restoreSignals();
+      restoreGlobals();
+    };
+  }
+
+  /** Lets time pass until `promise` has settled. */
+  async until<Result>(promise: Promise<Result>): Promise<Result> {
+    this.#waiters += 1;
+    if (!this.#isPassing) void this.#pass();
+    try {
+      return await promise;
+    } finally {
+      this.#waiters -= 1;
+    }
+  }
+
+  async #pass(): Promise<void> {
+    this.#isPassing = true;
+    while (this.#waiters > 0) {
+      await Promise.all(this.#underWay);
+      const changes = this.#changes;
+      await new Promise((resolve) => real.setTimeout(resolve, 0));
+      if (this.#waiters > 0 && this.#underWay.size === 0 && this.#changes === changes) this.#fireNextTimer();
+    }
+    this.#isPassing = false;
+  }
+
   #fireNextTimer(): void {
-    const timers = [...this.#timers].sort(([, a], [, b]) => a.at - b.at);
+    const timers = [...this.#timers].filter(([, { owner }]) => !owner?.isStopped).sort(([, a], [, b]) => a.at - b.at);
     const [id, next] = timers[0] ?? [];
     if (id === undefined || !next) return;
     // Each timeout that is still being given real time stands for a call that may yet answer, unless it is one that
@@ -81,10 +118,11 @@ export class VirtualTime {
     const jobMayEnd =
       this.hanging === 0 && next.at - this.now >= LONG_JUMP_MS && real.now() < this.#changedAt + PATIENCE_MS.job;
     // A timer that is due already moves no time.
-    if (next.at > this.now && (waiting || jobMayEnd)) return;
+    if (this.#options.timeoutMs && next.at > this.now && (waiting || jobMayEnd)) return;
     this.#timers.delete(id);
     this.now = Math.max(this.now, next.at);
-    next.callback();
+    if (next.owner) next.owner.run(next.callback);
+    else next.callback();
   }
 
   #noteChange(): void {
@@ -94,7 +132,12 @@ export class VirtualTime {
 
   #addTimer(ms: number, isTimeout: boolean, callback: () => void): number {
     const patientUntil = isTimeout ? real.now() + PATIENCE_MS.send : 0;
-    this.#timers.set(++lastId, { at: this.now + Math.ceil(ms), callback, patientUntil });
+    this.#timers.set(++lastId, {
+      at: this.now + Math.ceil(ms),
+      callback,
+      patientUntil,
+      owner: this.#options.currentOwner?.(),
+    });
     this.#changes += 1;
     return lastId;
   }
@@ -115,7 +158,7 @@ export class VirtualTime {
       }),
       setTimeout: (callback: (...args: unknown[]) => void, ms = 0, ...args: unknown[]) => {
         // The engine sets a timer of just this length around each send and hook.
-        const id = this.#addTimer(ms, ms === this.#timeoutMs, () => callback(...args));
+        const id = this.#addTimer(ms, ms === this.#options.timeoutMs, () => callback(...args));
         // Node's own code expects an object with these methods.
         const handle: object = { ref: () => handle, unref: () => handle, refresh: () => handle, valueOf: () => id };
         return handle;

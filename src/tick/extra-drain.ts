@@ -31,8 +31,8 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
     const run = startRun(env, askedAt(batch.messages), env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity);
     const { lease, acquiring } = consumerLease(run);
     if (!(await run.db.run(acquiring))) return;
-    const { truncated, delivered, failed, dead_lettered } = await drainOnce(run, lease, options, "queue");
-    await askForConsumers(run, Number(truncated && delivered + failed + dead_lettered > 0));
+    const { truncated, delivered, failed, dead_lettered, events } = await drainOnce(run, lease, options, "queue");
+    await askForConsumers(run, Number(truncated && delivered + failed + dead_lettered + events.delivered > 0));
   });
 }
 
@@ -79,7 +79,9 @@ export async function drainOnce(
   try {
     await drain(run, lease, options, { ...scope, probe: "none" }, tally);
   } finally {
-    await run.db.run(together(addActivity(startOfMinute(run.clock.startedAt), tally, lease), lease.release()));
+    await run.db.run(
+      together(addActivity(startOfMinute(run.clock.startedAt), tally, lease, run.clock.now()), lease.release()),
+    );
   }
   run.log.write("drain.completed", { source, ...tally.summarize(run) });
   return tally;

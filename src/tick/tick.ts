@@ -18,7 +18,7 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
+import { lateSince, summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
 import { discardExpiredDeadLetters } from "../store/queue/discard.ts";
 import { oldestDue } from "../store/queue/due.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
@@ -87,15 +87,16 @@ async function claimAndWork(
   if (!first) return skipped("duplicate", "another run has claimed this minute");
   if (holder?.run_id !== run.id) return { ...skipped("overlap", "an earlier tick still has the lease"), holder };
 
+  for (const [name, reason] of run.settings.problems) log.write("setting.invalid", { name, reason });
   const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
   const tally = new Tally();
   const finish = async (ending: TickEnding) => {
-    const finishing = finishTick(id, lease, ending, waitingCount(id, tally.changedLines), clock.now());
+    const finishing = finishTick(id, lease, ending, waitingCount(id, tally.changedLines), lateSince(), clock.now());
     const [, waiting] = await db.run(
       together(
         finishing,
         summarizeWaiting(id),
-        addActivity(id.minute, tally, lease),
+        addActivity(id.minute, tally, lease, clock.now()),
         discardExpiredDeadLetters(clock.startedAt),
         lease.release(),
       ),

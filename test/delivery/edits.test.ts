@@ -231,3 +231,13 @@ describe("a series", () => {
     ]);
   });
 });
+
+test("a row that is deleted mid-tick, after its webhook went, leaves a record", async () => {
+  const world = await createWorld();
+  await world.insertMany(3, () => ({ channels: [slack()], next_fire_at: T0 - 1 }));
+  await world.insert({ id: "a", channels: [hook(), slack()] });
+  world.time.sleep(1500).then(() => world.sql("DELETE FROM notifications WHERE id = 'a'"));
+  await world.tick();
+  const records = await world.sql("SELECT outcome FROM delivery_log WHERE notification_id = 'a' ORDER BY 1");
+  expect(records).toEqual([{ outcome: "cancelled" }, { outcome: "delivered" }]);
+});

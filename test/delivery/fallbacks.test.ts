@@ -170,9 +170,9 @@ test("works for a digest, and for a channel of your own", async () => {
   await world.tick();
   await world.insert({ channels: [{ type: "pager", team: "ops", fallback: "its own field" }] });
   await world.tick();
-  expect(sent).toEqual([
-    [{ type: "pager", team: "ops" }, 2],
-    [{ type: "pager", team: "ops", fallback: "its own field" }, undefined],
+  expect(sent).toEqual([[{ type: "pager", team: "ops" }, 2]]);
+  expect((await world.deadLetters()).filter(({ reason }) => reason === "invalid")).toMatchObject([
+    { last_error: expect.stringContaining("channels[0].fallback") },
   ]);
 });
 

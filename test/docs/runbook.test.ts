@@ -48,7 +48,7 @@ describe("the runbook", () => {
     await bury(world, 2, { prefix: "slow" });
     await bury(world, 2, { prefix: "gone", code: "http_410" });
     await world.insert({ id: "bulk", tag: "newsletter", next_fire_at: Date.parse("2020-01-01") });
-    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?)", T0, T0);
+    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 3)", T0, T0);
     world.env.RESEND_API_KEY = "re_test";
 
     for (const [, sql] of runbook.matchAll(/```sql\n(.+?)```/gs)) {

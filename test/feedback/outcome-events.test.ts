@@ -148,16 +148,6 @@ test("events go in the same tick although it reaches TICK_LIMIT", async () => {
   expect([world.receiver.events.length, world.told.length]).toEqual([20, 20]);
 });
 
-test("a suppressed member of a frozen batch, which reaches it all the same, is told as delivered", async () => {
-  const world = await listeningWorld();
-  await world.insert({ channels: [email("a@example.com")] }, { channels: [email("b@example.com")] });
-  world.onFetch = () => status(500);
-  await world.tick();
-  await createClient(world.db).suppress({ address: "a@example.com" });
-  await mend(world).tick();
-  expect(types(world)).toEqual(["delivered", "delivered"]);
-});
-
 test("a row that is inserted again, and now reaches somebody more, is told again", async () => {
   const world = await listeningWorld();
   const client = createClient(world.db);

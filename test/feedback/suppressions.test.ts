@@ -3,8 +3,8 @@ import { createClient, createStatements } from "../../src/client/index.ts";
 import { signIn } from "../console/visitor.ts";
 import { cli } from "../operations/callers.ts";
 import { anything, once } from "../proof/mishaps.ts";
-import { suppressionsOf } from "../support/feedback.ts";
-import { createWorld, email, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
+import { listeningWorld, report, suppressionsOf } from "../support/feedback.ts";
+import { createWorld, DAY, email, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 
 const [ADA, BOB, CY] = ["ada@example.com", "bob@example.com", "cy@example.com"];
 const suppress = (world, address, { channel = "email", topic = "", expires_at = null } = {}) =>
@@ -196,4 +196,44 @@ describe("suppressions are made and lifted", () => {
     expect(added.text).toMatch(/Suppressed.*ada@example.comemail<i>manual/);
     expect((await (await added.follow("lift")).submit("lift")).text).toMatch(/Lifted.*Nobody is suppressed/);
   });
+});
+
+describe("a suppression that is made again", () => {
+  const stored = (world) => world.sql("SELECT address, reason, expires_at FROM duebell_suppressions");
+  const ada = { address: "ada@example.com" };
+
+  test("keeps the strongest reason, and the latest expiry unless the reason is the same", async () => {
+    const world = await listeningWorld();
+    const client = createClient(world.db);
+    await client.suppress({ ...ada, expires_at: T0 + 2000 });
+    expect(await client.suppress({ ...ada, expires_at: T0 + 1000 })).toMatchObject({ expires_at: new Date(T0 + 1000) });
+    await client.unsuppress(ada);
+
+    await world.insert({ channels: [email()] });
+    await world.tick();
+    for (const kind of ["bounced", "complained"]) await report(world, world.resend.emails[0], kind);
+    await client.suppress({ ...ada, expires_at: T0 + 1000 });
+    await client.suppress({ ...ada, reason: "bounced" });
+    await world.sql(
+      "INSERT INTO duebell_suppressions (address) VALUES ('Ada <ada@example.com>') ON CONFLICT DO NOTHING",
+    );
+    expect(await stored(world)).toEqual([{ ...ada, reason: "complained", expires_at: null }]);
+  });
+
+  test("in SQL takes the place of one that has expired", async () => {
+    const world = await listeningWorld();
+    await createClient(world.db).suppress({ ...ada, reason: "bounced", expires_at: T0 - 1 });
+    await world.tick();
+    await world.sql("INSERT INTO duebell_suppressions (address) VALUES ('ada@example.com') ON CONFLICT DO NOTHING");
+    expect(await stored(world)).toEqual([{ ...ada, reason: "manual", expires_at: null }]);
+  });
+});
+
+test("a complaint about an e-mail whose records have been pruned still suppresses", async () => {
+  const world = await listeningWorld({ settings: { RETENTION_DAYS: 1 } });
+  await world.insert({ channels: [email()] });
+  await world.tick();
+  await world.tick(T0 + 2 * DAY);
+  await report(world, world.resend.emails[0], "complained");
+  expect(await suppressionsOf(world)).toEqual([{ address: "ada@example.com", topic: "", reason: "complained" }]);
 });

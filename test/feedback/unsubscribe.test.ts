@@ -75,7 +75,6 @@ test("a link outlives its records and a rotation, and a broken one gets a clear 
 test.each([
   [{ topic: "news", channels: [{ ...email(), cc: "bob@example.com" }] }, {}, /topic: .*one recipient/],
   [{ topic: "news", body: "{{unsubscribe_url}}", channels: [email()] }, { PUBLIC_URL: "" }, /body: .*PUBLIC_URL/],
-  [{ channels: [{ ...email(), html: "{{unsubscribe_url}}" }] }, {}, /html: .*a topic/],
 ])("%j with %j is invalid", async (row, settings, cause) => {
   const world = await listeningWorld({ settings });
   await world.insert(row);

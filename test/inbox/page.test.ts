@@ -22,6 +22,7 @@ it("shows whatever arrives as text, never as markup", async () => {
     messages: [message({ text: MARKUP }), message({ blocks })],
     emails: [{ email, at: 0 }],
     webhooks: [{ ...webhook, status: 204 }],
+    diverted: [{ channel: MARKUP, address: MARKUP, raw: MARKUP, at: 0 }],
   });
   expect(String(page)).toContain("<h3>&quot;&gt;&lt;img src=x&gt;</h3>");
   expect(String(page)).not.toContain("<img");

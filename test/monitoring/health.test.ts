@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assess } from "../../src/monitoring/health/assess.ts";
-import { createWorld, DAY, email, HOUR, MINUTE, slack, T0 } from "../support/world.ts";
+import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, T0 } from "../support/world.ts";
 import { failClaims } from "./helpers.ts";
 
 async function health(world) {
@@ -62,9 +62,8 @@ describe("health", () => {
     const vitals = {
       ticks,
       oldestDue: [],
-      oldestInLine: [],
       progressAt: null,
-      latestSends: [],
+      totals: { failures_in_a_row: 0 },
       holds: [],
       jobs: [],
       unrecordedJobs: [],
@@ -94,7 +93,7 @@ describe("health", () => {
     await world.insert({ id: "stuck", next_fire_at: T0 - DAY, updated_at: world.time.now });
     expect((await health(world)).status).toBe("ok");
 
-    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?)", T0, T0 + DAY);
+    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 3)", T0, T0 + DAY);
     await world.sql("UPDATE notifications SET claim_token = 'x.0', claimed_by = 'x' WHERE id = 'stuck'");
     await world.ticks(2);
     expect(await health(world)).toMatchObject({ status: "degraded", codes: ["backlog_old"] });
@@ -131,7 +130,7 @@ describe("health", () => {
   test("a job that ticks pass over is overdue, even if it has never started", async () => {
     const world = await createWorld({ options: { jobs: [{ name: "hourly", schedule: "5 * * * *", run() {} }] } });
     await world.tick();
-    await world.sql("INSERT INTO duebell_leases VALUES ('job:hourly', 'x', ?, ?)", T0, T0 + DAY);
+    await world.sql("INSERT INTO duebell_leases VALUES ('job:hourly', 'x', ?, ?, 3)", T0, T0 + DAY);
     await world.tick(T0 + 11 * MINUTE);
     expect((await health(world)).reasons).toMatchObject([
       { code: "job_overdue", message: "The job hourly is 6 minutes overdue, and has never started." },
@@ -153,4 +152,41 @@ describe("health", () => {
     world.env.NOTIFICATIONS_DB = undefined;
     expect((await health(world)).reasons[0].message).toContain("NOTIFICATIONS_DB");
   });
+});
+
+test("events and alerts count in no figure about notifications", async () => {
+  const world = await createWorld({ settings: { ALERT_CHANNELS: [hook("alerts")] }, options: { onOutcome() {} } });
+  await world.insertMany(30, () => ({ channels: [hook("status/410")] }));
+  const own = await world.tick();
+  expect(own).toMatchObject({ claimed: 30, delivered: 0, failed: 30, dead_lettered: 30, events_delivered: 30 });
+  expect(await world.tick()).toMatchObject({ claimed: 0, delivered: 0, events_delivered: 1 });
+  expect(await health(world)).toMatchObject({ status: "degraded", codes: ["sends_failing"] });
+  expect(await (await world.request("/metrics")).text()).toContain('duebell_sends_total{outcome="delivered"} 0');
+});
+
+test("nor do events that fail, wait or die", async () => {
+  const world = await createWorld({ settings: { OUTCOME_WEBHOOK_URL: hook("status/410").url } });
+  await world.insertMany(6, () => ({}));
+  expect(await world.tick()).toMatchObject({ delivered: 6, failed: 0, dead_lettered: 0 });
+  expect(await health(world)).toMatchObject({ status: "ok", counts: { dead_letters: 0 } });
+  world.env.OUTCOME_WEBHOOK_URL = "not a URL";
+  await world.insertMany(6, () => ({}));
+  expect(await world.tick()).toMatchObject({ delivered: 6, deferred: 0, waiting: 0, oldest_waiting_ms: 0 });
+  expect(await health(world)).toMatchObject({ oldest_due_ms: 0, counts: { due: 0, waiting: 0 } });
+});
+
+test("an anonymous look reads under a hundred rows among 1,500 held lanes", async () => {
+  const world = await createWorld();
+  await world.insertMany(1500, (index) => ({ channels: [{ ...hook(), secret: `NONE${index}` }] }));
+  await world.ticks(2);
+  expect(await world.holds()).toHaveLength(1500);
+  let rowsRead = 0;
+  world.onD1 = async (_, proceed) => {
+    const results = await proceed();
+    for (const { meta } of results) rowsRead += meta.rows_read;
+    return results;
+  };
+  const response = await world.request("/health", { headers: { authorization: "" } });
+  expect(await response.json()).toEqual({ status: "degraded" });
+  expect(rowsRead).toBeLessThan(100);
 });

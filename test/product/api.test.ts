@@ -97,7 +97,7 @@ describe("a notification that is due", () => {
     expect(sent(world)).toEqual([1, 1, 1]);
   });
 
-  test.each([{ SCHEDULER_ENABLED: "false" }, { BACKOFF: "soon" }])(
+  test.each([{ SCHEDULER_ENABLED: "false" }, { TICK_LIMIT: "many" }])(
     "is stored and waits, given %o",
     async (settings) => {
       const { world, call } = await createApi({ settings });
@@ -147,12 +147,12 @@ describe("refusals", () => {
     },
   );
 
-  test("a webhook must be on the allowed hosts, and a bad list of them is the Worker's fault", async () => {
+  test("a webhook must be on the allowed hosts, and a bad list of them holds it", async () => {
     const { world, call } = await createApi({ settings: { WEBHOOK_ALLOWED_HOSTS: "other.example.com" } });
     expect(await call("POST", ALL, note())).toMatchObject({ status: 400, body: { field: "channels[0].url" } });
     world.env.WEBHOOK_ALLOWED_HOSTS = "https://hooks.example.com";
-    expect(await call("POST", ALL, note())).toMatchObject({ status: 500, body: { title: "Misconfigured" } });
-    expect(await call("POST", ALL, note({ channels: [email()] }))).toMatchObject({ status: 201 });
+    expect(await call("POST", ALL, note())).toMatchObject({ status: 201 });
+    expect(world.fetches).toEqual([]);
   });
 
   test("a failure is logged by its route, without the id, and not shown", async () => {

@@ -78,9 +78,7 @@ describe("a stored value", () => {
     "of %s in any column where format version 1 took it fails no tick",
     async (value) => {
       const world = await createWorld();
-      const [{ sql: checks }] = await world.sql(
-        "SELECT sql FROM sqlite_master WHERE name = 'duebell_refuse_bad_values'",
-      );
+      const [{ sql: checks }] = await world.sql("SELECT sql FROM sqlite_master WHERE name = 'duebell_check_update'");
       const series = { recurrence: "every 1m", channels: [hook(), slack(), email(), hook("status/500")] };
       await world.insert(
         ...COLUMNS.flatMap((tag) => [
@@ -90,8 +88,8 @@ describe("a stored value", () => {
         { id: "good" },
       );
       const replaceChecks = (sql) =>
-        world.db.batch(["DROP TRIGGER duebell_refuse_bad_values", sql].map((text) => world.db.prepare(text)));
-      await replaceChecks(checks.replace(/NEW\.new_\w+/g, "NULL"));
+        world.db.batch(["DROP TRIGGER duebell_check_update", sql].map((text) => world.db.prepare(text)));
+      await replaceChecks(checks.replace(/nullif\(NEW[^)]+\)/g, "NULL"));
       try {
         for (const column of COLUMNS) {
           const statement = `UPDATE notifications SET ${column} = ${value} WHERE id IN (?1, ?1 || ' series')`;

@@ -52,7 +52,7 @@ test("no history of digests loses an item, repeats one, or keeps the text of one
   for (let seed = FIRST_SEED; seed < FIRST_SEED + RUNS; seed++) {
     const [generated] = fc.sample(history, { seed, numRuns: 1, unbiased: true });
     const outcome = await playDigests(generated);
-    expect(outcome.violations, `seed ${seed}: ${JSON.stringify(generated)}`).toEqual([]);
+    expect(outcome.violations, `seed ${seed}: ${outcome.violations}: ${JSON.stringify(generated)}`).toEqual([]);
     for (const state of outcome.reached) reached[state] = (reached[state] ?? 0) + 1;
   }
   task.meta.reached = reached;

@@ -281,7 +281,7 @@ describe("a series", () => {
     const world = await createWorld();
     await world.insert({ id: "a", channels: [email("bob@example.com")], recurrence: null, backoff: "1m" });
     await world.insert({ id: "s", channels: [email()], recurrence: "every 1h", backoff: "1h" });
-    once(world, "onFetch", anything, () => status(500));
+    once(world, "onFetch", anything, loseAnswer);
     await world.ticks(2);
     await world.tick(T0 + HOUR);
     expect(world.resend.emails.filter(({ to }) => to === email().to)).toHaveLength(2);

@@ -18,6 +18,7 @@ const ESSENTIAL = [
   "Slack history searched",
   "e-mail repeat collapsed",
   "e-mail batch repeated",
+  "e-mail key taken",
   "webhook repeated under its id",
   "destination.released",
   "leftover",

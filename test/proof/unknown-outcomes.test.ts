@@ -129,31 +129,23 @@ describe("e-mail", () => {
   test.each([
     ["a crash", dieAfter],
     ["a timeout", acceptThen(hang)],
-  ])("a repeat after %s is byte-identical although the row was edited", async (_, mishap) => {
+  ])("an e-mail that was accepted before %s is not sent again although the row was edited", async (_, mishap) => {
     const world = await mailInDoubt(mishap, "a");
     await world.sql("UPDATE notifications SET title = 'Edited'");
     await world.ticks(2);
-    const [first, repeat] = world.resend.requests;
+    const [first, , repeat] = world.resend.requests;
     expect(repeat).toEqual(first);
     expect(world.resend.emails).toMatchObject([{ subject: "Hello" }]);
     expect(await world.rows()).toEqual([]);
   });
 
-  test("a batch is repeated as it was, although a neighbour was cancelled and another has come", async () => {
+  test("an accepted batch is not sent again, although a neighbour was cancelled and another has come", async () => {
     const world = await mailInDoubt(dieAfter, "a", "b", "c");
     await world.sql("DELETE FROM notifications WHERE id = 'b'");
     await world.insert({ id: "d", channels: [email("d@example.com")] });
     await world.ticks(2);
     expect(recipients(world)).toEqual(["a@example.com", "b@example.com", "c@example.com", "d@example.com"]);
-    expect(world.resend.requests[1]).toEqual(world.resend.requests[0]);
     expect(await world.rows()).toEqual([]);
-  });
-
-  test("the price: a neighbour that is cancelled while its batch is in doubt goes out with it", async () => {
-    const world = await mailInDoubt(() => status(500), "a", "b");
-    await world.sql("DELETE FROM notifications WHERE id = 'b'");
-    await world.tick();
-    expect(recipients(world)).toEqual(["a@example.com", "b@example.com"]);
   });
 
   test("a batch that was written down but never sent does not keep a cancelled neighbour", async () => {
@@ -223,7 +215,7 @@ describe("e-mail", () => {
   test("a repeat that is refused does not prove that the first try was", async () => {
     const world = await mailInDoubt(loseAnswer, "a", "b");
     world.onFetch = () => status(404);
-    for (const minutes of [1, 10, 60]) await world.tick(T0 + minutes * MINUTE);
+    for (const minutes of [1, 10, 60, 120]) await world.tick(T0 + minutes * MINUTE);
     expect(await world.deadLetters()).toHaveLength(2);
     world.onFetch = (_, proceed) => proceed();
     await world.sql("UPDATE notifications SET title = 'Edited'");

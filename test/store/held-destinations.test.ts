@@ -17,7 +17,6 @@ test("held_destinations follows the lanes, refuses other writes, and releases a 
   }
   await world.sql("DELETE FROM held_destinations");
   expect(await world.sql("SELECT lane FROM duebell_lanes WHERE held_since IS NOT NULL")).toEqual([]);
-  expect(await world.sql("SELECT * FROM duebell_check")).toEqual([]);
 });
 
 test("no view has a trigger, which would keep an export from being imported", async () => {

@@ -1,11 +1,13 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { onTestFinished } from "vitest";
+import { CALLS } from "../../src/runtime/limits.ts";
 import { MINUTE, startOfMinute } from "../../src/schedule/time.ts";
 import { fakeResend } from "../../src/testing/providers/resend.ts";
 import { fakeSlack } from "../../src/testing/providers/slack.ts";
 import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
+import { VirtualTime } from "../../src/testing/virtual-time.ts";
 import { createWorker } from "../../src/worker.ts";
 import { emptyDatabase, interceptD1 } from "./database.ts";
-import { currentInvocation, installVirtualTime } from "./virtual-time.ts";
 
 export { DAY, HOUR, MINUTE, SECOND } from "../../src/schedule/time.ts";
 
@@ -31,6 +33,19 @@ export const hang = ({ signal }) =>
   new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 export const status = (code, headers = {}, body = null) => new Response(body, { status: code, headers });
 
+/** The invocation that the running code belongs to. Its timers stop if it is killed, and wait while it is frozen. */
+export const currentInvocation = new AsyncLocalStorage();
+
+function currentOwner() {
+  const invocation = currentInvocation.getStore();
+  return {
+    get isStopped() {
+      return Boolean(invocation?.killed || invocation?.frozen);
+    },
+    run: (callback) => currentInvocation.run(invocation, callback),
+  };
+}
+
 const never = new Promise(() => {});
 let uninstall;
 
@@ -42,7 +57,12 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
   uninstall?.();
   onTestFinished(() => uninstall?.());
   const d1 = database ?? (await emptyDatabase());
-  const time = installVirtualTime(T0);
+  const time = Object.assign(new VirtualTime(T0, { currentOwner }), {
+    /** Jumps ahead at once. Timers that this passes fire late. */
+    jumpTo: (at) => Object.assign(time, { now: Math.max(time.now, at) }),
+    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+  });
+  const restoreTime = time.install();
   const worker = createWorker(options);
   const db = interceptD1(d1, (_, proceed) => time.track(proceed()));
   let nextTick = T0;
@@ -70,6 +90,7 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
       const background = [];
       const context = { waitUntil: (promise) => background.push(promise), passThroughOnException() {} };
       const invocation = {
+        d1Calls: 0,
         killed: false,
         frozen: undefined,
         kill() {
@@ -178,7 +199,13 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
     }
   }
 
-  function callD1(call, proceed) {
+  /** Cloudflare limits an invocation's calls, and local workerd does not. */
+  async function callD1(call, proceed) {
+    const invocation = currentInvocation.getStore();
+    const plan = /free/i.test(world.env.PLAN) ? "free" : "paid";
+    if (invocation && ++invocation.d1Calls > CALLS[plan].d1Calls) {
+      throw new Error("Too many API requests by single Worker invocation.");
+    }
     return asInvocation(call, world.onD1, () => time.track(proceed()));
   }
 
@@ -202,7 +229,7 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
   }
   uninstall = () => {
     uninstall = undefined;
-    time.uninstall();
+    restoreTime();
     globalThis.fetch = real.fetch;
     Object.assign(console, { info: real.info, warn: real.warn, error: real.error });
   };

@@ -16,15 +16,38 @@ const deadLetters = async () => (await db.prepare("SELECT reason, error_code FRO
 
 afterEach(() => vi.useRealTimers());
 
-test("it has every migration, and applies only those that are missing", async () => {
+test("it refuses a database that has rows, and otherwise applies the migrations that are missing", async () => {
   expect(MIGRATIONS.join("")).toBe(env.MIGRATION_TEXT);
-  await applyD1Migrations(env.MIGRATED_DB, env.MIGRATIONS.slice(0, 2));
-  await env.MIGRATED_DB.prepare("INSERT INTO notifications (title, channels) VALUES ('Before', ?)")
-    .bind(JSON.stringify([email()]))
-    .run();
-  const queue = await createTestQueue(createWorker(), { NOTIFICATIONS_DB: env.MIGRATED_DB });
+  const kept = env.MIGRATED_DB;
+  const start = () => createTestQueue(createWorker(), { NOTIFICATIONS_DB: kept });
+  const everything = async () => (await kept.prepare("SELECT name, sql FROM sqlite_master").all()).results;
+  await applyD1Migrations(kept, env.MIGRATIONS.slice(0, 4));
+  const before = await everything();
+  for (const [table, insert] of [
+    ["notifications", `(title, channels) VALUES ('Real', '${JSON.stringify([email()])}')`],
+    ["duebell_suppressions", "(address) VALUES ('ada@example.com')"],
+  ]) {
+    await kept.prepare(`INSERT INTO ${table} ${insert}`).run();
+    for (const _ of [1, 2]) await expect(start()).rejects.toThrow(`already has rows in ${table}`);
+    expect(await kept.prepare(`SELECT count(*) AS n FROM ${table}`).first("n")).toBe(1);
+    await kept.batch([table, "duebell_deliveries"].map((name) => kept.prepare(`DELETE FROM ${name}`)));
+  }
+  expect(await everything()).toEqual(before);
+
+  const queue = await start();
+  await createClient(kept).schedule(note());
   await queue.advance("1m");
-  expect(queue.emails).toMatchObject([{ subject: "Before" }]);
+  expect(queue.emails).toHaveLength(1);
+});
+
+test("an invocation may make as many D1 calls as its plan allows, and no more", async () => {
+  const queue = await createTestQueue(createWorker(), env, { settings: { PLAN: "free" } });
+  const ask = (times) =>
+    queue.run(async ({ NOTIFICATIONS_DB }) => {
+      for (let call = 0; call < times; call++) await NOTIFICATIONS_DB.prepare("SELECT 1").first();
+    });
+  await ask(50);
+  await expect(ask(51)).rejects.toThrow("Too many API requests");
 });
 
 test("a new test queue starts empty and at its own time, which may be in the past", async () => {

@@ -93,10 +93,11 @@ test("a tick that is started by hand does not poll", async () => {
 });
 
 test.each([{ POLL_INTERVAL_MS: 499 }, { POLL_INTERVAL_MS: "1s" }, { ...POLLING, PLAN: "free" }])(
-  "%j is refused",
+  "%j is named, and ticks do not poll",
   async (settings) => {
     const world = await createWorld({ settings });
-    await expect(world.tick()).rejects.toThrow("POLL_INTERVAL_MS: ");
+    await world.tick();
+    expect([world.time.now, world.events("setting.invalid")]).toMatchObject([T0, [{ name: "POLL_INTERVAL_MS" }]]);
   },
 );
 

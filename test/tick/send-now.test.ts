@@ -31,7 +31,7 @@ test("sends a fallback that is needed at once", async () => {
 test("never rejects", async () => {
   const world = await createWorld();
   await world.insert({ id: "a" });
-  for (const env of [undefined, { SCHEDULER_ENABLED: "true" }, { ...world.env, BACKOFF: "often" }]) {
+  for (const env of [undefined, { SCHEDULER_ENABLED: "true" }, { ...world.env, TICK_LIMIT: "many" }]) {
     await expect(world.time.until(world.worker.sendNow(["a"], env))).resolves.toBeUndefined();
   }
   expect(world.events("drain.failed")).toHaveLength(3);

@@ -1,4 +1,5 @@
 import { html } from "hono/html";
+import { parseJson } from "../../../src/notification/json.ts";
 import { unsubscribeLink } from "../../../src/testing/providers/resend/events.ts";
 import type { Email } from "../../../src/testing/providers/resend.ts";
 import type { SlackMessage } from "../../../src/testing/providers/slack.ts";
@@ -11,6 +12,8 @@ export interface Arrivals {
   /** `reactions` are those made so far, if any can be. */
   emails: { email: Email; at: number; reactions?: Reaction[] }[];
   webhooks: WebhookRequest[];
+  /** Webhooks to other machines, and the messages of custom channels. */
+  diverted: { channel: string; address: string; raw: string; at: number }[];
 }
 
 type Markup = ReturnType<typeof html>;
@@ -18,13 +21,17 @@ type Markup = ReturnType<typeof html>;
 const MOST_SHOWN = 50;
 
 /** A column for each channel. The `html` tag escapes every value, so nothing that arrived can become markup. */
-export function renderArrivals({ messages, emails, webhooks }: Arrivals): Markup {
+export function renderArrivals({ messages, emails, webhooks, diverted }: Arrivals): Markup {
   // An edit counts as news, which keeps a board from sinking out of sight.
   const byLastChange = messages.toSorted((a, b) => changedAt(a) - changedAt(b));
+  const others = [
+    ...webhooks.map((one) => ({ at: sentAt(one), toCard: () => webhookCard(one) })),
+    ...diverted.map((one) => ({ at: one.at, toCard: () => divertedCard(one) })),
+  ].sort((a, b) => a.at - b.at);
   return html`${[
     column("Slack", byLastChange, slackCard),
     column("E-mail", emails, emailCard),
-    column("Webhooks", webhooks, webhookCard),
+    column("Webhooks and others", others, ({ toCard }) => toCard()),
   ]}`;
 }
 
@@ -86,10 +93,25 @@ function reactionButtons(email: Email): Markup {
   </form>`;
 }
 
-function webhookCard({ id, url, headers, body, status }: WebhookRequest): Markup {
+function divertedCard({ channel, address, raw, at }: Arrivals["diverted"][number]): Markup {
+  const note = `Kept here. To send it, start with --real ${channel}`;
+  return card({
+    address,
+    at,
+    badges: [badge(channel)],
+    content: [html`<pre>${JSON.stringify(parseJson(raw) ?? raw, null, 2)}</pre>`, html`<p class="aside">${note}</p>`],
+  });
+}
+
+function sentAt({ headers }: WebhookRequest): number {
+  return Number(headers["webhook-timestamp"]) * 1000;
+}
+
+function webhookCard(request: WebhookRequest): Markup {
+  const { id, url, body, status } = request;
   return card({
     address: new URL(url).pathname,
-    at: Number(headers["webhook-timestamp"]) * 1000,
+    at: sentAt(request),
     badges: [badge(`answered ${status}`, status < 300 ? "good" : "bad")],
     content: [html`<pre>${JSON.stringify(body, null, 2)}</pre>`, html`<p class="aside">Signature verified · ${id}</p>`],
   });

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
-import { checkHealth } from "../../monitoring/health/check-health.ts";
+import { checkHealth, checkSettings } from "../../monitoring/health/check-health.ts";
 import { diagnose } from "../../monitoring/health/diagnose.ts";
-import { FINDINGS, STATUSES } from "../../monitoring/health/finding.ts";
+import { FINDINGS, STATUSES, statusOf } from "../../monitoring/health/finding.ts";
 import { readHealth } from "../../monitoring/health/read-health.ts";
 import { Database } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
@@ -20,15 +20,17 @@ export function monitoringRoutes(options: TickOptions) {
   const jobs = options.jobs ?? [];
   return new Hono<{ Bindings: Env }>()
     .get("/health", async (c) => {
-      const health = await checkHealth(c.env, jobs, Date.now());
+      const detailed = await isAuthorized(c.req.raw, c.env);
+      const health = await checkHealth(c.env, jobs, Date.now(), detailed);
       const { status, holds, jobs: records } = health;
       const details = { ...withIsoTimes(health), holds: holds?.map(withIsoTimes), jobs: records?.map(withIsoTimes) };
-      const answer = (await isAuthorized(c.req.raw, c.env)) ? details : { status };
+      const answer = detailed ? details : { status };
       return c.json(answer, status === "ok" || status === "degraded" ? 200 : 503, FRESH);
     })
     .get("/metrics", requireToken, async (c) => {
       const db = new Database(requireDatabase(c.env));
-      const [health, totals] = await Promise.all([readHealth(db, jobs, Date.now()), db.run(readTotals())]);
+      const [recorded, totals] = await Promise.all([readHealth(db, jobs, Date.now()), db.run(readTotals())]);
+      const health = { ...recorded, status: statusOf([...checkSettings(c.env), ...recorded.reasons]) };
       return c.body(formatMetrics(health, totals), 200, { ...FRESH, "content-type": METRICS_TYPE });
     })
     .get("/v1/diagnosis", requireToken, async (c) => c.json({ checks: await diagnose(c.env, options, Date.now()) }));

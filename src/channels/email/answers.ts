@@ -1,7 +1,7 @@
 import type { ErrorResponse } from "resend";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import { readRetryAfter } from "../http.ts";
-import { delivered, type Failed, failed, held, type Outcome, throttled } from "../outcome.ts";
+import { delivered, type Failed, failed, held, KEY_TAKEN, type Outcome, throttled } from "../outcome.ts";
 
 interface ErrorAnswer {
   error: ErrorResponse;
@@ -14,11 +14,7 @@ interface BatchAnswer {
 }
 
 /** Resend has renamed its errors over time and gives one name to four statuses, so the status comes first. */
-export function outcomeOfError(
-  { error, headers }: ErrorAnswer,
-  { size, repeat }: { size: number; repeat: boolean },
-  now: number,
-): Outcome | Outcome[] {
+export function outcomeOfError({ error, headers }: ErrorAnswer, repeat: boolean, now: number): Outcome {
   const { name, message } = error;
   const status = error.statusCode ?? 500;
   const retryAfterMs = readRetryAfter(headers?.["retry-after"]);
@@ -31,11 +27,7 @@ export function outcomeOfError(
     if (reset) return { ...held(name, message), retryAfterMs: reset - now };
     return throttled(retryAfterMs ?? SECOND);
   }
-  if (status === 409) {
-    if (name !== "invalid_idempotent_request") return throttled(2 * SECOND, name);
-    // Another body may have gone out under this key. Failing each e-mail stops a batch being retried one by one.
-    return Array.from({ length: size }, () => failed("permanent", name, message));
-  }
+  if (status === 409) return name === KEY_TAKEN ? failed("permanent", name, message) : throttled(2 * SECOND, name);
   // A 404 or 405 is about where the request went this time, so it says nothing of an earlier try that is in doubt.
   const refused = [400, 413, 422].includes(status) || (!repeat && [404, 405].includes(status));
   return failed(refused ? "permanent" : "retryable", refused ? name : `http_${status}`, message);

@@ -1,10 +1,12 @@
-// E-mail through Resend, in batches of up to 100. Resend drops a repeat only if its key and its body are both the
-// same. So each request's body is stored before it is sent, and a repeat sends that stored body.
+// E-mail through Resend, in batches of up to 100. Resend repeats its answer only if a request's key and body are both
+// the same. So each body is stored before it is sent.
 
+import { encodeBase64 } from "hono/utils/encode";
 import type { CreateEmailOptions } from "resend";
 import { toTags } from "../../feedback/reference.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { emailAddressing } from "../../notification/address.ts";
+import { isBatchKey } from "../../notification/delivery-key.ts";
 import type { Attachment, EmailDestination } from "../../notification/destination-types.ts";
 import { bareAddress, readMailbox } from "../../notification/mailbox.ts";
 import { cut, oneLine } from "../../notification/text.ts";
@@ -13,7 +15,7 @@ import { readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message } from "../channel.ts";
 import { delivered, held } from "../outcome.ts";
-import { checkCredential } from "../secrets.ts";
+import { checkCredential, holdForSettings } from "../secrets.ts";
 import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
 import { ResendClient } from "./client.ts";
 import { listRecipients, withoutRecipients } from "./recipients.ts";
@@ -31,7 +33,7 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
 
-  const addLink = unsubscribeLinker(settings.publicUrl, readText(env, "UNSUBSCRIBE_SECRET"));
+  const addLink = unsubscribeLinker(settings, readText(env, "UNSUBSCRIBE_SECRET"));
   return {
     ...emailAddressing,
     type: "email",
@@ -62,7 +64,9 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
     describeLane: (name) => (name === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
 
     async credential({ from }) {
-      const apiKey = checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider");
+      const apiKey =
+        holdForSettings(settings, "RESEND_BASE_URL", "RESEND_REQUESTS_PER_SECOND") ??
+        checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider");
       if (typeof apiKey !== "string" || from || defaultFrom) return apiKey;
       return checkCredential("EMAIL_FROM", "EMAIL_FROM", settings.emailFrom, "own");
     },
@@ -71,18 +75,18 @@ export function emailChannel({ env, settings, clock }: Run): Channel<EmailDestin
       const emails: [CreateEmailOptions, ...CreateEmailOptions[]] = JSON.parse(memo);
       const resend = new ResendClient(credential, settings.resendBaseUrl, { fetch, detailWaitMs });
       const options = { idempotencyKey: key, signal };
-      const size = emails.length;
-      const answer = await (size === 1
-        ? resend.emails.send(emails[0], options)
-        : resend.batch.send(emails, { ...options, batchValidation: "permissive" }));
+      // A key is always tried at the same endpoint, even if only one of its e-mails is left.
+      const answer = await (isBatchKey(key)
+        ? resend.batch.send(emails, { ...options, batchValidation: "permissive" })
+        : resend.emails.send(emails[0], options));
       if (isElsewhere && [404, 405].includes(answer.error?.statusCode ?? 0)) {
         return held("invalid_credential", "RESEND_BASE_URL does not lead to Resend's API");
       }
       const outcomes = answer.error
-        ? outcomeOfError(answer, { size, repeat }, clock.now())
+        ? outcomeOfError(answer, repeat, clock.now())
         : "id" in answer.data
           ? delivered(answer.data.id)
-          : outcomesOfBatch(answer.data, size);
+          : outcomesOfBatch(answer.data, emails.length);
       return (!message.destination.from && !repeat && holdForSender([outcomes].flat())) || outcomes;
     },
   };
@@ -109,13 +113,9 @@ function toResendAttachment({ filename, content_type, content_id, text, content,
     filename,
     contentType: content_type ?? undefined,
     contentId: content_id ?? undefined,
-    content: text ? toBase64(text) : content || undefined,
+    content: text ? encodeBase64(new TextEncoder().encode(text).buffer) : content || undefined,
     path: path ?? undefined,
   };
-}
-
-function toBase64(text: string): string {
-  return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));
 }
 
 function domainOf(address: string): string {

@@ -9,7 +9,7 @@ import type { Settings } from "../../runtime/settings.ts";
 import { MINUTE, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message, SendContext } from "../channel.ts";
 import { delivered, type Outcome } from "../outcome.ts";
-import type { Secrets } from "../secrets.ts";
+import { holdForSettings, type Secrets } from "../secrets.ts";
 import { type SlackApi, slackApi } from "./api.ts";
 import { findMessage, keyMetadata, type Search, untilThrottled } from "./history.ts";
 import { postToIncomingWebhook } from "./incoming-webhook.ts";
@@ -39,8 +39,11 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       return { ...CHANNEL_PACE, within: workspace };
     },
 
-    credential: ({ webhook, token }) =>
-      webhook ? secrets("SLACK_WEBHOOK", webhook, "provider") : secrets("SLACK_BOT_TOKEN", token, "provider"),
+    async credential({ webhook, token }) {
+      if (webhook) return secrets("SLACK_WEBHOOK", webhook, "provider");
+      const hold = holdForSettings(settings, "SLACK_API_URL", "SLACK_MESSAGES_PER_MINUTE");
+      return hold ?? secrets("SLACK_BOT_TOKEN", token, "provider");
+    },
 
     async send({ key, message, credential, memo, repeat }, context) {
       const { channel, thread_ts: threadTs } = message.destination;

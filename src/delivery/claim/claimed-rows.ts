@@ -13,7 +13,7 @@ import { NOT_NEEDED, standsBy, unneededFallbacks, whyNotNeeded } from "../rules/
 import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
 import { outcomeOf, type PendingOutcome } from "../rules/outcome-event.ts";
 import { type Plan, plan } from "../rules/plan.ts";
-import { conclude, leaveDue, progressOf, putOff } from "../rules/transition.ts";
+import { conclude, leaveDue, momentOf, progressOf, putOff } from "../rules/transition.ts";
 
 const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
@@ -144,7 +144,7 @@ export class ClaimedRows {
       subject: subjectOf(row, send.destination),
       outcome,
       stamp,
-      probe: false,
+      isFree: false,
       items: row.items,
     });
     this.resolve(send, { kind: "failed", code, message, permanent: cause === "permanent" });
@@ -194,18 +194,14 @@ export class ClaimedRows {
   }
 
   #conclude(occurrence: Occurrence): void {
-    const { clock, settings } = this.#run;
+    const { clock } = this.#run;
     const { row, statuses } = occurrence;
     for (const fallback of unneededFallbacks(occurrence)) {
       this.#report.skipped(row, NOT_NEEDED, whyNotNeeded(occurrence), fallback);
       statuses.set(fallback.id, { kind: "skipped", code: NOT_NEEDED });
     }
     const now = clock.now();
-    const transition = conclude(occurrence, {
-      tickStart: clock.startedAt,
-      now,
-      polls: settings.pollIntervalMs !== undefined,
-    });
+    const transition = conclude(occurrence, momentOf(this.#run));
     // A row that is claimed a second time for its fallback counts once.
     const isInSameOccurrence = transition.state?.occurrence_at === row.occurrence_at;
     if (isInSameOccurrence && isDueAgain(transition, now)) this.#parked.set(row.id, row.revision);

@@ -6,7 +6,7 @@
 // for several lanes is in one line that names them all. A table of waits would do the same at more writes for every
 // row.
 
-import { OUTCOMES } from "../../outcomes/event.ts";
+import { OUTCOMES } from "../../notification/own-rows.ts";
 import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -162,7 +162,7 @@ export class Claimer {
 
     listDueRows?.();
     this.#earlierLines ??= new Set(lines.all.map(({ name }) => name));
-    this.#tally.deferred += parkings.length;
+    this.#tally.deferred += parkings.filter(({ waiting_on }) => !waiting_on.includes(OUTCOMES)).length;
     this.#tally.probes += page.claimed.filter((one) => one.probes.length > 0).length;
     this.#unroutedRows += page.claimed.filter((one) => one.roomOn.length + one.probes.length === 0).length;
     for (const probe of probes) {

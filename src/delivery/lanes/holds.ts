@@ -71,11 +71,10 @@ export function afterFailure(state: LaneState, { outcome, failedAt, destination 
   if (isInDoubt(state)) return { ...state, error_code: code };
 
   // If the lane has delivered since a row first failed, the fault is the row's, so its failure is not counted.
-  const telling = failedAt.filter((at) => at === null || at > state.succeeded_at).length;
-  if (telling === 0) return state;
+  if (!failedAt.some((at) => at === null || at > state.succeeded_at)) return state;
   return {
     ...state,
-    failures: state.failures + telling,
+    failures: state.failures + 1,
     error_code: code,
     refusal: null,
     probes: 0,

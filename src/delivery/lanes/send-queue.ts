@@ -15,8 +15,10 @@ export interface Send {
   /** Its narrowest lane. */
   lane: Lane;
   probe?: Probe;
-  /** It goes by itself: see `goesAlone`. So does each send of a batch that was refused as a whole. */
+  /** It goes by itself: see `goesAlone`. So does each send of a batch that was refused, or that failed twice. */
   alone?: boolean;
+  /** The key that it was just tried under, if the provider answered that another body has it. */
+  takenKey?: string;
   /** It has had its one second try after a short 429. */
   throttled?: boolean;
 }
@@ -104,8 +106,8 @@ function compareTurns(a: Send, b: Send): number {
 }
 
 /**
- * A batch that may have been accepted is stored, and can only be repeated whole. So it is no place for text that has to
- * go when its item is cancelled, or its row expires.
+ * Text that has to go when its item is cancelled, or its row expires, takes its stored request with it. So it is not
+ * put in a batch.
  */
 export function goesAlone({ route, occurrence: { row } }: Pick<Send, "route" | "occurrence">): boolean {
   const mayLoseText = row.items !== undefined || (row.on_expiry === "discard" && row.expires_after_ms !== null);

@@ -1,4 +1,5 @@
 import type { DestinationStatus } from "../../notification/destination-status.ts";
+import { isOwnRow } from "../../notification/own-rows.ts";
 import { type ClaimedRow, type Item, notificationId, type RowState } from "../../notification/row.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -23,9 +24,9 @@ export class Report {
     this.#tally = tally;
   }
 
-  claimed({ event }: ClaimedRow): void {
-    if (event === null) this.#tally.claimed += 1;
-    else this.#tally.events.claimed += 1;
+  claimed(row: ClaimedRow): void {
+    if (isOwnRow(row)) this.#tally.events.claimed += 1;
+    else this.#tally.claimed += 1;
   }
 
   storedEvents({ items }: ClaimedRow): void {
@@ -44,9 +45,10 @@ export class Report {
   }
 
   /** The record of a delivery is its marker. */
-  attempted({ subject, outcome, stamp, probe, items }: Attempt): void {
+  attempted({ subject, outcome, stamp, isFree, items }: Attempt): void {
     if (outcome.kind === "delivered") {
-      this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
+      if (isOwnRow(subject)) this.#tally.events.delivered += 1;
+      else this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
       this.#record(subject, items, {
         ...stamp,
         attempt: "delivered",
@@ -56,7 +58,7 @@ export class Report {
       return;
     }
     const error = { ...stamp, error_code: outcome.code, error: describeError(outcome.message) };
-    const spentAttempt = outcome.kind === "failed" && (!probe || outcome.cause === "permanent");
+    const spentAttempt = outcome.kind === "failed" && (!isFree || outcome.cause === "permanent");
     // A digest may be probed with for a day, which is not worth a record for each of its items.
     if (spentAttempt) this.#record(subject, items, { ...error, outcome: "failed" });
     else this.#record(subject, undefined, { ...error, outcome: "deferred" });
@@ -72,11 +74,11 @@ export class Report {
 
   ended(subject: Subject, status: DestinationStatus): void {
     if (status.kind === "deferred") {
-      this.#tally.deferred += 1;
+      this.#tally.deferred += Number(!isOwnRow(subject));
       this.#tally.truncated ||= status.code === "out_of_budget";
     }
     if (status.kind !== "failed") return;
-    this.#tally.countFailure(status);
+    if (!isOwnRow(subject)) this.#tally.countFailure(status);
     this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: status.code });
   }
 
@@ -114,7 +116,7 @@ export class Report {
   }
 
   deadLettered(subject: Subject, { error_code, dead_reason }: RowState): void {
-    this.#tally.dead_lettered += 1;
+    this.#tally.dead_lettered += Number(!isOwnRow(subject));
     const cause = { error_code: error_code ?? "", reason: dead_reason ?? "" };
     this.#run.log.write("notification.dead_lettered", { ...fieldsOf(subject), ...cause });
   }

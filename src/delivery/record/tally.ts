@@ -3,7 +3,7 @@ import type { DrainSummary } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Counts } from "../../store/monitoring/activity.ts";
 
-/** What a drain has done. */
+/** What a drain has done. But for `events`, its counts are of notifications alone. */
 export class Tally implements Counts {
   claimed = 0;
   dead_lettered = 0;
@@ -16,8 +16,11 @@ export class Tally implements Counts {
   truncated = false;
   /** How many of the claimed rows were probes. */
   probes = 0;
-  /** Outcome events that the run has stored, and that it has claimed. The latter are not among `claimed`. */
-  events = { stored: 0, claimed: 0 };
+  /** Outcome events that the run has stored, and events and alerts that it has claimed and delivered. */
+  events = { stored: 0, claimed: 0, delivered: 0 };
+  /** The sends that have failed since the run last delivered one. */
+  failures_in_a_row = 0;
+  last_error_code: string | null = null;
   readonly #failuresByCode = new Map<string, number>();
 
   /** It did more than make probes that failed, so rows may have joined or left a line. */
@@ -28,12 +31,15 @@ export class Tally implements Counts {
   /** Counted by marker, since a repeated batch can deliver rows that the run has not claimed. */
   countDelivery(latenessMs: number): void {
     this.delivered += 1;
+    this.failures_in_a_row = 0;
     this.lateness_sum_ms += latenessMs;
     this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
   }
 
   countFailure({ code }: Failure): void {
     this.failed += 1;
+    this.failures_in_a_row += 1;
+    this.last_error_code = code;
     this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
   }
 
@@ -45,6 +51,7 @@ export class Tally implements Counts {
       delivered,
       failed,
       deferred,
+      events_delivered: this.events.delivered,
       failures_by_code: Object.fromEntries(this.#failuresByCode),
       truncated,
       duration_ms: clock.now() - clock.startedAt,

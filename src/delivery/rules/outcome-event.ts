@@ -1,11 +1,11 @@
 // Which transitions are outcomes, and what their events say.
 
 import { eventKey } from "../../notification/delivery-key.ts";
+import { isOwnRow } from "../../notification/own-rows.ts";
 import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { toIso } from "../../schedule/time.ts";
-import { ALERTS } from "../../store/monitoring/alerts.ts";
 import { type Claim, claimOf } from "../../store/queue/claims.ts";
 import type { DestinationFate, OutcomeRow } from "../../store/queue/events.ts";
 import type { Destination } from "./destinations.ts";
@@ -27,7 +27,7 @@ export function outcomeOf(
   destinations: Destination[],
   occurrence?: Occurrence,
 ): Outcome | undefined {
-  if (row.event !== null || row.tag === ALERTS) return undefined;
+  if (isOwnRow(row)) return undefined;
   const dead = [state, leftover?.state].find((one) => one?.dead_reason);
   const hasEnded = occurrence && !leftover && !state?.occurrence_at;
   if (!dead && !hasEnded) return undefined;

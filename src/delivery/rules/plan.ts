@@ -63,7 +63,7 @@ function planReadable(
     backoff: timing.backoff ?? defaultBackoff,
     expiresAt,
     window,
-    waitingSince: waitingSince(row) ?? now,
+    waitingSince: row.waiting_since ?? now,
     series: series && position(row, series, firedAt, now > expiresAt),
   };
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
@@ -130,14 +130,7 @@ function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick
   return { reached, statuses };
 }
 
-/**
- * A send that waited for a lane is always offered to it again. Format version 1 named no lane, and used the code
- * `paced`.
- */
+/** A send that waited for a lane is always offered to it again. */
 function isReady(status: DestinationStatus, now: number): boolean {
-  return status.kind === "deferred" && (status.lane !== undefined || status.code === "paced" || status.until <= now);
-}
-
-function waitingSince(row: ClaimedRow): number | undefined {
-  return row.waiting_since ?? Object.values(storedStatuses(row)).find((status) => status?.kind === "deferred")?.since;
+  return status.kind === "deferred" && (status.lane !== undefined || status.until <= now);
 }

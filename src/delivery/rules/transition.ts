@@ -15,6 +15,7 @@ import {
 } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import { cut } from "../../notification/text.ts";
+import type { Run } from "../../runtime/run.ts";
 import { MINUTE, startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
 import { type Destination, laneOf } from "./destinations.ts";
@@ -29,6 +30,10 @@ export interface Moment {
   now: number;
   /** Ticks poll between minutes, so a row can be taken up again within seconds. */
   polls: boolean;
+}
+
+export function momentOf({ clock, settings }: Pick<Run, "clock" | "settings">): Moment {
+  return { tickStart: clock.startedAt, now: clock.now(), polls: settings.pollIntervalMs !== undefined };
 }
 
 /**
@@ -97,7 +102,7 @@ function awaitingRetry(failure: Failure, until: number): DestinationStatus {
 }
 
 /** Counting from the start of the minute makes a step of `1m` mean the next tick. */
-function retryTime(stepMs: number, failures: { status: Failure }[], { tickStart, now, polls }: Moment): number {
+export function retryTime(stepMs: number, failures: { status: Failure }[], { tickStart, now, polls }: Moment): number {
   const from = polls && stepMs < MINUTE ? now : startOfMinute(tickStart);
   return Math.max(from + stepMs, ...failures.map(({ status }) => status.notBefore ?? 0));
 }

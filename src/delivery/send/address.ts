@@ -12,12 +12,6 @@ import { findObjection, type Remainder, withoutSuppressed } from "../rules/suppr
 import type { Prepared, Preparer } from "./prepare.ts";
 import type { End, SendResult } from "./result.ts";
 
-/**
- * How many calls are left for each `prepare` that runs at the same time. If they all ran out together, none would
- * finish, and the next tick would do the same.
- */
-const CALLS_PER_PREPARE = 8;
-
 /** A send that has a recipient left. */
 export type Wanted = { send: Send } & Remainder;
 
@@ -49,12 +43,11 @@ export async function address(sends: Wanted[], preparer: Preparer, { budget, clo
   const rest = [...sends];
   const prepared: [Wanted, Prepared][] = [];
   do {
-    const atOnce = preparer.callsHook ? Math.max(1, Math.floor(budget.spareCalls / CALLS_PER_PREPARE)) : rest.length;
-    const group = rest.splice(0, atOnce);
+    const group = rest.splice(0, Math.max(1, preparer.room));
     const answers = await Promise.all(group.map(({ send }) => preparer.contentOf(send.occurrence)));
     prepared.push(...group.map((one, index): [Wanted, Prepared] => [one, answers[index] as Prepared]));
     if (answers.some(({ kind }) => kind === "failed")) break;
-  } while (rest.length > 0 && budget.spareCalls >= CALLS_PER_PREPARE && budget.remainingMs > 0);
+  } while (rest.length > 0 && preparer.room > 0 && budget.remainingMs > 0);
 
   const outcomes = await Promise.all(prepared.map(([one, answer]) => toMessage(one, answer, clock.now())));
   const result: SendResult = {

@@ -1,7 +1,6 @@
 // What follows from a provider's answer, for each send, the records and the journal. All of it is pure.
 
-import type { Journal } from "../../channels/channel.ts";
-import type { Deferred, Outcome } from "../../channels/outcome.ts";
+import { type Deferred, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import { probeMark } from "../lanes/holds.ts";
 import type { Answer } from "../lanes/learn.ts";
@@ -11,36 +10,38 @@ import type { Request } from "./request.ts";
 import type { Attempt, End, SendResult, Stamp } from "./result.ts";
 
 export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], stamp: Stamp): SendResult {
-  const { members, carried } = request;
+  const { key, members, carried, history } = request;
   const sends = carried.map(({ send }) => send) as Batch;
   const outcomes = Array.isArray(answered) ? answered : members.map(() => answered);
   const overall = outcomes.find(({ kind }) => kind === "delivered") ?? (outcomes[0] as Outcome);
-  const answer = answerOf(sends, overall, stamp);
-  const { journal } = sends[0].route.channel;
-  const closings = journal ? closingsAfter(overall, request, journal, stamp.attempt) : [];
+  const finding = findingOf(answered, request);
+  const told = { answer: answerOf(sends, overall, stamp), closings: closingsOf(request, finding, stamp.attempt) };
+  const sendAgain = (how: Pick<Send, "alone" | "takenKey">): SendResult => ({
+    ...told,
+    ends: sends.map((send) => ({ send, kind: "again", ...how })),
+  });
 
-  // A batch that is refused as a whole does not say which member is at fault. Sending each alone will.
-  if (isRefusal(overall) && members.length > 1 && !Array.isArray(answered)) {
-    return { answer, closings, ends: sends.map((send) => ({ send, kind: "again", alone: true })) };
-  }
+  if (finding === "key_taken") return sendAgain({ takenKey: key });
+  const isShared = members.length > 1 || members[0]?.delivery_key !== sends[0].destination.key;
+  const failsAll = isShared && overall.kind === "failed" && overall.cause === "lane" ? overall : undefined;
+  // A batch that is refused, or that fails twice, does not say which member is at fault. Sending each alone will.
+  if (isShared && (finding === "malformed" || (failsAll && history && !sends[0].alone)))
+    return sendAgain({ alone: true });
 
-  const byKey = new Map<unknown, Send>(carried.map(({ send, message }) => [message.key, send]));
-  const ends: End[] = [];
-  const attempts: Attempt[] = [];
-  for (const [index, subject] of members.entries()) {
+  const byKey = new Map(members.map(({ delivery_key }, index) => [delivery_key, outcomes[index] ?? overall]));
+  const ends = sends.map((send): End => {
+    const outcome = byKey.get(send.destination.key) ?? (finding === "settled" ? undefined : overall);
+    if (failsAll) return { send, kind: "batch_failed", outcome: failsAll };
+    return outcome ? { send, kind: "answered", outcome } : { send, kind: "again" };
+  });
+  const attempts = members.flatMap((subject, index): Attempt | [] => {
     const outcome = outcomes[index] ?? overall;
-    const send = byKey.get(subject.delivery_key);
-    if (send) ends.push({ send, kind: "answered", outcome });
-    if (send || outcome.kind === "delivered")
-      attempts.push({
-        subject,
-        outcome,
-        stamp,
-        probe: send?.probe?.of === "failure",
-        items: send?.occurrence.row.items,
-      });
-  }
-  return { answer, closings, ends, attempts };
+    const send = sends.find(({ destination }) => destination.key === subject.delivery_key);
+    if (!send && outcome.kind !== "delivered") return [];
+    const isFree = failsAll !== undefined || send?.probe?.of === "failure";
+    return { subject, outcome, stamp, isFree, items: send?.occurrence.row.items };
+  });
+  return { ...told, ends, attempts };
 }
 
 export function resultOfMissingCredential(sends: Batch, outcome: Deferred, stamp: Stamp): SendResult {
@@ -51,7 +52,7 @@ export function resultOfMissingCredential(sends: Batch, outcome: Deferred, stamp
       subject: subjectOf(occurrence.row, destination),
       outcome,
       stamp,
-      probe: probe?.of === "failure",
+      isFree: probe?.of === "failure",
     })),
   };
 }
@@ -62,18 +63,18 @@ function answerOf(sends: Batch, outcome: Outcome, { duration_ms = 0 }: Stamp): A
   return { outcome, durationMs: duration_ms, destination: probeMark(destination.id), probe, failedAt };
 }
 
-/** Removes a request from the journal, unless some attempt at it may have been accepted without our hearing of it. */
-function closingsAfter(
-  outcome: Outcome,
-  { key, expires_at }: Request,
-  journal: Journal<unknown>,
-  attempt: string,
-): Closing[] {
-  if (outcome.kind === "delivered" || (isRefusal(outcome) && journal.verbatim)) return [{ key, expires_at }];
-  if (outcome.kind === "failed" && outcome.cause === "lane") return [];
-  return [{ key, expires_at, onlyAttempt: attempt }];
+/** Undefined if the request may have been accepted without our hearing of it. */
+function findingOf(answered: Outcome | Outcome[], { carried: [{ send }] }: Request): Closing["finding"] | undefined {
+  if (Array.isArray(answered) || answered.kind === "delivered") return "settled";
+  if (answered.kind === "deferred") return "not_accepted";
+  const { cause, code } = answered;
+  if (cause === "lane") return send.takenKey && code.startsWith("http_5") ? "dead_end" : undefined;
+  if (cause !== "permanent" || !send.route.channel.journal?.verbatim) return "not_accepted";
+  return code === KEY_TAKEN ? "key_taken" : "malformed";
 }
 
-function isRefusal(outcome: Outcome): boolean {
-  return outcome.kind === "failed" && outcome.cause === "permanent";
+export function closingsOf(request: Request, finding: Closing["finding"] | undefined, attempt: string): Closing[] {
+  const { key, variant, expires_at, history, carried } = request;
+  if (!finding || !carried[0].send.route.channel.journal) return [];
+  return [{ key, variant, expires_at, attempt, finding, dead_ends: (history?.dead_ends ?? 0) + 1 }];
 }

@@ -5,11 +5,11 @@ import { slackBlocks } from "../../notification/destination.ts";
 import { composeDigest } from "../../notification/digest.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
-import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
+import { BudgetSpent } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import type { HookContext } from "../../runtime/hook-context.ts";
+import { callHook, type HookContext } from "../../runtime/hooks.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
@@ -81,6 +81,7 @@ export class Preparer {
   readonly #run: Run;
   readonly #call: Call;
   readonly #answers = new WeakMap<Occurrence, Promise<Prepared>>();
+  #hasAnswered = false;
 
   constructor(hook: Prepare | undefined, run: Run, call: Call) {
     this.#hook = hook;
@@ -88,8 +89,15 @@ export class Preparer {
     this.#call = call;
   }
 
-  get callsHook(): boolean {
-    return this.#hook !== undefined;
+  /**
+   * How many occurrences may be prepared at the same time. If they all ran out of calls together, none would finish,
+   * and the next tick would do the same. The first goes alone, to show how many calls one takes.
+   */
+  get room(): number {
+    if (!this.#hook) return Infinity;
+    const { spareCalls, costliestHook } = this.#run.budget;
+    const room = Math.floor(spareCalls / (2 * costliestHook + 2));
+    return this.#hasAnswered ? room : Math.min(room, 1);
   }
 
   contentOf(occurrence: Occurrence): Promise<Prepared> {
@@ -120,22 +128,13 @@ export class Preparer {
     return saved ? { kind: "content", content: withChanges(changes) } : { kind: "withdrawn", code: "withdrawn" };
   }
 
-  /**
-   * A hook's own D1 queries cannot be counted. On the Free plan a few dozen would end the tick, so each call is taken
-   * to make one.
-   */
   async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
-    const { env, settings, budget } = this.#run;
-    let fetched = false;
-    const fetch: Fetch = (url, init) => {
-      fetched = true;
-      return this.#run.fetch(url, init);
-    };
-    try {
-      return await withTimeout(settings.channelTimeoutMs, (signal) => hook(describe(row), { env, signal, fetch }));
-    } finally {
-      if (settings.plan === "free" && !fetched) budget.assumeCall();
-    }
+    const { settings, fetch } = this.#run;
+    const answer = await withTimeout(settings.channelTimeoutMs, (signal) =>
+      callHook(this.#run, { fetch, signal }, (context) => hook(describe(row), context)),
+    );
+    this.#hasAnswered = true;
+    return answer;
   }
 }
 

@@ -9,6 +9,8 @@ import type { Occurrence } from "../rules/occurrence.ts";
 /** What became of one send. */
 export type End = { send: Send } & (
   | { kind: "answered"; outcome: Outcome }
+  /** A request that carried others failed as a whole, which does not count against this one. */
+  | { kind: "batch_failed"; outcome: Failed }
   /** `prepare` failed, or its message is invalid, so no request carried it. */
   | { kind: "unsent"; outcome: Failed }
   | { kind: "skipped"; reason: string | undefined }
@@ -19,7 +21,7 @@ export type End = { send: Send } & (
   /** Its row has been edited or has expired, or the run cannot afford it. */
   | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" }
   /** It was left out of this request, and goes with a later one. */
-  | { kind: "again"; alone?: boolean }
+  | ({ kind: "again" } & Pick<Send, "alone" | "takenKey">)
 );
 
 /** Which attempt a record is of. */
@@ -33,7 +35,8 @@ export interface Attempt {
   subject: Subject;
   outcome: Outcome;
   stamp: Stamp;
-  probe: boolean;
+  /** A failure spends none of the row's attempts: the request was a probe, or a batch. */
+  isFree: boolean;
   /** Of a digest. */
   items?: Item[];
 }

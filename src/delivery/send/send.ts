@@ -15,10 +15,10 @@ import type { Batch, Send } from "../lanes/send-queue.ts";
 import { fieldsOf } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import { address, leaveOutSuppressed } from "./address.ts";
-import { resultOfAnswer, resultOfMissingCredential } from "./answer.ts";
+import { closingsOf, resultOfAnswer, resultOfMissingCredential } from "./answer.ts";
 import type { Preparer } from "./prepare.ts";
-import { buildRequest, type Request } from "./request.ts";
-import { type Attempt, combine, type End, type SendResult } from "./result.ts";
+import { type Builder, buildRequest, type Request } from "./request.ts";
+import { combine, type SendResult } from "./result.ts";
 import type { Suppressions } from "./suppressions.ts";
 
 /** How a send reaches the world. */
@@ -28,53 +28,72 @@ export interface Outlet {
   call: Call;
   preparer: Preparer;
   suppressions: Suppressions;
+  /** The request that is under way with each idempotency key. */
+  keysInUse: Map<string, Promise<SendResult>>;
 }
 
 /** `awaitTurn` resolves when the lane's pace lets the request leave. */
 export async function send(batch: Batch, outlet: Outlet, awaitTurn: () => Promise<void>): Promise<SendResult> {
+  const { keysInUse } = outlet;
+  const sending: Promise<SendResult> = sendWith(batch, outlet, awaitTurn, async (key) => {
+    const user = keysInUse.get(key) ?? sending;
+    keysInUse.set(key, user);
+    if (user !== sending) await user.catch(() => undefined);
+    return user === sending;
+  });
+  try {
+    return await sending;
+  } finally {
+    for (const [key, user] of keysInUse) if (user === sending) keysInUse.delete(key);
+  }
+}
+
+async function sendWith(
+  batch: Batch,
+  outlet: Outlet,
+  awaitTurn: () => Promise<void>,
+  takeKey: Builder["takeKey"],
+): Promise<SendResult> {
   const { run, call, preparer, suppressions } = outlet;
   const attempt = randomId();
-  const { wanted, result: suppressed } = leaveOutSuppressed(batch, await suppressions.of(batch, call), run.clock.now());
+  const found = await suppressions.of(batch, call);
+  const { wanted, result: suppressed } = leaveOutSuppressed(batch, found, run.clock.now());
   if (wanted.length === 0) return suppressed;
 
   const credential = await findCredential(batch[0], run);
   if (typeof credential !== "string") {
     const sends = wanted.map((one) => one.send) as Batch;
-    return combine(
-      suppressed,
-      resultOfMissingCredential(sends, credential, { attempt, attempted_at: run.clock.now() }),
-    );
+    const stamp = { attempt, attempted_at: run.clock.now() };
+    return combine(suppressed, credential ? resultOfMissingCredential(sends, credential, stamp) : outOfBudget(sends));
   }
 
   const { addressed, result } = await address(wanted, preparer, run);
-  const unaddressed = combine(suppressed, result);
   const [first, ...rest] = addressed;
-  if (!first) return unaddressed;
-  const { request, result: leftOut } = await buildRequest([first, ...rest], attempt, run, call);
-  if (!request) return combine(unaddressed, leftOut);
+  if (!first) return combine(suppressed, result);
+  const { request, result: leftOut } = await buildRequest([first, ...rest], { run, call, attempt, takeKey });
+  const others = combine(suppressed, result, leftOut);
+  if (!request) return others;
 
   await awaitTurn();
+  const sends = request.carried.map((one) => one.send);
+  const notMade = { ends: [], closings: closingsOf(request, "not_accepted", attempt) };
+  // `prepare` may have taken seconds, in which somebody may have been suppressed.
+  if (JSON.stringify(await suppressions.of(batch, call)) !== JSON.stringify(found)) {
+    return combine(others, notMade, { ends: sends.map((send) => ({ send, kind: "again" })) });
+  }
   const attempted_at = run.clock.now();
   const answer = await transmit(request, credential, outlet);
+  if (!answer) return combine(others, notMade, outOfBudget(sends));
   const stamp = { attempt, attempted_at, duration_ms: run.clock.now() - attempted_at };
-  const answered = answer ? resultOfAnswer(request, answer, stamp) : notMade(request, attempt);
-  return combine(
-    { ...unaddressed, ends: unaddressed.ends.map((end) => unlessDelivered(end, answered)) },
-    leftOut,
-    answered,
-  );
+  return combine(others, resultOfAnswer(request, answer, stamp));
 }
 
-/** A batch that is repeated for its other members also reaches one who has been suppressed since. */
-function unlessDelivered(end: End, { attempts = [] }: SendResult): End {
-  const isOfIt = ({ subject, outcome }: Attempt) =>
-    subject.delivery_key === end.send.destination.key && outcome.kind === "delivered";
-  return end.kind === "left_out" && attempts.some(isOfIt) ? { send: end.send, kind: "delivered_before" } : end;
-}
-
-function findCredential({ route }: Send, { settings }: Run): Promise<string | Deferred> {
-  return withTimeout(settings.channelTimeoutMs, () => route.channel.credential(route.entry)).catch(() =>
-    held("secret_lookup_failed", "resolveSecret did not answer in time", "own"),
+/** Undefined if the run cannot afford to look it up. */
+function findCredential({ route }: Send, { settings }: Run): Promise<string | Deferred | undefined> {
+  return withTimeout(settings.channelTimeoutMs, () => route.channel.credential(route.entry)).catch((error) =>
+    error instanceof BudgetSpent
+      ? undefined
+      : held("secret_lookup_failed", "resolveSecret did not answer in time", "own"),
   );
 }
 
@@ -99,7 +118,10 @@ async function transmit(
   const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, Math.floor((deadline - run.clock.now()) / 2));
   try {
     return await withTimeout(timeoutMs, (signal) =>
-      send.route.channel.send({ ...request, message, credential }, { signal, fetch, detailWaitMs, repeatPossible }),
+      send.route.channel.send(
+        { ...request, message, credential, repeat: request.history !== undefined },
+        { signal, fetch, detailWaitMs, repeatPossible },
+      ),
     );
   } catch (error) {
     if (error instanceof BudgetSpent) return undefined;
@@ -108,9 +130,6 @@ async function transmit(
   }
 }
 
-function notMade({ key, expires_at, carried }: Request, attempt: string): SendResult {
-  return {
-    ends: carried.map(({ send }) => ({ send, kind: "withdrawn", code: "out_of_budget" })),
-    closings: carried[0].send.route.channel.journal ? [{ key, expires_at, onlyAttempt: attempt }] : [],
-  };
+function outOfBudget(sends: Send[]): SendResult {
+  return { ends: sends.map((send) => ({ send, kind: "withdrawn", code: "out_of_budget" })) };
 }

@@ -4,6 +4,7 @@ import { clientOn } from "../../client/client.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Env } from "../../runtime/env.ts";
+import { Meter } from "../../runtime/hooks.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { JobContext, JobHandler } from "../job.ts";
@@ -34,12 +35,13 @@ export async function perform(
     signal.throwIfAborted();
   };
   const memory = new Memory(run, assignment, allowance, check);
+  const meter = new Meter(run, () => allowance.spend());
   const secrets = createSecrets(run, options.resolveSecret);
 
   const context: JobContext = {
     period,
     attempt,
-    env: run.env,
+    env: meter.env,
     budget: allowance,
     signal,
     fetch: jobFetch(run, signal, check),
@@ -69,10 +71,12 @@ export async function perform(
     return readEnding(answer, Object.fromEntries(counters));
   } catch (error) {
     // With nothing remembered, going on would repeat the same calls on every tick for ever.
-    const goesOn = error instanceof BudgetSpent && memory.progressed;
+    const goesOn = (error instanceof BudgetSpent || meter.refusal) && memory.progressed;
     return goesOn
       ? readEnding({ more: true }, Object.fromEntries(counters))
-      : failure(error, Object.fromEntries(counters));
+      : failure(meter.refusal ?? error, Object.fromEntries(counters));
+  } finally {
+    meter.stop();
   }
 }
 

@@ -5,12 +5,12 @@
 import type { ChannelOptions } from "../../channels/registry.ts";
 import type { Job } from "../../jobs/job.ts";
 import { cureFor } from "../../notification/cures.ts";
+import { ALERTS } from "../../notification/own-rows.ts";
 import { together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { startOfMinute, toIso } from "../../schedule/time.ts";
 import {
-  ALERTS,
   causesBetween,
   lanesAwaited,
   latestDeadAt,

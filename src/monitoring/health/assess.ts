@@ -3,17 +3,12 @@
 // writes, so looking at health cannot change it.
 
 import { MINUTE } from "../../schedule/time.ts";
-import {
-  type Hold,
-  type JobRecord,
-  LATEST_SENDS,
-  type TickRecord,
-  type Vitals,
-} from "../../store/monitoring/vitals.ts";
+import type { Hold, JobRecord, TickRecord, Vitals } from "../../store/monitoring/vitals.ts";
 import { type Finding, roughly } from "./finding.ts";
 
 const TICKS_STOPPED_MS = 5 * MINUTE;
 const BACKLOG_OLD_MS = 10 * MINUTE;
+const FAILURES_IN_A_ROW = 5;
 const TRUNCATIONS_IN_A_ROW = 3;
 const WORK_STUCK_MS = 15 * MINUTE;
 const JOB_OVERDUE_MS = 5 * MINUTE;
@@ -70,8 +65,7 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
   // A row is late only once a tick has passed it over. It may have been inserted just now, with a time long ago.
   const passedOver = vitals.oldestDue.filter((row) => Math.max(row.next_fire_at, row.updated_at) <= latest.finished_at);
   // A hold is a finding of its own.
-  const queued = vitals.oldestInLine.filter(({ held }) => !held).map(({ late_since }) => late_since);
-  const lateMs = now - Math.min(...passedOver.map(({ next_fire_at }) => next_fire_at), ...queued);
+  const lateMs = now - Math.min(...passedOver.map(({ next_fire_at }) => next_fire_at), latest.queued_since ?? Infinity);
   const whole = completed.findIndex(({ truncated }) => !truncated);
   const truncated = whole === -1 ? completed : completed.slice(0, whole);
 
@@ -95,12 +89,11 @@ function assessBacklog(vitals: Vitals, now: number): Finding[] {
 }
 
 /** Failures that cause no hold, such as a 404 for every row. Those that did cause one are told as that. */
-function assessSends({ latestSends, holds }: Vitals, now: number): Finding[] {
-  const failures = latestSends.filter(({ outcome }) => outcome === "failed");
-  const [latest] = failures;
-  if (!latest || failures.length < LATEST_SENDS || now - latest.attempted_at > FAILURES_FORGOTTEN_MS) return [];
-  if (holds.some(({ error_code }) => error_code === latest.error_code)) return [];
-  const message = `The last ${LATEST_SENDS} sends all failed, the latest with ${latest.error_code}.`;
+function assessSends({ totals, holds }: Vitals, now: number): Finding[] {
+  const { failures_in_a_row, last_error_code, last_failed_at } = totals;
+  if (failures_in_a_row < FAILURES_IN_A_ROW || now - (last_failed_at ?? 0) > FAILURES_FORGOTTEN_MS) return [];
+  if (holds.some(({ error_code }) => error_code === last_error_code)) return [];
+  const message = `The last ${FAILURES_IN_A_ROW} sends all failed, the latest with ${last_error_code}.`;
   return [{ code: "sends_failing", message }];
 }
 

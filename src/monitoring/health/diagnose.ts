@@ -58,6 +58,7 @@ function checkUnsubscribing(env: Env): Check {
   if (!readText(env, "UNSUBSCRIBE_SECRET"))
     return { name, result: "unset", detail: "needs PUBLIC_URL and UNSUBSCRIBE_SECRET" };
   if (!url) return { name, result: "failed", detail: "UNSUBSCRIBE_SECRET is set, but PUBLIC_URL is not" };
+  if (!/^https?:\/\//i.test(url)) return { name, result: "failed", detail: "PUBLIC_URL must start with https://" };
   if (!/^https:/i.test(url))
     return { name, result: "warning", detail: "mail providers follow only a PUBLIC_URL with https://" };
   return { name, result: "ok", detail: `links lead to ${url}` };
@@ -106,8 +107,10 @@ async function migrationsApplied(env: Env): Promise<string> {
 }
 
 function settingsValid(env: Env, options: TickOptions, now: number): string {
-  const { problems } = readAlertChannels(startRun(env, now), options);
-  if (problems.length > 0) throw new Error(problems.map(({ message }) => message).join("; "));
+  const run = startRun(env, now);
+  const ofAlerts = readAlertChannels(run, options).problems.map(({ message }) => message);
+  const problems = [...run.settings.problems.values(), ...ofAlerts];
+  if (problems.length > 0) throw new Error(problems.join("; "));
   return "all are valid";
 }
 

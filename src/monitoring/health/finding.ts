@@ -12,6 +12,7 @@ export const FINDINGS = {
   ticks_stopped: "stalled",
   ticks_failing: "stalled",
   work_stuck: "stalled",
+  setting_unusable: "degraded",
   backlog_old: "degraded",
   backlog_truncated: "degraded",
   sends_failing: "degraded",

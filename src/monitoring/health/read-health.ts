@@ -2,7 +2,7 @@ import type { Job } from "../../jobs/job.ts";
 import { type Database, together } from "../../runtime/database.ts";
 import { countHolds, type Hold, type JobRecord, readVitals } from "../../store/monitoring/vitals.ts";
 import { COUNT_LIMIT, countWaiting } from "../../store/monitoring/waiting.ts";
-import { countDeadLetters } from "../../store/notifications/dead-letters.ts";
+import { countDeadNotifications } from "../../store/notifications/dead-letters.ts";
 import { countDue } from "../../store/queue/due.ts";
 import { assess, completedTicks } from "./assess.ts";
 import { type Finding, type Status, statusOf } from "./finding.ts";
@@ -30,6 +30,12 @@ const NOT_YET_SEEN = {
   detail: null,
 };
 
+/** Anybody may ask for this, so it reads under a hundred rows whatever the tables hold. */
+export async function readStatus(db: Database, jobs: Job[], now: number): Promise<Pick<Health, "reasons">> {
+  const names = jobs.map(({ name }) => name);
+  return { reasons: assess(await db.run(readVitals(names, now)), now) };
+}
+
 /** One D1 call, which writes nothing. */
 export async function readHealth(db: Database, jobs: Job[], now: number): Promise<Health> {
   const names = jobs.map(({ name }) => name);
@@ -38,7 +44,7 @@ export async function readHealth(db: Database, jobs: Job[], now: number): Promis
       readVitals(names, now),
       countDue(now, COUNT_LIMIT),
       countWaiting(),
-      countDeadLetters({}, COUNT_LIMIT),
+      countDeadNotifications(COUNT_LIMIT),
       countHolds(COUNT_LIMIT),
     ),
   );
@@ -52,7 +58,7 @@ export async function readHealth(db: Database, jobs: Job[], now: number): Promis
         Math.min(
           now,
           ...vitals.oldestDue.map(({ next_fire_at }) => next_fire_at),
-          ...vitals.oldestInLine.map(({ late_since }) => late_since),
+          (waiting > 0 && completedTicks(vitals)[0]?.waiting_since) || now,
         ),
     ),
     counts: { due, waiting, dead_letters, holds },

@@ -32,16 +32,13 @@ export function pruneActivity(before: number, limit: number): Operation<number> 
 }
 
 /** Each leaves a record. A series stays while it has pending leftovers, since deleting it would cancel them. */
-export function pruneDeadLetters(before: number, now: number, limit: number): Operation<number> {
+export function pruneDeadLetters(before: number, limit: number): Operation<number> {
   const old = sql`FROM notifications WHERE next_fire_at IS NULL AND dead_at < ${before} AND NOT EXISTS (
       SELECT 1 FROM notifications AS leftover WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL)
     ORDER BY dead_at, id LIMIT ${limit}`;
-  const recording = write(sql`INSERT INTO duebell_deliveries
-      (notification_id, occurrence_at, destination_id, attempt, tag, user_id, outcome, error_code, error, attempted_at)
-    SELECT coalesce(parent_id, id), coalesce(occurrence_at, dead_at), '', lower(hex(randomblob(8))), tag, user_id,
-      'cancelled', 'pruned', error_code, ${now} ${old}`);
+  const marking = write(sql`UPDATE notifications SET deleted_as = 'pruned' WHERE id IN (SELECT id ${old})`);
   const deleting = counted(sql`DELETE FROM notifications WHERE id IN (SELECT id ${old})`);
-  return mapResult(together(recording, deleting), ([, deleted]) => deleted);
+  return mapResult(together(marking, deleting), ([, deleted]) => deleted);
 }
 
 export function pruneJobState(now: number, limit: number): Operation<number> {
@@ -51,7 +48,9 @@ export function pruneJobState(now: number, limit: number): Operation<number> {
 // An index on these two tables' times would cost a billed write on each send, so they are walked by primary key.
 
 export function pruneOpenRequests(before: number, stretch: Stretch): Operation<Walked> {
-  return walk("duebell_open_requests", "key", sql`expires_at < ${before}`, stretch);
+  const stale = sql`expires_at < ${before}`;
+  const batches = write(sql`DELETE FROM duebell_open_batches WHERE ${stale}`);
+  return mapResult(together(walk("duebell_open_requests", "key", stale, stretch), batches), ([walked]) => walked);
 }
 
 export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> {

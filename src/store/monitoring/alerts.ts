@@ -1,12 +1,10 @@
 import { sql } from "drizzle-orm";
 import { lanesOfLine } from "../../notification/line.ts";
+import { ALERTS } from "../../notification/own-rows.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Cause } from "../notifications/dead-letters.ts";
 import { LINE_NAMES } from "../queue/lines.ts";
-
-/** The tag of the queue's own alerts, and the job name under which their state is kept. */
-export const ALERTS = "duebell.alerts";
 
 export interface AlertRow {
   id: string;

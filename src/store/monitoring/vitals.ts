@@ -6,15 +6,11 @@ import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
-import { firstDueOfEachRank } from "../queue/due.ts";
-import { ALERTS } from "./alerts.ts";
-import { frontsOfLines, type LateRow } from "./waiting.ts";
+import { oldestDueOfEachRank } from "../queue/due.ts";
+import { readTotals, type Totals } from "./totals.ts";
 
 /** Enough to see past the minutes that the longest possible tick overlaps. */
 const RECENT_MINUTES = 18;
-/** The sends that health goes by, and how many records of any kind it looks through to find them. */
-export const LATEST_SENDS = 5;
-const RECORDS_SEARCHED = 1000;
 export const MAX_HOLDS = 25;
 
 export type TickRecord = Omit<typeof ticks.$inferSelect, "truncated" | "waiting"> & { truncated: number | null };
@@ -37,12 +33,9 @@ export interface Vitals {
   runningTick: string | null;
   /** The longest-waiting due row of each priority. */
   oldestDue: { next_fire_at: number; updated_at: number }[];
-  /** The same for each line. */
-  oldestInLine: LateRow[];
   /** The latest recent minute in which some row was dealt with, and not merely deferred. */
   progressAt: number | null;
-  /** How the latest sends ended, newest first, but for those of alerts. */
-  latestSends: { outcome: string; error_code: string | null; attempted_at: number }[];
+  totals: Totals;
   /** Newest first, up to `MAX_HOLDS`. */
   holds: Hold[];
   /** The jobs that were asked for, and the built-in ones. */
@@ -55,27 +48,23 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
   const all = together(
     query<TickRecord>(sql`SELECT * FROM duebell_ticks ORDER BY minute DESC LIMIT ${RECENT_MINUTES}`),
     query<{ run_id: string }>(sql`SELECT run_id FROM duebell_leases WHERE name = 'tick' AND expires_at > ${now}`),
-    query<Vitals["oldestDue"][number]>(firstDueOfEachRank(now)),
-    frontsOfLines(),
+    query<Vitals["oldestDue"][number]>(oldestDueOfEachRank(now)),
     query<{ minute: number }>(sql`SELECT minute FROM (
         SELECT * FROM duebell_activity ORDER BY minute DESC LIMIT ${RECENT_MINUTES})
       WHERE delivered + failed + dead_lettered > 0 OR claimed > deferred LIMIT 1`),
-    query<Vitals["latestSends"][number]>(sql`SELECT outcome, error_code, attempted_at FROM (
-        SELECT outcome, error_code, attempted_at, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${RECORDS_SEARCHED})
-      WHERE outcome IN ('delivered', 'failed') AND tag IS NOT ${ALERTS} LIMIT ${LATEST_SENDS}`),
+    readTotals(),
     query<Hold>(
       sql`SELECT lane, error_code, held_since FROM held_destinations ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
     ),
     query<JobRecord>(sql`SELECT name, due_at, last_started_at, last_completed_at, last_success_at, outcome, detail
       FROM duebell_jobs WHERE name IN ${listOf(jobNames)} OR name GLOB 'duebell.*' ORDER BY name`),
   );
-  return mapResult(all, ([ticks, [lease], oldestDue, oldestInLine, [progress], latestSends, holds, jobs]) => ({
+  return mapResult(all, ([ticks, [lease], oldestDue, [progress], totals, holds, jobs]) => ({
     ticks,
     runningTick: lease?.run_id ?? null,
     oldestDue,
-    oldestInLine,
     progressAt: progress?.minute ?? null,
-    latestSends,
+    totals,
     holds,
     jobs,
     unrecordedJobs: jobNames.filter((name) => !jobs.some((job) => job.name === name)),

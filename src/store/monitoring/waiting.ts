@@ -3,10 +3,10 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import { RANKS } from "../../notification/line.ts";
-import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { Status } from "../notifications/status.ts";
-import { UNCLAIMED } from "../queue/claims.ts";
+import { IS_NOTIFICATION, UNCLAIMED } from "../queue/claims.ts";
 import { LINE_NAMES, lanesBehind } from "../queue/lines.ts";
 import type { TickId } from "../queue/ticks.ts";
 
@@ -26,29 +26,25 @@ function behind(lane: SQL): SQL {
   return sql`waiting_on IN (SELECT name FROM ${LINE_NAMES} WHERE ${lane} IN ${lanesBehind(sql`name`)}) AND paused = 0`;
 }
 
-export function countWaiting(): Operation<number> {
-  return mapResult(query<{ rows: number }>(sql`SELECT ${countOf(IN_LINE)} AS rows`), ([row]) => row?.rows ?? 0);
-}
+const WAITING = sql`(SELECT count(*) FROM (
+  SELECT tag FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE} LIMIT ${COUNT_LIMIT}) WHERE ${IS_NOTIFICATION})`;
 
-export interface LateRow {
-  /** When it could first have been sent. */
-  late_since: number;
-  /** 1 if a hold keeps it waiting. */
-  held: number;
+export function countWaiting(): Operation<number> {
+  return mapResult(query<{ rows: number }>(sql`SELECT ${WAITING} AS rows`), ([row]) => row?.rows ?? 0);
 }
 
 /**
- * The oldest row of each priority in each line. What it reads grows with the number of lines, not with their length.
+ * A row of two values, for a tick to store: since when the first row of any line has been late, and the same for the
+ * lines that are not held. What it reads grows with the number of lines, which is why health does not ask it.
  */
-export function frontsOfLines(): Operation<LateRow[]> {
+export function lateSince(): SQL {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
-  const lateSince = sql`iif(replayed OR send_window IS NOT NULL OR error_count > 0,
-    coalesce(waiting_since, updated_at), occurrence_at)`;
-  return query<LateRow>(sql`SELECT ${lateSince} AS late_since, EXISTS (
-      SELECT 1 FROM duebell_lanes WHERE lane IN ${lanesBehind(sql`name`)} AND held_since IS NOT NULL) AS held
+  return sql`(SELECT min(late_since) AS since, min(iif(held, NULL, late_since)) FROM (
+    SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, occurrence_at) AS late_since,
+      EXISTS (SELECT 1 FROM duebell_lanes WHERE lane IN ${lanesBehind(sql`name`)} AND held_since IS NOT NULL) AS held
     FROM ${LINE_NAMES} CROSS JOIN json_each(${JSON.stringify(RANKS)}) AS ranks CROSS JOIN notifications
-    WHERE notifications.id = (SELECT id FROM notifications INDEXED BY duebell_lines
-      WHERE waiting_on = name AND rank = ranks.value AND paused = 0 ORDER BY occurrence_at LIMIT 1)`);
+    WHERE ${IS_NOTIFICATION} AND notifications.id = (SELECT id FROM notifications INDEXED BY duebell_lines
+      WHERE waiting_on = name AND rank = ranks.value AND paused = 0 ORDER BY occurrence_at LIMIT 1) LIMIT -1))`;
 }
 
 export interface WaitingSummary {
@@ -66,17 +62,15 @@ export function waitingCount({ minute }: TickId, changed: boolean): SQL {
     ? sql`(SELECT nullif(waiting, 0) FROM duebell_ticks WHERE minute = ${minute - MINUTE})`
     : sql`NULL`;
   return sql`iif(EXISTS (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE}),
-    coalesce(${before}, ${countOf(IN_LINE)}), 0)`;
+    coalesce(${before}, ${WAITING}), 0)`;
 }
 
 /** For a tick's log line. One that was started by hand has stored no count. */
 export function summarizeWaiting({ minute, runId }: TickId): Operation<WaitingSummary> {
-  const counted = query<{ rows: number }>(sql`SELECT coalesce(
-    (SELECT waiting FROM duebell_ticks WHERE minute = ${minute} AND run_id = ${runId}), ${countOf(IN_LINE)}) AS rows`);
-  return mapResult(together(counted, frontsOfLines()), ([[count], fronts]) => ({
-    rows: count?.rows ?? 0,
-    oldestSince: fronts.length > 0 ? Math.min(...fronts.map(({ late_since }) => late_since)) : undefined,
-  }));
+  const stored = query<{ rows: number; since: number | null }>(sql`SELECT waiting AS rows, waiting_since AS since
+    FROM duebell_ticks WHERE minute = ${minute} AND run_id = ${runId}
+    UNION ALL SELECT ${WAITING}, (SELECT since FROM ${lateSince()}) LIMIT 1`);
+  return mapResult(stored, ([row]) => ({ rows: row?.rows ?? 0, oldestSince: row?.since ?? undefined }));
 }
 
 export interface LineSummary extends Pick<Status, "state" | "lane" | "error_code"> {

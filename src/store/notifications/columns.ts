@@ -1,31 +1,8 @@
+import { OWNER_COLUMNS, type OwnerColumn } from "../../../drizzle/notifications.ts";
 import type { Row, State } from "../../notification/row.ts";
 
-/** The columns that a notification's owner writes. */
-export const OWNER_COLUMNS = [
-  "id",
-  "title",
-  "body",
-  "data",
-  "channels",
-  "next_fire_at",
-  "recurrence",
-  "timezone",
-  "ends_at",
-  "send_window",
-  "expires_after_ms",
-  "priority",
-  "on_partial",
-  "backoff",
-  "tag",
-  "user_id",
-  "topic",
-  "digest",
-  "on_expiry",
-  "paused",
-] as const;
-
 export const PUBLIC_COLUMNS = [
-  ...OWNER_COLUMNS,
+  ...OWNER_COLUMNS.filter((column) => column !== "start_wall"),
   "occurrence_at",
   "parent_id",
   "digest_id",
@@ -39,4 +16,4 @@ export const PUBLIC_COLUMNS = [
 export type PublicRow = Pick<Row, (typeof PUBLIC_COLUMNS)[number]> & { state: State };
 
 /** Values for a statement to write. A column that is undefined is left to its default, or as it is. */
-export type OwnerValues = Partial<Pick<Row, (typeof OWNER_COLUMNS)[number] | "start_wall" | "occurrence_at">>;
+export type OwnerValues = Partial<Pick<Row, OwnerColumn | "occurrence_at">>;

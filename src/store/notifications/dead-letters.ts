@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { IS_NOTIFICATION } from "../queue/claims.ts";
 import { type DeadLetterFilter, matching } from "./dead-letter-filter.ts";
 
 /** A row of the `dead_letters` view. */
@@ -46,6 +47,14 @@ export function listDeadLetters(filter: DeadLetterFilter, limit: number, after?:
 export function countDeadLetters(filter: DeadLetterFilter, most = -1): Operation<number> {
   const counted = query<{ count: number }>(
     sql`SELECT count(*) AS count FROM (SELECT 1 ${matching(filter)} LIMIT ${most})`,
+  );
+  return mapResult(counted, ([row]) => row?.count ?? 0);
+}
+
+/** Leaves out outcome events and alerts, and looks at `most` rows. */
+export function countDeadNotifications(most: number): Operation<number> {
+  const counted = query<{ count: number }>(
+    sql`SELECT count(*) AS count FROM (SELECT tag ${matching({})} LIMIT ${most}) WHERE ${IS_NOTIFICATION}`,
   );
   return mapResult(counted, ([row]) => row?.count ?? 0);
 }

@@ -1,27 +1,19 @@
 import { type SQL, sql } from "drizzle-orm";
-import { notifications, UNTIMED } from "../../../drizzle/notifications.ts";
+import { notifications, OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { columnList } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
-import { OWNER_COLUMNS, type OwnerValues } from "./columns.ts";
+import type { OwnerValues } from "./columns.ts";
 
 /** D1 binds values of up to 2 MB. A row is at most 256 KB, and escaping can make it six times that. */
 const BYTES_PER_STATEMENT = 1_000_000;
 
-const COLUMNS = [...OWNER_COLUMNS, "start_wall"] as const;
-const DEFAULTS: Partial<Record<(typeof COLUMNS)[number], unknown>> = {
-  next_fire_at: UNTIMED,
-  timezone: notifications.timezone.default,
-  priority: notifications.priority.default,
-  on_partial: notifications.on_partial.default,
-  on_expiry: notifications.on_expiry.default,
-  paused: notifications.paused.default,
-};
+const COLUMNS = columnList(OWNER_COLUMNS);
 const VALUES = sql.join(
-  COLUMNS.map((column) => {
+  OWNER_COLUMNS.map((column) => {
     const given = sql.raw(`item.value ->> '${column}'`);
-    return column in DEFAULTS ? sql`coalesce(${given}, ${DEFAULTS[column]})` : given;
+    return notifications[column].hasDefault ? sql`coalesce(${given}, ${notifications[column].default})` : given;
   }),
   sql`, `,
 );
@@ -31,7 +23,7 @@ export function insertNotifications(rows: OwnerValues[]): Operation<string[]> {
   return {
     // Without a WHERE, SQLite would read ON CONFLICT as the start of a join.
     statements: inParts(rows).map(
-      (item) => sql`INSERT INTO notifications (${columnList(COLUMNS)}) SELECT ${VALUES} FROM ${item} WHERE true
+      (item) => sql`INSERT INTO notifications (${COLUMNS}) SELECT ${VALUES} FROM ${item} WHERE true
         ON CONFLICT (id) DO NOTHING RETURNING id`,
     ),
     read: (results) => (results.flat() as { id: string }[]).map(({ id }) => id),
@@ -45,7 +37,7 @@ export function insertNotifications(rows: OwnerValues[]): Operation<string[]> {
 export function replaceNotification(row: OwnerValues & { id: string }): Operation {
   const underStoredId = sql`json_set(${JSON.stringify([row])}, '$[0].id', coalesce(${storedId(row.id)}, ${row.id}))`;
   return write(
-    sql`INSERT OR REPLACE INTO notifications (${columnList(COLUMNS)}, claim_token, claimed_by, revision)
+    sql`INSERT OR REPLACE INTO notifications (${COLUMNS}, claim_token, claimed_by, revision)
         SELECT ${VALUES}, old.claim_token, old.claimed_by, coalesce(old.revision + 1, 0)
         FROM json_each(${underStoredId}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
   );

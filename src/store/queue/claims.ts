@@ -11,12 +11,16 @@
 
 import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
+import { ALERTS, OUTCOMES } from "../../notification/own-rows.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 
 /** A condition: no live run has the row. */
 export const UNCLAIMED = sql`(claim_token IS NULL OR claimed_by NOT IN ${LIVE_RUNS})`;
+
+/** A condition: the row is no outcome event and no alert. */
+export const IS_NOTIFICATION = sql.raw(`coalesce(tag, '') NOT IN ('${OUTCOMES}', '${ALERTS}')`);
 
 /** How much text a row holds, with a digest's items. */
 export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)

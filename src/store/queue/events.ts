@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
-import { type DestinationOutcome, type EventDestination, OUTCOMES, type OutcomeEvent } from "../../outcomes/event.ts";
+import { OUTCOMES } from "../../notification/own-rows.ts";
+import type { DestinationOutcome, EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { forEachItem } from "../json-rows.ts";
 import { type Claim, UNTOUCHED } from "./claims.ts";

@@ -1,4 +1,7 @@
-import { sql } from "drizzle-orm";
+// The journal: requests whose outcome is not known yet. delivery/send/request.ts says how it is used.
+
+import { type SQL, sql } from "drizzle-orm";
+import { isBatchKey } from "../../notification/delivery-key.ts";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { forEachItem, listOf } from "../json-rows.ts";
 import { type Claim, claimOf, TOUCHED } from "./claims.ts";
@@ -6,39 +9,68 @@ import type { Subject } from "./delivery-records.ts";
 
 export interface OpenRequest {
   key: string;
+  /** Tells apart the bodies that have been tried under the key. */
+  variant: string;
   members: Subject[];
   memo: string;
   expires_at: number;
 }
 
+/** What the journal has on a key that has been tried before. */
+export interface KeyHistory {
+  expires_at: number;
+  dead_ends: number;
+}
+
+export interface NewRequest extends OpenRequest {
+  attempt: string;
+  now: number;
+  /** The members' rows, in the same order. */
+  claims: Claim[];
+  /** `new_batch` binds the members to the key. `open_batch` is opened only while they are still bound to it. */
+  kind: "single" | "new_batch" | "open_batch";
+  /** Its members may have been in a batch. */
+  batches: boolean;
+}
+
 export interface Opening {
-  /** If so, the request is stored and may be sent. If not, the other fields say what stood in its way. */
+  /** If so, the request is stored and may be sent. If not, `obstacles` or `otherKey` says what stood in its way. */
   opened: boolean;
-  /** A request that already carries one of these sends, now marked as repeated. */
-  earlier?: OpenRequest;
+  history: KeyHistory | undefined;
+  /** The memo of the first try, for a request that has no variants. */
+  firstMemo: string | undefined;
   /** Sends that must not be made, by delivery key: their row has changed, or they have a marker after all. */
   obstacles: Map<string, "touched" | "delivered">;
+  /** A key in doubt, under which some of these sends must go. */
+  otherKey: { key: string; deliveryKeys: string[] } | undefined;
 }
 
-/** A key is opened again once it is closed, so a closing that comes late says which opening it means. */
-export interface Closing extends Pick<OpenRequest, "key" | "expires_at"> {
-  /** Close it only if this attempt is still the only one that was ever made. */
-  onlyAttempt?: string;
+/** What an attempt has shown. A key is opened again once it is closed, so `expires_at` says which opening is meant. */
+export interface Closing extends Pick<OpenRequest, "key" | "variant" | "expires_at"> {
+  attempt: string;
+  /**
+   * - `settled`: the key's outcome is known, or can no longer be learned.
+   * - `not_accepted`: this attempt was not accepted, which says nothing of any other.
+   * - `malformed`: this body is never accepted.
+   * - `key_taken`: another body has the key.
+   * - `dead_end`: the key is taken, and a body that was tried under it has failed. The new count is `dead_ends`.
+   */
+  finding: "settled" | "not_accepted" | "malformed" | "key_taken" | "dead_end";
+  dead_ends?: number;
 }
 
-/** Writes a request down before it is sent. `claims` are the members' rows, in the same order. */
-export function openRequest(
-  request: OpenRequest,
-  attempt: string,
-  claims: Claim[],
-  batched: boolean,
-): Operation<Opening> {
-  const { key, members, memo, expires_at } = request;
-  const keys = listOf(members.map((member) => member.delivery_key));
-  const batchesWithThem = sql`SELECT batch.key FROM duebell_open_requests AS batch INDEXED BY duebell_open_batches,
-    json_each(batch.members) AS member WHERE batch.size > 1 AND member.value ->> 'delivery_key' IN ${keys}`;
-  const earlier = sql`SELECT key FROM duebell_open_requests
-    WHERE key IN ${batched ? sql`(SELECT * FROM ${keys} UNION ALL ${batchesWithThem})` : keys}`;
+const historyOf = (key: string) => sql`SELECT expires_at, dead_ends FROM duebell_open_batches WHERE key = ${key}
+  UNION ALL SELECT expires_at, 0 FROM duebell_open_requests WHERE key = ${key} LIMIT 1`;
+
+/** Writes a request down before it is sent. */
+export function openRequest(request: NewRequest): Operation<Opening> {
+  const { key, variant, members, memo, expires_at, attempt, now, claims, kind, batches } = request;
+  const deliveryKeys = members.map((member) => member.delivery_key);
+  const keys = listOf(deliveryKeys);
+  const otherKeys = sql`SELECT key, json_array(key) AS delivery_keys FROM duebell_open_requests
+      WHERE key IN ${keys} AND key <> ${key}
+    UNION ALL SELECT key, delivery_keys FROM duebell_open_batches
+      WHERE ${Number(batches)} AND key <> ${key} AND EXISTS (SELECT 1 FROM json_each(delivery_keys) WHERE value IN ${keys})`;
 
   const sends = claims.map((claim, index) => ({ ...members[index], ...claimOf(claim) }));
   const obstacles = sql`SELECT * FROM (
@@ -48,37 +80,77 @@ export function openRequest(
           AND attempt = 'delivered'), 'delivered', iif(${TOUCHED}, 'touched', NULL)) AS obstacle
       FROM json_each(${JSON.stringify(sends)}) AS item)
     WHERE obstacle IS NOT NULL`;
+  const isStillBound = kind === "open_batch" ? sql`EXISTS (${historyOf(key)})` : sql`true`;
+  const ofBatch = (statement: SQL) => (kind === "single" ? [] : [statement]);
 
   const results = together(
-    // This call may be a retry of one that committed and lost its reply. Nothing was sent then, so that entry is
-    // removed.
-    write(sql`DELETE FROM duebell_open_requests WHERE key = ${key} AND opened_by = ${attempt}`),
-    query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(obstacles),
-    query<Omit<OpenRequest, "members"> & { members: string }>(
-      sql`UPDATE duebell_open_requests SET opened_by = NULL WHERE key = (${earlier} LIMIT 1)
-          RETURNING key, members, memo, expires_at`,
+    // This call may be a retry of one that committed and lost its reply. Nothing was sent then, so that is undone.
+    write(
+      sql`DELETE FROM duebell_open_requests WHERE key = ${key} AND opened_by = ${attempt}`,
+      ...ofBatch(sql`DELETE FROM duebell_open_batches WHERE key = ${key} AND opened_by = ${attempt}`),
     ),
-    query(
-      sql`INSERT OR REPLACE INTO duebell_open_requests (key, opened_by, expires_at, size, members, memo)
-          SELECT ${key}, ${attempt}, ${expires_at}, ${members.length}, ${JSON.stringify(members)}, ${memo}
-          WHERE NOT EXISTS (${earlier}) AND NOT EXISTS (${obstacles}) RETURNING 1`,
+    query<KeyHistory>(historyOf(key)),
+    query<{ first_memo: string | null }>(
+      sql`INSERT INTO duebell_open_requests (key, variant, opened_by, opened_at, expires_at, members, memo)
+          SELECT ${key}, ${variant}, ${attempt}, ${now}, coalesce((SELECT expires_at FROM (${historyOf(key)})), ${expires_at}),
+            ${JSON.stringify(members)}, ${memo}
+          WHERE ${isStillBound} AND NOT EXISTS (${otherKeys}) AND NOT EXISTS (${obstacles})
+          ON CONFLICT DO UPDATE SET opened_by = NULL RETURNING iif(variant = '', memo, NULL) AS first_memo`,
     ),
+    write(
+      ...ofBatch(sql`INSERT INTO duebell_open_batches (key, opened_by, expires_at, delivery_keys)
+        SELECT ${key}, ${attempt}, ${expires_at}, ${JSON.stringify(deliveryKeys)} WHERE changes() > 0
+        ON CONFLICT DO UPDATE SET opened_by = NULL`),
+    ),
+    // The reasons are looked for only if nothing was stored.
+    query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(sql`${obstacles} AND changes() = 0`),
+    query<{ key: string; delivery_keys: string }>(sql`SELECT * FROM (${otherKeys}) LIMIT changes() = 0`),
   );
-  return mapResult(results, ([, blocked, [found], inserted]) => ({
-    opened: inserted.length > 0,
-    earlier: found && { ...found, members: JSON.parse(found.members) },
+  return mapResult(results, ([, [history], [stored], , blocked, [other]]) => ({
+    opened: stored !== undefined,
+    history,
+    firstMemo: stored?.first_memo ?? undefined,
     obstacles: new Map(blocked.map((row) => [row.delivery_key, row.obstacle])),
+    otherKey: other && { key: other.key, deliveryKeys: JSON.parse(other.delivery_keys) },
+  }));
+}
+
+/** The earliest body that is still stored under a key, now marked as repeated. */
+export function reopenEarliest(key: string): Operation<{ request?: OpenRequest; history?: KeyHistory }> {
+  const earliest = query<Omit<OpenRequest, "members"> & { members: string }>(
+    sql`UPDATE duebell_open_requests SET opened_by = NULL WHERE key = ${key}
+          AND variant = (SELECT variant FROM duebell_open_requests WHERE key = ${key} ORDER BY opened_at LIMIT 1)
+        RETURNING key, variant, members, memo, expires_at`,
+  );
+  return mapResult(together(earliest, query<KeyHistory>(historyOf(key))), ([[found], [history]]) => ({
+    request: found && { ...found, members: JSON.parse(found.members) },
+    history,
   }));
 }
 
 export function closeRequests(closings: Closing[]): Operation {
+  const finding = sql`item.value ->> 'finding'`;
+  const isThatOpening = sql`stored.key = item.value ->> 'key' AND expires_at = item.value ->> 'expires_at'`;
+  const wasOnlyAttempt = sql`opened_by = item.value ->> 'attempt'`;
+  const ofBatches = closings.filter(({ key }) => isBatchKey(key));
   return write(
     ...forEachItem(
-      closings.map(({ key, expires_at, onlyAttempt }) => ({ key, expires_at, onlyAttempt })),
-      (item) => sql`DELETE FROM duebell_open_requests WHERE key IN (
-        SELECT request.key FROM ${item} CROSS JOIN duebell_open_requests AS request ON request.key = item.value ->> 'key'
-        WHERE expires_at = item.value ->> 'expires_at'
-          AND (item.value ->> 'onlyAttempt' IS NULL OR opened_by = item.value ->> 'onlyAttempt'))`,
+      closings,
+      (item) => sql`DELETE FROM duebell_open_requests WHERE (key, variant) IN (
+        SELECT stored.key, variant FROM ${item} CROSS JOIN duebell_open_requests AS stored ON ${isThatOpening}
+        WHERE ${finding} = 'settled' OR variant = item.value ->> 'variant'
+          AND (${finding} IN ('malformed', 'key_taken') OR ${finding} = 'not_accepted' AND ${wasOnlyAttempt}))`,
+    ),
+    ...forEachItem(
+      ofBatches,
+      (item) => sql`DELETE FROM duebell_open_batches WHERE key IN (
+        SELECT stored.key FROM ${item} CROSS JOIN duebell_open_batches AS stored ON ${isThatOpening}
+        WHERE ${finding} = 'settled' OR ${finding} IN ('malformed', 'not_accepted') AND ${wasOnlyAttempt})`,
+    ),
+    ...forEachItem(
+      closings.filter((closing) => closing.finding === "dead_end"),
+      (item) => sql`UPDATE duebell_open_batches AS stored SET dead_ends = item.value ->> 'dead_ends'
+        FROM ${item} WHERE ${isThatOpening}`,
     ),
   );
 }

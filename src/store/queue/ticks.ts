@@ -29,12 +29,13 @@ export function finishTick(
   lease: LeaseId,
   ending: TickEnding,
   waiting: SQL,
+  lateSince: SQL,
   now: number,
 ): Operation {
   const [truncated, error] = ending.outcome === "completed" ? [Number(ending.truncated), null] : [null, ending.error];
   return write(
     sql`UPDATE duebell_ticks SET finished_at = ${now}, outcome = ${ending.outcome}, truncated = ${truncated}, error = ${error},
-          waiting = ${waiting}
+          (waiting, waiting_since, queued_since) = (SELECT ${waiting}, * FROM ${lateSince})
         WHERE minute = ${minute} AND run_id = ${runId} AND ${holdsLease(lease)}`,
   );
 }

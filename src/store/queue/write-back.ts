@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import {
   type ClaimedRow,
   leftoverId,
@@ -21,21 +22,9 @@ export interface Settlement {
   preparedAsIs?: boolean;
 }
 
-const INHERITED = columnList([
-  "title",
-  "body",
-  "data",
-  "timezone",
-  "send_window",
-  "expires_after_ms",
-  "priority",
-  "on_partial",
-  "backoff",
-  "tag",
-  "user_id",
-  "topic",
-  "on_expiry",
-]);
+/** A leftover has its own id, destinations and time, and is no series. It takes every other column from its series. */
+const NOT_INHERITED = ["id", "channels", "next_fire_at", "recurrence", "start_wall", "ends_at"];
+const INHERITED = columnList(OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column)));
 const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "waiting_on", "waiting_for"];
 const STATE = columnList(STATE_COLUMNS);
 const NEW_STATE = itemFields(STATE_COLUMNS, "$.state");
@@ -55,9 +44,7 @@ export function writeBack(settlements: Settlement[], now: number): Operation<str
   const applied = write(
     ...insertLeftovers(leftovers, now),
     ...updateRows(kept, now),
-    ...markEnded(
-      finished.filter((row) => row.recurrence !== null || row.error_lane !== null || row.items).map(claimOf),
-    ),
+    ...markFinished(finished.map(claimOf)),
     ...deleteItems(finished.filter(({ items }) => items).map(claimOf)),
     ...deleteRows(finished.map(claimOf)),
   );
@@ -101,8 +88,11 @@ function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boo
  * Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any
  * leftovers.
  */
-function markEnded(claims: object[]) {
-  return forEachItem(claims, (item) => sql`UPDATE notifications SET anchor = 'ended' FROM ${item} WHERE ${UNTOUCHED}`);
+function markFinished(claims: object[]) {
+  return forEachItem(
+    claims,
+    (item) => sql`UPDATE notifications SET deleted_as = 'finished' FROM ${item} WHERE ${UNTOUCHED}`,
+  );
 }
 
 function deleteItems(digests: object[]) {

@@ -3,7 +3,7 @@
 
 import { fixedWindow } from "./rate-limit.ts";
 import { bearerToken, parseJson } from "./request.ts";
-import { idempotencyKeys } from "./resend/idempotency.ts";
+import { idempotencyKeys, type KeyAfterFailure } from "./resend/idempotency.ts";
 import { type Refusal, refusal } from "./resend/refusal.ts";
 import { countRecipients, type EmailFields, findFault, refuseExamples } from "./resend/validation.ts";
 
@@ -42,6 +42,9 @@ export interface FakeResend {
   readonly rejectedAddresses: Set<string>;
   /** Recipients allowed in a UTC day. */
   dailyQuota: number;
+  /** Whether a request with these e-mails gets a 500, with none of them sent. */
+  failsOn(emails: EmailFields[], idempotencyKey: string | null): boolean;
+  keyAfterFailure: KeyAfterFailure;
 }
 
 type Sent = { id: string } | { data: { id: string }[]; errors?: { index: number; message: string }[] };
@@ -53,9 +56,17 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 /** Resend's `/emails` and `/emails/batch`, under any host and prefix. */
 export function fakeResend(options: FakeResendOptions): FakeResend {
   const { apiKey, now = () => Date.now(), requestsPerSecond = 10, dailyQuota = Infinity, onAccepted } = options;
-  const resend: FakeResend = { fetch, emails: [], requests: [], rejectedAddresses: new Set(), dailyQuota };
+  const resend: FakeResend = {
+    fetch,
+    emails: [],
+    requests: [],
+    rejectedAddresses: new Set(),
+    dailyQuota,
+    failsOn: () => false,
+    keyAfterFailure: "free",
+  };
   const rateLimit = fixedWindow(requestsPerSecond, 1000, now);
-  const oncePerKey = idempotencyKeys<Sent>(now);
+  const oncePerKey = idempotencyKeys<Sent>(now, () => resend.keyAfterFailure);
   const recipientsByDay = new Map<number, number>();
 
   async function fetch(request: Request): Promise<Response> {
@@ -100,6 +111,8 @@ export function fakeResend(options: FakeResendOptions): FakeResend {
     if (request.method !== "POST") return refusal(405, "method_not_allowed", "This endpoint takes POST.");
     const body = parseJson(call.body);
     if (body === undefined) return refusal(400, "validation_error", "The body is not JSON.");
+    if (resend.failsOn([body as EmailFields].flat(), call.idempotencyKey))
+      return refusal(500, "application_error", "Something went wrong.");
     if (call.path === "/emails") return sendOne(body, call);
     return sendBatch(body, call, request.headers.get("x-batch-validation") === "permissive");
   }

@@ -21,9 +21,9 @@ const fail = (state, cause = "lane", failedAt = [null]) =>
 const HELD = lane({ held_since: NOW, failures: 5, error_code: "timeout", tried_at: NOW });
 
 describe("failures", () => {
-  test("put a lane in doubt at the fifth in a row, a batch counting for each of its rows", () => {
+  test("put a lane in doubt at the fifth in a row, a batch counting as one", () => {
     expect([3, 4].map((failures) => isInDoubt(fail(lane({ failures }))))).toEqual([false, true]);
-    expect(isInDoubt(fail(NEW_LANE, "lane", Array(5).fill(null)))).toBe(true);
+    expect(isInDoubt(fail(NEW_LANE, "lane", Array(5).fill(null)))).toBe(false);
   });
 
   test.each(["retryable", "permanent"])("start from nothing after a %s one, which shows that it answers", (cause) => {

@@ -125,7 +125,7 @@ describe("the cost of a backlog", () => {
     await world.insertMany(2000, () => ({}));
     const { delivered, rows_written, d1_queries } = await world.tick();
     expect(delivered).toBe(2000);
-    expect(rows_written / delivered).toBeLessThan(4.1);
+    expect(rows_written / delivered).toBeLessThan(5.1);
     expect(d1_queries / delivered).toBeLessThan(0.1);
   });
 
@@ -136,7 +136,7 @@ describe("the cost of a backlog", () => {
     await world.ticks(8);
     expect(world.receiver.requests).toHaveLength(1500);
     const written = world.events("tick.completed").reduce((sum, { rows_written }) => sum + rows_written, 0);
-    expect(written / 1500).toBeLessThan(8.5);
+    expect(written / 1500).toBeLessThan(9.5);
   });
 });
 

@@ -101,12 +101,12 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   for (const minutes of arrivals) await owner.act({ act: "arrive", minutes });
   await playRounds(rounds);
   await drain();
-  // Resend has an earlier body under these keys. The cure is to look in its log, which the counts below do.
-  const refused = "FROM notifications WHERE next_fire_at IS NULL AND error_code = 'invalid_idempotent_request'";
-  const unresolved = (await world.sql(`DELETE ${refused} AND last_error NOT GLOB '*; *' RETURNING id`)).length > 0;
-  if (unresolved) count("e-mail had gone before its item was called off");
   await owner.act({ act: "replay" });
   await drain();
+  // Resend has an earlier body under these keys. The cure is to look in its log, which the counts below do.
+  const refused = "FROM notifications WHERE next_fire_at IS NULL AND error_code = 'invalid_idempotent_request'";
+  const unresolved = (await world.sql(`DELETE ${refused} RETURNING id`)).length > 0;
+  if (unresolved) count("e-mail had gone before its item was called off");
 
   const arrived = {
     slack: world.slack.messages.map(({ text }) => text),

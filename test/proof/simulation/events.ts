@@ -32,11 +32,13 @@ export function checkEvents(events, model, { deadLetters, records }, count) {
     );
     const wasLeftAlone =
       !wasDeleted && !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
+    const isSuppressed = debts.some(({ address }) => model.suppressedAt.has(address));
     const isPaid = debts.every(({ accepted }) => accepted.length > 0) && !letters.includes(name);
     if (keys > 0) count("outcome told");
     if (keys > 0 && debts.every(({ accepted }) => accepted.length === 0))
       violations.push(`${name} was told as delivered, and was not`);
-    if (wasLeftAlone && keys !== Number(isPaid)) violations.push(`${name} was told as delivered under ${keys} keys`);
+    if (wasLeftAlone && (isSuppressed ? keys > 1 : keys !== Number(isPaid)))
+      violations.push(`${name} was told as delivered under ${keys} keys`);
   }
   return violations;
 }

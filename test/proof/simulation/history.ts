@@ -5,6 +5,8 @@ import { email, hook, MINUTE, SECOND, slack, T0 } from "../../support/world.ts";
 
 export const GONE = hook("status/410");
 export const REJECTED = email("nobody@example.com");
+/** Resend fails on any request that has it, for as long as the faults last. */
+export const POISON = email("poison@example.com");
 export const INCOMING_WEBHOOK = { type: "slack", webhook: "OPS" };
 export const INCOMING_PATH = "/services/T0/B0/ops";
 
@@ -24,6 +26,7 @@ const destination = weighted(
   [4, email("ada@example.com")],
   [3, email("bob@example.com")],
   [1, REJECTED],
+  [1, POISON],
   [4, hook("a")],
   [2, hook("b", "other.example.com")],
   [1, GONE],
@@ -47,6 +50,8 @@ const action = fc.record({
     [2, "pause"],
     [2, "resume"],
     [2, "cancel"],
+    [1, "readdress"],
+    [1, "suppress"],
     [3, "replay"],
   ),
   row: fc.nat(4),
@@ -88,6 +93,7 @@ export const fate = weighted(
   [2, "429"],
   [1, "long 429"],
   [2, "500"],
+  [2, "500 from behind the key"],
   [1, "hang"],
   [1, "bad credential"],
   [2, "accepted, then 500"],
@@ -101,6 +107,7 @@ const SHORT_TICKS = { TICK_BUDGET_MS: 2000 };
 
 export const history = fc.record({
   settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }], [3, SHORT_TICKS]),
+  keyAfterFailure: weighted([4, "free"], [1, "for_that_body"], [1, "failed"]),
   historyScope: weighted([9, true], [1, false]),
   rows: weighted([4, list(row, 1, 4)], [1, list(row, 8, 12)]),
   rounds: list(round(action), 1, 4),

@@ -1,7 +1,6 @@
 // Starts the invocations of a history, and has each mishap strike at its call.
 
-import { currentInvocation } from "../../support/virtual-time.ts";
-import { MINUTE, SECOND, T0 } from "../../support/world.ts";
+import { currentInvocation, MINUTE, SECOND, T0 } from "../../support/world.ts";
 import { connectionLost } from "./network.ts";
 
 const LONGEST_LEASE_MS = 65 * SECOND;
@@ -87,7 +86,7 @@ export function createInvocations(world, { model, network, owner, count }) {
     await time.until(Promise.all(invocations.map(({ ended }) => ended)));
     await time.until(time.sleep(0).then(network.quiet));
 
-    Object.assign(network, { outage: null, fates: [] });
+    Object.assign(network, { outage: null, fates: [], poisoned: false });
   }
 
   return { invocations, start, playRounds };

@@ -13,6 +13,8 @@ const nameOf = ({ id, occurrence, address }) => `${id} at ${new Date(occurrence)
 /** A debt is one occurrence, owed to one destination. */
 export class Model {
   violations = [];
+  /** By address. */
+  suppressedAt = new Map();
   #debts = new Map();
   #logs;
   #step = 0;
@@ -58,6 +60,8 @@ export class Model {
     const slept = (record) =>
       record.error_code === "paused" && record.occurrence_at <= occurrence && occurrence <= debt.resumedAt;
     if (records.filter(isAbout).some(slept)) return "skipped";
+    const leftOut = (record) => record.error_code === "suppressed" && record.occurrence_at === occurrence;
+    if (this.suppressedAt.has(address) && records.filter(isAbout).some(leftOut)) return "skipped";
     const collapsed = (line) =>
       this.#standsIn(Date.parse(line.occurrence_at), debt) && occurrence <= Date.parse(line.until);
     if (this.#events("occurrences.collapsed").filter(isAbout).some(collapsed)) return "collapsed";
@@ -82,21 +86,24 @@ export class Model {
   }
 
   /** A request is leaving with these messages. Each must be due, and wanted when its invocation began. */
-  checkWanted(messages, invocation, now) {
-    const stopped = ({ cancelledAt = Infinity, pausedAt = Infinity }) =>
-      Math.min(cancelledAt, pausedAt) < invocation.startedAt;
-    const debts = messages.map((message) => this.#debts.get(nameOf(message)));
-    for (const [index, message] of messages.entries()) {
-      const debt = debts[index];
+  checkWanted(messages, sending, now) {
+    const { invocation, channel } = sending;
+    for (const message of messages) {
+      const debt = this.#debts.get(nameOf(message));
       if (!debt || now < debt.occurrence) this.#blame(message, "was sent, but is not due");
       else debt.firstTriedAt ??= now;
-      // A frozen e-mail keeps its text, and a frozen batch its members, for as long as one of them is wanted.
-      if (debt?.editedAt < invocation.startedAt && message.version < debt.version && message.channel !== "email") {
-        this.#blame(debt, "was sent as it stood before an edit");
-      }
+      // Resend may be asked again about a stored body, so an e-mail is judged if it is accepted.
+      if (debt && channel !== "email") this.#checkNotLeft(debt, message, invocation);
     }
-    if (debts.every((debt) => debt && stopped(debt))) this.#blame(debts[0], "was sent after it was called off");
     if (invocation.outlivedLease) this.#blame(messages[0], "was sent by a zombie");
+  }
+
+  #checkNotLeft(debt, { version }, { startedAt }) {
+    const { cancelledAt = Infinity, pausedAt = Infinity, editedAt } = debt;
+    const suppressedAt = this.suppressedAt.get(debt.address) ?? Infinity;
+    if (Math.min(cancelledAt, pausedAt, suppressedAt) < startedAt)
+      this.#blame(debt, "was sent after it was called off");
+    if (editedAt < startedAt && version < debt.version) this.#blame(debt, "was sent as it stood before an edit");
   }
 
   /**
@@ -106,6 +113,7 @@ export class Model {
   accept(message, sending, now) {
     const debt = this.#debts.get(nameOf(message));
     if (!debt) return undefined;
+    if (sending.channel === "email" && !sending.keyUsedUp) this.#checkNotLeft(debt, message, sending.invocation);
     const earlier = [...debt.accepted];
     debt.accepted.push(Object.assign(sending, { at: now }));
     if (earlier.length === 0) return undefined;

@@ -1,8 +1,7 @@
 // What lies between the Worker and the providers. It deals each request its fate, and tells the model what arrived.
 
-import { currentInvocation } from "../../support/virtual-time.ts";
-import { SECOND, status } from "../../support/world.ts";
-import { INCOMING_PATH } from "./history.ts";
+import { currentInvocation, SECOND, status } from "../../support/world.ts";
+import { INCOMING_PATH, POISON } from "./history.ts";
 
 const TRAVEL_MS = { slow: 1500, "accepted after the timeout": 12 * SECOND };
 const REFUSALS = {
@@ -34,7 +33,13 @@ export function createNetwork(world, model, fates, count) {
   const postsInTheAir = new Set();
   const journeys = [];
   const frozenBodies = new Map();
-  const network = { fates: [...fates], outage: null, carry, quiet: () => Promise.allSettled(journeys) };
+  const network = { fates: [...fates], outage: null, poisoned: true, carry, quiet: () => Promise.allSettled(journeys) };
+  const [keysToFail, failedKeys] = [new Set(), new Set()];
+  world.resend.failsOn = (emails, key) => {
+    const fails = keysToFail.delete(key) || (network.poisoned && emails.some(({ to }) => to === POISON.to));
+    if (fails) failedKeys.add(key);
+    return fails;
+  };
 
   async function carry(request, proceed, invocation) {
     if (request.signal.aborted) throw request.signal.reason;
@@ -43,7 +48,11 @@ export function createNetwork(world, model, fates, count) {
     const messages = await readMessages(channel, request);
     const key = request.headers.get("webhook-id") ?? request.headers.get("idempotency-key");
     const sending = { channel, key, invocation, signal: request.signal, heard: false };
-    if (messages.length > 0) model.checkWanted(messages, invocation, world.time.now);
+    // A key that a failure has used up is the one case in which a stored body can reach somebody who has left.
+    sending.keyUsedUp = failedKeys.has(key) && world.resend.keyAfterFailure !== "free";
+    if (messages.length > 0) model.checkWanted(messages, sending, world.time.now);
+    if (fate === "500 from behind the key" && channel !== "email") return status(500);
+    if (fate === "500 from behind the key") keysToFail.add(key);
     if (messages.length > 1) count(frozenBodies.has(key) ? "e-mail batch repeated" : "e-mail batch");
     frozenBodies.set(key, true);
     if (REFUSALS[fate]) return REFUSALS[fate]();
@@ -72,6 +81,8 @@ export function createNetwork(world, model, fates, count) {
     if (sending.channel === "webhook") sending.marked = await isMarked(messages[0], sending.key);
 
     const response = await proceed();
+    keysToFail.delete(sending.key);
+    if (response.status === 409) count("e-mail key taken");
     for (const message of await findAccepted(messages, sending, response)) {
       count(model.accept(message, sending, world.time.now));
     }

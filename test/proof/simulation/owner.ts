@@ -60,6 +60,12 @@ export function createOwner(world, model, given) {
       debt.cancelledAt = model.step();
     }
     model.checkNothingLost(after);
+    const cancellations = ({ records }) =>
+      records.filter((one) => one.notification_id === row.id && one.outcome === "cancelled");
+    const isGone = existed && !after.rows.some(({ id }) => id === row.id);
+    if (isGone && cancellations(after).length <= cancellations(before).length) {
+      model.violations.push(`${row.id} was deleted and left no record`);
+    }
     return existed;
   }
 
@@ -78,6 +84,29 @@ export function createOwner(world, model, given) {
         .map((entry) => (entry.thread_ts ? { ...entry, thread_ts: "2.000002" } : entry));
       const json = JSON.stringify(row.channels);
       return write(row, statement("UPDATE notifications SET channels = ? WHERE id = ?", json, row.id));
+    },
+
+    /** Only a one-shot that is still there, since a series' leftovers keep their own destinations. */
+    async readdress(row) {
+      const old = row.channels.find(({ to }) => to === "ada@example.com");
+      const { after } = await transact();
+      if (!old || row.everyMinutes || !after.rows.some(({ id }) => id === row.id)) return;
+      row.channels = row.channels.map((entry) => (entry === old ? { ...old, to: "moved@example.com" } : entry));
+      const update = statement(
+        "UPDATE notifications SET channels = ? WHERE id = ?",
+        JSON.stringify(row.channels),
+        row.id,
+      );
+      const callsOff = ({ address }) => address === old.to;
+      if (await write(row, update, { callsOff })) model.owe(row.id, [row.start], [{ to: "moved@example.com" }]);
+    },
+
+    async suppress(row) {
+      await write(
+        row,
+        statement("INSERT INTO duebell_suppressions (address) VALUES ('bob@example.com') ON CONFLICT DO NOTHING"),
+      );
+      if (!model.suppressedAt.has("bob@example.com")) model.suppressedAt.set("bob@example.com", model.step());
     },
 
     /** A one-shot moves to now. A series moves back onto its first occurrence, which it may have left behind. */

@@ -1,6 +1,6 @@
 // Plays a history against the real Worker, then lets the faults stop, and holds the outcome against the model.
 
-import { createWorld, MINUTE } from "../../support/world.ts";
+import { createWorld, DAY, MINUTE } from "../../support/world.ts";
 import { checkEvents } from "./events.ts";
 import { GONE, INCOMING_PATH, REJECTED } from "./history.ts";
 import { createInvocations } from "./invocations.ts";
@@ -12,7 +12,15 @@ const MAX_TICKS_TO_DRAIN = 60;
 const UNREACHABLE = [GONE, REJECTED].map(addressOf);
 
 /** Gives the promises that were broken, the states that were reached, and each invocation's `calls`. */
-export async function play({ settings = {}, historyScope = true, rows, rounds, fates = [], tellsOutcomes = false }) {
+export async function play({
+  settings = {},
+  historyScope = true,
+  keyAfterFailure = "free",
+  rows,
+  rounds,
+  fates = [],
+  tellsOutcomes = false,
+}) {
   const events = [];
   const onOutcome = tellsOutcomes ? (event) => void events.push(event) : undefined;
   const world = await createWorld({
@@ -29,6 +37,7 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
 
   if (!historyScope) world.slack.scopes.delete("channels:history");
   world.resend.rejectedAddresses.add(REJECTED.to);
+  world.resend.keyAfterFailure = keyAfterFailure;
   /** Ticks until no row is pending. It passes over the minutes in which nothing is due and no row awaits a probe. */
   async function drain() {
     for (let ticks = 0; ; ticks++) {
@@ -43,6 +52,8 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
         model.violations.push(`the queue did not drain: ${JSON.stringify(pending)}`);
         return snapshot;
       }
+      // Resend may answer a key with its failure until it forgets it.
+      if (keyAfterFailure === "failed" && ticks === MAX_TICKS_TO_DRAIN / 2) await time.until(time.sleep(DAY));
       const paused = pending.filter(({ paused, parent_id }) => paused && !parent_id);
       for (const { id } of paused) await owner.act({ act: "resume", row: Number(id.slice(1)) });
       const probing = pending.some(({ waiting_on }) => waiting_on);
@@ -56,8 +67,8 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
   await playRounds(rounds);
   let snapshot = await drain();
   // With the providers well again, a replay must pay every debt that can be paid.
-  const payable = () =>
-    model.debts().filter((debt) => model.standing(debt, snapshot) === "dead" && !UNREACHABLE.includes(debt.address));
+  const isReachable = ({ address }) => !UNREACHABLE.includes(address) && !model.suppressedAt.has(address);
+  const payable = () => model.debts().filter((debt) => model.standing(debt, snapshot) === "dead" && isReachable(debt));
   if (
     payable().length > 0 ||
     snapshot.deadLetters.some(({ error_code, tag }) => error_code === "crashed" || tag === "duebell.outcomes")
@@ -66,6 +77,10 @@ export async function play({ settings = {}, historyScope = true, rows, rounds, f
     snapshot = await drain();
     // A series that was itself a dead letter can only now get to its later occurrences, and find them expired.
     if (payable().length > 0) snapshot = await owner.act({ act: "replay" }).then(drain);
+  }
+  if (payable().length > 0 && keyAfterFailure !== "free") {
+    await time.until(time.sleep(DAY));
+    snapshot = await owner.act({ act: "replay" }).then(drain);
   }
   for (const { id, address } of payable()) model.violations.push(`a replay did not get ${id} to ${address}`);
   if (tellsOutcomes) model.violations.push(...checkEvents(events, model, snapshot, count));

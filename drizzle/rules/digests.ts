@@ -1,0 +1,71 @@
+// An item that a digest has taken keeps its own time in occurrence_at, and its next_fire_at is never reached.
+
+import { BY_OWNER, EDITABLE } from "./parts.ts";
+
+/** Deletes the e-mails that are stored for a repeat and have this row's text. */
+const forgetMail = (id: string) => `DELETE FROM duebell_open_requests
+  WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
+
+export const DIGESTS = [
+  // A new time, key, topic or destination takes an item out of its digest. So does a pause, unless the digest may have been sent:
+  // then the item could go out twice, so it stays and the digest is paused with it.
+  //
+  // Any edit to an item is also an edit to its digest, which then sends nothing that it has already put together. Writing
+  // item_bytes again tells the trigger duebell_digest_shrunk that the digest has lost an item.
+  `CREATE TRIGGER duebell_item_edited AFTER UPDATE OF ${EDITABLE} ON notifications
+WHEN ${BY_OWNER} AND OLD.digest IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, digest_group = NULL
+  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.channels);
+  UPDATE notifications SET revision = revision + 1, digest_id = NULL,
+    next_fire_at = iif(NEW.next_fire_at IS OLD.next_fire_at, OLD.occurrence_at, NEW.next_fire_at)
+  WHERE id = NEW.id AND digest_id IS NOT NULL AND (
+    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.channels)
+      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.channels)
+    OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
+      AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
+        AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
+  UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
+    paused = iif(NEW.paused OR OLD.paused,
+    EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
+  WHERE id = OLD.digest_id;
+  UPDATE notifications SET item_bytes = item_bytes
+  WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
+END`,
+
+  `CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
+WHEN OLD.digest_id IS NOT NULL
+BEGIN
+  UPDATE notifications SET prepared = NULL, item_bytes = item_bytes, paused = iif(OLD.paused,
+    EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
+  WHERE id = OLD.digest_id AND deleted_as IS NULL;
+END`,
+
+  // A REPLACE fires no delete trigger, so the item leaves its digest beforehand. An insert that will do nothing comes here
+  // too. To tell the two apart, this inserts one key twice: a REPLACE imposes its way with conflicts on the statements of
+  // its triggers, so that the second value stays.
+  `CREATE TRIGGER duebell_item_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND digest_id IS NOT NULL)
+BEGIN
+  INSERT OR IGNORE INTO duebell_job_state (job, key, value) VALUES ('duebell.insert', 'replaces', 'false'), ('duebell.insert', 'replaces', 'true');
+  UPDATE notifications SET next_fire_at = occurrence_at
+  WHERE id = NEW.id AND (SELECT value FROM duebell_job_state WHERE job = 'duebell.insert') = 'true';
+  DELETE FROM duebell_job_state WHERE job = 'duebell.insert';
+END`,
+
+  // An e-mail that was stored for a repeat has the text of the item that has gone, so it is dropped. A digest with no item
+  // left goes too.
+  `CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
+BEGIN
+  ${forgetMail("NEW.id")};
+  DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
+END`,
+
+  // Deleting a digest cancels its items. Neither a digest nor a row that is to be discarded leaves its e-mail stored.
+  `CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
+WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
+BEGIN
+  DELETE FROM notifications WHERE digest_id = OLD.id;
+  ${forgetMail("OLD.id")};
+END`,
+];

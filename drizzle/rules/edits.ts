@@ -1,0 +1,93 @@
+// What follows from an owner's UPDATE.
+
+import { BY_OWNER, EDITABLE, NOW } from "./parts.ts";
+
+export const EDITS = [
+  `CREATE TRIGGER duebell_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
+WHEN ${BY_OWNER}
+BEGIN
+  UPDATE notifications SET revision = revision + 1, updated_at = ${NOW} WHERE id = NEW.id;
+END`,
+
+  // A new time, or a cleared occurrence_at, starts a new occurrence. A new rule or zone also restarts the series.
+  `CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone ON notifications
+WHEN ${BY_OWNER} AND (
+  NEW.next_fire_at <> OLD.next_fire_at
+  OR NEW.next_fire_at IS NOT NULL AND NEW.occurrence_at IS NULL
+    AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
+  OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
+BEGIN
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, reached = NULL, reached_slots = NULL,
+    standings = NULL, prepared = NULL, waiting_on = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
+    error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
+    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.next_fire_at), NULL)
+  WHERE id = NEW.id;
+  UPDATE notifications SET revision = revision + 1, anchor = NULL, starts_at = NULL,
+    next_fire_at = coalesce(nullif(NEW.next_fire_at, OLD.next_fire_at), ${NOW})
+  WHERE id = NEW.id
+    AND NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone);
+END`,
+
+  // On a dead letter, a new time is a replay: the same occurrence, to the destinations that it has not reached.
+  `CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
+WHEN ${BY_OWNER} AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL, standings = NULL,
+    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
+  WHERE id = NEW.id;
+END`,
+
+  // An owner may dead-letter a row by hand.
+  `CREATE TRIGGER duebell_parked AFTER UPDATE OF next_fire_at ON notifications
+WHEN ${BY_OWNER} AND OLD.next_fire_at IS NOT NULL AND NEW.next_fire_at IS NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, dead_at = ${NOW},
+    dead_reason = 'permanent', error_code = 'parked', last_error = 'next_fire_at was set to NULL'
+  WHERE id = NEW.id AND next_fire_at IS NULL;
+END`,
+
+  // Keeps dead_letters.channels true when destinations are reordered or mended.
+  `CREATE TRIGGER duebell_readdressed AFTER UPDATE OF channels ON notifications
+WHEN ${BY_OWNER} AND OLD.reached_slots IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, reached_slots = (
+    SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
+      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(OLD.reached_slots))))
+  WHERE id = NEW.id AND reached_slots IS NOT NULL;
+END`,
+
+  // Pausing a series covers its pending leftovers. Time spent paused does not count as deferral, and a series skips
+  // what passed in it, unless the same statement says when to go on.
+  `CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
+WHEN ${BY_OWNER} AND NEW.paused <> OLD.paused
+BEGIN
+  UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
+    standings = (SELECT json_group_object(key, json(value)) FROM json_each(standings) WHERE value ->> 'kind' <> 'deferred'),
+    resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
+      AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
+      ${NOW}, NULL)
+  WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
+END`,
+
+  // An edit that bears on what a row waits for ends the wait, so that the next tick looks at the row afresh. Any edit to a
+  // claimed row does, because its run will then not write back which line it should be in. Pausing reaches the leftovers
+  // of a series through another trigger, which raises their revision.
+  //
+  // The first statement makes the row due, unless the owner has set its time or it waits for a retry. The second
+  // forgets the wait, but for a retry of the same occurrence.
+  `CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
+WHEN (${BY_OWNER} OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL
+  AND OLD.digest_id IS NULL AND (OLD.claim_token IS NOT NULL
+    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels)
+    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels))
+BEGIN
+  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at),
+    claimed_by = iif(claim_token IS NULL, NULL, claimed_by)
+  WHERE id = NEW.id AND occurrence_at IS NOT NULL AND NEW.next_fire_at = OLD.next_fire_at
+    AND wait_reason <> 'retry';
+  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, waiting_for = NULL, wait_reason = NULL,
+    waiting_since = NULL, failed_at = NULL
+  WHERE id = NEW.id
+    AND (wait_reason IS NOT 'retry' OR occurrence_at IS NULL OR NEW.occurrence_at IS NULL OR NEW.next_fire_at IS NOT OLD.next_fire_at);
+END`,
+];

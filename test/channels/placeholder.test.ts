@@ -1,0 +1,87 @@
+import { expect, test } from "vitest";
+import { fillHtml, fillText } from "../../src/channels/email/placeholder.ts";
+import { listeningWorld } from "../support/feedback.ts";
+import { email } from "../support/world.ts";
+
+const P = "{{unsubscribe_url}}";
+
+test.each([
+  P,
+  "{{ unsubscribe_url }}",
+  "{{{unsubscribe_url}}}",
+  "{{UNSUBSCRIBE_URL}}",
+  "{{&nbsp;unsubscribe_url&nbsp;}}",
+  "{{unsubscribe\\_url}}",
+  "%7B%7Bunsubscribe_url%7D%7D",
+  "%7b%7b%20unsubscribe_url%20%7d%7d",
+  "&#123;&#123;unsubscribe_url&#125;&#125;",
+  "&#x7B;&#x7B;unsubscribe_url&#x7D;&#x7D;",
+  `http://${P}`,
+])("%s becomes the link", (written) => {
+  expect(fillText(`Stop: ${written}.`, "LINK")).toBe("Stop: LINK.");
+  expect(fillHtml(`<a class='x' HREF = "${written}">${written}</a>`, "LINK")).toBe(
+    `<a class='x' HREF = "LINK">LINK</a>`,
+  );
+});
+
+test.each([`[Stop](${P})`, `<${P}>`, `Stop:${P}`, `配信停止：${P}`, `See https://example.com or ${P}`, `<a:\n${P}`])(
+  "%s is filled in text",
+  (text) => expect(fillText(text, "LINK")).toBe(text.replace(P, "LINK")),
+);
+
+test.each([
+  `<a href='${P}'>`,
+  `<a href=${P}>`,
+  `<!--[if mso]><v:roundrect href="${P}"><![endif]-->`,
+  `<a title="a > b" href="${P}">`,
+])("%s is filled in HTML", (html) =>
+  expect(fillHtml(html, "LINK")).toBe(html.replace(/["']?\{\{.*\}\}["']?/, '"LINK"')),
+);
+
+test.each([
+  `https://other.example/?u=${P}`,
+  `https://other.example/(${P})`,
+  `https://other.example/?u=https://${P}`,
+  `other.example/${P}`,
+  `www.other.example?${P}`,
+  `203.0.113.7/${P}`,
+  `mailto:x@other.example?body=${P}`,
+  `<https://other.example/? ${P}>`,
+  `&lt;https://other.example/? ${P}&gt;`,
+  `<img src="https://other.example/? ${P}">`,
+  `<img src="https://other.example/?> ${P}">`,
+  `<a href="https://other.example/?%20%7B%7Bunsubscribe_url%7D%7D">`,
+  `<a href="https://other.example/?href='${P}'">`,
+  `<img src="${P}">`,
+  `<style>p { background: url("https://other.example/ ${P}") }</style>`,
+])("%s does not carry the link away", (text) => {
+  expect(fillHtml(text, "LINK")).toBe(text);
+  if (!/^<(img|a|style)/.test(text)) expect(fillText(text, "LINK")).toBe(text);
+});
+
+test.each(["<a", "<a:", '<a b="', "{", "a.bb", "<style", "%7B%20"])("a row full of %s is read in one pass", (unit) => {
+  const text = `${unit.repeat(250_000 / unit.length)}`;
+  expect(fillHtml(`${P} ${text}`, "LINK")).toBe(`LINK ${text}`);
+  expect(fillText(`${P} ${text}`, "LINK")).toBe(`LINK ${text}`);
+});
+
+test.each([
+  ["has no topic", null, {}],
+  ["has a topic, where there are no links", "comments", { PUBLIC_URL: "", UNSUBSCRIBE_SECRET: "" }],
+])("a comment that quotes it is text in a digest that %s", async (_, topic, settings) => {
+  const world = await listeningWorld({ settings });
+  await world.insert(...[`Try ${P}`, "Thanks"].map((body) => ({ digest: "k", topic, body, channels: [email()] })));
+  await world.tick();
+  expect(world.resend.emails).toMatchObject([{ text: expect.stringContaining(`Try ${P}`) }]);
+});
+
+test("an encoded link in HTML goes out as the one in the header", async () => {
+  const world = await listeningWorld();
+  await world.insert({
+    topic: "news",
+    channels: [{ ...email(), html: '<a href="%7B%7Bunsubscribe_url%7D%7D">Stop</a>' }],
+  });
+  await world.tick();
+  const [{ html, headers }] = world.resend.emails;
+  expect(html).toBe(`<a href="${headers["List-Unsubscribe"].slice(1, -1)}">Stop</a>`);
+});
