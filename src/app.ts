@@ -8,7 +8,7 @@ import { operationsDescriptions, operationsRoutes } from "./api/operations.ts";
 import { previewRoutes } from "./api/preview.ts";
 import { misconfigured, Problem } from "./api/problem.ts";
 import { consoleRoutes } from "./console/routes.ts";
-import { unsubscribeRoutes } from "./feedback/unsubscribe-routes.ts";
+import { unsubscribeRoutes } from "./email/unsubscribe-routes.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import type { Env } from "./runtime/env.ts";
 import { describeError, Log } from "./runtime/log.ts";

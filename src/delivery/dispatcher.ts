@@ -3,16 +3,16 @@ import { type Deferral, type DestinationStatus, withdrawn } from "../notificatio
 import { describeError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import type { Claimed } from "./claim/claim-shares.ts";
-import type { ClaimedRows } from "./claim/claimed-rows.ts";
-import { isFailing } from "./lanes/holds.ts";
+import type { ClaimedRows } from "./claimed-rows.ts";
 import type { Lane } from "./lanes/lane.ts";
-import type { Lines } from "./lanes/lines.ts";
 import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
-import { placeOf, type Send, type SendQueue } from "./lanes/send-queue.ts";
+import { isFailing } from "./lanes/state.ts";
 import { SOON_MS, sendsAhead, type Workload } from "./lanes/workload.ts";
+import type { Lines } from "./lines/lines.ts";
 import type { Report } from "./record/report.ts";
 import { momentOf, retryTime } from "./rules/transition.ts";
 import { limitDeferral } from "./rules/wait-limit.ts";
+import { placeOf, type Send, type SendQueue } from "./send/queue.ts";
 import type { End } from "./send/result.ts";
 
 /** Decides whether each send is queued for a connection, waits in a line in D1, or has ended. It makes no calls. */

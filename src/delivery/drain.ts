@@ -18,7 +18,7 @@
 // Two words recur. A "marker" is the delivery record of an accepted send, which stops a second one. The "journal" is
 // where a Slack or e-mail request is stored until its outcome is known.
 
-import { type Channels, createChannels } from "../channels/registry.ts";
+import { Gatherer } from "../digests/gatherer.ts";
 import { compareRows } from "../notification/line.ts";
 import type { ClaimedRow, Transition } from "../notification/row.ts";
 import { EVENT_RANK, eventChannelsOf } from "../outcomes/event.ts";
@@ -28,27 +28,27 @@ import type { Lease } from "../runtime/lease.ts";
 import { CONNECTIONS } from "../runtime/limits.ts";
 import type { Run } from "../runtime/run.ts";
 import { countCrash } from "../store/queue/claims.ts";
+import { type Channels, createChannels } from "./channels.ts";
 import type { Claimed } from "./claim/claim-shares.ts";
-import { ClaimedRows, isDueAgain } from "./claim/claimed-rows.ts";
 import { Claimer, type Step } from "./claim/claimer.ts";
-import { Gatherer } from "./claim/gatherer.ts";
 import type { Scope } from "./claim/scope.ts";
 import { Screen } from "./claim/screen.ts";
+import { ClaimedRows, isDueAgain } from "./claimed-rows.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { EditCheck } from "./edit-check.ts";
 import type { Lane } from "./lanes/lane.ts";
 import { Lanes } from "./lanes/lanes.ts";
 import { learn } from "./lanes/learn.ts";
-import { Lines } from "./lanes/lines.ts";
 import { mayStart } from "./lanes/may-start.ts";
 import { SHORT_PAUSE_MS } from "./lanes/pace.ts";
-import { type Batch, goesAlone, SendQueue } from "./lanes/send-queue.ts";
+import { Lines } from "./lines/lines.ts";
 import type { DeliveryOptions } from "./options.ts";
 import { Report } from "./record/report.ts";
 import type { Tally } from "./record/tally.ts";
 import { Writer } from "./record/writer.ts";
 import { readDestinations } from "./rules/destinations.ts";
+import { EditCheck } from "./send/edit-check.ts";
 import { Preparer } from "./send/prepare.ts";
+import { type Batch, goesAlone, SendQueue } from "./send/queue.ts";
 import type { SendResult } from "./send/result.ts";
 import { type Outlet, send } from "./send/send.ts";
 import { Suppressions } from "./send/suppressions.ts";

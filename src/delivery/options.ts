@@ -1,4 +1,4 @@
-import type { ChannelOptions } from "../channels/registry.ts";
+import type { ChannelOptions } from "./channels.ts";
 import type { Prepare } from "./send/prepare.ts";
 
 export interface DeliveryOptions extends ChannelOptions {

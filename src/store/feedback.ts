@@ -4,8 +4,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { REPORTS } from "../../drizzle/deliveries.ts";
 import { mergeWith } from "../../drizzle/suppressions.ts";
-import type { SendReference } from "../feedback/reference.ts";
-import type { Subscription } from "../feedback/unsubscribe-token.ts";
+import type { SendReference } from "../email/reference.ts";
+import type { Subscription } from "../email/unsubscribe-token.ts";
 import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";

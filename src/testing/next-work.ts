@@ -1,7 +1,7 @@
 // When a tick would next have something to do. The minutes until then need not be played.
 
 import { sql } from "drizzle-orm";
-import { isProbeDue } from "../delivery/lanes/holds.ts";
+import { isProbeDue } from "../delivery/lanes/state.ts";
 import { mapResult, type Operation, query, together } from "../runtime/database.ts";
 import { MINUTE, nextTickAfter } from "../schedule/time.ts";
 import { readHeldLanes, type StoredLane } from "../store/queue/lanes.ts";

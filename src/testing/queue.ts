@@ -1,7 +1,7 @@
 // A test queue runs the user's own Worker, with its real engine and its real database, under a virtual clock and with
 // stand-ins in place of the network. It plays only the ticks that have something to do, which is why a day is quick.
 
-import { listRecipients } from "../channels/email/recipients.ts";
+import { listRecipients } from "../email/recipients.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Env } from "../runtime/env.ts";
 import { requireDatabase } from "../runtime/run.ts";

@@ -1,6 +1,6 @@
 // Asking Queues for more invocations. A message means "run a drain", and holds no row.
 
-import { type ChannelOptions, channelOfLane, createChannels } from "../channels/registry.ts";
+import { type ChannelOptions, channelOfLane, createChannels } from "../delivery/channels.ts";
 import { lanesOfLine } from "../notification/line.ts";
 import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";

@@ -16,7 +16,7 @@ describe("the runbook", () => {
   });
 
   test("covers every error code that the source spells out, and each has a cure", () => {
-    const sources = import.meta.glob("../../src/{channels,delivery}/**/*.ts", {
+    const sources = import.meta.glob("../../src/{channels,delivery,email}/**/*.ts", {
       query: "?raw",
       import: "default",
       eager: true,

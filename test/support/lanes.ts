@@ -1,8 +1,8 @@
 // Lanes, lines and sends for direct tests of the engine's rules. No database is involved.
 
-import { createChannels } from "../../src/channels/registry.ts";
+import { createChannels } from "../../src/delivery/channels.ts";
 import { Lanes } from "../../src/delivery/lanes/lanes.ts";
-import { Lines } from "../../src/delivery/lanes/lines.ts";
+import { Lines } from "../../src/delivery/lines/lines.ts";
 import { readSettings } from "../../src/runtime/settings.ts";
 
 export const NOW = Date.parse("2090-01-02T09:00:00Z");

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import type { ChannelOptions } from "../../channels/registry.ts";
 import { knownChannels } from "../../client/check-channels.ts";
 import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
+import type { ChannelOptions } from "../../delivery/channels.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import {
   deleteSuppression,

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import { type ChannelOptions, createChannels } from "../../channels/registry.ts";
-import { isHeld } from "../../delivery/lanes/holds.ts";
+import { type ChannelOptions, createChannels } from "../../delivery/channels.ts";
 import { Lanes } from "../../delivery/lanes/lanes.ts";
+import { isHeld } from "../../delivery/lanes/state.ts";
 import { readDestinations } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { cureFor } from "../../notification/cures.ts";

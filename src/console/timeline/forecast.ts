@@ -1,8 +1,8 @@
 // What ticks will do with a pending row, up to its next send. Nothing is decided here: it plays the tick's own `plan`
 // forward, and asks the tick's own lanes and wait limit, so that the two cannot disagree.
 
-import { isFailing } from "../../delivery/lanes/holds.ts";
 import type { Lane } from "../../delivery/lanes/lane.ts";
+import { isFailing } from "../../delivery/lanes/state.ts";
 import type { Destination } from "../../delivery/rules/destinations.ts";
 import { standsBy } from "../../delivery/rules/fallback.ts";
 import type { Occurrence } from "../../delivery/rules/occurrence.ts";

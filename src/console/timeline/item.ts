@@ -1,7 +1,7 @@
 // What an item of a digest waits for.
 
 import { html } from "hono/html";
-import { groupOf } from "../../notification/digest-group.ts";
+import { groupOf } from "../../digests/group.ts";
 import type { Row } from "../../notification/row.ts";
 import type { Database } from "../../runtime/database.ts";
 import { readPossibleCompanions } from "../../store/queue/digests.ts";

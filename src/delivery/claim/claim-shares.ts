@@ -5,7 +5,7 @@ import { mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import { claimDue, claimFronts, claimProbes } from "../../store/queue/claim-rows.ts";
 import type { Lane } from "../lanes/lane.ts";
-import type { Line } from "../lanes/lines.ts";
+import type { Line } from "../lines/lines.ts";
 import type { DueList, DueLists } from "./due-lists.ts";
 import type { PlannedProbe } from "./prober.ts";
 import type { Share, Source } from "./share-out.ts";

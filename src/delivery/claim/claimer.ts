@@ -11,11 +11,11 @@ import { type Call, constant, type Operation, together, write } from "../../runt
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { parkRows } from "../../store/queue/lines.ts";
-import { isFailing } from "../lanes/holds.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
-import type { Line, Lines } from "../lanes/lines.ts";
+import { isFailing } from "../lanes/state.ts";
 import { SOON_MS, type Workload } from "../lanes/workload.ts";
+import type { Line, Lines } from "../lines/lines.ts";
 import type { Tally } from "../record/tally.ts";
 import { type Claimed, claimShares, type RowSource } from "./claim-shares.ts";
 import { lookAgainMs } from "./due-scan.ts";

@@ -2,7 +2,7 @@
 // within this run is left as it is.
 
 import type { Lane } from "../lanes/lane.ts";
-import type { Lines } from "../lanes/lines.ts";
+import type { Lines } from "../lines/lines.ts";
 import { countRows, type DueList } from "./due-lists.ts";
 
 export interface SortedList {

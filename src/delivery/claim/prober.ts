@@ -1,4 +1,6 @@
 import type { ProbeRequest } from "../../store/queue/claim-rows.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
 import {
   afterFailedProbe,
   held,
@@ -9,11 +11,9 @@ import {
   quotaHasReset,
   released,
   withNoRows,
-} from "../lanes/holds.ts";
-import type { Lane } from "../lanes/lane.ts";
-import type { Lanes } from "../lanes/lanes.ts";
-import type { Line, Lines } from "../lanes/lines.ts";
+} from "../lanes/state.ts";
 import type { Workload } from "../lanes/workload.ts";
+import type { Line, Lines } from "../lines/lines.ts";
 import type { Scope } from "./scope.ts";
 
 /**

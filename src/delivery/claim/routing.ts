@@ -1,12 +1,12 @@
 // What can be told of a due row without claiming it: its lanes, and whether it could simply wait in their line.
 
-import type { Channels } from "../../channels/registry.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseJson } from "../../notification/json.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import { expiryOf, readBackoff, readWindow } from "../../notification/timing.ts";
 import { parseZone } from "../../schedule/zone.ts";
 import type { DueRow } from "../../store/queue/read-due.ts";
+import type { Channels } from "../channels.ts";
 import { readEntry } from "../rules/destinations.ts";
 
 export interface Routing {

@@ -1,9 +1,9 @@
 import type { ClaimedRow } from "../../notification/row.ts";
 import { findUnusableValue } from "../../notification/stored-values.ts";
+import { type ClaimedRows, identitiesOf } from "../claimed-rows.ts";
+import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "../crash-isolation.ts";
 import { deadLetter, leaveDue, refuse } from "../rules/transition.ts";
 import type { Claimed } from "./claim-shares.ts";
-import { type ClaimedRows, identitiesOf } from "./claimed-rows.ts";
-import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "./crash-isolation.ts";
 
 const CRASHED = "the invocation died each time this row was tried";
 

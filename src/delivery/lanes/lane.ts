@@ -2,8 +2,8 @@ import type { LaneSpec } from "../../channels/channel.ts";
 import { MINUTE, SECOND } from "../../schedule/time.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
 import { connectionCap } from "./connections.ts";
-import { isFailing, NEW_LANE } from "./holds.ts";
 import { FIRST_PACE, type Pace, requestsIn, SHORT_PAUSE_MS } from "./pace.ts";
+import { isFailing, NEW_LANE } from "./state.ts";
 
 /** A paced request is started this early, so that writing it down does not add to the gap between two. */
 const JOURNAL_MS = 100;

@@ -6,7 +6,6 @@
 // channel's rows wait in the workspace's line until the channel itself holds them up. Otherwise messages to 50,000
 // people would make 50,000 lines for every tick to read.
 
-import { type Channels, channelOfLane } from "../../channels/registry.ts";
 import { constant, mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Log } from "../../runtime/log.ts";
@@ -20,8 +19,9 @@ import {
   saveLanes,
   takeLanes,
 } from "../../store/queue/lanes.ts";
-import { isHeld, NEW_LANE } from "./holds.ts";
+import { type Channels, channelOfLane } from "../channels.ts";
 import { Lane } from "./lane.ts";
+import { isHeld, NEW_LANE } from "./state.ts";
 
 /** The lanes that a run has met. It reads their states from D1 as they are needed, and writes back what has changed. */
 export class Lanes {

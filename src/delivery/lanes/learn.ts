@@ -2,6 +2,8 @@
 
 import type { Deferred, Outcome } from "../../channels/outcome.ts";
 import type { LaneState } from "../../store/queue/lanes.ts";
+import type { Lane, Probe } from "./lane.ts";
+import { afterAnswer, afterFalseAlarm, type Pace, pauseAfterThrottle } from "./pace.ts";
 import {
   afterDelivery,
   afterFailedProbe,
@@ -11,9 +13,7 @@ import {
   isHeld,
   isInDoubt,
   type Rejection,
-} from "./holds.ts";
-import type { Lane, Probe } from "./lane.ts";
-import { afterAnswer, afterFalseAlarm, type Pace, pauseAfterThrottle } from "./pace.ts";
+} from "./state.ts";
 
 /** How one request ended. */
 export interface Answer extends Omit<Rejection, "outcome"> {

@@ -6,10 +6,10 @@ import { InvalidInput } from "../../input/invalid-input.ts";
 import { notificationId } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
-import type { Send } from "../lanes/send-queue.ts";
 import { NOT_NEEDED, routesReplacedBy, whyCalled } from "../rules/fallback.ts";
 import { findObjection, type Remainder, withoutSuppressed } from "../rules/suppression.ts";
 import type { Prepared, Preparer } from "./prepare.ts";
+import type { Send } from "./queue.ts";
 import type { End, SendResult } from "./result.ts";
 
 /** A send that has a recipient left. */

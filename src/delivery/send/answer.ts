@@ -2,10 +2,10 @@
 
 import { type Deferred, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
-import { probeMark } from "../lanes/holds.ts";
 import type { Answer } from "../lanes/learn.ts";
-import type { Batch, Send } from "../lanes/send-queue.ts";
+import { probeMark } from "../lanes/state.ts";
 import { subjectOf } from "../rules/occurrence.ts";
+import type { Batch, Send } from "./queue.ts";
 import type { Request } from "./request.ts";
 import type { Attempt, End, SendResult, Stamp } from "./result.ts";
 

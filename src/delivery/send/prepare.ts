@@ -1,8 +1,8 @@
 import type { AnyBlock } from "@slack/types";
 import * as z from "zod/mini";
 import type { Message } from "../../channels/channel.ts";
+import { composeDigest } from "../../digests/compose.ts";
 import { slackBlocks } from "../../notification/destination.ts";
-import { composeDigest } from "../../notification/digest.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
 import { BudgetSpent } from "../../runtime/budget.ts";

@@ -3,8 +3,8 @@ import type { Item } from "../../notification/row.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import type { Answer } from "../lanes/learn.ts";
-import type { Send } from "../lanes/send-queue.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
+import type { Send } from "./queue.ts";
 
 /** What became of one send. */
 export type End = { send: Send } & (

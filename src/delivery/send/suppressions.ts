@@ -4,9 +4,9 @@
 
 import { type Call, mapResult, type Operation, together } from "../../runtime/database.ts";
 import { findSuppressions, latestSuppression, type SuppressionRow } from "../../store/suppressions.ts";
-import type { Send, SendQueue } from "../lanes/send-queue.ts";
 import { routesReplacedBy } from "../rules/fallback.ts";
 import { recipientsOf } from "../rules/suppression.ts";
+import type { Send, SendQueue } from "./queue.ts";
 
 export class Suppressions {
   readonly #queue: SendQueue;

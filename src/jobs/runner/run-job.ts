@@ -1,4 +1,4 @@
-import type { ChannelOptions } from "../../channels/registry.ts";
+import type { ChannelOptions } from "../../delivery/channels.ts";
 import { together } from "../../runtime/database.ts";
 import { Lease, LeaseLost } from "../../runtime/lease.ts";
 import { type Holder, holdsLease } from "../../runtime/lease-statements.ts";

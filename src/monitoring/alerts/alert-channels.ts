@@ -1,4 +1,4 @@
-import { type ChannelOptions, createChannels } from "../../channels/registry.ts";
+import { type ChannelOptions, createChannels } from "../../delivery/channels.ts";
 import { readEntry } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { Run } from "../../runtime/run.ts";

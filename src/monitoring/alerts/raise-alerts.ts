@@ -2,7 +2,7 @@
 // whatever has begun or cleared. An alert is an ordinary row, so it is retried and recorded like any other.
 // conditions.ts and dead-letters.ts keep a long or recurring problem from sending many.
 
-import type { ChannelOptions } from "../../channels/registry.ts";
+import type { ChannelOptions } from "../../delivery/channels.ts";
 import type { Job } from "../../jobs/job.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { ALERTS } from "../../notification/own-rows.ts";

@@ -3,7 +3,7 @@
 import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import { PRIORITIES } from "../../../drizzle/notifications.ts";
-import type { ItemSize } from "../../notification/digest.ts";
+import type { ItemSize } from "../../digests/compose.ts";
 import type { ClaimedRow, Item, Row } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "../../../src/delivery/claim/crash-isolation.ts";
+import { hasCrashedTooOften, needsIsolation, takeLeastCrashed } from "../../../src/delivery/crash-isolation.ts";
 
 test("a row is tried by itself once two runs have died holding it", () => {
   expect([0, 1, 2, 3].map((takeovers) => needsIsolation({ takeovers }))).toEqual([false, false, true, true]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SendQueue } from "../../../src/delivery/lanes/send-queue.ts";
+import { SendQueue } from "../../../src/delivery/send/queue.ts";
 import { createLanes, NOW } from "../../support/lanes.ts";
 
 function queueOf(...sends) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { NEW_LANE } from "../../../src/delivery/lanes/holds.ts";
+import { NEW_LANE } from "../../../src/delivery/lanes/state.ts";
 import { limitDeferral, waitLimit } from "../../../src/delivery/rules/wait-limit.ts";
 import { ALWAYS_OPEN, readWindow } from "../../../src/notification/timing.ts";
 import { DAY, HOUR } from "../../../src/schedule/time.ts";

@@ -1,5 +1,5 @@
-import type { EmailDestination } from "../../notification/destination-types.ts";
-import { bareAddress } from "../../notification/mailbox.ts";
+import type { EmailDestination } from "../notification/destination-types.ts";
+import { bareAddress } from "../notification/mailbox.ts";
 
 const addressOf = (mailbox: string) => bareAddress(mailbox).toLowerCase();
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { createClient } from "../../../src/client/index.ts";
-import { signIn } from "../../console/visitor.ts";
-import { cli } from "../../operations/callers.ts";
-import { isPost } from "../../proof/mishaps.ts";
-import { tablesHolding } from "../../support/database.ts";
-import { createWorld, email, HOUR, hook, MINUTE, slack, status, T0 } from "../../support/world.ts";
+import { createClient } from "../../src/client/index.ts";
+import { signIn } from "../console/visitor.ts";
+import { cli } from "../operations/callers.ts";
+import { isPost } from "../proof/mishaps.ts";
+import { tablesHolding } from "../support/database.ts";
+import { createWorld, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 import { item, texts } from "./items.ts";
 
 const states = async (world) =>

@@ -1,4 +1,4 @@
-import { slack } from "../../support/world.ts";
+import { slack } from "../support/world.ts";
 
 export const item = (id, more) => ({
   id,

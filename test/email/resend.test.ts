@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { fateAfter, json } from "../channels/answers.ts";
 import { createWorld, DAY, email, HOUR, T0 } from "../support/world.ts";
-import { fateAfter, json } from "./answers.ts";
 
 describe("e-mail", () => {
   const to = (index) => ({ channels: [email(`user${index}@example.com`)] });

@@ -3,12 +3,11 @@
 // due at once, and are claimed like any other row. Each item is grouped once and taken once, however many others share
 // its key.
 
-import { groupOf, textLimitOf } from "../../notification/digest-group.ts";
-import type { Row } from "../../notification/row.ts";
-import type { Clock } from "../../runtime/clock.ts";
-import { type Call, type Operation, together, write } from "../../runtime/database.ts";
-import type { LeaseId } from "../../runtime/lease-statements.ts";
-import { randomId } from "../../runtime/run.ts";
+import type { Row } from "../notification/row.ts";
+import type { Clock } from "../runtime/clock.ts";
+import { type Call, type Operation, together, write } from "../runtime/database.ts";
+import type { LeaseId } from "../runtime/lease-statements.ts";
+import { randomId } from "../runtime/run.ts";
 import {
   ITEMS_PER_PAGE,
   insertDigests,
@@ -16,8 +15,9 @@ import {
   readFreeItems,
   readUngrouped,
   saveGroups,
-} from "../../store/queue/digests.ts";
-import { type DigestPlan, type DueGroup, planDigests } from "../rules/digests.ts";
+} from "../store/queue/digests.ts";
+import { groupOf, textLimitOf } from "./group.ts";
+import { type DigestPlan, type DueGroup, planDigests } from "./plan.ts";
 
 const DUE_ITEMS_PER_ROUND = 500;
 

@@ -11,7 +11,7 @@ import {
   NEW_LANE,
   quotaHasReset,
   withNoRows,
-} from "../../../src/delivery/lanes/holds.ts";
+} from "../../../src/delivery/lanes/state.ts";
 import { HOUR, MINUTE } from "../../../src/schedule/time.ts";
 import { NOW } from "../../support/lanes.ts";
 

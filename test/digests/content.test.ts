@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { createClient } from "../../../src/client/index.ts";
-import { createWorld, email, hook, slack } from "../../support/world.ts";
+import { createClient } from "../../src/client/index.ts";
+import { createWorld, email, hook, slack } from "../support/world.ts";
 import { item } from "./items.ts";
 
 test("prepare is given the items and the destinations, and can lay a digest out for each channel", async () => {

@@ -1,19 +1,19 @@
-import { type Failed, failed } from "../../channels/outcome.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
-import type { DestinationStatus } from "../../notification/destination-status.ts";
-import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
-import type { EventDestination } from "../../outcomes/event.ts";
-import type { Run } from "../../runtime/run.ts";
-import { Effort, EffortSpent } from "../../schedule/effort.ts";
-import { MINUTE, nextTickAfter } from "../../schedule/time.ts";
-import type { Report } from "../record/report.ts";
-import type { Writer } from "../record/writer.ts";
-import type { Destination, Route } from "../rules/destinations.ts";
-import { NOT_NEEDED, standsBy, unneededFallbacks, whyNotNeeded } from "../rules/fallback.ts";
-import { type Occurrence, subjectOf } from "../rules/occurrence.ts";
-import { outcomeOf, type PendingOutcome } from "../rules/outcome-event.ts";
-import { type Plan, plan } from "../rules/plan.ts";
-import { conclude, leaveDue, momentOf, progressOf, putOff } from "../rules/transition.ts";
+import { type Failed, failed } from "../channels/outcome.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import type { DestinationStatus } from "../notification/destination-status.ts";
+import { type ClaimedRow, notificationId, type Transition } from "../notification/row.ts";
+import type { EventDestination } from "../outcomes/event.ts";
+import type { Run } from "../runtime/run.ts";
+import { Effort, EffortSpent } from "../schedule/effort.ts";
+import { MINUTE, nextTickAfter } from "../schedule/time.ts";
+import type { Report } from "./record/report.ts";
+import type { Writer } from "./record/writer.ts";
+import type { Destination, Route } from "./rules/destinations.ts";
+import { NOT_NEEDED, standsBy, unneededFallbacks, whyNotNeeded } from "./rules/fallback.ts";
+import { type Occurrence, subjectOf } from "./rules/occurrence.ts";
+import { outcomeOf, type PendingOutcome } from "./rules/outcome-event.ts";
+import { type Plan, plan } from "./rules/plan.ts";
+import { conclude, leaveDue, momentOf, progressOf, putOff } from "./rules/transition.ts";
 
 const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */

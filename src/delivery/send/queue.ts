@@ -1,8 +1,8 @@
 import { compareRows, type Place } from "../../notification/line.ts";
+import type { Lane, Probe } from "../lanes/lane.ts";
+import { Workload } from "../lanes/workload.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
-import type { Lane, Probe } from "./lane.ts";
-import { Workload } from "./workload.ts";
 
 /** A batch's body is stored as one D1 value, and escaping can make text several times longer. */
 const MAX_BATCH_BYTES = 250_000;

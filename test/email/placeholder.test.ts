@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fillHtml, fillText } from "../../src/channels/email/placeholder.ts";
+import { fillHtml, fillText } from "../../src/email/placeholder.ts";
 import { listeningWorld } from "../support/feedback.ts";
 import { email } from "../support/world.ts";
 

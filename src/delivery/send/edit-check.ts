@@ -1,9 +1,9 @@
-import type { Clock } from "../runtime/clock.ts";
-import { type Call, together } from "../runtime/database.ts";
-import { SECOND } from "../schedule/time.ts";
-import { findTouched } from "../store/queue/claims.ts";
-import type { Dispatcher } from "./dispatcher.ts";
-import type { Send, SendQueue } from "./lanes/send-queue.ts";
+import type { Clock } from "../../runtime/clock.ts";
+import { type Call, together } from "../../runtime/database.ts";
+import { SECOND } from "../../schedule/time.ts";
+import { findTouched } from "../../store/queue/claims.ts";
+import type { Dispatcher } from "../dispatcher.ts";
+import type { Send, SendQueue } from "./queue.ts";
 
 const CHECK_EVERY_MS = SECOND;
 

@@ -1,7 +1,7 @@
 import type { ErrorResponse } from "resend";
+import { readRetryAfter } from "../../channels/http.ts";
+import { delivered, type Failed, failed, held, KEY_TAKEN, type Outcome, throttled } from "../../channels/outcome.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
-import { readRetryAfter } from "../http.ts";
-import { delivered, type Failed, failed, held, KEY_TAKEN, type Outcome, throttled } from "../outcome.ts";
 
 interface ErrorAnswer {
   error: ErrorResponse;

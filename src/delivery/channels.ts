@@ -1,13 +1,13 @@
+import type { Channel } from "../channels/channel.ts";
+import { type CustomChannel, customChannel } from "../channels/custom.ts";
+import { keptLocal } from "../channels/local.ts";
+import { outcomeEventChannel } from "../channels/outcome-events.ts";
+import { createSecrets, type ResolveSecret } from "../channels/secrets.ts";
+import { slackChannel } from "../channels/slack/channel.ts";
+import { webhookChannel } from "../channels/webhook.ts";
+import { emailChannel } from "../email/channel.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
-import type { Channel } from "./channel.ts";
-import { type CustomChannel, customChannel } from "./custom.ts";
-import { emailChannel } from "./email/channel.ts";
-import { keptLocal } from "./local.ts";
-import { outcomeEventChannel } from "./outcome-events.ts";
-import { createSecrets, type ResolveSecret } from "./secrets.ts";
-import { slackChannel } from "./slack/channel.ts";
-import { webhookChannel } from "./webhook.ts";
 
 export interface ChannelOptions extends OutcomeOptions {
   resolveSecret?: ResolveSecret;

@@ -1,13 +1,13 @@
-import { importTokenKeys, makeToken, type TokenKey } from "../../feedback/unsubscribe-token.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
-import type { EmailDestination } from "../../notification/destination-types.ts";
-import type { Settings } from "../../runtime/settings.ts";
-import { MINUTE } from "../../schedule/time.ts";
-import type { Message } from "../channel.ts";
-import { findCredentialProblem } from "../credentials.ts";
-import { type Deferred, throttled } from "../outcome.ts";
+import type { Message } from "../channels/channel.ts";
+import { findCredentialProblem } from "../channels/credentials.ts";
+import { type Deferred, throttled } from "../channels/outcome.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import type { EmailDestination } from "../notification/destination-types.ts";
+import type { Settings } from "../runtime/settings.ts";
+import { MINUTE } from "../schedule/time.ts";
 import { fillHtml, fillText } from "./placeholder.ts";
 import { listRecipients } from "./recipients.ts";
+import { importTokenKeys, makeToken, type TokenKey } from "./unsubscribe-token.ts";
 
 type Email = Message<EmailDestination>;
 

@@ -1,6 +1,6 @@
 import { type ErrorResponse, Resend, type Response as ResendResponse } from "resend";
-import type { SendContext } from "../channel.ts";
-import { readJson } from "../http.ts";
+import type { SendContext } from "../../channels/channel.ts";
+import { readJson } from "../../channels/http.ts";
 
 type Transport = Pick<SendContext, "fetch" | "detailWaitMs">;
 

@@ -2,8 +2,8 @@ import { comparePlaces, lanesOfLine, type Place } from "../../notification/line.
 import { mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import { type Move, moveRows, readLines } from "../../store/queue/lines.ts";
-import type { Lane } from "./lane.ts";
-import type { Lanes } from "./lanes.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
 
 /** The rows in D1 that wait for the same lanes. */
 export interface Line {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { createClient } from "../../../src/client/index.ts";
-import { call } from "../../operations/callers.ts";
-import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, T0 } from "../../support/world.ts";
+import { createClient } from "../../src/client/index.ts";
+import { call } from "../operations/callers.ts";
+import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, T0 } from "../support/world.ts";
 import { item, texts } from "./items.ts";
 
 describe("gathering", () => {

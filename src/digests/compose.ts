@@ -2,8 +2,8 @@
 // like any other row, but it has no text of its own: its items stay in the table until it has been delivered, and its
 // message is put together from them at each attempt. So deleting an item takes its text out of the digest.
 
-import { type ItemContent, MAX_ROW_BYTES } from "./row.ts";
-import { cut, oneLine } from "./text.ts";
+import { type ItemContent, MAX_ROW_BYTES } from "../notification/row.ts";
+import { cut, oneLine } from "../notification/text.ts";
 
 const MAX_ITEMS = 100;
 

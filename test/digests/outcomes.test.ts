@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { listeningWorld, report } from "../../support/feedback.ts";
-import { email, T0 } from "../../support/world.ts";
+import { listeningWorld, report } from "../support/feedback.ts";
+import { email, T0 } from "../support/world.ts";
 import { item } from "./items.ts";
 
 test("each item has an outcome event of its own, and the digest has none", async () => {

@@ -3,22 +3,22 @@
 
 import { encodeBase64 } from "hono/utils/encode";
 import type { CreateEmailOptions } from "resend";
-import { toTags } from "../../feedback/reference.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
-import { emailAddressing } from "../../notification/address.ts";
-import { isBatchKey } from "../../notification/delivery-key.ts";
-import type { Attachment, EmailDestination } from "../../notification/destination-types.ts";
-import { bareAddress, readMailbox } from "../../notification/mailbox.ts";
-import { cut, oneLine } from "../../notification/text.ts";
-import type { Run } from "../../runtime/run.ts";
-import { readText } from "../../runtime/settings.ts";
-import { DAY, SECOND } from "../../schedule/time.ts";
-import type { Channel, Message } from "../channel.ts";
-import { delivered, held } from "../outcome.ts";
-import { checkCredential, holdForSettings } from "../secrets.ts";
-import { holdForSender, outcomeOfError, outcomesOfBatch } from "./answers.ts";
-import { ResendClient } from "./client.ts";
+import type { Channel, Message } from "../channels/channel.ts";
+import { delivered, held } from "../channels/outcome.ts";
+import { checkCredential, holdForSettings } from "../channels/secrets.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { emailAddressing } from "../notification/address.ts";
+import { isBatchKey } from "../notification/delivery-key.ts";
+import type { Attachment, EmailDestination } from "../notification/destination-types.ts";
+import { bareAddress, readMailbox } from "../notification/mailbox.ts";
+import { cut, oneLine } from "../notification/text.ts";
+import type { Run } from "../runtime/run.ts";
+import { readText } from "../runtime/settings.ts";
+import { DAY, SECOND } from "../schedule/time.ts";
 import { listRecipients, withoutRecipients } from "./recipients.ts";
+import { toTags } from "./reference.ts";
+import { holdForSender, outcomeOfError, outcomesOfBatch } from "./transports/resend-answers.ts";
+import { ResendClient } from "./transports/resend-client.ts";
 import { unsubscribeLinker } from "./unsubscribe-links.ts";
 
 /** The longest line that RFC 5322 allows. */

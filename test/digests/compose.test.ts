@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { planDigests } from "../../src/delivery/rules/digests.ts";
-import { composeDigest, splitIntoDigests } from "../../src/notification/digest.ts";
+import { composeDigest, splitIntoDigests } from "../../src/digests/compose.ts";
+import { planDigests } from "../../src/digests/plan.ts";
 
 const sizes = (items, limit = Infinity) => splitIntoDigests(items, limit).map(({ length }) => length);
 

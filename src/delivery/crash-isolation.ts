@@ -2,7 +2,7 @@
 // was claimed at the time is then taken over, and the same happens again. To find the one at fault, rows that have
 // been through this are tried one at a time, each with its crash count (the column `strikes`) raised beforehand.
 
-import type { ClaimedRow } from "../../notification/row.ts";
+import type { ClaimedRow } from "../notification/row.ts";
 
 /** A single crash is usually a deploy that ended the run, so it takes two. */
 const TAKEOVERS_BEFORE_ISOLATION = 2;
