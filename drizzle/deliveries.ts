@@ -85,6 +85,8 @@ export const openBatches = sqliteTable("duebell_open_batches", {
   expires_at: integer().notNull(),
   /** How often the provider has said that the key is taken, and then failed on a body that was tried under it. */
   dead_ends: integer().notNull().default(0),
+  /** When the last was counted. No more than one a minute is. */
+  dead_end_at: integer().notNull().default(0),
   /** JSON. */
   delivery_keys: text().notNull(),
 });

@@ -103,6 +103,7 @@ CREATE TABLE `duebell_open_batches` (
 	`opened_by` text,
 	`expires_at` integer NOT NULL,
 	`dead_ends` integer DEFAULT 0 NOT NULL,
+	`dead_end_at` integer DEFAULT 0 NOT NULL,
 	`delivery_keys` text NOT NULL
 ) WITHOUT ROWID;
 --> statement-breakpoint

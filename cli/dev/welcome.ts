@@ -34,7 +34,7 @@ export function printWelcome(welcome: Welcome): void {
     `  ${insertCommand(welcome)}`,
     "",
     real.length > 0
-      ? `These channels are REAL: ${real.join(", ")}. Every other goes to the inbox.`
+      ? `These channels are REAL: ${real.map(nameChannel).join(", ")}. Every other goes to the inbox.`
       : "Nothing that duebell sends leaves this machine, unless you name its channel with --real.",
     ...(real.includes("email")
       ? []
@@ -44,4 +44,9 @@ export function printWelcome(welcome: Welcome): void {
     "",
   ];
   console.log(lines.join("\n"));
+}
+
+/** Only the Worker knows the types of its own channels, so a mistyped name cannot be refused here. */
+function nameChannel(type: string): string {
+  return ["email", "slack", "webhook"].includes(type) ? type : `your own channel "${type}", if you have one`;
 }

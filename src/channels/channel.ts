@@ -82,6 +82,8 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
   batchSize: number;
   journal?: Journal<Destination>;
+  /** Its `send` may run the user's code. */
+  callsHook?: boolean;
   /** Whether a message to this destination cannot be part of a batch. */
   goesAlone?(destination: Destination): boolean;
   /** For destinations that can have several recipients. Without this, the address is the one recipient. */

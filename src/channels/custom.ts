@@ -71,6 +71,7 @@ export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel
     ...customAddressing(custom),
     type,
     batchSize: 1,
+    callsHook: true,
 
     lane: (destination) => (custom.lane ? `${type}:${custom.lane(destination)}` : type),
     describeLane: () => ({ spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined }),

@@ -36,6 +36,7 @@ export function outcomeEventChannel(
   return {
     type: OUTCOMES,
     batchSize: 1,
+    callsHook: onOutcome !== undefined,
 
     parse(entry, field) {
       const to = "to" in entry && entry.to;

@@ -25,7 +25,7 @@ import { EVENT_RANK, eventChannelsOf } from "../outcomes/event.ts";
 import { sleep } from "../runtime/clock.ts";
 import { write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
-import { CONNECTIONS } from "../runtime/limits.ts";
+import { CONNECTIONS, HOOK_CALLS } from "../runtime/limits.ts";
 import type { Run } from "../runtime/run.ts";
 import { countCrash } from "../store/queue/claims.ts";
 import { type Channels, createChannels } from "./channels.ts";
@@ -48,7 +48,7 @@ import { Writer } from "./record/writer.ts";
 import { readDestinations } from "./rules/destinations.ts";
 import { EditCheck } from "./send/edit-check.ts";
 import { Preparer } from "./send/prepare.ts";
-import { type Batch, goesAlone, SendQueue } from "./send/queue.ts";
+import { type Batch, goesAlone, type Send, SendQueue } from "./send/queue.ts";
 import type { SendResult } from "./send/result.ts";
 import { type Outlet, send } from "./send/send.ts";
 import { Suppressions } from "./send/suppressions.ts";
@@ -88,6 +88,8 @@ class Drain {
   readonly #inFlight: Lane[] = [];
   /** The most calls that a request makes beside those of hooks: a journal entry, a fetch, and storing what `prepare` said. */
   readonly #requestCost: number;
+  readonly #hasHooks: boolean;
+  #knowsHookCost = false;
   #claiming = false;
   #lastPlan = { at: -Infinity, queued: 0 };
 
@@ -120,6 +122,7 @@ class Drain {
       keysInUse: new Map(),
       preparer: new Preparer(options.prepare, run, this.#writer.call),
     };
+    this.#hasHooks = Boolean(options.prepare ?? options.resolveSecret);
     this.#requestCost = options.prepare ? 3 : 2;
     this.#edits = new EditCheck(run.clock, this.#writer.call, this.#queue, this.#dispatcher);
   }
@@ -259,10 +262,19 @@ class Drain {
         budget,
         timeoutMs: settings.channelTimeoutMs,
       };
-      const batch = this.#queue.next(mayStart(traffic, clock.now()));
+      const laneMayStart = mayStart(traffic, clock.now());
+      // Hooks that ran out of calls together would do so in every run. Until one has ended, each gets all that it may use.
+      const others = this.#inFlight.length;
+      const hookMayStart =
+        this.#knowsHookCost || others === 0 || budget.spareCalls >= (others + 1) * HOOK_CALLS[settings.plan] + 6;
+      const batch = this.#queue.next((send) => laneMayStart(send.lane) && (hookMayStart || !this.#callsHook(send)));
       if (!batch) return;
       this.#tasks.start(() => this.#send(batch));
     }
+  }
+
+  #callsHook({ route }: Send): boolean {
+    return this.#hasHooks || route.channel.callsHook === true;
   }
 
   async #send(batch: Batch): Promise<void> {
@@ -280,6 +292,7 @@ class Drain {
       const hasMore = () => this.#queue.lanes.some((other) => other.provider === provider);
       if (isFirst && settings.plan === "paid" && hasMore()) await this.#writer.flush();
     } finally {
+      this.#knowsHookCost ||= this.#callsHook(batch[0]);
       this.#inFlight.splice(this.#inFlight.indexOf(provider), 1);
       for (const one of lane.path) one.end(startedAt);
     }

@@ -9,29 +9,64 @@ const NAME = String.raw`unsubscribe(?:\\?_|%5F|&#0*95;|&#x0*5F;|&lowbar;)url`;
 const PLACEHOLDER = `(?:https?://)?${OPEN}{2,3}${SPACE}${NAME}${SPACE}${CLOSE}{2,3}`;
 
 const ANYWHERE = new RegExp(PLACEHOLDER, "i");
-const WHOLE_VALUE = new RegExp(String.raw`^(["']?)${SPACE}${PLACEHOLDER}${SPACE}\1$`, "i");
-/** A URL, a host with a path, or an address, with all that a mail program could take to be part of it. */
-const OTHER_LINK = String.raw`(?:<|&lt;)[a-z]{2,10}:(?:(?!&gt;)[^<>\n])*|(?:\/\/|www\.|mailto:|[\p{L}\p{N}](?:\.\p{L}{2,24}|\.\d{1,3})[/?#:@])\S*`;
-const IN_TEXT = new RegExp(`(${PLACEHOLDER})|${OTHER_LINK}`, "giu");
+/** An editor may have added a slash, or a tracker its parameters. They are dropped. */
+const WHOLE_HREF = new RegExp(`^["']?${SPACE}${PLACEHOLDER}`, "i");
+/** Mail programs take these for one URL, spaces and all. */
+const BRACKETED_URL = String.raw`(?:<|&lt;)[a-z]{2,10}:(?:(?!&gt;)[^<>\n])*`;
+const WORD_END = String.raw`[ \t\r\n\u00a0\u3000]|&nbsp;`;
+/** A word may be a URL once it has one of these after a dot, a colon or an entity. */
+const PATH_START = String.raw`[/\\?#]|&(?:b?sol|quest|num);`;
+const TOKEN = new RegExp(`(${PLACEHOLDER})|${BRACKETED_URL}|(${WORD_END})|(${PATH_START})|[.:&]`, "gi");
 
 /** Each part may run to the end of the text, so that no unclosed one is read twice. */
-const MARKUP = /(<style\b[\s\S]*?(?:<\/style|$)|<[a-z](?:=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*>?)/i;
-const ATTRIBUTE = /([^\s=]+)(?:(\s*=\s*)("[^"]*"?|'[^']*'?|[^\s>]*))?/g;
+const MARKUP = /(<style\b[\s\S]*?(?:<\/style|$)|<\/?[a-z](?:=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*>?)/i;
+const BLOCK_TAG = /^<\/?(?:br|hr|p|div|center|blockquote|section|footer|body|li|td|th|h\d)\b/i;
+const ATTRIBUTE = new RegExp(String.raw`([^\s=]+)(?:(\s*=\s*)("[^"]*"?|'[^']*'?|(?:${PLACEHOLDER})?[^\s>]*))?`, "gi");
 
-export function fillText(text: string, url: string): string {
+/** A link is far longer than its placeholder, so thousands of them would make a mail too large to store. */
+const MOST_LINKS = 100;
+
+/** Gives the link, or nothing if the placeholder is to stay as it is. */
+type Link = () => string | undefined;
+
+export const fillText = (text: string, url: string) => fillLast(text, url, (link) => textFiller(link)(text));
+
+export const fillHtml = (html: string, url: string) => fillLast(html, url, (link) => fillParts(html, link));
+
+/** The sender's own link is nearly always in the footer, so it is the last ones that are filled. */
+function fillLast(text: string, url: string, fill: (link: Link) => string): string {
   if (!ANYWHERE.test(text)) return text;
-  return text.replace(IN_TEXT, (match, placeholder) => (placeholder ? url : match));
+  let left = 0;
+  fill(() => void left++);
+  return fill(() => (left-- > MOST_LINKS ? undefined : url));
 }
 
-export function fillHtml(html: string, url: string): string {
-  if (!ANYWHERE.test(html)) return html;
-  const parts = html.split(MARKUP);
-  return parts.map((part, index) => (index % 2 === 0 ? fillText(part, url) : fillTag(part, url))).join("");
+/** Gives a function that fills the pieces of one text in order. A word can go on from one piece to the next. */
+function textFiller(link: Link): (piece: string) => string {
+  let word: "plain" | "host" | "url" = "plain";
+  return (piece) =>
+    piece.replace(TOKEN, (match, placeholder, wordEnd, pathStart) => {
+      if (placeholder) return (word !== "url" && link()) || match;
+      if (wordEnd) word = "plain";
+      else if (word === "plain") word = pathStart ? "plain" : "host";
+      else if (pathStart) word = "url";
+      return match;
+    });
 }
 
-function fillTag(tag: string, url: string): string {
-  if (!ANYWHERE.test(tag)) return tag;
-  return tag.replace(ATTRIBUTE, (match, name: string, equals: string, value = "") =>
-    /^href$/i.test(name) && WHOLE_VALUE.test(value) ? `${name}${equals}"${url}"` : match,
-  );
+function fillParts(html: string, link: Link): string {
+  const fillPiece = textFiller(link);
+  const parts = html.split(MARKUP).map((part, index) => {
+    if (index % 2 === 0) return fillPiece(part);
+    if (BLOCK_TAG.test(part)) fillPiece(" ");
+    return ANYWHERE.test(part) ? fillTag(part, link) : part;
+  });
+  return parts.join("");
+}
+
+function fillTag(tag: string, link: Link): string {
+  return tag.replace(ATTRIBUTE, (match, name: string, equals: string, value = "") => {
+    const url = /^href$/i.test(name) && WHOLE_HREF.test(value) && link();
+    return url ? `${name}${equals}"${url}"` : match;
+  });
 }

@@ -53,7 +53,7 @@ export function unsubscribeLinker({ publicUrl, problems }: Settings, secrets: st
 function refuseDeadLink(email: Email): Email | InvalidInput {
   const { items, destination } = email;
   const [body, html] = [email.body ?? "", destination.html ?? ""];
-  const field = fillText(body, "") !== body ? "body" : fillHtml(html, "") !== html && "html";
+  const field = fillText(body, "-") !== body ? "body" : fillHtml(html, "-") !== html && "html";
   if (!field || items) return email;
   return new InvalidInput(field, "{{unsubscribe_url}} needs the settings PUBLIC_URL and UNSUBSCRIBE_SECRET");
 }

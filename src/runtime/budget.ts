@@ -77,10 +77,6 @@ export class Budget {
     this.#calls.d1Calls -= Number(isD1);
   }
 
-  get allD1Calls(): number {
-    return CALLS[this.#plan].d1Calls;
-  }
-
   /** The most calls that one call of a hook has made. Work is started only while as many are left for it. */
   get costliestHook(): number {
     return this.#calls.costliestHook;

@@ -5,6 +5,7 @@
 import { MINUTE } from "../schedule/time.ts";
 import { type Budget, BudgetSpent, type Fetch } from "./budget.ts";
 import type { Env } from "./env.ts";
+import { HOOK_CALLS } from "./limits.ts";
 import type { Run } from "./run.ts";
 import { type Watcher, watchBinding } from "./watch-binding.ts";
 
@@ -79,7 +80,7 @@ export class Meter {
  * @throws BudgetSpent if one of its calls was refused, unless `stands` says that its answer holds all the same.
  */
 export async function callHook<Answer>(
-  run: Pick<Run, "env" | "budget">,
+  run: Pick<Run, "env" | "budget" | "settings">,
   { fetch, signal }: Omit<HookContext<Env>, "env">,
   hook: (context: HookContext<Env>) => Answer | Promise<Answer>,
   stands: (answer: Answer) => boolean = () => false,
@@ -102,6 +103,7 @@ export async function callHook<Answer>(
     run.budget.noteHook(meter.calls);
   }
   // Left for later, it would use up every run in the same way.
-  if (meter.calls > run.budget.allD1Calls / 2) throw new Error(`it made ${meter.calls} calls, and a run has no more`);
+  if (meter.calls > HOOK_CALLS[run.settings.plan])
+    throw new Error(`it made ${meter.calls} calls, and a run has no more`);
   throw meter.refusal;
 }

@@ -9,4 +9,7 @@ export const CALLS = {
   free: { subrequests: 50, d1Calls: 50 },
 };
 
+/** The calls that a hook can count on. On the paid plan, a run has that many for each connection at once. */
+export const HOOK_CALLS = { paid: 150, free: 22 };
+
 export const MESSAGES_PER_SEND_BATCH = 100;

@@ -7,10 +7,14 @@ import { type Operation, together, write } from "../runtime/database.ts";
 import { DAY, MINUTE, startOfMinute } from "../schedule/time.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
+/** A database stays a test queue's for an hour of real time after its last use. Then it may have been put to real use. */
+const IS_IN_TEST = "used_at > unixepoch() - 3600";
+
 const TEST_CLOCK = [
-  "CREATE TABLE IF NOT EXISTS duebell_test_clock (now INTEGER NOT NULL)",
+  "CREATE TABLE IF NOT EXISTS duebell_test_clock (now INTEGER NOT NULL, used_at INTEGER NOT NULL)",
   "DROP VIEW duebell_clock",
-  "CREATE VIEW duebell_clock AS SELECT now FROM duebell_test_clock",
+  `CREATE VIEW duebell_clock AS
+   SELECT iif(${IS_IN_TEST}, now, CAST(unixepoch('subsec') * 1000 AS INTEGER)) AS now FROM duebell_test_clock`,
   // The columns' defaults are the real time, so this moves them to the test's. A row that was given no time is known by
   // a `next_fire_at` one millisecond after `created_at`, and keeps that mark. Leftovers, events and digests are left
   // alone, since the engine gives them their times. Raising the revision keeps this from counting as an edit.
@@ -19,14 +23,14 @@ const TEST_CLOCK = [
    BEGIN
      UPDATE notifications SET revision = revision + 1, updated_at = now, created_at = now - (NEW.next_fire_at IS NEW.created_at + 1),
        next_fire_at = iif(NEW.next_fire_at = NEW.created_at + 1, now, NEW.next_fire_at)
-     FROM duebell_test_clock WHERE id = NEW.id;
+     FROM duebell_test_clock WHERE id = NEW.id AND ${IS_IN_TEST};
      UPDATE notifications SET revision = NEW.revision WHERE id = NEW.id;
    END`,
 ];
 
 /**
  * Applies the migrations that are missing, empties what an earlier test queue left, and starts the clock.
- * @throws InvalidInput, having changed nothing, if the database has rows that no test queue has seen being made.
+ * @throws InvalidInput, having changed nothing, if the database has rows and no test queue has used it within the hour.
  */
 export async function prepareDatabase(d1: D1Database, now: number): Promise<void> {
   const { results: schema } = await d1
@@ -39,15 +43,20 @@ export async function prepareDatabase(d1: D1Database, now: number): Promise<void
   const tables = schema
     .flatMap(({ name, type }) => (type === "table" && isOurs(name) ? name : []))
     .sort((a, b) => Number(b === "notifications") - Number(a === "notifications"));
-  const isForTests = has("duebell_test_clock");
-  if (!isForTests) await refuseIfInUse(d1, tables);
+  const isForTests =
+    has("duebell_test_clock") && (await d1.prepare(`SELECT 1 FROM duebell_test_clock WHERE ${IS_IN_TEST}`).first());
+  if (!isForTests)
+    await refuseIfInUse(
+      d1,
+      tables.filter((name) => name !== "duebell_test_clock"),
+    );
 
   const applied = MIGRATIONS.findLastIndex((text) => has(lastObjectOf(text))) + 1;
   const migrating = MIGRATIONS.slice(applied).flatMap((text) => text.split("--> statement-breakpoint"));
   const emptying = tables.map((name) => `DELETE FROM ${name}`);
   await d1.batch([
     ...[...emptying, ...migrating, ...TEST_CLOCK].map((text) => d1.prepare(text)),
-    d1.prepare("INSERT INTO duebell_test_clock VALUES (?)").bind(now),
+    d1.prepare("INSERT INTO duebell_test_clock VALUES (?, unixepoch())").bind(now),
   ]);
 }
 
@@ -67,7 +76,7 @@ function lastObjectOf(migration: string): string | undefined {
 }
 
 export function setClock(now: number): Operation {
-  return write(sql`UPDATE duebell_test_clock SET now = ${now}`);
+  return write(sql`UPDATE duebell_test_clock SET now = ${now}, used_at = unixepoch()`);
 }
 
 /** Lets a tick run at `time`, even if its minute has had one. */

@@ -55,7 +55,7 @@ export interface TestQueue<Bindings = Env> {
 
 /**
  * Gives a queue that sends nothing and waits for nothing. It migrates `env.NOTIFICATIONS_DB` if need be, and empties
- * what an earlier test queue left there. It refuses a database that has any other rows of duebell's.
+ * what a test queue has left there within the hour. It refuses a database that has any other rows of duebell's.
  */
 export async function createTestQueue<Bindings extends Env>(
   worker: TestedWorker<NoInfer<Bindings>>,

@@ -85,6 +85,23 @@ test("a custom channel, onOutcome and a job are counted together", async () => {
   expect(world.events("job.failed")[0].reason).toContain("no calls left");
 });
 
+test.each(["prepare", "a custom channel"])(
+  "%s that is costly on six lanes at once gets each sent once",
+  async (kind) => {
+    const send = (_, { env, fetch }) => fetch(hook().url, { method: "POST" }).then(() => ask(env, 12));
+    const sms = { type: "sms", address: ({ url }) => url, lane: ({ url }) => url, send };
+    const options = kind === "prepare" ? { prepare: (_, { env }) => ask(env, 12) } : { channels: [sms] };
+    const world = await createWorld({ settings: { PLAN: "free" }, options });
+    world.onD1 = (_, proceed) => world.time.sleep(5).then(proceed);
+    let sent = 0;
+    world.onFetch = async () => new Response(String(++sent));
+    const type = kind === "prepare" ? "webhook" : "sms";
+    await world.insertMany(6, (index) => ({ channels: [{ ...hook("ok", `c${index}.example.com`), type }] }));
+    await drain(world, 6);
+    expect(sent).toBe(6);
+  },
+);
+
 test("a hook that no run can afford fails its own row, and no other", async () => {
   const prepare = ({ id }, { env }) => ask(env, id === "greedy" ? 100 : 0);
   const world = await createWorld({ settings: { PLAN: "free", BACKOFF: "1m" }, options: { prepare } });

@@ -24,10 +24,14 @@ test.each([
   );
 });
 
-test.each([`[Stop](${P})`, `<${P}>`, `Stop:${P}`, `配信停止：${P}`, `See https://example.com or ${P}`, `<a:\n${P}`])(
-  "%s is filled in text",
-  (text) => expect(fillText(text, "LINK")).toBe(text.replace(P, "LINK")),
-);
+test.each([
+  `[Had enough?](${P})`,
+  `<${P}>`,
+  `Stop:${P}`,
+  `配信停止：${P}`,
+  `See https://example.com or ${P}`,
+  `<a:\n${P}`,
+])("%s is filled in text", (text) => expect(fillText(text, "LINK")).toBe(text.replace(P, "LINK")));
 
 test.each([
   `<a href='${P}'>`,
@@ -38,6 +42,21 @@ test.each([
   expect(fillHtml(html, "LINK")).toBe(html.replace(/["']?\{\{.*\}\}["']?/, '"LINK"')),
 );
 
+test.each([`"${P}?utm_source=x"`, `"http://${P}/"`, "{{ unsubscribe_url }}"])("href=%s becomes the link", (value) =>
+  expect(fillHtml(`<a href=${value}>`, "LINK")).toBe('<a href="LINK">'),
+);
+
+test("a line break ends the URL before it", () =>
+  expect(fillHtml(`https://example.com/<br>${P}`, "LINK")).toBe("https://example.com/<br>LINK"));
+
+test("a mail that quotes it thousands of times is sent, with its own link", async () => {
+  const world = await listeningWorld();
+  await world.insert({ topic: "news", body: `${`${P} `.repeat(12_900)}Stop: ${P}`, channels: [email()] });
+  await world.tick();
+  const [{ text, headers }] = world.resend.emails;
+  expect(text.endsWith(`Stop: ${headers["List-Unsubscribe"].slice(1, -1)}`)).toBe(true);
+});
+
 test.each([
   `https://other.example/?u=${P}`,
   `https://other.example/(${P})`,
@@ -45,6 +64,11 @@ test.each([
   `other.example/${P}`,
   `www.other.example?${P}`,
   `203.0.113.7/${P}`,
+  `other.example./?u=${P}`,
+  `https:&#x2F;&#x2F;other.example&#x2F;?u&#x3D;${P}`,
+  `other&period;example&sol;${P}`,
+  `https://other.example/?u=<strong>${P}</strong>`,
+  `https://other.example/?u=\uFEFF${P}`,
   `mailto:x@other.example?body=${P}`,
   `<https://other.example/? ${P}>`,
   `&lt;https://other.example/? ${P}&gt;`,

@@ -158,7 +158,7 @@ describe.each(KINDS)("an e-mail that Resend always fails (%s)", (kind) => {
       failsOn: (emails) => emails.some(({ to }) => to.startsWith("poison")),
     });
     world.onFetch = (_, proceed) => world.time.sleep(300).then(proceed);
-    await world.ticks(kind === "free" ? 2 : 6);
+    await world.ticks(kind === "free" ? 2 : 12);
     expect(mailed(world)).toEqual([...new Set(mailed(world))]);
     expect(mailed(world)).toHaveLength(size - 1);
     expect(await world.rows()).toMatchObject([{ id: "poison" }]);
@@ -196,4 +196,26 @@ describe.each([
       if (isPastLastCall) return expect(struck).toBeGreaterThan(5);
     }
   });
+});
+
+test("an urgent e-mail ahead of a batch that is in doubt and has lost a member is sent, and the batch is settled", async () => {
+  const world = await batchInDoubt({ accepted: true });
+  await world.client.cancel({ id: "b" });
+  await world.insert({ id: "d", priority: "high", next_fire_at: T0 + MINUTE, channels: [email("d@example.com")] });
+  await world.tick();
+  expect(mailed(world)).toEqual(["a", "b", "c", "d"]);
+  expect(await world.rows()).toEqual([]);
+});
+
+test("seconds in which Resend fails every larger request do not make an accepted batch go again", async () => {
+  const world = await createWorld();
+  await world.insertMany(20, (index) => ({ channels: [email(`${index}@example.com`)] }));
+  once(world, "onFetch", anything, loseAnswer);
+  await world.tick();
+  world.onFetch = async (request, proceed) => {
+    const isLarge = [await request.clone().json()].flat().length > 1;
+    return isLarge && world.time.now < T0 + MINUTE + 5 * SECOND ? status(504) : proceed();
+  };
+  await world.ticks(4);
+  expect([mailed(world).length, await world.rows()]).toEqual([20, []]);
 });

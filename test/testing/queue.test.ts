@@ -38,6 +38,11 @@ test("it refuses a database that has rows, and otherwise applies the migrations 
   await createClient(kept).schedule(note());
   await queue.advance("1m");
   expect(queue.emails).toHaveLength(1);
+
+  // An hour later the database may be in real use: it has the real time, and its rows are left alone.
+  await kept.prepare("UPDATE duebell_test_clock SET now = 0, used_at = used_at - 3600").run();
+  expect(await kept.prepare("SELECT now FROM duebell_clock").first("now")).toBeCloseTo(Date.now(), -5);
+  await expect(start()).rejects.toThrow("already has rows in");
 });
 
 test("an invocation may make as many D1 calls as its plan allows, and no more", async () => {

@@ -125,7 +125,7 @@ export class Writer {
         confirmLease(this.#lease),
         together(
           insertRecords(records),
-          closeRequests(closings),
+          closeRequests(closings, this.#run.clock.now()),
           this.#lanes.save(),
           forgetLanesOfErased(this.#lanes.hasUnsaved ? [...this.#posts.values()] : []),
           insertOutcomeEvents(events),

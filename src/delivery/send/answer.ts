@@ -74,7 +74,7 @@ function findingOf(answered: Outcome | Outcome[], { carried: [{ send }] }: Reque
 }
 
 export function closingsOf(request: Request, finding: Closing["finding"] | undefined, attempt: string): Closing[] {
-  const { key, variant, expires_at, history, carried } = request;
+  const { key, variant, expires_at, carried } = request;
   if (!finding || !carried[0].send.route.channel.journal) return [];
-  return [{ key, variant, expires_at, attempt, finding, dead_ends: (history?.dead_ends ?? 0) + 1 }];
+  return [{ key, variant, expires_at, attempt, finding }];
 }

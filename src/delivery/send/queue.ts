@@ -63,10 +63,10 @@ export class SendQueue {
   }
 
   /** Takes the next request from the lane that has the fewest in flight, of those that `mayStart` allows. */
-  next(mayStart: (lane: Lane) => boolean): Batch | undefined {
+  next(mayStart: (first: Send) => boolean): Batch | undefined {
     let best: Batch | undefined;
-    for (const [lane, sends] of this.#byLane as Map<Lane, Batch>) {
-      if (mayStart(lane) && (!best || compareTurns(sends[0], best[0]) < 0)) best = sends;
+    for (const sends of (this.#byLane as Map<Lane, Batch>).values()) {
+      if (mayStart(sends[0]) && (!best || compareTurns(sends[0], best[0]) < 0)) best = sends;
     }
     if (!best) return undefined;
     const batch = takeBatch(best);

@@ -24,10 +24,10 @@ import { combine, type End, type SendResult } from "./result.ts";
 /** At up to three bytes a character, this keeps a request inside the 2 MB that D1 stores in a row. */
 const MAX_MEMO_LENGTH = 500_000;
 /**
- * Resend would repeat its answer to a body that it had accepted. If it has this often said that the key is taken and
- * then failed on the stored body, a failure has used the key up, and the members need other keys.
+ * Resend would repeat its answer to a body that it had accepted. If it has said that the key is taken and then failed on
+ * the stored body this often, a minute or more apart, a failure has used the key up, and the members need other keys.
  */
-const DEAD_ENDS_BEFORE_NEW_KEYS = 10;
+const DEAD_ENDS_BEFORE_NEW_KEYS = 5;
 
 export type Carried = [Addressed, ...Addressed[]];
 
@@ -60,11 +60,10 @@ export async function buildRequest(all: Carried, builder: Builder): Promise<Buil
     return { request: { ...request, carried: [first] }, result: { ends: [] } };
   }
   const { takenKey } = first.send;
-  if (!takenKey) return open(all, undefined, journal, builder);
   return withOnly(
     all,
     ({ send }) => send.takenKey === takenKey,
-    (some) => reopen(some, takenKey, builder),
+    (some) => (takenKey ? reopen(some, takenKey, builder) : open(some, undefined, journal, builder)),
   );
 }
 

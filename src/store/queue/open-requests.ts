@@ -3,6 +3,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { isBatchKey } from "../../notification/delivery-key.ts";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
+import { MINUTE } from "../../schedule/time.ts";
 import { forEachItem, listOf } from "../json-rows.ts";
 import { type Claim, claimOf, TOUCHED } from "./claims.ts";
 import type { Subject } from "./delivery-records.ts";
@@ -53,10 +54,9 @@ export interface Closing extends Pick<OpenRequest, "key" | "variant" | "expires_
    * - `not_accepted`: this attempt was not accepted, which says nothing of any other.
    * - `malformed`: this body is never accepted.
    * - `key_taken`: another body has the key.
-   * - `dead_end`: the key is taken, and a body that was tried under it has failed. The new count is `dead_ends`.
+   * - `dead_end`: the key is taken, and a body that was tried under it has failed.
    */
   finding: "settled" | "not_accepted" | "malformed" | "key_taken" | "dead_end";
-  dead_ends?: number;
 }
 
 const historyOf = (key: string) => sql`SELECT expires_at, dead_ends FROM duebell_open_batches WHERE key = ${key}
@@ -128,7 +128,7 @@ export function reopenEarliest(key: string): Operation<{ request?: OpenRequest; 
   }));
 }
 
-export function closeRequests(closings: Closing[]): Operation {
+export function closeRequests(closings: Closing[], now: number): Operation {
   const finding = sql`item.value ->> 'finding'`;
   const isThatOpening = sql`stored.key = item.value ->> 'key' AND expires_at = item.value ->> 'expires_at'`;
   const wasOnlyAttempt = sql`opened_by = item.value ->> 'attempt'`;
@@ -149,8 +149,8 @@ export function closeRequests(closings: Closing[]): Operation {
     ),
     ...forEachItem(
       closings.filter((closing) => closing.finding === "dead_end"),
-      (item) => sql`UPDATE duebell_open_batches AS stored SET dead_ends = item.value ->> 'dead_ends'
-        FROM ${item} WHERE ${isThatOpening}`,
+      (item) => sql`UPDATE duebell_open_batches AS stored SET dead_ends = dead_ends + 1, dead_end_at = ${now}
+        FROM ${item} WHERE ${isThatOpening} AND dead_end_at <= ${now - MINUTE}`,
     ),
   );
 }
