@@ -9,6 +9,7 @@ const logColumns = () => ({
   notification_id: text().notNull(),
   tag: text(),
   user_id: text(),
+  tenant: text(),
   occurrence_at: integer().notNull(),
   delivery_key: text(),
   channel: text(),
@@ -45,11 +46,7 @@ export const deliveries = sqliteTable(
 );
 
 /** The view `delivery_log`: a record of each attempt, skip and cancellation. */
-export const deliveryLog = sqliteView("delivery_log", logColumns()).as(
-  sql`SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome,
-  error_code, error, provider_id, duration_ms, attempted_at
-FROM duebell_deliveries`,
-);
+export const deliveryLog = sqliteView("delivery_log", logColumns()).existing();
 
 /**
  * A request that may have reached its provider: written before it is sent, deleted once its outcome is known. Several

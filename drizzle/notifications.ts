@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { index, integer, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
 
 export const NOW = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER))`;
 
@@ -12,10 +12,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/**
- * What a row that has been looked at waits for: its lane, its send window, a retry, or a time that a provider named.
- */
-export const WAIT_REASONS = ["lane", "window", "retry", "provider"] as const;
+/** What a row that is in no line waits for: its send window, a retry, or a time that a provider named. */
+export const WAIT_REASONS = ["window", "retry", "provider"] as const;
 export const STATES = [
   "scheduled",
   "due",
@@ -51,6 +49,8 @@ const ownerColumns = {
   backoff: text(),
   tag: text(),
   user_id: text(),
+  /** The customer on whose behalf it is sent. Tenants take turns on a lane. */
+  tenant: text(),
   /** What kind of message it is, so that a recipient can be suppressed for that kind alone. */
   topic: text(),
   /** A key that makes the row an item, to be sent in a digest with others of that key. */
@@ -80,17 +80,21 @@ export const notifications = sqliteTable(
 
     // Private to the queue.
     rank: integer().generatedAlwaysAs(sql`iif(priority = 'high', 0, iif(priority = 'low', 2, 1))`),
+    is_item: integer().generatedAlwaysAs(sql`digest IS NOT NULL`),
+    /** 1 on a one-shot that was inserted with no time. See `UNTIMED`. */
+    untimed: integer().generatedAlwaysAs(
+      sql`recurrence IS NULL AND parent_id IS NULL AND coalesce(occurrence_at, next_fire_at) IS created_at + 1`,
+    ),
     /** Rises with every write. The queue raises it itself, which is how triggers tell its writes from an owner's. */
     revision: integer().notNull().default(0),
     claim_token: text(),
-    /** The run that holds the claim, or that last held it: a run does not come back to a row it has tried. */
+    /** The run that holds the claim, or that last held it. */
     claimed_by: text(),
     /** How many runs died holding this row, and how many of them died while it was being tried by itself. */
     takeovers: integer().notNull().default(0),
     strikes: integer().notNull().default(0),
-    /** The line that the row is in: a lane's name, or a JSON array of several. And its first destination there. */
-    waiting_on: text(),
-    waiting_for: text(),
+    /** JSON: the row's place in each line that it is in, as a list of `Place`. Triggers copy it to `duebell_lines`. */
+    lines: text(),
     /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
     anchor: text(),
     starts_at: integer(),
@@ -99,15 +103,12 @@ export const notifications = sqliteTable(
     dead_at: integer(),
     dead_reason: text({ enum: DEAD_REASONS }),
     error_code: text(),
-    /** JSON: the destinations that have accepted this occurrence, by id and, for SQL, by place in `channels`. */
-    reached: text(),
-    reached_slots: text(),
-    /** JSON: each destination's status in the attempt under way. */
+    /** JSON: how each destination stands in this occurrence, by its id. */
     standings: text(),
     /** JSON: what `prepare` answered for this occurrence. */
     prepared: text(),
     wait_reason: text({ enum: WAIT_REASONS }),
-    /** When a destination was first deferred in the attempt under way. */
+    /** When it first had to wait in the attempt under way. */
     waiting_since: integer(),
     /** When a send of this occurrence first failed or, if later, last failed as a probe. */
     failed_at: integer(),
@@ -121,19 +122,12 @@ export const notifications = sqliteTable(
     digest_group: text(),
     /** On a digest, how much text its items had when it was formed. Null on any other row. */
     item_bytes: integer(),
-    /** Set just before the queue itself deletes the row, to tell the trigger `duebell_deleted` what to record. */
-    deleted_as: text({ enum: ["finished", "pruned", "series_deleted", "series_replaced"] }),
   },
   (row) => [
-    index("duebell_due").on(row.rank, row.next_fire_at).where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+    index("duebell_due")
+      .on(row.is_item, row.rank, row.next_fire_at)
+      .where(sql`next_fire_at IS NOT NULL AND paused = 0`),
     index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
-    index("duebell_lines")
-      .on(row.waiting_on, row.rank, row.occurrence_at)
-      .where(sql`waiting_on IS NOT NULL AND paused = 0`),
-    // The same rows by destination, so that probes can go to each in turn.
-    index("duebell_waiting")
-      .on(row.waiting_on, row.waiting_for, row.occurrence_at)
-      .where(sql`waiting_on IS NOT NULL AND paused = 0`),
     index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
     index("duebell_dead_to_discard")
       .on(sql`occurrence_at + expires_after_ms`)
@@ -144,8 +138,24 @@ export const notifications = sqliteTable(
     index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
     index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
     index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
+    index("duebell_by_tenant").on(row.tenant).where(sql`tenant IS NOT NULL`),
     index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
   ],
+);
+
+/** The rows that wait for each lane, in the order in which they go. A row is in one line for each lane that it needs. */
+export const lines = sqliteTable(
+  "duebell_lines",
+  {
+    rank: integer().notNull(),
+    lane: text().notNull(),
+    /** Empty for rows that have none. */
+    tenant: text().notNull(),
+    /** The occurrence's time. */
+    at: integer().notNull(),
+    id: text().notNull(),
+  },
+  (row) => [primaryKey({ columns: [row.rank, row.lane, row.tenant, row.at, row.id] })],
 );
 
 /** The view `dead_letters`: the rows that were given up, and why. */
@@ -155,25 +165,23 @@ export const deadLetters = sqliteView("dead_letters", {
   title: text().notNull(),
   tag: text(),
   user_id: text(),
+  tenant: text(),
   channels: text({ mode: "json" }).notNull(),
   reason: text({ enum: DEAD_REASONS }).notNull(),
   error_code: text(),
   last_error: text(),
   occurrence_at: integer(),
   dead_at: integer().notNull(),
-}).as(sql`SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
-  (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed
-   WHERE owed.key NOT IN (SELECT value FROM json_each(reached_slots))) AS channels,
-  dead_reason AS reason, error_code, last_error, occurrence_at, dead_at
-FROM notifications WHERE next_fire_at IS NULL`);
+}).existing();
 
-/** Where each row stands. Its SQL is in the migrations, since it reads a view that drizzle does not know of. */
+/** The view `duebell_status`: where each row stands. */
 export const status = sqliteView("duebell_status", {
   id: text().notNull(),
   notification_id: text().notNull(),
   title: text().notNull(),
   tag: text(),
   user_id: text(),
+  tenant: text(),
   state: text({ enum: STATES }).notNull(),
   lane: text(),
   error_code: text(),

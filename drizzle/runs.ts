@@ -57,3 +57,10 @@ export const totals = sqliteTable("duebell_totals", {
   last_error_code: text(),
   last_failed_at: integer(),
 });
+
+/** Small things that the queue remembers, as JSON: what alerts have said, the console's sessions, and the like. */
+export const state = sqliteTable("duebell_state", {
+  key: text().primaryKey(),
+  value: text().notNull(),
+  expires_at: integer(),
+});

@@ -1,4 +1,4 @@
-// Two things that drizzle cannot express are elsewhere: the triggers, in rules/, and WITHOUT ROWID, in the migrations.
+// Two things that drizzle cannot express are elsewhere: the triggers and views, in rules/, and WITHOUT ROWID, in the migrations.
 export * from "./deliveries.ts";
 export * from "./jobs.ts";
 export * from "./lanes.ts";

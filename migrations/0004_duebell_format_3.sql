@@ -60,6 +60,10 @@ DROP TRIGGER duebell_rescheduled;
 --> statement-breakpoint
 DROP VIEW duebell_clock;
 --> statement-breakpoint
+DROP VIEW dead_letters;
+--> statement-breakpoint
+DROP VIEW delivery_log;
+--> statement-breakpoint
 -- Changes to tables and rows. What comes before and after them is generated.
 -- A run of an earlier release that is under way loses its lease and its claims. It still records what it has sent.
 DELETE FROM duebell_leases;
@@ -69,8 +73,6 @@ UPDATE notifications SET revision = revision + 1 WHERE claim_token IS NOT NULL;
 ALTER TABLE `duebell_leases` ADD `format` integer;
 --> statement-breakpoint
 DROP TABLE duebell_check;
---> statement-breakpoint
-ALTER TABLE `notifications` ADD `deleted_as` text;
 --> statement-breakpoint
 ALTER TABLE `duebell_ticks` ADD `waiting_since` integer;
 --> statement-breakpoint
@@ -126,9 +128,9 @@ UPDATE notifications SET
 WHERE json_valid(standings) AND instr(standings, '"since":');
 --> statement-breakpoint
 -- Nor did it say what a row waits for.
-UPDATE notifications SET wait_reason = iif(waiting_on IS NOT NULL, 'lane', iif(instr(standings, '"deferred"'), 'provider',
-  iif(error_code IS NOT NULL, 'retry', iif(send_window IS NOT NULL AND NOT replayed, 'window', NULL))))
-WHERE wait_reason IS NULL AND digest_id IS NULL AND (waiting_on IS NOT NULL OR next_fire_at > occurrence_at);
+UPDATE notifications SET wait_reason = iif(instr(standings, '"deferred"'), 'provider',
+  iif(error_code IS NOT NULL, 'retry', iif(send_window IS NOT NULL AND NOT replayed, 'window', NULL)))
+WHERE wait_reason IS NULL AND digest_id IS NULL AND next_fire_at > occurrence_at;
 --> statement-breakpoint
 -- The field fallback now means the same on every channel. A value that a custom channel had there moves to own_fallback.
 UPDATE notifications SET digest_group = NULL, channels = (
@@ -139,54 +141,139 @@ UPDATE notifications SET digest_group = NULL, channels = (
     FROM (SELECT channels -> fullkey AS entry FROM json_each(channels))))
 WHERE instr(channels, '"fallback"') AND json_valid(channels);
 --> statement-breakpoint
+-- A row that was in a line is due again, and joins its lines in the next tick. A fallback that was called stays so.
+UPDATE notifications SET next_fire_at = min(next_fire_at, occurrence_at), wait_reason = NULL WHERE waiting_on IS NOT NULL;
+--> statement-breakpoint
+-- Each destination has its state in one place.
+UPDATE notifications SET standings = (SELECT nullif(json_group_object(id, json(standing)), '{}') FROM (
+  SELECT key AS id, iif(value ->> 'lane' IS NULL, value, json_set(json_remove(value, '$.lane'), '$.until', 0)) AS standing
+  FROM json_each(standings)
+  WHERE value ->> 'kind' <> 'delivered' AND key NOT IN (SELECT value FROM json_each(reached))
+  UNION ALL
+  SELECT value, json_object('kind', 'delivered', 'slots', json(coalesce(reached_slots, '[]')),
+    'earlier', json(iif(standings ->> ('$.' || json_quote(value) || '.kind') IS 'delivered', 'false', 'true')))
+  FROM json_each(reached)))
+WHERE coalesce(standings, reached) IS NOT NULL;
+--> statement-breakpoint
+DROP INDEX `duebell_lines`;
+--> statement-breakpoint
+DROP INDEX `duebell_waiting`;
+--> statement-breakpoint
+DROP INDEX `duebell_due`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `waiting_on`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `waiting_for`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `reached`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `reached_slots`;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `tenant` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `lines` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `is_item` integer GENERATED ALWAYS AS (digest IS NOT NULL) VIRTUAL;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `untimed` integer GENERATED ALWAYS AS (recurrence IS NULL AND parent_id IS NULL AND coalesce(occurrence_at, next_fire_at) IS created_at + 1) VIRTUAL;
+--> statement-breakpoint
+CREATE INDEX `duebell_due` ON `notifications` (`is_item`,`rank`,`next_fire_at`) WHERE next_fire_at IS NOT NULL AND paused = 0;
+--> statement-breakpoint
+CREATE INDEX `duebell_by_tenant` ON `notifications` (`tenant`) WHERE tenant IS NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `tenant` text;
+--> statement-breakpoint
+CREATE TABLE `duebell_lines` (
+	`rank` integer NOT NULL,
+	`lane` text NOT NULL,
+	`tenant` text NOT NULL,
+	`at` integer NOT NULL,
+	`id` text NOT NULL,
+	PRIMARY KEY(`rank`, `lane`, `tenant`, `at`, `id`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+-- A hold is stored in held_destinations alone.
+UPDATE duebell_lanes SET failures = 0, error_code = NULL, not_before = 0 WHERE held_since IS NOT NULL;
+--> statement-breakpoint
+DROP INDEX `duebell_held`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `held_since`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `latency_ms`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` RENAME COLUMN `probed` TO `failed_for`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `probe_by` integer;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `last_tenant` text;
+--> statement-breakpoint
+-- Only jobs keep their state in duebell_job_state.
+CREATE TABLE `duebell_state` (
+	`key` text PRIMARY KEY NOT NULL,
+	`value` text NOT NULL,
+	`expires_at` integer
+) WITHOUT ROWID;
+--> statement-breakpoint
+INSERT INTO duebell_state (key, value, expires_at)
+SELECT iif(job = 'duebell.alerts', 'alerts', key), value, expires_at FROM duebell_job_state WHERE job IN ('duebell.alerts', 'duebell.console');
+--> statement-breakpoint
+DELETE FROM duebell_job_state WHERE job IN ('duebell.alerts', 'duebell.console');
+--> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
 CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) AS INTEGER),
   coalesce((SELECT started_at FROM duebell_ticks ORDER BY minute DESC LIMIT 1), 0)) AS now;
 --> statement-breakpoint
+CREATE VIEW delivery_log AS
+SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
+  provider_id, duration_ms, attempted_at, tenant
+FROM duebell_deliveries;
+--> statement-breakpoint
+CREATE VIEW dead_letters AS
+SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
+  (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed WHERE owed.key NOT IN (
+    SELECT slot.value FROM json_each(standings) AS standing, json_each(standing.value, '$.slots') AS slot)) AS channels,
+  dead_reason AS reason, error_code, last_error, occurrence_at, dead_at, tenant
+FROM notifications WHERE next_fire_at IS NULL;
+--> statement-breakpoint
 CREATE VIEW duebell_own_status AS
-SELECT id, notification_id, title, tag, user_id, state,
+SELECT id, state,
   iif(state IN ('queued', 'held'), blocker, iif(state IN ('retrying', 'dead') AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
-  iif(state IN ('queued', 'held'), (SELECT error_code FROM duebell_lanes WHERE lane = blocker),
+  iif(state IN ('queued', 'held'), coalesce((SELECT error_code FROM held_destinations WHERE lane = blocker),
+      (SELECT error_code FROM duebell_lanes WHERE lane = blocker)),
     iif(state = 'retrying', coalesce((
       SELECT value ->> 'code' FROM json_each(standings) WHERE value ->> 'kind' = 'deferred'), error_code), error_code)) AS error_code,
-  coalesce(occurrence_at, next_fire_at) AS due_at,
-  iif(state IN ('scheduled', 'due', 'retrying', 'outside_window'), next_fire_at, NULL) AS next_attempt_at
+  iif(state IN ('scheduled', 'due', 'retrying', 'outside_window'), iif(blocker IS NULL, next_fire_at, occurrence_at), NULL) AS next_attempt_at
 FROM (
   SELECT *,
     iif(next_fire_at IS NULL, 'dead',
     iif(paused, 'paused',
-    iif(claim_token IS NOT NULL AND claimed_by IN (
-      SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock)), 'sending',
-    iif(waiting_on IS NOT NULL,
-      iif(EXISTS (SELECT 1 FROM duebell_lanes WHERE lane = blocker AND held_since IS NOT NULL), 'held', 'queued'),
-    iif(next_fire_at <= (SELECT now FROM duebell_clock), 'due',
+    iif(claim_token IS NOT NULL AND claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock)), 'sending',
+    iif(blocker <> 'duebell.rules', iif(blocker IN (SELECT lane FROM held_destinations), 'held', 'queued'),
+    iif(blocker IS NOT NULL OR next_fire_at <= (SELECT now FROM duebell_clock), 'due',
     iif(wait_reason = 'window', 'outside_window',
     iif(occurrence_at IS NOT NULL AND wait_reason IS NOT NULL, 'retrying',
     'scheduled'))))))) AS state
   FROM (
-    SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id, next_fire_at, occurrence_at, paused,
-      claim_token, claimed_by, waiting_on, wait_reason, standings, error_code, error_lane,
-      (SELECT coalesce(held, awaited) FROM (
-        SELECT value AS awaited, (
-          SELECT lane FROM duebell_lanes WHERE held_since IS NOT NULL
-            AND lane IN (value, substr(value, 1, instr(value, iif(value GLOB 'webhook:*', '#', ':')) - 1))
-          ORDER BY lane LIMIT 1) AS held
-        FROM json_each(iif(waiting_on GLOB '[[]*', waiting_on, json_array(waiting_on))))
+    SELECT id, next_fire_at, occurrence_at, paused, claim_token, claimed_by, wait_reason, standings, error_code, error_lane,
+      (SELECT coalesce(held, shown) FROM (
+        SELECT coalesce(value ->> 'shown_as', value ->> 'lane') AS shown,
+          (SELECT min(lane) FROM held_destinations WHERE lane IN (value ->> 'lane', value ->> 'within')) AS held
+        FROM json_each(lines))
       ORDER BY held IS NOT NULL LIMIT 1) AS blocker
     FROM notifications));
 --> statement-breakpoint
 CREATE VIEW duebell_status AS
 SELECT own.id, coalesce(own.parent_id, own.id) AS notification_id, own.title, own.tag, own.user_id,
-  sent.state, sent.lane, sent.error_code, coalesce(own.occurrence_at, own.next_fire_at) AS due_at, sent.next_attempt_at
+  sent.state, sent.lane, sent.error_code, coalesce(own.occurrence_at, own.next_fire_at) AS due_at, sent.next_attempt_at,
+  own.tenant
 FROM notifications AS own CROSS JOIN duebell_own_status AS sent ON sent.id = coalesce(own.digest_id, own.id);
 --> statement-breakpoint
 CREATE TRIGGER duebell_check_insert BEFORE INSERT ON notifications
 BEGIN
   SELECT RAISE(ABORT, 'notifications.next_fire_at: NULL marks a dead letter. Give epoch milliseconds, or leave the column out for now')
   WHERE NEW.next_fire_at IS NULL AND NEW.dead_reason IS NULL;
-  SELECT RAISE(ABORT, 'notifications.waiting_on and prepared: these are private to the queue')
-  WHERE typeof(NEW.waiting_on) = 'blob'
-    OR NEW.waiting_on GLOB '[[]*' AND NOT (json_valid(NEW.waiting_on) AND NEW.waiting_on GLOB '[[]"*"]')
+  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
+  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
     OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
   WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
@@ -225,6 +312,8 @@ BEGIN
   WHERE coalesce(NEW.on_expiry, '') NOT IN ('dead_letter', 'discard');
   SELECT RAISE(ABORT, 'notifications.topic: give text of up to 255 characters, or NULL')
   WHERE typeof(NEW.topic) = 'blob' OR length(NEW.topic) > 255;
+  SELECT RAISE(ABORT, 'notifications.tenant: give text of up to 255 characters without NUL, or NULL')
+  WHERE typeof(NEW.tenant) = 'blob' OR length(NEW.tenant) > 255 OR instr(CAST(NEW.tenant AS BLOB), x'00');
   SELECT RAISE(ABORT, 'notifications.digest: give text of 1 to 255 characters, or NULL')
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
@@ -241,7 +330,7 @@ BEGIN
   WHERE NEW.occurrence_at NOT BETWEEN 0 AND 253402300799999;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_check_update BEFORE UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, topic, digest, paused, occurrence_at ON notifications
+CREATE TRIGGER duebell_check_update BEFORE UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
@@ -281,6 +370,8 @@ BEGIN
   WHERE coalesce(NEW.on_expiry, '') NOT IN ('dead_letter', 'discard');
   SELECT RAISE(ABORT, 'notifications.topic: give text of up to 255 characters, or NULL')
   WHERE typeof(NEW.topic) = 'blob' OR length(NEW.topic) > 255;
+  SELECT RAISE(ABORT, 'notifications.tenant: give text of up to 255 characters without NUL, or NULL')
+  WHERE typeof(NEW.tenant) = 'blob' OR length(NEW.tenant) > 255 OR instr(CAST(NEW.tenant AS BLOB), x'00');
   SELECT RAISE(ABORT, 'notifications.digest: give text of 1 to 255 characters, or NULL')
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
@@ -297,16 +388,15 @@ BEGIN
   WHERE nullif(NEW.occurrence_at, OLD.occurrence_at) NOT BETWEEN 0 AND 253402300799999;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_check_private BEFORE UPDATE OF waiting_on, prepared ON notifications
+CREATE TRIGGER duebell_check_private BEFORE UPDATE OF lines, prepared ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
-  SELECT RAISE(ABORT, 'notifications.waiting_on and prepared: these are private to the queue')
-  WHERE typeof(NEW.waiting_on) = 'blob'
-    OR NEW.waiting_on GLOB '[[]*' AND NOT (json_valid(NEW.waiting_on) AND NEW.waiting_on GLOB '[[]"*"]')
+  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
+  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
     OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, topic, digest, paused, occurrence_at, error_count ON notifications
+CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
   UPDATE notifications SET revision = revision + 1, updated_at = (SELECT now FROM duebell_clock) WHERE id = NEW.id;
@@ -319,10 +409,10 @@ WHEN NEW.revision = OLD.revision AND (
     AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
   OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, reached = NULL, reached_slots = NULL,
-    standings = NULL, prepared = NULL, waiting_on = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, standings = NULL,
+    prepared = NULL, lines = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
     error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
-    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.next_fire_at), NULL)
+    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.occurrence_at, OLD.next_fire_at), NULL)
   WHERE id = NEW.id;
   UPDATE notifications SET revision = revision + 1, anchor = NULL, starts_at = NULL,
     next_fire_at = coalesce(nullif(NEW.next_fire_at, OLD.next_fire_at), (SELECT now FROM duebell_clock))
@@ -333,7 +423,8 @@ END;
 CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL, standings = NULL,
+  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
+    standings = (SELECT nullif(json_group_object(key, json_set(value, '$.earlier', json('true'))), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' = 'delivered'),
     takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
   WHERE id = NEW.id;
 END;
@@ -341,94 +432,103 @@ END;
 CREATE TRIGGER duebell_parked AFTER UPDATE OF next_fire_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NOT NULL AND NEW.next_fire_at IS NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, dead_at = (SELECT now FROM duebell_clock),
+  UPDATE notifications SET revision = revision + 1, lines = NULL, dead_at = (SELECT now FROM duebell_clock),
     dead_reason = 'permanent', error_code = 'parked', last_error = 'next_fire_at was set to NULL'
   WHERE id = NEW.id AND next_fire_at IS NULL;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_readdressed AFTER UPDATE OF channels ON notifications
-WHEN NEW.revision = OLD.revision AND OLD.reached_slots IS NOT NULL
+WHEN NEW.revision = OLD.revision AND OLD.standings IS NOT NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, reached_slots = (
-    SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
-      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(OLD.reached_slots))))
-  WHERE id = NEW.id AND reached_slots IS NOT NULL;
+  UPDATE notifications SET revision = revision + 1,
+    standings = (SELECT nullif(json_group_object(key, json_replace(standing.value, '$.slots', json((SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
+      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(standing.value, '$.slots'))))))), '{}') FROM json_each(standings) AS standing WHERE true)
+  WHERE id = NEW.id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
 WHEN NEW.revision = OLD.revision AND NEW.paused <> OLD.paused
 BEGIN
   UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
-    standings = (SELECT json_group_object(key, json(value)) FROM json_each(standings) WHERE value ->> 'kind' <> 'deferred'),
+    standings = (SELECT nullif(json_group_object(key, json(value)), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' <> 'deferred'),
     resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
       AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
       (SELECT now FROM duebell_clock), NULL)
   WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, topic, digest, paused, occurrence_at, error_count ON notifications
+CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
 WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL
   AND OLD.digest_id IS NULL AND (OLD.claim_token IS NOT NULL
-    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels)
-    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels))
+    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant)
+    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at),
-    claimed_by = iif(claim_token IS NULL, NULL, claimed_by)
+  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at)
   WHERE id = NEW.id AND occurrence_at IS NOT NULL AND NEW.next_fire_at = OLD.next_fire_at
-    AND wait_reason <> 'retry';
-  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, waiting_for = NULL, wait_reason = NULL,
+    AND (lines IS NOT NULL OR wait_reason <> 'retry');
+  UPDATE notifications SET revision = revision + 1, lines = NULL, wait_reason = NULL,
     waiting_since = NULL, failed_at = NULL
   WHERE id = NEW.id
     AND (wait_reason IS NOT 'retry' OR occurrence_at IS NULL OR NEW.occurrence_at IS NULL OR NEW.next_fire_at IS NOT OLD.next_fire_at);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications
-WHEN OLD.deleted_as IS NOT 'finished'
-  AND NOT EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id AND deleted_as = 'finished')
+CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
 BEGIN
-  INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, outcome,
+  INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
     error_code, error, attempted_at, digest_id)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
-    lower(hex(randomblob(8))), OLD.tag, OLD.user_id, iif(code = 'expired', 'skipped', 'cancelled'), code,
+    lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
     iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id
-  FROM (SELECT now, coalesce(OLD.deleted_as, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
+  FROM (SELECT now, coalesce((SELECT value FROM duebell_state WHERE key = 'deleting'), iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code
     FROM duebell_clock);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_series_deleted AFTER DELETE ON notifications
-WHEN OLD.recurrence IS NOT NULL AND OLD.deleted_as IS NOT 'finished'
+WHEN OLD.recurrence IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NULL AND EXISTS (SELECT 1 FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL)
 BEGIN
-  UPDATE notifications SET deleted_as = 'series_deleted' WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL;
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_deleted');
   DELETE FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL;
+  DELETE FROM duebell_state WHERE key = 'deleting';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id)
+WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL)
 BEGIN
-  UPDATE notifications SET deleted_as = 'series_replaced' WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_replaced');
   DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
+  DELETE FROM duebell_state WHERE key = 'deleting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND coalesce(digest_id, lines) IS NOT NULL)
+BEGIN
+  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
+  UPDATE notifications SET next_fire_at = occurrence_at, lines = NULL
+  WHERE id = NEW.id AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
+  DELETE FROM duebell_state WHERE key = 'replacing';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
 WHEN OLD.attempt = 'delivered'
 BEGIN
-  UPDATE notifications SET reached = json_insert(coalesce(reached, '[]'), '$[#]', OLD.destination_id)
+  UPDATE notifications SET standings = json_set(coalesce(standings, '{}'), '$.' || json_quote(OLD.destination_id),
+    json('{"kind":"delivered","earlier":true}'))
   WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
-    AND NOT instr(coalesce(reached, ''), OLD.destination_id);
+    AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, topic, digest, paused, occurrence_at ON notifications
+CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.digest IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, digest_group = NULL
-  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.channels);
+  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.tenant, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.tenant, OLD.channels);
   UPDATE notifications SET revision = revision + 1, digest_id = NULL,
     next_fire_at = iif(NEW.next_fire_at IS OLD.next_fire_at, OLD.occurrence_at, NEW.next_fire_at)
   WHERE id = NEW.id AND digest_id IS NOT NULL AND (
-    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.channels)
-      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.channels)
+    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.tenant, NEW.channels)
+      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.tenant, OLD.channels)
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
@@ -441,20 +541,11 @@ BEGIN
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
-WHEN OLD.digest_id IS NOT NULL
+WHEN OLD.digest_id IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
 BEGIN
   UPDATE notifications SET prepared = NULL, item_bytes = item_bytes, paused = iif(OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
-  WHERE id = OLD.digest_id AND deleted_as IS NULL;
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_item_replaced BEFORE INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND digest_id IS NOT NULL)
-BEGIN
-  INSERT OR IGNORE INTO duebell_job_state (job, key, value) VALUES ('duebell.insert', 'replaces', 'false'), ('duebell.insert', 'replaces', 'true');
-  UPDATE notifications SET next_fire_at = occurrence_at
-  WHERE id = NEW.id AND (SELECT value FROM duebell_job_state WHERE job = 'duebell.insert') = 'true';
-  DELETE FROM duebell_job_state WHERE job = 'duebell.insert';
+  WHERE id = OLD.digest_id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
@@ -472,44 +563,29 @@ BEGIN
   WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email';
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_release_hold AFTER DELETE ON held_destinations
+CREATE TRIGGER duebell_lines_inserted AFTER INSERT ON notifications WHEN NEW.lines IS NOT NULL
 BEGIN
-  UPDATE duebell_lanes SET held_since = NULL, error_code = NULL, failures = 0, not_before = 0
-  WHERE lane = OLD.lane AND held_since IS NOT NULL;
+  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
+  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
+  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
+  ON CONFLICT DO NOTHING;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_lane_inserted AFTER INSERT ON duebell_lanes
+CREATE TRIGGER duebell_lines_updated AFTER UPDATE OF lines, priority, tenant, occurrence_at, id ON notifications
+WHEN coalesce(OLD.lines, NEW.lines) IS NOT NULL AND (NEW.lines, NEW.rank, NEW.tenant, NEW.occurrence_at, NEW.id) IS NOT (OLD.lines, OLD.rank, OLD.tenant, OLD.occurrence_at, OLD.id)
 BEGIN
-  DELETE FROM held_destinations WHERE lane = NEW.lane AND NEW.held_since IS NULL;
-  UPDATE duebell_lanes SET held_since = held_since WHERE lane = NEW.lane AND NEW.held_since IS NOT NULL;
+  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
+    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
+  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
+  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
+  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
+  ON CONFLICT DO NOTHING;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_lane_updated AFTER UPDATE OF held_since, error_code, not_before ON duebell_lanes
-WHEN coalesce(OLD.held_since, NEW.held_since) IS NOT NULL AND NOT EXISTS (SELECT 1 FROM held_destinations
-  WHERE lane = NEW.lane AND (held_since, error_code, not_before) IS (NEW.held_since, NEW.error_code, NEW.not_before))
+CREATE TRIGGER duebell_lines_deleted AFTER DELETE ON notifications WHEN OLD.lines IS NOT NULL
 BEGIN
-  DELETE FROM held_destinations WHERE lane = NEW.lane AND NEW.held_since IS NULL;
-  INSERT INTO held_destinations SELECT NEW.lane, NEW.error_code, NEW.held_since, NEW.not_before WHERE NEW.held_since IS NOT NULL
-  ON CONFLICT DO UPDATE SET error_code = excluded.error_code, held_since = excluded.held_since, not_before = excluded.not_before;
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_lane_deleted AFTER DELETE ON duebell_lanes WHEN OLD.held_since IS NOT NULL
-BEGIN
-  DELETE FROM held_destinations WHERE lane = OLD.lane;
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_hold_inserted BEFORE INSERT ON held_destinations
-WHEN NOT EXISTS (SELECT 1 FROM duebell_lanes
-  WHERE lane = NEW.lane AND (error_code, held_since, not_before) IS (NEW.error_code, NEW.held_since, NEW.not_before))
-BEGIN
-  SELECT RAISE(ABORT, 'held_destinations: only the queue writes here. Delete a row to release its hold');
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_hold_updated BEFORE UPDATE ON held_destinations
-WHEN NOT EXISTS (SELECT 1 FROM duebell_lanes
-  WHERE lane = NEW.lane AND (error_code, held_since, not_before) IS (NEW.error_code, NEW.held_since, NEW.not_before))
-BEGIN
-  SELECT RAISE(ABORT, 'held_destinations: only the queue writes here. Delete a row to release its hold');
+  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
+    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_suppression_renewed BEFORE INSERT ON duebell_suppressions

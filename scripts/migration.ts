@@ -1,6 +1,6 @@
 // npm run migration: brings the migrations up to date with drizzle/. With --check, it fails if they are not.
 //
-// drizzle-kit writes the changes to tables. Around those, the newest migration drops every trigger and hand-written
+// drizzle-kit writes the changes to tables. Around those, the newest migration drops every trigger and
 // view, and makes them all again from drizzle/rules. So tables can change freely, and rows can be converted without
 // any trigger firing.
 
@@ -29,10 +29,11 @@ function generate(folder: string, ...flags: string[]): void {
   if (output && !/No schema changes|Your SQL migration file/.test(output)) throw new Error(output);
 }
 
-/** drizzle-kit puts its own views' names in backticks, so this passes over them. */
 function dropRulesOf(migrations: string[]): string {
   const kinds = new Map<string, string>();
-  for (const [, verb, kind = "", name = ""] of migrations.join("").matchAll(/^(CREATE|DROP) (TRIGGER|VIEW) (\w+)/gm)) {
+  for (const [, verb, kind = "", name = ""] of migrations
+    .join("")
+    .matchAll(/^(CREATE|DROP) (TRIGGER|VIEW) `?(\w+)/gm)) {
     kinds.delete(name);
     if (verb === "CREATE") kinds.set(name, kind);
   }

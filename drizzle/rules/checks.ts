@@ -40,6 +40,8 @@ const VALUES = `
   WHERE coalesce(NEW.on_expiry, '') NOT IN ('dead_letter', 'discard');
   SELECT RAISE(ABORT, 'notifications.topic: give text of up to 255 characters, or NULL')
   WHERE typeof(NEW.topic) = 'blob' OR length(NEW.topic) > 255;
+  SELECT RAISE(ABORT, 'notifications.tenant: give text of up to 255 characters without NUL, or NULL')
+  WHERE typeof(NEW.tenant) = 'blob' OR length(NEW.tenant) > 255 OR instr(CAST(NEW.tenant AS BLOB), x'00');
   SELECT RAISE(ABORT, 'notifications.digest: give text of 1 to 255 characters, or NULL')
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
@@ -59,9 +61,8 @@ const newValues = (body: string, occurrenceAt: string) => `
   WHERE ${occurrenceAt} NOT BETWEEN 0 AND 253402300799999;`;
 
 const PRIVATE_VALUES = `
-  SELECT RAISE(ABORT, 'notifications.waiting_on and prepared: these are private to the queue')
-  WHERE typeof(NEW.waiting_on) = 'blob'
-    OR NEW.waiting_on GLOB '[[]*' AND NOT (json_valid(NEW.waiting_on) AND NEW.waiting_on GLOB '[[]"*"]')
+  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
+  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
     OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));`;
 
 export const CHECKS = [
@@ -76,7 +77,7 @@ WHEN ${BY_OWNER}
 BEGIN${VALUES}${newValues("nullif(NEW.body, OLD.body)", "nullif(NEW.occurrence_at, OLD.occurrence_at)")}
 END`,
 
-  `CREATE TRIGGER duebell_check_private BEFORE UPDATE OF waiting_on, prepared ON notifications
+  `CREATE TRIGGER duebell_check_private BEFORE UPDATE OF lines, prepared ON notifications
 WHEN ${BY_OWNER}
 BEGIN${PRIVATE_VALUES}
 END`,

@@ -1,21 +1,29 @@
 // What follows when a row or a record goes.
 
+/**
+ * A trigger cannot see who deletes a row. So the queue says why it does, under this key of `duebell_state`, for the
+ * length of its transaction. A column on each row would cost a billed write for every delivery.
+ */
+export const DELETING = "deleting";
+export const WHY_DELETED = `(SELECT value FROM duebell_state WHERE key = '${DELETING}')`;
+
+const leftoversOf = (series: string) => `FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL`;
+
 const cancelLeftovers = (series: string, code: string) => `
-  UPDATE notifications SET deleted_as = '${code}' WHERE parent_id = ${series} AND next_fire_at IS NOT NULL;
-  DELETE FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL;`;
+  INSERT INTO duebell_state (key, value) VALUES ('${DELETING}', '${code}');
+  DELETE ${leftoversOf(series)};
+  DELETE FROM duebell_state WHERE key = '${DELETING}';`;
 
 export const DELETIONS = [
-  // Every row that is deleted leaves a record, unless the queue has finished with it or with its digest.
-  `CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications
-WHEN OLD.deleted_as IS NOT 'finished'
-  AND NOT EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id AND deleted_as = 'finished')
+  // Every row that is deleted leaves a record, unless the queue has finished with it.
+  `CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN ${WHY_DELETED} IS NOT 'finished'
 BEGIN
-  INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, outcome,
+  INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
     error_code, error, attempted_at, digest_id)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
-    lower(hex(randomblob(8))), OLD.tag, OLD.user_id, iif(code = 'expired', 'skipped', 'cancelled'), code,
+    lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
     iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id
-  FROM (SELECT now, coalesce(OLD.deleted_as, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
+  FROM (SELECT now, coalesce(${WHY_DELETED}, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code
     FROM duebell_clock);
@@ -23,14 +31,26 @@ END`,
 
   // Deleting a series cancels its pending leftovers. One that has merely run out leaves them.
   `CREATE TRIGGER duebell_series_deleted AFTER DELETE ON notifications
-WHEN OLD.recurrence IS NOT NULL AND OLD.deleted_as IS NOT 'finished'
+WHEN OLD.recurrence IS NOT NULL AND ${WHY_DELETED} IS NULL AND EXISTS (SELECT 1 ${leftoversOf("OLD.id")})
 BEGIN${cancelLeftovers("OLD.id", "series_deleted")}
 END`,
 
   // So does replacing it, which fires no delete trigger.
   `CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id)
+WHEN EXISTS (SELECT 1 ${leftoversOf("NEW.id")})
 BEGIN${cancelLeftovers("NEW.id", "series_replaced")}
+END`,
+
+  // A REPLACE fires no delete trigger, so the old row leaves its lines and its digest beforehand. An insert that will do
+  // nothing comes here too. To tell the two apart, this inserts one key twice: a REPLACE imposes its way with conflicts
+  // on the statements of its triggers, so that the second value stays.
+  `CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND coalesce(digest_id, lines) IS NOT NULL)
+BEGIN
+  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
+  UPDATE notifications SET next_fire_at = occurrence_at, lines = NULL
+  WHERE id = NEW.id AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
+  DELETE FROM duebell_state WHERE key = 'replacing';
 END`,
 
   // A row may not know of a marker: its run died, or its batch was repeated for a neighbour. It learns of it
@@ -38,8 +58,9 @@ END`,
   `CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
 WHEN OLD.attempt = 'delivered'
 BEGIN
-  UPDATE notifications SET reached = json_insert(coalesce(reached, '[]'), '$[#]', OLD.destination_id)
+  UPDATE notifications SET standings = json_set(coalesce(standings, '{}'), '$.' || json_quote(OLD.destination_id),
+    json('{"kind":"delivered","earlier":true}'))
   WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
-    AND NOT instr(coalesce(reached, ''), OLD.destination_id);
+    AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
 END`,
 ];

@@ -1,5 +1,6 @@
 // An item that a digest has taken keeps its own time in occurrence_at, and its next_fire_at is never reached.
 
+import { WHY_DELETED } from "./deletions.ts";
 import { BY_OWNER, EDITABLE } from "./parts.ts";
 
 /** Deletes the e-mails that are stored for a repeat and have this row's text. */
@@ -7,7 +8,7 @@ const forgetMail = (id: string) => `DELETE FROM duebell_open_requests
   WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
 
 export const DIGESTS = [
-  // A new time, key, topic or destination takes an item out of its digest. So does a pause, unless the digest may have been sent:
+  // A new time, key, topic, tenant or destination takes an item out of its digest. So does a pause, unless the digest may have been sent:
   // then the item could go out twice, so it stays and the digest is paused with it.
   //
   // Any edit to an item is also an edit to its digest, which then sends nothing that it has already put together. Writing
@@ -16,12 +17,12 @@ export const DIGESTS = [
 WHEN ${BY_OWNER} AND OLD.digest IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, digest_group = NULL
-  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.channels);
+  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.tenant, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.tenant, OLD.channels);
   UPDATE notifications SET revision = revision + 1, digest_id = NULL,
     next_fire_at = iif(NEW.next_fire_at IS OLD.next_fire_at, OLD.occurrence_at, NEW.next_fire_at)
   WHERE id = NEW.id AND digest_id IS NOT NULL AND (
-    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.channels)
-      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.channels)
+    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.tenant, NEW.channels)
+      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.tenant, OLD.channels)
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
@@ -34,23 +35,11 @@ BEGIN
 END`,
 
   `CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
-WHEN OLD.digest_id IS NOT NULL
+WHEN OLD.digest_id IS NOT NULL AND ${WHY_DELETED} IS NOT 'finished'
 BEGIN
   UPDATE notifications SET prepared = NULL, item_bytes = item_bytes, paused = iif(OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
-  WHERE id = OLD.digest_id AND deleted_as IS NULL;
-END`,
-
-  // A REPLACE fires no delete trigger, so the item leaves its digest beforehand. An insert that will do nothing comes here
-  // too. To tell the two apart, this inserts one key twice: a REPLACE imposes its way with conflicts on the statements of
-  // its triggers, so that the second value stays.
-  `CREATE TRIGGER duebell_item_replaced BEFORE INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND digest_id IS NOT NULL)
-BEGIN
-  INSERT OR IGNORE INTO duebell_job_state (job, key, value) VALUES ('duebell.insert', 'replaces', 'false'), ('duebell.insert', 'replaces', 'true');
-  UPDATE notifications SET next_fire_at = occurrence_at
-  WHERE id = NEW.id AND (SELECT value FROM duebell_job_state WHERE job = 'duebell.insert') = 'true';
-  DELETE FROM duebell_job_state WHERE job = 'duebell.insert';
+  WHERE id = OLD.digest_id;
 END`,
 
   // An e-mail that was stored for a repeat has the text of the item that has gone, so it is dropped. A digest with no item

@@ -2,6 +2,18 @@
 
 import { BY_OWNER, EDITABLE, NOW } from "./parts.ts";
 
+const mapStandings = (value: string, condition = "true") =>
+  `(SELECT nullif(json_group_object(key, ${value}), '{}') FROM json_each(standings) AS standing WHERE ${condition})`;
+
+const MOVED_SLOTS = `SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
+      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(standing.value, '$.slots')))`;
+
+const timingOf = (row: string) =>
+  "next_fire_at occurrence_at recurrence timezone ends_at send_window expires_after_ms paused channels tenant"
+    .split(" ")
+    .map((column) => `${row}.${column}`)
+    .join(", ");
+
 export const EDITS = [
   `CREATE TRIGGER duebell_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
 WHEN ${BY_OWNER}
@@ -17,10 +29,10 @@ WHEN ${BY_OWNER} AND (
     AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
   OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, reached = NULL, reached_slots = NULL,
-    standings = NULL, prepared = NULL, waiting_on = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, standings = NULL,
+    prepared = NULL, lines = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
     error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
-    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.next_fire_at), NULL)
+    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.occurrence_at, OLD.next_fire_at), NULL)
   WHERE id = NEW.id;
   UPDATE notifications SET revision = revision + 1, anchor = NULL, starts_at = NULL,
     next_fire_at = coalesce(nullif(NEW.next_fire_at, OLD.next_fire_at), ${NOW})
@@ -32,7 +44,8 @@ END`,
   `CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
 WHEN ${BY_OWNER} AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL, standings = NULL,
+  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
+    standings = ${mapStandings("json_set(value, '$.earlier', json('true'))", "value ->> 'kind' = 'delivered'")},
     takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
   WHERE id = NEW.id;
 END`,
@@ -41,19 +54,18 @@ END`,
   `CREATE TRIGGER duebell_parked AFTER UPDATE OF next_fire_at ON notifications
 WHEN ${BY_OWNER} AND OLD.next_fire_at IS NOT NULL AND NEW.next_fire_at IS NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, dead_at = ${NOW},
+  UPDATE notifications SET revision = revision + 1, lines = NULL, dead_at = ${NOW},
     dead_reason = 'permanent', error_code = 'parked', last_error = 'next_fire_at was set to NULL'
   WHERE id = NEW.id AND next_fire_at IS NULL;
 END`,
 
   // Keeps dead_letters.channels true when destinations are reordered or mended.
   `CREATE TRIGGER duebell_readdressed AFTER UPDATE OF channels ON notifications
-WHEN ${BY_OWNER} AND OLD.reached_slots IS NOT NULL
+WHEN ${BY_OWNER} AND OLD.standings IS NOT NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, reached_slots = (
-    SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
-      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(OLD.reached_slots))))
-  WHERE id = NEW.id AND reached_slots IS NOT NULL;
+  UPDATE notifications SET revision = revision + 1,
+    standings = ${mapStandings(`json_replace(standing.value, '$.slots', json((${MOVED_SLOTS})))`)}
+  WHERE id = NEW.id;
 END`,
 
   // Pausing a series covers its pending leftovers. Time spent paused does not count as deferral, and a series skips
@@ -62,7 +74,7 @@ END`,
 WHEN ${BY_OWNER} AND NEW.paused <> OLD.paused
 BEGIN
   UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
-    standings = (SELECT json_group_object(key, json(value)) FROM json_each(standings) WHERE value ->> 'kind' <> 'deferred'),
+    standings = ${mapStandings("json(value)", "value ->> 'kind' <> 'deferred'")},
     resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
       AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
       ${NOW}, NULL)
@@ -78,14 +90,13 @@ END`,
   `CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
 WHEN (${BY_OWNER} OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL
   AND OLD.digest_id IS NULL AND (OLD.claim_token IS NOT NULL
-    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels)
-    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels))
+    OR (${timingOf("NEW")})
+    IS NOT (${timingOf("OLD")}))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at),
-    claimed_by = iif(claim_token IS NULL, NULL, claimed_by)
+  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at)
   WHERE id = NEW.id AND occurrence_at IS NOT NULL AND NEW.next_fire_at = OLD.next_fire_at
-    AND wait_reason <> 'retry';
-  UPDATE notifications SET revision = revision + 1, waiting_on = NULL, waiting_for = NULL, wait_reason = NULL,
+    AND (lines IS NOT NULL OR wait_reason <> 'retry');
+  UPDATE notifications SET revision = revision + 1, lines = NULL, wait_reason = NULL,
     waiting_since = NULL, failed_at = NULL
   WHERE id = NEW.id
     AND (wait_reason IS NOT 'retry' OR occurrence_at IS NULL OR NEW.occurrence_at IS NULL OR NEW.next_fire_at IS NOT OLD.next_fire_at);

@@ -1,4 +1,4 @@
-// The triggers, and the views that drizzle cannot express. `npm run migration` writes them all at the end of the newest
+// The triggers, and the views. `npm run migration` writes them all at the end of the newest
 // migration, and drops the earlier ones at its start.
 //
 // Remote migrations pass through a splitter of their own. To get through it whole, a trigger spells BEGIN and END in
@@ -10,7 +10,7 @@ import { CHECKS } from "./checks.ts";
 import { DELETIONS } from "./deletions.ts";
 import { DIGESTS } from "./digests.ts";
 import { EDITS } from "./edits.ts";
-import { HOLDS } from "./holds.ts";
+import { LINES } from "./lines.ts";
 import { SUPPRESSIONS } from "./suppressions.ts";
 import { VIEWS } from "./views.ts";
 
@@ -20,7 +20,7 @@ BEGIN
   SELECT RAISE(ABORT, 'the database has been migrated for another release of duebell. Deploy that release');
 END`;
 
-export const RULES = [...VIEWS, ...CHECKS, ...EDITS, ...DELETIONS, ...DIGESTS, ...HOLDS, ...SUPPRESSIONS, FORMAT_CHECK];
+export const RULES = [...VIEWS, ...CHECKS, ...EDITS, ...DELETIONS, ...DIGESTS, ...LINES, ...SUPPRESSIONS, FORMAT_CHECK];
 
 export function nameOfRule(rule: string): string {
   return rule.split(/\s/, 3)[2] ?? "";

@@ -6,7 +6,7 @@ import { type Context, Hono } from "hono";
 import type { NewNotification, NotificationChanges } from "../client/notification.ts";
 import { labels } from "../client/schemas.ts";
 import type { Selector } from "../client/selector.ts";
-import type { DeliveryOptions } from "../delivery/options.ts";
+import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import type { Env } from "../runtime/env.ts";

@@ -1,6 +1,6 @@
 import { customAddressing } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
-import type { DeliveryOptions } from "../delivery/options.ts";
+import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import {
   type Addressing,
   BUILT_IN_CHANNELS,

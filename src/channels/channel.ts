@@ -20,7 +20,7 @@ export interface LaneSpec {
   serial?: boolean;
   /** It stands for one credential at a provider, so it is held for that credential alone and never for an outage. */
   credentialOnly?: boolean;
-  /** After this many requests, the rest wait for the next run. */
+  /** The most rows that a run takes for it. They then do not count against `TICK_LIMIT`. */
   mostPerRun?: number;
 }
 
@@ -95,7 +95,7 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   /** Adds to a message before it is journalled. `whole` is its destination with nobody left out. */
   complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput | Deferred>;
   /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
-  lane(destination: Destination): string;
+  lane(destination: Destination, tenant: string | null): string;
   /** It goes by the name alone, since that is all that a waiting row stores. */
   describeLane(name: string): LaneSpec;
   credential(destination: Destination): Promise<string | Deferred>;

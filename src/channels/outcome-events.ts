@@ -45,7 +45,9 @@ export function outcomeEventChannel(
     },
     address: ({ to }) => to,
     lane: ({ to }) => `${OUTCOMES}:${to}`,
-    describeLane: (name) => (name.endsWith(":hook") ? { mostPerRun: MOST_HOOK_CALLS[settings.plan] } : {}),
+    describeLane: (name) => ({
+      mostPerRun: Math.min(settings.tickLimit, name.endsWith(":hook") ? MOST_HOOK_CALLS[settings.plan] : Infinity),
+    }),
 
     credential: async ({ to }) => (to === "hook" ? "" : secrets("WEBHOOK_SECRET", undefined, "own")),
 

@@ -44,6 +44,8 @@ export interface NewNotification<Custom = never> {
   tag?: string | null;
   /** Whose it is, for `list` and `eraseUser`. */
   user_id?: string | null;
+  /** The customer on whose behalf it is sent. Tenants take turns on a lane. */
+  tenant?: string | null;
   /** The kind of message, such as `newsletter`. A recipient can be suppressed, or unsubscribe, for one topic alone. */
   topic?: string | null;
   /**

@@ -60,6 +60,7 @@ export const newNotification = z.strictObject({
   backoff: z.nullish(z.string()),
   tag: z.nullish(label),
   user_id: z.nullish(label),
+  tenant: z.nullish(label),
   topic: z.nullish(label.check(z.trim())),
   digest: z.nullish(label),
   on_expiry: z.optional(choice(EXPIRY_POLICIES)),

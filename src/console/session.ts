@@ -27,7 +27,7 @@ export async function startSession(c: ConsoleContext): Promise<void> {
 export async function readFormToken(c: ConsoleContext): Promise<string | undefined> {
   const [expiresAt, formToken] = ((await getSignedCookie(c, signingKey(c), COOKIE)) || "").split("_");
   if (!formToken || !(Number(expiresAt) > Date.now())) return undefined;
-  const revoked = await new Database(requireDatabase(c.env)).run(isRevoked(formToken, Date.now()));
+  const revoked = await new Database(requireDatabase(c.env)).run(isRevoked(formToken));
   return revoked ? undefined : formToken;
 }
 

@@ -2,7 +2,7 @@
 // like any other row, but it has no text of its own: its items stay in the table until it has been delivered, and its
 // message is put together from them at each attempt. So deleting an item takes its text out of the digest.
 
-import { type ItemContent, MAX_ROW_BYTES } from "../notification/row.ts";
+import { type ItemContent, type ItemSize, MAX_ROW_BYTES } from "../notification/row.ts";
 import { cut, oneLine } from "../notification/text.ts";
 
 const MAX_ITEMS = 100;
@@ -11,13 +11,6 @@ const MAX_ITEMS = 100;
 const HEADING_LENGTH = 200;
 /** Kept free for that heading, at five characters for each once it is escaped. */
 const HEADING_ROOM = 5 * HEADING_LENGTH + 20;
-
-export interface ItemSize {
-  /** Of all that it stores. */
-  bytes: number;
-  /** At least the length of its title and body, once they are escaped for Slack. */
-  length: number;
-}
 
 /** One item reads as itself. */
 export function composeDigest([first, ...rest]: [ItemContent, ...ItemContent[]]) {

@@ -21,7 +21,7 @@ import { type DigestPlan, type DueGroup, planDigests } from "./plan.ts";
 
 const DUE_ITEMS_PER_ROUND = 500;
 
-type Candidate = Pick<Row, "id" | "digest" | "topic"> & { channels: string | null };
+type Candidate = Pick<Row, "id" | "digest" | "topic" | "tenant" | "channels">;
 
 export class Gatherer {
   readonly #lease: LeaseId;
@@ -29,8 +29,6 @@ export class Gatherer {
   readonly #call: Call;
   /** One due item for each way in which a group has been written. */
   readonly #due = new Map<string, Candidate>();
-  /** How many due items have been added since it last had nothing to do. */
-  #backlog = 0;
   #busy = false;
 
   constructor(lease: LeaseId, clock: Clock, call: Call) {
@@ -39,18 +37,17 @@ export class Gatherer {
     this.#call = call;
   }
 
-  get backlog(): number {
-    return this.#backlog;
+  get hasWork(): boolean {
+    return this.#due.size > 0;
   }
 
   get canStart(): boolean {
-    return this.#due.size > 0 && !this.#busy;
+    return this.hasWork && !this.#busy;
   }
 
-  add({ id, digest, topic, channels }: Candidate): void {
-    const spelling = JSON.stringify([digest, topic, channels]);
-    if (!this.#due.has(spelling)) this.#due.set(spelling, { id, digest, topic, channels });
-    this.#backlog += 1;
+  add({ id, digest, topic, tenant, channels }: Candidate): void {
+    const spelling = JSON.stringify([digest, topic, tenant, channels]);
+    if (!this.#due.has(spelling)) this.#due.set(spelling, { id, digest, topic, tenant, channels });
   }
 
   /**
@@ -68,7 +65,6 @@ export class Gatherer {
     }
     // What is left over when the run ends tells the tick that it was cut short.
     if (mayGoOn()) for (const [spelling] of round) this.#due.delete(spelling);
-    if (this.#due.size === 0) this.#backlog = 0;
     this.#busy = false;
   }
 
@@ -97,7 +93,7 @@ export class Gatherer {
         now,
       );
       const [, page] = await this.#call(together(insertDigests(plan.digests, this.#lease, now), reading));
-      onFormed(plan.digests.map(({ id }) => id));
+      if (plan.digests.length > 0) onFormed(plan.digests.map(({ id }) => id));
       plan = planDigests(plan.unfinished, page, page.length === ITEMS_PER_PAGE, nextId);
     }
   }

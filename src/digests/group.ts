@@ -6,13 +6,13 @@ import { readFallback } from "../notification/fallback.ts";
 import { canonical, parseJson } from "../notification/json.ts";
 import type { Row } from "../notification/row.ts";
 
-type Grouped = Pick<Row, "digest" | "topic" | "channels">;
+type Grouped = Pick<Row, "digest" | "topic" | "tenant" | "channels">;
 
 /**
- * The same for items with the same key, topic and destinations. A destination's other fields count too, or an item
+ * The same for items with the same key, topic, tenant and destinations. A destination's other fields count too, or an item
  * could go to another's `cc` or thread. The order of the list and the spelling of an e-mail address do not.
  */
-export function groupOf({ digest, topic, channels }: Grouped): Promise<string> {
+export function groupOf({ digest, topic, tenant, channels }: Grouped): Promise<string> {
   const destinations = entriesOf(channels).map(inOneSpelling);
   return hashOf(
     digest ?? "",
@@ -20,6 +20,7 @@ export function groupOf({ digest, topic, channels }: Grouped): Promise<string> {
       .trim()
       .toLowerCase(),
     ...[...new Set(destinations)].sort(),
+    ...(tenant ? [`tenant ${tenant}`] : []),
   );
 }
 

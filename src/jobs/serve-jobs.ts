@@ -50,7 +50,7 @@ async function answer(
   const handler = handlers.get(data.job);
   if (!handler) return refusal(404, "serveJobs has no handler for this job");
 
-  const run = startRun(env, data.now, data.remaining_ms);
+  const run = startRun(env, data.now, { sendsForMs: data.remaining_ms });
   const lease = borrowLease(data);
   // The run id is known only to the lease's holder, so this also turns away a request from anybody else.
   if (!(await run.db.run(confirmLease(lease)))) {

@@ -1,7 +1,15 @@
 import type { Row } from "./row.ts";
 
-/** How one destination stands in the attempt under way. Stored, by destination id, in the row's `standings`. */
+/** How one destination stands in the attempt under way. */
 export type DestinationStatus = { kind: "delivered" } | { kind: "skipped"; code?: string } | Failure | Deferral;
+
+/** What a row's column `standings` has for a destination, by its id. One that merely waits in line has no entry. */
+export type Standing = DestinationStatus & {
+  /** It was delivered in an earlier attempt, so it does not make this one a partial success. */
+  earlier?: boolean;
+  /** Set once nothing more is owed to it: its places in `channels`, which the view `dead_letters` leaves out. */
+  slots?: number[];
+};
 
 export interface Failure {
   kind: "failed";
@@ -16,17 +24,24 @@ export interface Deferral {
   kind: "deferred";
   code: string;
   until: number;
-  /** The lane in whose line it waits. It goes when its turn comes, and `until` is only the limit on waiting. */
-  lane?: string;
+  /** It goes when its turn comes in its lane's line, and `until` is only the limit on waiting. */
+  inLine?: boolean;
   /** The failure that it waits to retry, while a fallback keeps the row's own backoff from being applied. */
   after?: Failure;
 }
 
-/** A deferral with no wait: the row stays due, and is looked at afresh. */
-export function withdrawn(now: number, code = "withdrawn"): Deferral {
-  return { kind: "deferred", code, until: now };
+/** The code of a destination that is in line on an open lane. */
+export const NO_TURN_YET = "paced";
+
+export function inLine(code: string, until = Infinity): Deferral {
+  return { kind: "deferred", code, until, inLine: true };
 }
 
-export function storedStatuses(row: Pick<Row, "standings">): Record<string, DestinationStatus | undefined> {
+export function standingsOf(row: Pick<Row, "standings">): Record<string, Standing | undefined> {
   return JSON.parse(row.standings ?? "{}");
+}
+
+/** The ids of the destinations that the row knows to have accepted its occurrence. */
+export function reachedBy(row: Pick<Row, "standings">): string[] {
+  return Object.entries(standingsOf(row)).flatMap(([id, standing]) => (standing?.kind === "delivered" ? id : []));
 }

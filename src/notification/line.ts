@@ -1,33 +1,34 @@
-// A line is the rows that wait for the same lanes, and its name is their `waiting_on`. Nearly always that is one lane.
-// A row with destinations on several closed lanes is in a line that names them all, so that any of them can wake it.
+// A line is the rows of one priority and one tenant that wait for the same lane, oldest first. A row is in one line
+// for each lane that it still has to be sent on, and lists its places in its column `lines`.
 
-import type { ClaimedRow } from "./row.ts";
+import type { Row } from "./row.ts";
 
-export function lineName(lanes: string[]): string {
-  const [first = "", ...rest] = [...new Set(lanes)].sort();
-  return rest.length === 0 ? first : JSON.stringify([first, ...rest]);
-}
-
-/** No lane's name starts with a bracket, since it starts with its channel's type. */
-export function lanesOfLine(name: string): string[] {
-  return name.startsWith("[") ? JSON.parse(name) : [name];
-}
-
-/** Where a row stands in any order of sending: by priority (`rank`, 0 to 2), and then by its occurrence's time. */
-export interface Place {
-  rank: number;
-  at: number;
-}
-
+/** Priorities as numbers, from `high` to `low`. */
 export const RANKS = [0, 1, 2] as const;
 
-export function comparePlaces(a: Place, b: Place): number {
-  return a.rank - b.rank || a.at - b.at;
+export interface LineKey {
+  rank: number;
+  lane: string;
+  /** Empty for rows that have none. */
+  tenant: string;
 }
 
-/** The order of a line. */
-export function compareRows(a: ClaimedRow, b: ClaimedRow): number {
-  return (
-    (a.rank ?? 0) - (b.rank ?? 0) || a.occurrence_at - b.occurrence_at || Number(a.id > b.id) - Number(a.id < b.id)
-  );
+export interface Place {
+  lane: string;
+  /** The provider's lane, if `lane` is a part of it. */
+  within?: string;
+  /** The lane that `duebell_status` names, if that is not `lane`. */
+  shown_as?: string;
+  /** The start of its destination's id: enough to tell destinations apart, and too little to stand for an address. */
+  to: string;
+}
+
+export function markOf(destinationId: string): string {
+  return destinationId.slice(0, 4);
+}
+
+/** The lines that a row is in when it has these `lines`. */
+export function linesOf({ rank, tenant }: Pick<Row, "rank" | "tenant">, lines: string | null | undefined): LineKey[] {
+  const places: Place[] = JSON.parse(lines ?? "[]");
+  return places.map(({ lane }) => ({ rank: rank ?? 0, lane, tenant: tenant ?? "" }));
 }

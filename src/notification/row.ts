@@ -23,8 +23,6 @@ export interface ClaimedRow extends Row {
   next_fire_at: number;
   occurrence_at: number;
   claim_token: string;
-  /** 1 on a one-shot that was inserted with no time. */
-  untimed: number;
   /** JSON: the ids of the destinations that have a marker for this occurrence. */
   markers: string;
   /** On a series, if a destination has accepted this occurrence: when its latest occurrence was first accepted. */
@@ -36,6 +34,13 @@ export interface ClaimedRow extends Row {
 
 /** What a message says of an item of a digest. */
 export type ItemContent = Pick<Row, "id" | "title" | "body" | "data">;
+
+export interface ItemSize {
+  /** Of all that it stores. */
+  bytes: number;
+  /** At least the length of its title and body, once they are escaped for Slack. */
+  length: number;
+}
 
 /** An item that a digest has taken. */
 export type Item = ItemContent &
@@ -54,17 +59,15 @@ export const STATE_COLUMNS = [
   "last_fired_at",
   "dead_at",
   "dead_reason",
-  "reached",
-  "reached_slots",
   "standings",
-  "waiting_on",
-  "waiting_for",
+  "lines",
   "wait_reason",
   "waiting_since",
   "failed_at",
   "error_lane",
   "anchor",
   "replayed",
+  "resumed_at",
   "takeovers",
   "strikes",
   "claimed_by",
@@ -72,7 +75,7 @@ export const STATE_COLUMNS = [
 
 export type RowState = Pick<Row, (typeof STATE_COLUMNS)[number]>;
 
-export type Progress = Pick<RowState, "reached" | "standings" | "last_fired_at">;
+export type Progress = Pick<RowState, "standings" | "last_fired_at">;
 
 /** What becomes of a claimed row. */
 export interface Transition {

@@ -6,9 +6,6 @@ import type { Env } from "../runtime/env.ts";
 import type { HookContext } from "../runtime/hooks.ts";
 import { readText } from "../runtime/settings.ts";
 
-/** Events have low priority, so that notifications win any tie. */
-export const EVENT_RANK = 2;
-
 /** How one destination fared. */
 export interface DestinationOutcome {
   /** Its type, such as `email`. */
@@ -41,6 +38,8 @@ export interface OutcomeEvent {
   tag: string | null;
   /** From the notification, even if its row has gone. */
   user_id: string | null;
+  /** From the notification. */
+  tenant: string | null;
   /** The notification's own. Null on an e-mail event if the notification's row has gone. */
   data: unknown;
   /** One entry for each destination that the event is about. */

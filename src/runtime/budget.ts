@@ -15,14 +15,18 @@ export class BudgetSpent extends Error {
 /** The time and calls that one invocation has left. Some calls stay in reserve, for writing back. */
 export class Budget {
   readonly durationMs: number;
+  /** No work starts after this. */
   readonly deadline: number;
+  /** No work is waited for after this. */
+  readonly endsAt: number;
   readonly #clock: Clock;
   readonly #plan: Settings["plan"];
   #calls: { subrequests: number; d1Calls: number; reserve: number; costliestHook: number };
 
-  constructor(clock: Clock, plan: Settings["plan"], durationMs: number) {
+  constructor(clock: Clock, plan: Settings["plan"], durationMs: number, livesForMs = Infinity) {
     this.durationMs = durationMs;
     this.deadline = clock.startedAt + durationMs;
+    this.endsAt = clock.startedAt + livesForMs;
     this.#clock = clock;
     this.#plan = plan;
     this.#calls = { ...CALLS[plan], reserve: RESERVE[plan], costliestHook: 0 };

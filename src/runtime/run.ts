@@ -3,19 +3,21 @@
 // spend from one budget, which keeps the run within Cloudflare's limits on calls.
 
 import { InvalidInput } from "../input/invalid-input.ts";
-import { Budget, budgetedFetch, type Fetch } from "./budget.ts";
-import { type Clock, startClock } from "./clock.ts";
+import { SECOND } from "../schedule/time.ts";
+import { Budget, BudgetSpent, budgetedFetch, type Fetch } from "./budget.ts";
+import { type Clock, startClock, TimedOut, withTimeout } from "./clock.ts";
 import { Database } from "./database.ts";
 import type { Env } from "./env.ts";
 import { Log } from "./log.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
+/** With the usual timeout, this ends a tick by the next one. */
+const USUAL_BUDGET_MS = 50 * SECOND;
+
 /** One invocation's identity, and everything through which it reaches the world. */
 export interface Run {
   id: string;
-  /**
-   * When the run was meant to start. Send windows and jobs are checked against it, so a late tick does not miss them.
-   */
+  /** When the run was meant to start. Jobs are checked against it, so a late tick does not miss them. */
   scheduledTime: number;
   env: Env;
   settings: Settings;
@@ -26,11 +28,21 @@ export interface Run {
   log: Log;
 }
 
+export interface Allowed {
+  /** No send starts after this long, if `TICK_BUDGET_MS` is longer. A tick leaves it out. */
+  sendsForMs?: number;
+  /** The invocation is ended from outside soon after this long. */
+  livesForMs?: number;
+}
+
 /** @throws InvalidInput naming a setting that is wrong. */
-export function startRun(env: Env, scheduledTime: number, longestMs = Infinity): Run {
+export function startRun(env: Env, scheduledTime: number, { sendsForMs, livesForMs }: Allowed = {}): Run {
   const settings = readSettings(env);
   const clock = startClock(scheduledTime);
-  const budget = new Budget(clock, settings.plan, Math.min(settings.tickBudgetMs, longestMs));
+  const lateMs = clock.startedAt - scheduledTime;
+  const durationMs =
+    sendsForMs === undefined ? timeForTick(settings.tickBudgetMs, lateMs) : Math.min(settings.tickBudgetMs, sendsForMs);
+  const budget = new Budget(clock, settings.plan, durationMs, livesForMs);
   const db = new Database(requireDatabase(env), budget);
   return {
     id: randomId(),
@@ -43,6 +55,12 @@ export function startRun(env: Env, scheduledTime: number, longestMs = Infinity):
     fetch: budgetedFetch(budget),
     log: new Log(),
   };
+}
+
+/** A tick that starts late ends when it would have anyway, or the next would find it at work. It keeps half its time. */
+function timeForTick(budgetMs: number, lateMs: number): number {
+  const slackMs = Math.max(0, USUAL_BUDGET_MS - budgetMs);
+  return Math.max(budgetMs / 2, budgetMs - Math.max(0, lateMs - slackMs));
 }
 
 /** A further run within the same invocation, from now until `deadline`. */
@@ -58,6 +76,23 @@ export function continueRun(earlier: Run, deadline: number): Run {
     budget,
     db: new Database(earlier.env.NOTIFICATIONS_DB, budget),
   };
+}
+
+/** Thrown in place of a timeout if the run had to end first. That says nothing about what was being waited for. */
+export class CutShort extends BudgetSpent {}
+
+/** Gives `work` the time that `CHANNEL_TIMEOUT_MS` allows, or as much of it as the invocation has left. */
+export async function withChannelTimeout<T>(
+  { settings, budget, clock }: Run,
+  work: (signal: AbortSignal, timeoutMs: number) => T | Promise<T>,
+): Promise<T> {
+  const timeoutMs = Math.max(0, Math.min(settings.channelTimeoutMs, budget.endsAt - clock.now()));
+  if (timeoutMs === 0) throw new BudgetSpent("the invocation has no time left");
+  try {
+    return await withTimeout(timeoutMs, (signal) => work(signal, timeoutMs));
+  } catch (error) {
+    throw error instanceof TimedOut && timeoutMs < settings.channelTimeoutMs ? new CutShort(error.message) : error;
+  }
 }
 
 export function requireDatabase(env: Env): D1Database {

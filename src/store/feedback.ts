@@ -52,9 +52,9 @@ export function recordReport(
   return write(
     ...(suppress ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND ${isKnown}`, now)] : []),
     ...announce(announcement, reference, sql`FROM ${toldOf(reference)} WHERE ${isNew}`, destination, now),
-    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id,
+    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id, tenant,
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
-      SELECT notification_id, occurrence_at, nullif(${notificationId}, notification_id), ${destinationId}, ${attempt}, tag, user_id,
+      SELECT notification_id, occurrence_at, nullif(${notificationId}, notification_id), ${destinationId}, ${attempt}, tag, user_id, tenant,
         ${deliveryKey}, 'email', ${to}, ${outcome}, ${code}, ${message}, ${providerId}, ${now}
       FROM (SELECT * FROM ${labelsOf(reference)} UNION ALL SELECT * FROM ${itemsOf(reference)}) WHERE true ON CONFLICT DO NOTHING`,
   );
@@ -98,18 +98,18 @@ function addSuppression(
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
   const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${leftoverId(notificationId, occurrenceAt)})
     AND occurrence_at = ${occurrenceAt}`;
-  return sql`(SELECT ${notificationId} AS notification_id, ${occurrenceAt} AS occurrence_at, tag, user_id,
+  return sql`(SELECT ${notificationId} AS notification_id, ${occurrenceAt} AS occurrence_at, tag, user_id, tenant,
     (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
-    SELECT tag, user_id FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
-    UNION ALL SELECT tag, user_id ${ofRow} LIMIT 1))`;
+    SELECT tag, user_id, tenant FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
+    UNION ALL SELECT tag, user_id, tenant ${ofRow} LIMIT 1))`;
 }
 
 /** The same for each item, if the e-mail was a digest. */
 function itemsOf({ notificationId, destinationId }: SendReference): SQL {
-  return sql`(SELECT notification_id, occurrence_at, tag, user_id, max(data) AS data FROM (
-      SELECT notification_id, occurrence_at, tag, user_id, NULL AS data FROM duebell_deliveries
+  return sql`(SELECT notification_id, occurrence_at, tag, user_id, tenant, max(data) AS data FROM (
+      SELECT notification_id, occurrence_at, tag, user_id, tenant, NULL AS data FROM duebell_deliveries
       WHERE digest_id = ${notificationId} AND channel = 'email' AND attempt = 'delivered' AND destination_id = ${destinationId}
-      UNION ALL SELECT id, occurrence_at, tag, user_id, data FROM notifications WHERE digest_id = ${notificationId})
+      UNION ALL SELECT id, occurrence_at, tag, user_id, tenant, data FROM notifications WHERE digest_id = ${notificationId})
     GROUP BY notification_id)`;
 }
 
@@ -138,7 +138,7 @@ function announce(
     insertEvents(sql`SELECT json_set(${JSON.stringify(head)}, '$.key', concat(${about.key}, suffix),
         '$.notification_id', coalesce(notification_id, ${notification_id}),
         '$.occurrence_at', strftime('%Y-%m-%dT%H:%M:%fZ', coalesce(occurrence_at, ${occurrenceAt}) / 1000.0, 'unixepoch'),
-        '$.tag', tag, '$.user_id', user_id, '$.data', json(data)) AS event,
+        '$.tag', tag, '$.user_id', user_id, '$.tenant', tenant, '$.data', json(data)) AS event,
       ${JSON.stringify(channels)} AS channels, ${now} AS at ${source} AND tag IS NOT ${ALERTS}`),
   ];
 }

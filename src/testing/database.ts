@@ -38,7 +38,7 @@ export async function prepareDatabase(d1: D1Database, now: number): Promise<void
     .all<Record<"name" | "type", string>>();
   const has = (name: string | undefined) => schema.some((object) => object.name === name);
   const isOurs = (name: string) =>
-    name === "notifications" || (/^duebell_/.test(name) && name !== "duebell_migrations");
+    ["notifications", "held_destinations"].includes(name) || (/^duebell_/.test(name) && name !== "duebell_migrations");
   // Deleting a notification leaves a record, so those go first.
   const tables = schema
     .flatMap(({ name, type }) => (type === "table" && isOurs(name) ? name : []))

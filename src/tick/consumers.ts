@@ -1,7 +1,6 @@
 // Asking Queues for more invocations. A message means "run a drain", and holds no row.
 
 import { type ChannelOptions, channelOfLane, createChannels } from "../delivery/channels.ts";
-import { lanesOfLine } from "../notification/line.ts";
 import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { MESSAGES_PER_SEND_BATCH } from "../runtime/limits.ts";
@@ -11,7 +10,7 @@ import { SECOND } from "../schedule/time.ts";
 import { CONSUMER_LEASE, countConsumers, fewerConsumersThan } from "../store/queue/consumers.ts";
 import { countDue } from "../store/queue/due.ts";
 import { readHeldLanes } from "../store/queue/lanes.ts";
-import { countInLines, readLines } from "../store/queue/lines.ts";
+import { countInLines, findLines } from "../store/queue/lines.ts";
 
 /**
  * Queues start with one consumer, and add more only when a batch has ended. So a consumer stops after this long and
@@ -23,7 +22,8 @@ const ROWS_PER_RUN = { paid: 500, free: 25 };
 
 export interface Backlog {
   dueRows: number;
-  lines: string[];
+  /** Those that rows are in line for. */
+  lanes: string[];
   heldLanes: string[];
   consumers: number;
 }
@@ -31,10 +31,15 @@ export interface Backlog {
 /** Reads nothing if there is no queue. */
 export function readBacklog(run: Run): Operation<Backlog | undefined> {
   if (!run.env.DELIVERY_QUEUE) return constant(undefined);
-  const reads = together(countDue(run.clock.now(), worthCounting(run)), readLines(), readHeldLanes(), countConsumers());
+  const reads = together(
+    countDue(run.clock.now(), worthCounting(run)),
+    findLines({}, worthCounting(run)),
+    readHeldLanes(),
+    countConsumers(),
+  );
   return mapResult(reads, ([dueRows, lines, held, consumers]) => ({
     dueRows,
-    lines: lines.map(({ name }) => name),
+    lanes: [...new Set(lines.map(({ lane }) => lane))],
     heldLanes: held.map(({ lane }) => lane),
     consumers,
   }));
@@ -56,8 +61,7 @@ export async function askForHelpWithBacklog(
       !channel?.describeLane(provider).spacingMs && ![name, provider].some((one) => backlog.heldLanes.includes(one))
     );
   };
-  const lines = backlog.lines.filter((line) => lanesOfLine(line).some(goesFaster));
-  const rows = backlog.dueRows + (await run.db.run(countInLines(lines, worthCounting(run))));
+  const rows = backlog.dueRows + (await run.db.run(countInLines(backlog.lanes.filter(goesFaster), worthCounting(run))));
   const wanted = Math.min(Math.ceil(rows / rowsPerRun(run)) - 1, run.settings.maxConsumers);
   await askForConsumers(run, wanted - backlog.consumers);
 }

@@ -1,9 +1,9 @@
 // Drains that run beside the tick, under the same claims. The tick sends whatever they leave.
 
-import type { Scope } from "../delivery/claim/scope.ts";
 import { drain } from "../delivery/drain.ts";
-import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";
+import type { Scope } from "../delivery/scope.ts";
+import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { sleep } from "../runtime/clock.ts";
 import { Database, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -17,8 +17,10 @@ import { addActivity } from "../store/monitoring/activity.ts";
 import { readFireTimes } from "../store/notifications/read.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
 
-/** `waitUntil` allows 30 seconds after the response, and the last send needs its timeout too. */
-const AFTER_RESPONSE_MS = 15 * SECOND;
+/** `waitUntil` allows 30 seconds after the response, and the last answer must still be written back. */
+const AFTER_RESPONSE = { sendsForMs: 15 * SECOND, livesForMs: 26 * SECOND };
+/** A request works its lanes from the front, so it may send others' rows too: up to this many. */
+const ROWS_OF_OTHERS = 200;
 /** What the request itself may have spent, out of the same invocation's limit. */
 const CALLS_BEFORE_RESPONSE = 2;
 /** D1's clock dates a row that was given no time, and may be a little ahead of ours. */
@@ -28,11 +30,18 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
   if (!schedulerEnabled(env)) return;
   await logFailure("queue", async () => {
     // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
-    const run = startRun(env, askedAt(batch.messages), env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity);
+    const run = startRun(env, askedAt(batch.messages), {
+      sendsForMs: env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity,
+    });
     const { lease, acquiring } = consumerLease(run);
     if (!(await run.db.run(acquiring))) return;
-    const { truncated, delivered, failed, dead_lettered, events } = await drainOnce(run, lease, options, "queue");
-    await askForConsumers(run, Number(truncated && delivered + failed + dead_lettered + events.delivered > 0));
+    const { truncated, delivered, failed, dead_lettered, events_delivered } = await drainOnce(
+      run,
+      lease,
+      options,
+      "queue",
+    );
+    await askForConsumers(run, Number(truncated && delivered + failed + dead_lettered + events_delivered > 0));
   });
 }
 
@@ -49,11 +58,11 @@ export async function sendNow(
   await logFailure("request", async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
     const ids = due.map(({ id }) => id);
-    const run = startRun(env, Date.now(), AFTER_RESPONSE_MS);
+    const run = startRun(env, Date.now(), AFTER_RESPONSE);
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
     const lease = new Lease(run, `drain:${run.id}`);
     await run.db.run(lease.acquire());
-    await drainOnce(run, lease, options, "request", { only: ids, leavesBacklog: true });
+    await drainOnce(run, lease, options, "request", { only: ids, rowLimit: ids.length + ROWS_OF_OTHERS });
   }).catch(() => undefined);
 }
 
@@ -73,11 +82,11 @@ export async function drainOnce(
   lease: Lease,
   options: DeliveryOptions,
   source: DrainSource,
-  scope: Omit<Scope, "probe"> = {},
+  scope: Scope = {},
 ): Promise<Tally> {
   const tally = new Tally();
   try {
-    await drain(run, lease, options, { ...scope, probe: "none" }, tally);
+    await drain(run, lease, options, scope, tally);
   } finally {
     await run.db.run(
       together(addActivity(startOfMinute(run.clock.startedAt), tally, lease, run.clock.now()), lease.release()),

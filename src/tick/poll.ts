@@ -1,13 +1,15 @@
 // Between ticks, with POLL_INTERVAL_MS. By now the tick has given up its lease, so the next one never waits for this. A
-// poll is one read, and writes nothing. Only if it finds a row due does a drain run, under a lease of its own.
+// poll is one read, and writes nothing. Only if it finds a row due, or a line that no run is working, does a drain run, under a lease of its own.
 
-import type { DeliveryOptions } from "../delivery/options.ts";
+import { MS_PER_LINE } from "../delivery/lines/lines.ts";
+import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { sleep } from "../runtime/clock.ts";
-import { Database, together } from "../runtime/database.ts";
+import { constant, Database, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { continueRun, type Run } from "../runtime/run.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { anyDue } from "../store/queue/due.ts";
+import { anyLineOpen } from "../store/queue/lines.ts";
 import { laterTickStarted } from "../store/queue/ticks.ts";
 import { drainOnce, logFailure } from "./extra-drain.ts";
 
@@ -29,6 +31,7 @@ export async function pollUntilNextTick(tick: Run, rowLimit: number, options: De
 
   await logFailure("poll", async () => {
     let rowsLeft = rowLimit;
+    let searchAt = 0;
     let polledAt = clock.now();
     while (
       polledAt + intervalMs < deadline &&
@@ -38,16 +41,21 @@ export async function pollUntilNextTick(tick: Run, rowLimit: number, options: De
     ) {
       await sleep(Math.max(0, polledAt + intervalMs - clock.now()));
       polledAt = clock.now();
-      const [isTakenOver, hasWork] = await db.run(
-        together(laterTickStarted(startOfMinute(scheduledTime)), anyDue(polledAt)),
+      const [isTakenOver, isDue, inLine] = await db.run(
+        together(
+          laterTickStarted(startOfMinute(scheduledTime)),
+          anyDue(polledAt),
+          polledAt >= searchAt ? anyLineOpen(polledAt + intervalMs) : constant(undefined),
+        ),
       );
       if (isTakenOver) return;
-      if (!hasWork) continue;
+      if (inLine) searchAt = polledAt + inLine.lines * MS_PER_LINE;
+      if (!isDue && !inLine?.isOpen) continue;
 
       const run = continueRun(tick, deadline);
       const lease = new Lease(run, `drain:${run.id}`);
       await run.db.run(lease.acquire());
-      rowsLeft -= (await drainOnce(run, lease, options, "poll", { leavesBacklog: true, rowLimit: rowsLeft })).claimed;
+      rowsLeft -= (await drainOnce(run, lease, options, "poll", { rowLimit: rowsLeft })).claimed;
     }
   }).catch(() => undefined);
 }

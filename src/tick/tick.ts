@@ -4,8 +4,8 @@
 // start deliveries outside a tick: for a queue message, for a request, and between minutes.
 
 import { drain } from "../delivery/drain.ts";
-import type { DeliveryOptions } from "../delivery/options.ts";
 import { Tally } from "../delivery/record/tally.ts";
+import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
@@ -111,7 +111,7 @@ async function claimAndWork(
   const jobsEnded = jobs.runDue(storedJobs);
   try {
     await askForHelpWithBacklog(run, backlog, options);
-    await drain(run, lease, options, { probe: cron === null ? "all" : "due", afterCrash }, tally);
+    await drain(run, lease, options, { tick: cron === null ? "by hand" : "scheduled", afterCrash }, tally);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     waiting = await finish({ outcome: "completed", truncated: tally.truncated });
     onDelivered(run, tally);

@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { keepWranglerOffline } from "../../cli/dev/wrangler.ts";
@@ -14,7 +14,7 @@ const T0 = Date.parse("2090-01-02T09:00:00Z");
 const MINUTE = 60_000;
 const CONFIG = {
   name: "shop",
-  d1_databases: [{ binding: "NOTIFICATIONS_DB", database_name: "shop", migrations_dir: resolve("migrations") }],
+  d1_databases: [{ binding: "NOTIFICATIONS_DB", database_name: "shop", migrations_dir: "../migrations" }],
 };
 
 const root = mkdtempSync(join(tmpdir(), "duebell-backup-"));
@@ -49,7 +49,16 @@ async function contentsOf({ sql }) {
   return { schema, rows: await Promise.all(tables.map((name) => sql(`SELECT * FROM ${name}`))) };
 }
 
-/** The fixture has what format version 1 could leave, claims and requests in doubt included. A tick adds lines. */
+/** The fixture has what format 1 could leave, claims and requests in doubt included. */
+async function fillAsFormat1({ sql }) {
+  for (const [table, rows] of Object.entries(fixture.tables).filter(([, rows]) => rows.length > 0)) {
+    const columns = Object.keys(rows[0]);
+    const values = columns.map((column) => `value ->> '${column}'`);
+    await sql(`INSERT INTO ${table} (${columns}) SELECT ${values} FROM json_each(?)`, JSON.stringify(rows));
+  }
+}
+
+/** Adds a table of the app's own, and a row that a tick puts in line. */
 async function fill(worker) {
   const { sql } = worker;
   await sql("CREATE TABLE orders (id INTEGER PRIMARY KEY, note TEXT)");
@@ -60,11 +69,6 @@ async function fill(worker) {
     T0 - 60 * MINUTE,
   );
   await worker.tick(T0 - 60 * MINUTE);
-  for (const [table, rows] of Object.entries(fixture.tables).filter(([, rows]) => rows.length > 0)) {
-    const columns = Object.keys(rows[0]);
-    const values = columns.map((column) => `value ->> '${column}'`);
-    await sql(`INSERT OR IGNORE INTO ${table} (${columns}) SELECT ${values} FROM json_each(?)`, JSON.stringify(rows));
-  }
   const states = (await sql("SELECT DISTINCT state FROM duebell_status")).map(({ state }) => state);
   for (const state of ["held", "retrying", "outside_window", "paused", "dead"])
     assert.ok(states.includes(state), state);
@@ -75,7 +79,7 @@ async function deliverAll(worker) {
   const { sql } = worker;
   await assert.rejects(sql("UPDATE notifications SET priority = 'urgent'"), /notifications.priority/);
   await sql("DELETE FROM held_destinations");
-  assert.deepEqual(await sql("SELECT lane FROM duebell_lanes WHERE held_since IS NOT NULL"), []);
+  assert.deepEqual(await sql("SELECT lane FROM held_destinations"), []);
   await sql("UPDATE notifications SET paused = 0 WHERE paused");
   await sql("UPDATE notifications SET next_fire_at = ? WHERE next_fire_at IS NULL", T0);
   for (let minutes = 5; minutes < 360; minutes += 20) await worker.tick(T0 + minutes * MINUTE);
@@ -93,6 +97,11 @@ async function deliverAll(worker) {
 keepWranglerOffline();
 try {
   const [original, restored, backup] = [createProject("original"), createProject("restored"), join(root, "backup.sql")];
+  for (const name of readdirSync("migrations").sort().slice(0, 2))
+    cpSync(join("migrations", name), join(root, "migrations", name));
+  d1(original, "migrations", "apply", "NOTIFICATIONS_DB");
+  await withWorker(original, {}, fillAsFormat1);
+  cpSync("migrations", join(root, "migrations"), { recursive: true });
   d1(original, "migrations", "apply", "NOTIFICATIONS_DB");
   const contents = await withWorker(original, {}, fill);
   d1(original, "export", "NOTIFICATIONS_DB", "--output", backup);

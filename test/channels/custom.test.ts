@@ -55,9 +55,9 @@ describe("a channel of one's own", () => {
   });
 
   test.each([
-    [() => throttled(Number.NaN), { error_count: 0, waiting_on: "sms" }],
-    [() => throttled(Number("Fri, 31 Dec")), { error_count: 0, waiting_on: "sms" }],
-    [() => ({ kind: "deferred", code: "later" }), { error_count: 0, waiting_on: "sms" }],
+    [() => throttled(Number.NaN), { error_count: 0, lines: expect.stringContaining("sms") }],
+    [() => throttled(Number("Fri, 31 Dec")), { error_count: 0, lines: expect.stringContaining("sms") }],
+    [() => ({ kind: "deferred", code: "later" }), { error_count: 0, lines: expect.stringContaining("sms") }],
     [() => ({ ...failed("retryable", "busy"), retryAfterMs: Infinity }), { next_fire_at: T0 + MINUTE }],
   ])("that asks for a wait which is no number waits a minute: %s", async (answer, row) => {
     const { world, sent } = await withSms((count) => (count === 1 ? answer() : undefined), 1);

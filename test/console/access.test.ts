@@ -10,7 +10,7 @@ async function worldWithWork() {
   const world = await createWorld();
   await world.insert({ id: "a", title: "Private words", channels: [hook("status/410")] });
   await world.tick();
-  await world.sql("INSERT INTO duebell_lanes (lane, held_since) VALUES ('email', ?)", T0);
+  await world.sql("INSERT INTO held_destinations (lane, held_since, not_before) VALUES ('email', ?, 0)", T0);
   return world;
 }
 

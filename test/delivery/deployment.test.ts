@@ -160,10 +160,12 @@ describe("query plans", () => {
       steps.push(...(await world.sql(`EXPLAIN QUERY PLAN ${sql}`, ...params)).map(({ detail }) => detail));
     }
     expect(steps).toContainEqual(
-      expect.stringMatching(/notifications USING INDEX duebell_due \(rank=\? AND next_fire_at/),
+      expect.stringMatching(/notifications USING INDEX duebell_due \(is_item=\? AND rank=\? AND next_fire_at/),
     );
     expect(
-      steps.filter((step) => /^SCAN (notifications|other|duebell_deliveries|duebell_lanes)\b|AUTOMATIC/.test(step)),
+      steps.filter((step) =>
+        /^SCAN (notifications|other|entry|known|duebell_deliveries|duebell_lanes)\b|AUTOMATIC/.test(step),
+      ),
     ).toEqual([]);
   });
 });

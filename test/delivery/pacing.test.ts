@@ -13,7 +13,7 @@ describe("lanes", () => {
     expect(peak.all).toBe(6);
     expect(world.receiver.requests).toHaveLength(600);
     expect(summary.d1_queries).toBeLessThanOrEqual(600 * 0.2);
-    expect(summary.rows_written).toBeLessThan(600 * 5.2);
+    expect(summary.rows_written).toBeLessThan(600 * 8.2);
   });
 
   test("healthy rows get past a hung host and a long Slack backlog, which is paced", async () => {

@@ -19,6 +19,7 @@ test("a delivery is told in the same tick, to the hook and to the signed webhook
       notification_id: "a",
       tag: "t",
       user_id: "u",
+      tenant: null,
     },
     ...{ occurrence_at: "2090-01-02T09:00:00.000Z", data: { n: expect.any(Number) } },
     destinations: [

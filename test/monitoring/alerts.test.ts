@@ -59,9 +59,14 @@ describe("alerts", () => {
     const world = await createWorld({ settings: ALERTING });
     const alerts = listen(world);
     const hold = (lane, since) =>
-      world.sql("REPLACE INTO duebell_lanes (lane, held_since, tried_at) VALUES (?, ?, ?)", lane, since, T0 + DAY);
+      world.sql(
+        "REPLACE INTO held_destinations (lane, held_since, not_before) VALUES (?, ?, ?)",
+        lane,
+        since,
+        T0 + DAY,
+      );
     for (let minute = 0; minute < 30; minute++) {
-      await hold("email", minute % 2 ? null : world.time.now);
+      await (minute % 2 ? world.sql("DELETE FROM held_destinations") : hold("email", world.time.now));
       await world.tick();
     }
     expect(told(alerts)).toEqual(["holds began", "holds cleared"]);

@@ -76,7 +76,7 @@ describe("health", () => {
     const world = await createWorld({ settings: { TICK_LIMIT: "2" } });
     await world.insertMany(9, () => ({}));
     await world.tick();
-    expect(await health(world)).toMatchObject({ status: "ok", counts: { due: 7 } });
+    expect(await health(world)).toMatchObject({ status: "ok", counts: { due: 0, waiting: 7 } });
     await world.ticks(2);
     expect(await health(world)).toMatchObject({ status: "degraded", http: 200, codes: ["backlog_truncated"] });
     await world.tick(T0 + HOUR);

@@ -19,4 +19,6 @@ export function listen(world, answer = () => undefined) {
 }
 
 export const failClaims = ({ statements }, proceed) =>
-  statements.some(({ sql }) => sql.includes("AS interrupted")) ? Promise.reject(new Error("disk on fire")) : proceed();
+  statements.some(({ sql }) => sql.includes("AS needs_its_rule"))
+    ? Promise.reject(new Error("disk on fire"))
+    : proceed();

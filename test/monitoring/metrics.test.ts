@@ -36,7 +36,10 @@ describe("metrics", () => {
       await bury(world, count, { prefix: `d${count}-` });
       await world.insertMany(count, () => ({}));
       const lanes = JSON.stringify(Array.from({ length: count }, (_, index) => `webhook:h${count}-${index}`));
-      await world.sql("INSERT INTO duebell_lanes (lane, held_since) SELECT value, 1 FROM json_each(?)", lanes);
+      await world.sql(
+        "INSERT INTO held_destinations (lane, held_since, not_before) SELECT value, 1, 0 FROM json_each(?)",
+        lanes,
+      );
       for (const path of ["/metrics", "/health"]) costs.push(await cost(world, () => world.request(path)));
     }
     const reads = costs.map(({ read }) => read);

@@ -32,7 +32,7 @@ describe("schedule", () => {
       ...{ id: "it's", title: "'); DROP TABLE notifications; --", body: "é\n🔔", data: "text", channels: [slack()] },
       ...{ next_fire_at: new Date(T0), recurrence: "every 2 hours", timezone: "Europe/Paris", tag: "7" },
       ...{ ends_at: new Date(T0 + DAY), send_window: "08:00-21:00", expires_after_ms: HOUR, priority: "high" },
-      ...{ on_partial: "retry", backoff: "5m,1h", on_expiry: "discard", user_id: "007", paused: true },
+      ...{ on_partial: "retry", backoff: "5m,1h", on_expiry: "discard", user_id: "007", tenant: "acme", paused: true },
     };
     const kept = {
       topic: null,

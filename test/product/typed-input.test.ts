@@ -57,7 +57,7 @@ describe("a stored value", () => {
     ["body", "x'6869'"],
     ["occurrence_at", "'tomorrow'"],
     ["occurrence_at", "1e18"],
-    ["waiting_on", "'[text'"],
+    ["lines", "'[text'"],
     ["prepared", "x'6869'"],
   ])("such as %s = %s is refused by name", async (column, value) => {
     const world = await createWorld();

@@ -10,7 +10,7 @@ export async function emptyDatabase() {
     await applyD1Migrations(d1, env.MIGRATIONS);
     const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'duebell_*'";
     // Deleting a series leaves records, so notifications go first.
-    tables = ["notifications", ...(await d1.prepare(own).raw()).flat()];
+    tables = ["notifications", "held_destinations", ...(await d1.prepare(own).raw()).flat()];
   }
   await d1.batch(tables.map((table) => d1.prepare(`DELETE FROM ${table}`)));
   return d1;

@@ -55,11 +55,11 @@ test("an idle poll is one call, which reads a few rows and writes none", async (
   expect(polls).toEqual(Array(74).fill([true, 0]));
 });
 
-test("a step under a minute counts from the failure, and a longer one from the minute", async () => {
+test("a step of the backoff counts from the failure", async () => {
   const world = await createWorld({ settings: POLLING });
   await world.insert({ channels: [hook("status/500")], next_fire_at: T0 + 20 * SECOND, backoff: "2s,10s,1m" });
   await runMinutes(world, [0, 1]);
-  expect(secondsOf(world)).toEqual([20, 22, 32, 60]);
+  expect(secondsOf(world)).toEqual([20, 22, 32, 92]);
   expect(world.events("drain.completed")[0]).toMatchObject({ source: "poll", failed: 1 });
 });
 

@@ -52,14 +52,17 @@ test.each([
         ["held-host-0", "held-secret-0", "dead-0", "retry-0", "throttled-0", "window-0", "future-0"].map(stateOf),
       ),
     ).toMatchObject([
-      { state: "held", lane: "webhook:down.example.com" },
-      { state: "held", lane: "webhook:hooks.example.com#LATE" },
+      { state: "due" },
+      { state: "due" },
       { state: "dead", lane: "webhook:hooks.example.com" },
       { state: "retrying" },
       { state: "retrying" },
       { state: "outside_window" },
       { state: "scheduled" },
     ]);
+    expect(await world.holds()).toMatchObject(
+      fixture.tables.duebell_lanes.flatMap(({ lane, held_since }) => (held_since ? { lane, held_since } : [])),
+    );
     const oldRun = "INSERT INTO duebell_leases (name, run_id, acquired_at, expires_at) VALUES ('tick', 'old', 0, 0)";
     await expect(world.sql(oldRun)).rejects.toThrow("migrated for another release");
 

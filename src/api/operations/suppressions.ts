@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
 import { key } from "../../client/schemas.ts";
 import { asStoredAddress, newSuppression, suppressionKey } from "../../client/suppression.ts";
-import type { DeliveryOptions } from "../../delivery/options.ts";
+import type { DeliveryOptions } from "../../delivery/send/sender.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { Database } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";

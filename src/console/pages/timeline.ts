@@ -116,7 +116,7 @@ async function readSurroundings(
   const run = startRun(c.env, now);
   const channels = createChannels(run, options);
   const destinations = await readDestinations(asClaimed(row, now), channels);
-  const known = new Lanes(channels, { name: "console", runId: "" }, run.log);
+  const known = new Lanes(run, channels, { name: "console", runId: "" });
   const lanes = new Map(
     destinations.flatMap(({ id, route }) =>
       route instanceof InvalidInput ? [] : [[id, known.get(route.lane)] as const],

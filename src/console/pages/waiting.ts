@@ -20,17 +20,17 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const [lines, rows] = await c.var.db.run(together(summary, listWaiting(lane, PAGE_SIZE + 1, after)));
 
   const shown = rows.slice(0, PAGE_SIZE);
-  const [line, rank, at, id] = shown.at(-1)?.position ?? [];
+  const [rank, line, of, at, id] = shown.at(-1)?.position ?? [];
   const title = lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`;
   const body = [
-    heading(title, "In the order in which they will go. Waiting spends no attempt."),
+    heading(title, "By priority, and on each lane by tenant and age. Waiting spends no attempt."),
     lines.length > 0 && card("Lanes", linesTable(lines, now)),
     card(
       "Notifications",
       shown.length > 0
         ? [
             statusTable(shown, now),
-            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, line, rank, at, id })),
+            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, line, rank, of, at, id })),
           ]
         : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),
     ),
@@ -49,6 +49,6 @@ function linesTable(lines: LineSummary[], now: number): Html {
 }
 
 function readPosition(c: ConsoleContext): LinePosition | undefined {
-  const { line, id = "" } = c.req.query();
-  return line === undefined ? undefined : [line, integerQuery(c, "rank") ?? 0, integerQuery(c, "at") ?? 0, id];
+  const { line, of = "", id = "" } = c.req.query();
+  return line === undefined ? undefined : [integerQuery(c, "rank") ?? 0, line, of, integerQuery(c, "at") ?? 0, id];
 }

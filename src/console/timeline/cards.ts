@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { Destination, Route } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { storedStatuses } from "../../notification/destination-status.ts";
+import { reachedBy, standingsOf } from "../../notification/destination-status.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
@@ -78,12 +78,12 @@ function event(record: StoredRecord, now: number): Html {
 
 /** How each destination stands with the occurrence in hand. */
 export function destinationsCard(row: Row, destinations: Destination[], records: StoredRecord[]): Html {
-  const statuses = storedStatuses(row);
+  const statuses = standingsOf(row);
   // A marker is written before the row is, so while a send is in flight it alone knows.
   const markers = records.filter(
     ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
   );
-  const reached = new Set<string>([...JSON.parse(row.reached ?? "[]"), ...markers.map((one) => one.destination_id)]);
+  const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
 
   const statusOf = ({ id, route }: Destination): Content => {
     const status = statuses[id];

@@ -1,7 +1,7 @@
 // The page about one notification. This file says why it is in its state, forecast.ts works out what ticks will do
 // with it next, and foretell.ts puts that into words. These give plain text, and the page escapes it.
 
-import { storedStatuses } from "../../notification/destination-status.ts";
+import { standingsOf } from "../../notification/destination-status.ts";
 import type { Ending, StoredRecord } from "../../notification/ending.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
@@ -45,7 +45,7 @@ function explainWait(
 ) {
   const { held } = forecast;
   const heldSince = held?.lane.state.held_since;
-  const deferral = Object.values(storedStatuses(row)).find((status) => status?.kind === "deferred");
+  const deferral = Object.values(standingsOf(row)).find((status) => status?.kind === "deferred");
   if (state === "held") {
     return `The lane ${lane} was held${heldSince ? ` ${relative(heldSince, now)}` : ""}, after ${error_code}. Waiting spends no attempt.`;
   }

@@ -4,9 +4,8 @@
 import type { Lane } from "../../delivery/lanes/lane.ts";
 import { isFailing } from "../../delivery/lanes/state.ts";
 import type { Destination } from "../../delivery/rules/destinations.ts";
-import { standsBy } from "../../delivery/rules/fallback.ts";
 import type { Occurrence } from "../../delivery/rules/occurrence.ts";
-import { plan } from "../../delivery/rules/plan.ts";
+import { owedBy, plan } from "../../delivery/rules/plan.ts";
 import { waitLimit } from "../../delivery/rules/wait-limit.ts";
 import type { ClaimedRow, DeadReason, Row } from "../../notification/row.ts";
 import { readTiming } from "../../notification/timing.ts";
@@ -46,13 +45,13 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
   const resumed_at = stored.paused && stored.recurrence !== null ? now : stored.resumed_at;
   let current = { ...stored, resumed_at };
   // A row in line has no time of its own: it goes when its turn comes.
-  let from = stored.waiting_on === null ? (stored.next_fire_at ?? now) : now;
+  let from = stored.lines === null ? (stored.next_fire_at ?? now) : now;
   let waitsForWindow = false;
 
   for (let step = 1; ; step++) {
     const at = nextTickAfter(Math.max(now, Math.floor(from) - 1));
     const row = asClaimed(current, now);
-    const planned = plan(row, destinations, { now: at, scheduledTime: at, defaultBackoff: [] });
+    const planned = plan(row, destinations, { now: at, scheduledTime: at, startedAt: at, defaultBackoff: [] });
     if (planned.action === "gather") return { kind: "send", at, row, waitsForWindow };
     if (planned.action === "send") {
       const { opensAt, held } = checkLanes(planned.occurrence, at, surroundings);
@@ -74,11 +73,10 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
 
 /** When the first lane opens that the occurrence still needs, and any hold that is in its way. */
 function checkLanes(occurrence: Occurrence, at: number, { lanes, maxWaitMs }: Surroundings) {
-  const { destinations, reached, statuses, expiresAt, waitingSince: since, window } = occurrence;
-  const owed = destinations.filter(
-    (one) => !reached.has(one.id) && !statuses.has(one.id) && !standsBy(one, occurrence),
-  );
-  const paths = owed.flatMap(({ id }) => lanes.get(id) ?? []).map(({ path }) => path);
+  const { expiresAt, waitingSince: since, window } = occurrence;
+  const paths = owedBy(occurrence)
+    .flatMap(({ id }) => lanes.get(id) ?? [])
+    .map(({ path }) => path);
   const working = paths.filter((path) => !path.some(({ state }) => isFailing(state)));
   const pauseEnds = working.map((path) =>
     Math.max(...path.map((lane) => (lane.isPaused(at) ? lane.state.not_before : at))),
@@ -108,5 +106,5 @@ export function nextOccurrences(forecast: Forecast, count: number, now: number):
 export function asClaimed(row: Row, now: number): ClaimedRow {
   const next_fire_at = row.next_fire_at ?? now;
   const occurrence_at = row.occurrence_at ?? Math.floor(next_fire_at);
-  return { ...row, next_fire_at, occurrence_at, claim_token: "", untimed: 0, markers: "[]", marked_at: null, bytes: 0 };
+  return { ...row, next_fire_at, occurrence_at, claim_token: "", markers: "[]", marked_at: null, bytes: 0 };
 }

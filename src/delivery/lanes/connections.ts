@@ -2,26 +2,46 @@
 // connection until the timeout. Each lane therefore has a cap: how many connections may be taken, between them, by
 // lanes that are no more likely to answer than it is. Only a lane that is answering now can take the last one.
 
+import type { Budget } from "../../runtime/budget.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
+import type { Lane } from "./lane.ts";
 
 const SLOW_MS = 2 * SECOND;
 /** A request that takes longer than this would make a paced lane miss its turn. */
 const QUICK_MS = SECOND / 2;
 
-export interface Evidence {
-  /** It is held, or its latest request failed. */
-  failing: boolean;
-  answeredInThisRun: boolean;
-  deliveredBefore: boolean;
-  latencyMs: number;
+export interface Traffic {
+  /** The provider's lane of each request that holds a connection. */
+  inFlight: Lane[];
+  /** The lanes that have sends queued. */
+  waiting: Lane[];
+  budget: Pick<Budget, "remainingMs" | "durationMs">;
+  timeoutMs: number;
 }
 
-export function connectionCap({ failing, answeredInThisRun, deliveredBefore, latencyMs }: Evidence): number {
-  if (failing) return CONNECTIONS - 3;
-  const slow = latencyMs >= SLOW_MS;
-  if (answeredInThisRun) return slow ? CONNECTIONS - 1 : CONNECTIONS;
-  return deliveredBefore && !slow ? CONNECTIONS - 1 : CONNECTIONS - 2;
+/** Gives the test of whether a request on a lane may take a free connection now. */
+export function mayStart({ inFlight, waiting, budget, timeoutMs }: Traffic, now: number): (lane: Lane) => boolean {
+  // Near the end of a run only lanes that are answering start, so that a timeout does not run into the next tick.
+  const isEnding = budget.remainingMs < Math.min(timeoutMs / 2, budget.durationMs / 10);
+  const needed = isEnding ? CONNECTIONS : capNeeded(inFlight.map((lane) => connectionCap(lane, now)));
+  // A paced lane gives its connection up between requests. If a slower lane took the last one, the paced lane would
+  // send at that lane's rate.
+  const isLastKept =
+    inFlight.length === CONNECTIONS - 1 &&
+    waiting.some(({ provider }) => provider.spec.spacingMs && provider.inFlight.length === 0);
+
+  return ({ path, provider }) =>
+    path.every((lane) => lane.canStart(now)) &&
+    connectionCap(provider, now) >= needed &&
+    !(isLastKept && !provider.spec.spacingMs && provider.latencyMs(now) > QUICK_MS);
+}
+
+export function connectionCap(lane: Lane, now: number): number {
+  if (lane.isFailing || lane.state.failures > 0) return CONNECTIONS - 3;
+  const isSlow = lane.latencyMs(now) >= SLOW_MS;
+  if (lane.hasAnswered) return isSlow ? CONNECTIONS - 1 : CONNECTIONS;
+  return lane.state.succeeded_at > 0 && !isSlow ? CONNECTIONS - 1 : CONNECTIONS - 2;
 }
 
 /**
@@ -33,12 +53,4 @@ export function capNeeded(inFlight: number[]): number {
   let cap = CONNECTIONS;
   while (cap > 0 && !isUsedUp(cap)) cap -= 1;
   return cap + 1;
-}
-
-/**
- * A paced lane gives its connection up between requests. If a slower lane took it, the paced lane would send at that
- * lane's rate, so the last connection is kept for it.
- */
-export function mustLeaveLastConnection(latencyMs: number, inFlight: number, pacedLaneWaits: boolean): boolean {
-  return pacedLaneWaits && inFlight === CONNECTIONS - 1 && latencyMs > QUICK_MS;
 }

@@ -1,23 +1,14 @@
 import type { LaneSpec } from "../../channels/channel.ts";
-import { MINUTE, SECOND } from "../../schedule/time.ts";
-import type { LaneState } from "../../store/queue/lanes.ts";
-import { connectionCap } from "./connections.ts";
-import { FIRST_PACE, type Pace, requestsIn, SHORT_PAUSE_MS } from "./pace.ts";
-import { isFailing, NEW_LANE } from "./state.ts";
+import { CONNECTIONS } from "../../runtime/limits.ts";
+import { SECOND } from "../../schedule/time.ts";
+import { isFailing, isHeld, type LaneState, NEW_LANE, SHORT_PAUSE_MS } from "./state.ts";
 
 /** A paced request is started this early, so that writing it down does not add to the gap between two. */
 const JOURNAL_MS = 100;
 /** A lane whose own pace is slower than this is left for later ticks. */
 const LONGEST_GAP_MS = 25 * SECOND;
-const REFUSALS_WHILE_PAUSED = 3;
-const RECENT_MS = 2 * MINUTE;
-
-/** A send that goes out on a closed lane, to find out whether the lane is closed to every row. */
-export interface Probe {
-  of: "failure" | "pause";
-  /** Its destination was chosen as the next in turn. */
-  inTurn: boolean;
-}
+/** A host that takes this long leaves two connections free, or a new lane would wait as long for its first. */
+const VERY_SLOW_MS = 5 * SECOND;
 
 /** What one run knows of one lane. It makes no calls and keeps no time. */
 export class Lane {
@@ -25,28 +16,39 @@ export class Lane {
   readonly spec: LaneSpec;
   /** The most messages in a request. */
   readonly batchSize: number;
+  /** A fetch, and for some channels a call that stores the request first. */
+  readonly callsPerRequest: number;
   /** The lane that this one is a part of, or else this one itself. */
   readonly provider: Lane;
   /** The lanes that a send on this one goes through: itself, and then its provider's if that is another. */
   readonly path: Lane[];
   state: LaneState = NEW_LANE;
-  pace: Pace = FIRST_PACE;
   /** Who works a paced provider's lane. One run at a time does, which is how the pace holds across runs. */
   worker: "this run" | "another run" | "nobody" = "nobody";
   /** When each request in flight was started. */
   readonly inFlight: number[] = [];
-  /** How many requests this run has started. */
+  /** How many requests this run has started on it, and how many rows it has taken for it. */
   started = 0;
-  /** How many rows this run has claimed for it, if it is a provider's lane. */
-  claimed = 0;
+  taken = 0;
+  /** A moving average. Undefined until a request has been answered in this run. */
+  #latencyMs: number | undefined;
   #nextStart = 0;
 
-  constructor(name: string, spec: LaneSpec, batchSize: number, provider?: Lane) {
+  constructor(name: string, spec: LaneSpec, request = { batchSize: 1, calls: 1 }, provider?: Lane) {
     this.name = name;
     this.spec = spec;
-    this.batchSize = batchSize;
+    this.batchSize = request.batchSize;
+    this.callsPerRequest = request.calls;
     this.provider = provider ?? this;
     this.path = provider ? [this, provider] : [this];
+  }
+
+  get isFailing(): boolean {
+    return isFailing(this.state);
+  }
+
+  get hasAnswered(): boolean {
+    return this.#latencyMs !== undefined;
   }
 
   /** The provider has asked for a pause that is too long to wait for in this run. The lane's own pace is not one. */
@@ -54,62 +56,46 @@ export class Lane {
     return this.state.not_before > now + SHORT_PAUSE_MS + Math.min(this.spec.spacingMs ?? 0, LONGEST_GAP_MS);
   }
 
-  /** A host's 429s may be about some of its URLs alone, so while it is paused it is tried with others. */
-  takesOtherDestinations(now: number): boolean {
-    const isHost = !this.provider.spec.spacingMs && !isFailing(this.state);
-    return isHost && this.isPaused(now) && this.state.probes < REFUSALS_WHILE_PAUSED;
+  /** The widest of its lanes on which this run cannot send, if there is one. A probe passes a hold. */
+  closedBy(now: number, isProbe = false): Lane | undefined {
+    const isClosed = (lane: Lane) =>
+      lane.worker === "another run" || lane.isPaused(now) || (isHeld(lane.state) && !isProbe);
+    return this.path.findLast(isClosed);
   }
 
-  /** This run cannot send on it, or if `probe` is given, cannot send that. */
-  isClosed(now: number, probe?: Probe): boolean {
-    if (this.worker === "another run" || this.started >= (this.spec.mostPerRun ?? Infinity)) return true;
-    if (this.isPaused(now)) return !(probe?.of === "pause" && this.takesOtherDestinations(now));
-    return isFailing(this.state) && probe?.of !== "failure";
-  }
-
-  /** Neither it nor its provider's lane is closed. */
+  /** Any row may be sent on it. */
   isOpen(now: number): boolean {
-    return !this.path.some((lane) => lane.isClosed(now));
+    return !this.closedBy(now) && !this.isFailing && !this.provider.isFailing;
   }
 
-  /** When the next request may leave. On a paused host, the only sends that are queued are not bound by the pause. */
-  nextDeparture(now: number): number {
-    return !this.spec.spacingMs && this.isPaused(now) ? 0 : this.state.not_before;
+  /** When its pace lets the next request be started. */
+  get opensAt(): number {
+    return Math.max(this.#nextStart, this.state.not_before - Math.min(this.spec.spacingMs ?? 0, JOURNAL_MS));
   }
 
-  /** When the next request may be started. */
-  opensAt(now: number): number {
-    return Math.max(this.#nextStart, this.nextDeparture(now) - Math.min(this.spec.spacingMs ?? 0, JOURNAL_MS));
-  }
-
+  /** It has one request in flight until it answers, in case it hangs, and again once it has refused one. */
   canStart(now: number): boolean {
-    return this.opensAt(now) <= now && this.inFlight.length < this.#width(now);
+    const isProven = this.hasAnswered && this.state.failures + this.state.throttles === 0 && !this.spec.serial;
+    const width = !isProven ? 1 : (this.#latencyMs ?? 0) >= VERY_SLOW_MS ? CONNECTIONS - 2 : CONNECTIONS;
+    return this.opensAt <= now && this.inFlight.length < width;
   }
 
-  /** How many sends it could start in `ms`. */
+  /** How many sends it could start in `ms`, with the connections to itself. Infinity if nothing is known. */
   sendsIn(ms: number, now: number): number {
-    const remembered = this.#deliveredJustBefore(now) ? this.state.latency_ms : 0;
-    return this.batchSize * requestsIn(ms, this.spec, Math.max(remembered, this.latencyMs(now)));
+    const { spacingMs = 0, serial } = this.spec;
+    return this.batchSize * Math.ceil(ms / Math.max(spacingMs, this.latencyMs(now) / (serial ? 1 : CONNECTIONS)));
   }
 
-  connectionCap(now: number): number {
-    return connectionCap({
-      failing: isFailing(this.state) || this.state.failures > 0,
-      answeredInThisRun: this.pace.latencyMs !== undefined,
-      deliveredBefore: this.state.succeeded_at > 0,
-      latencyMs: this.latencyMs(now),
-    });
+  /** A request that has yet to end takes at least as long as it has taken so far. */
+  latencyMs(now: number): number {
+    return Math.max(this.#latencyMs ?? 0, now - (this.inFlight[0] ?? now));
   }
 
-  start(now: number): void {
+  start(now: number, tenant: string): void {
     this.started += 1;
     this.inFlight.push(now);
-    this.state = { ...this.state, tried_at: now };
+    this.state = { ...this.state, tried_at: now, last_tenant: tenant };
     this.#nextStart = now + (this.spec.spacingMs ?? 0);
-  }
-
-  end(startedAt: number): void {
-    this.inFlight.splice(this.inFlight.indexOf(startedAt), 1);
   }
 
   /** Notes that a request leaves at `time`, so that the next one, in whichever run, keeps its distance. */
@@ -118,23 +104,9 @@ export class Lane {
     if (spacingMs) this.state = { ...this.state, not_before: Math.max(this.state.not_before, time + spacingMs) };
   }
 
-  /** A request that has yet to end takes at least as long as it has taken so far. */
-  latencyMs(now: number): number {
-    return Math.max(this.pace.latencyMs ?? 0, now - (this.inFlight[0] ?? now));
-  }
-
-  /**
-   * How many requests may be in flight. If an earlier run has just used the lane well, this one starts with three and
-   * not one.
-   */
-  #width(now: number): number {
-    if (this.spec.serial) return 1;
-    return this.provider.#deliveredJustBefore(now) && this.pace.latencyMs === undefined ? 3 : this.pace.width;
-  }
-
-  /** It has not answered this run, but it was working through a line for the one before. */
-  #deliveredJustBefore(now: number): boolean {
-    const { latency_ms, succeeded_at, failures } = this.state;
-    return this.pace.latencyMs === undefined && latency_ms > 0 && failures === 0 && now - succeeded_at < RECENT_MS;
+  /** `durationMs` is left out if no request was made after all. */
+  end(startedAt: number, durationMs: number | undefined): void {
+    this.inFlight.splice(this.inFlight.indexOf(startedAt), 1);
+    if (durationMs !== undefined) this.#latencyMs = (durationMs + 3 * (this.#latencyMs ?? durationMs)) / 4;
   }
 }

@@ -1,17 +1,12 @@
-// What a run knows of each lane: whether it is held (holds.ts), how fast it may go (pace.ts), and whether it may take
-// a connection now (may-start.ts). Those rules are pure functions. A lane's state is read from D1 when the run first
-// needs it, and is written back only when something that matters has changed.
-//
-// Only one run at a time sends on a paced lane, which is how the pace holds when there are several runs. A Slack
-// channel's rows wait in the workspace's line until the channel itself holds them up. Otherwise messages to 50,000
-// people would make 50,000 lines for every tick to read.
+// The lanes that a run has met. A lane's state is read from D1 when the run first needs it, and is written back only
+// when something that matters has changed.
 
+import { RULES_LANE } from "../../../drizzle/lanes.ts";
 import { constant, mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
-import type { Log } from "../../runtime/log.ts";
+import type { Run } from "../../runtime/run.ts";
 import { HOUR } from "../../schedule/time.ts";
 import {
-  type LaneState,
   leaveLanes,
   readHeldLanes,
   readLanes,
@@ -21,32 +16,39 @@ import {
 } from "../../store/queue/lanes.ts";
 import { type Channels, channelOfLane } from "../channels.ts";
 import { Lane } from "./lane.ts";
-import { isHeld, NEW_LANE } from "./state.ts";
+import { isHeld, type LaneState, NEW_LANE, opened, quotaHasReset } from "./state.ts";
 
-/** The lanes that a run has met. It reads their states from D1 as they are needed, and writes back what has changed. */
+/** The rules make no request, so rows are claimed for them as for a lane with large batches. */
+const RULES_REQUEST = { batchSize: 100, calls: 0.25 };
+
 export class Lanes {
+  readonly rules: Lane;
+  readonly #run: Run;
   readonly #channels: Channels;
   readonly #lease: LeaseId;
-  readonly #log: Log;
   readonly #byName = new Map<string, Lane>();
   /** What D1 had for each lane that has been read, when this run last knew. */
   readonly #stored = new Map<Lane, LaneState>();
   /** The lanes to save. Each has the state that made it so, to show whether it has changed again during the save. */
   readonly #unsaved = new Map<Lane, LaneState>();
 
-  constructor(channels: Channels, lease: LeaseId, log: Log) {
+  /** `mostForRules` is how many rows the run may claim only to apply the rules to them. */
+  constructor(run: Run, channels: Channels, lease: LeaseId, mostForRules = 0) {
+    this.#run = run;
     this.#channels = channels;
     this.#lease = lease;
-    this.#log = log;
+    this.rules = new Lane(RULES_LANE, { mostPerRun: mostForRules }, RULES_REQUEST);
+    this.#byName.set(RULES_LANE, this.rules);
+    this.#stored.set(this.rules, NEW_LANE);
   }
 
-  /** Until it is read, a lane is taken to be open. */
   get(name: string): Lane {
     const known = this.#byName.get(name);
     if (known) return known;
     const channel = channelOfLane(name, this.#channels);
     const spec = channel?.describeLane(name) ?? {};
-    const lane = new Lane(name, spec, channel?.batchSize ?? 1, spec.within ? this.get(spec.within) : undefined);
+    const request = channel && { batchSize: channel.batchSize, calls: channel.journal ? 2 : 1 };
+    const lane = new Lane(name, spec, request, spec.within ? this.get(spec.within) : undefined);
     this.#byName.set(name, lane);
     return lane;
   }
@@ -57,13 +59,7 @@ export class Lanes {
   }
 
   isRead(lane: Lane): boolean {
-    return lane.path.every((one) => this.#stored.has(one));
-  }
-
-  /** Frees the memory of lanes that were only named by rows which have since been parked. */
-  forgetUnread(inUse: Lane[]): void {
-    const kept = new Set([...inUse, ...this.#stored.keys()].flatMap(({ path }) => path));
-    for (const [name, lane] of this.#byName) if (!kept.has(lane)) this.#byName.delete(name);
+    return this.#stored.has(lane) && this.#stored.has(lane.provider);
   }
 
   /** Reads these lanes and their providers' lanes, whether or not they have been read before. */
@@ -81,24 +77,47 @@ export class Lanes {
     });
   }
 
-  /** Makes lanes ready for sending: each is read, and a paced one is then worked by this run or by another. */
-  readAndTake(lanes: Lane[]): Operation<unknown> {
-    const isFree = ({ provider }: Lane) => provider.spec.spacingMs && provider.worker === "nobody";
-    const wanted = [...new Set(lanes.filter(isFree).map(({ provider }) => provider))];
-    const reading = this.read(lanes.filter((lane) => isFree(lane) || !this.isRead(lane)));
-    const names = wanted.map(({ name }) => name);
-    return mapResult(together(takeLanes(names, this.#lease), reading), () => {
-      for (const lane of wanted) if (lane.worker === "nobody") lane.worker = "another run";
+  /** Starts to work the paced providers of these lanes, unless another run does. */
+  take(lanes: Lane[]): Operation<unknown> {
+    const wanted = lanes.filter(({ provider }) => provider.spec.spacingMs && provider.worker === "nobody");
+    const names = new Set(wanted.map(({ provider }) => provider.name));
+    return together(takeLanes([...names], this.#lease), this.read(wanted));
+  }
+
+  /** Hands these paced lanes over, with their pace. Nothing may be queued or in flight on them. */
+  leave(providers: Lane[]): Operation {
+    const now = this.#run.clock.now();
+    for (const [lane, stored] of providers.length > 0 ? this.#stored : []) {
+      const keepsPace = lane.state.not_before > Math.max(now, stored.not_before);
+      if (keepsPace && providers.includes(lane.provider)) this.#unsaved.set(lane, lane.state);
+    }
+    const names = providers.map(({ name }) => name);
+    return mapResult(leaveLanes(names, this.#lease), () => {
+      for (const lane of providers) lane.worker = "nobody";
     });
+  }
+
+  /** Rows still wait for these lanes, so the next run needs to know when and for whom each was last tried. */
+  rememberTurns(lanes: Iterable<Lane>): void {
+    for (const lane of lanes) if (lane.started > 0) this.#unsaved.set(lane, lane.state);
   }
 
   update(lane: Lane, state: LaneState): void {
     const stored = this.#stored.get(lane) ?? NEW_LANE;
-    const matters = ["failures", "held_since", "error_code", "probes", "not_before"] as const;
+    const matters = ["failures", "held_since", "error_code", "probes", "probe_by", "not_before"] as const;
     // The time of a provider's latest delivery is saved at most once an hour, to save writes.
     const staleSuccess = lane === lane.provider && state.succeeded_at - stored.succeeded_at >= HOUR;
     if (staleSuccess || matters.some((field) => state[field] !== lane.state[field])) this.#unsaved.set(lane, state);
     lane.state = state;
+  }
+
+  /** Notes that a row which expires has joined a lane, so that a hold is probed before then. */
+  noteExpiry({ path }: Lane, expiresAt: number): void {
+    for (const lane of path) {
+      const { state } = lane;
+      if (isHeld(state) && expiresAt < (state.probe_by ?? Infinity))
+        this.update(lane, { ...state, probe_by: expiresAt });
+    }
   }
 
   get hasUnsaved(): boolean {
@@ -108,71 +127,45 @@ export class Lanes {
   /** A lane stays unsaved until the write has succeeded, and only then is a hold or a release logged. */
   save(): Operation {
     if (!this.hasUnsaved) return constant(undefined);
-    const saving = [...this.#unsaved].map(([lane, change]) => ({
-      lane,
-      change,
-      state: lane.state,
-      before: this.#stored.get(lane),
-    }));
+    const saving = [...this.#unsaved].map(([lane, change]) => {
+      return { lane, change, state: lane.state, before: this.#stored.get(lane) ?? NEW_LANE };
+    });
     const changes = saving.map(({ lane, state, before }) => ({
       ...state,
       lane: lane.name,
-      known_held_since: before?.held_since ?? null,
+      was_held_since: before.held_since,
     }));
-    const changesHold = changes.filter((change) => change.held_since !== change.known_held_since);
-    const saved = together(saveLanes(changes, this.#lease), readLanes(changesHold.map(({ lane }) => lane)));
+    const newHolds = changes.filter((one) => isHeld(one) && one.held_since !== one.was_held_since);
+    const saved = together(saveLanes(changes, this.#lease), readLanes(newHolds.map(({ lane }) => lane)));
 
-    return mapResult(saved, ([, found]) => {
-      for (const { lane, change, state, before = NEW_LANE } of saving) {
+    return mapResult(saved, ([, holds]) => {
+      for (const { lane, change, state, before } of saving) {
         if (this.#unsaved.get(lane) === change) this.#unsaved.delete(lane);
-        const now = found.find((stored) => stored.lane === lane.name);
-        this.#stored.set(lane, state.held_since === before.held_since ? state : (now ?? before));
-        if (now?.held_since === state.held_since) this.#logChange(lane.name, before, state);
+        this.#stored.set(lane, state);
+        const { log } = this.#run;
+        if (isHeld(before) && before.held_since !== state.held_since)
+          log.write("destination.released", { lane: lane.name, error_code: before.error_code });
+        // Another run may have held it first, and has then said so.
+        if (holds.some((hold) => hold.lane === lane.name && hold.held_since === state.held_since))
+          log.write("destination.held", { lane: lane.name, error_code: state.error_code ?? "" });
       }
     });
   }
 
-  /**
-   * Hands the paced lanes over, with their pace. The lanes in `awaited` have lines, so the next run needs to know when
-   * they were last tried, when they last delivered and how fast they are. Call it only while nothing is queued or in
-   * flight.
-   */
-  leave(awaited: Lane[], now: number): Operation {
-    const withLines = new Set(awaited.flatMap(({ path }) => path));
-    for (const [lane, stored] of this.#stored) {
-      const { tried_at, not_before } = lane.state;
-      const keepsPace = not_before > Math.max(now, stored.not_before);
-      const workedLine = withLines.has(lane) && tried_at > stored.tried_at;
-      if (workedLine) lane.state = { ...lane.state, latency_ms: Math.round(lane.pace.latencyMs ?? 0) };
-      if (keepsPace || workedLine) this.#unsaved.set(lane, lane.state);
-    }
-    const worked = this.all.filter(({ worker }) => worker === "this run");
-    const names = worked.map(({ name }) => name);
-    return mapResult(leaveLanes(names, this.#lease), () => {
-      for (const lane of worked) lane.worker = "nobody";
-    });
-  }
-
-  /**
-   * What this run has learned and not yet saved is newer than what is stored. A hold lasts for the rest of the run
-   * unless its own probe ends it, so rows that an operator releases wait for the next tick and not for a stale answer.
-   */
+  /** What this run has learned and not yet saved is newer than what is stored. */
   #adopt(lane: Lane, found: StoredLane | undefined): void {
-    const { lane: _, worked_by, ...state } = found ?? { ...NEW_LANE, lane: lane.name, worked_by: null };
+    const { lane: _, worked_by, ...stored } = { ...NEW_LANE, lane: "", worked_by: null, ...found };
     lane.worker = worked_by === null ? "nobody" : worked_by === this.#lease.runId ? "this run" : "another run";
-    if (this.#unsaved.has(lane) || (isHeld(lane.state) && !isHeld(state))) return;
-    this.#stored.set(lane, state);
-    const latest = (field: "not_before" | "tried_at" | "succeeded_at") => Math.max(state[field], lane.state[field]);
+    if (this.#unsaved.has(lane)) return;
+    this.#stored.set(lane, stored);
+    const { throttles, asked_until, pauses, tried_at, last_tenant, succeeded_at, not_before } = lane.state;
+    const wasReleased = isHeld(lane.state) && !isHeld(stored);
     lane.state = {
-      ...state,
-      not_before: latest("not_before"),
-      tried_at: latest("tried_at"),
-      succeeded_at: latest("succeeded_at"),
+      ...stored,
+      ...(tried_at > stored.tried_at && { tried_at, last_tenant }),
+      succeeded_at: Math.max(succeeded_at, stored.succeeded_at),
+      ...(!wasReleased && { throttles, asked_until, pauses, not_before: Math.max(not_before, stored.not_before) }),
     };
-  }
-
-  #logChange(lane: string, before: LaneState, after: LaneState): void {
-    if (isHeld(before)) this.#log.write("destination.released", { lane, error_code: before.error_code });
-    if (isHeld(after)) this.#log.write("destination.held", { lane, error_code: after.error_code ?? "" });
+    if (quotaHasReset(lane.state, this.#run.clock.now())) this.update(lane, opened(lane.state));
   }
 }

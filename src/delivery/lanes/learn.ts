@@ -1,89 +1,73 @@
-// Which of a request's lanes an answer is about. What it then means for each is in holds.ts and pace.ts.
+// What the answer to a request means for the lanes that it went through: pure functions.
 
-import type { Deferred, Outcome } from "../../channels/outcome.ts";
-import type { LaneState } from "../../store/queue/lanes.ts";
-import type { Lane, Probe } from "./lane.ts";
-import { afterAnswer, afterFalseAlarm, type Pace, pauseAfterThrottle } from "./pace.ts";
-import {
-  afterDelivery,
-  afterFailedProbe,
-  afterFailure,
-  afterRefusal,
-  isFailing,
-  isHeld,
-  isInDoubt,
-  type Rejection,
-} from "./state.ts";
+import type { Deferred, Failed, Outcome } from "../../channels/outcome.ts";
+import { describeError } from "../../runtime/log.ts";
+import type { Lane } from "./lane.ts";
+import { afterFailedProbe, held, isFailing, isHeld, isInDoubt, type LaneState, opened, paused } from "./state.ts";
 
 /** How one request ended. */
-export interface Answer extends Omit<Rejection, "outcome"> {
+export interface Answer {
   outcome: Outcome;
   durationMs: number;
-  probe: Probe | undefined;
+  isProbe: boolean;
+  /** As in `Place`. */
+  destination: string;
+  /** For each row in the request, when it had failed before, if it had. */
+  failedAt: (number | null)[];
 }
 
-export interface Lesson {
-  lane: Lane;
-  state: LaneState;
-  pace: Pace;
+/** The new state of each lane in `own.path`. */
+export function learn(own: Lane, answer: Answer, now: number): LaneState[] {
+  const [inner, outer] = own.path.map((lane) => {
+    const state = stateAfter(lane, own, answer, now);
+    return answer.isProbe && lane.isFailing && isFailing(state) ? afterFailedProbe(state, now) : state;
+  }) as [LaneState, LaneState?];
+  if (!outer) return [inner];
+  // If the inner lane is now in doubt for these failures, they stop counting against its provider.
+  const isInnerFault = isInDoubt(inner) && !own.isFailing && !own.provider.isFailing;
+  return [inner, isInnerFault ? { ...outer, failures: 0, error_code: null } : outer];
 }
 
-/** The new state and pace of each lane that a request on `own` went through. */
-export function learn(own: Lane, answer: Answer, now: number): Lesson[] {
-  const lessons = own.path.map((lane) => countProbe(learnOne(lane, own, answer, now), answer, now));
-  const [first, second] = lessons;
-  // The inner lane is now in doubt for these failures, so they stop counting against its provider.
-  if (first && second && isInDoubt(first.state) && !isFailing(own.state) && !isFailing(own.provider.state)) {
-    second.state = { ...second.state, failures: 0, error_code: null };
-  }
-  return lessons;
-}
-
-function learnOne(lane: Lane, own: Lane, answer: Answer, now: number): Lesson {
-  const { outcome, durationMs } = answer;
-  const unchanged = { lane, state: lane.state, pace: lane.pace };
-  const answered = { ...unchanged, pace: afterAnswer(lane.pace, outcome, durationMs) };
+function stateAfter(lane: Lane, own: Lane, answer: Answer, now: number): LaneState {
+  const { state } = lane;
+  const { outcome } = answer;
   if (outcome.kind === "delivered") {
-    const pace = isInDoubt(lane.state) ? afterFalseAlarm(answered.pace) : answered.pace;
-    return { lane, pace, state: afterDelivery(lane.state, lane.isPaused(now), now) };
+    // A request that was already in flight when a quota ran out does not show that it has been reset.
+    return { ...(lane.isPaused(now) ? state : opened(state)), failures: 0, pauses: 0, succeeded_at: now };
   }
   if (outcome.kind === "failed") {
-    // A failed probe says nothing new about a lane that works.
-    const isNews = answer.probe?.of !== "failure" || isFailing(lane.state);
-    return isNews ? learnFailure(answered, { ...answer, outcome }, now) : unchanged;
+    // A probe says nothing new about a lane that works. An outage counts against the provider, and not one credential.
+    const isNews = (!answer.isProbe || lane.isFailing) && (!lane.spec.credentialOnly || lane.isFailing);
+    return isNews && !lane.isPaused(now) ? afterFailure(state, outcome, answer) : state;
   }
-  if (outcome.hold) {
-    const refused = outcome.hold === "own" ? own : own.provider;
-    return lane === refused ? { ...unchanged, state: afterRefusal(lane.state, outcome, now) } : unchanged;
-  }
-  // A 429 pauses the narrowest lane that has a pace.
-  const throttled = own.path.find(({ spec }) => spec.spacingMs) ?? own;
-  return lane === throttled ? learnThrottle(answered, outcome, answer.destination, now) : unchanged;
+  if (outcome.hold)
+    return lane === (outcome.hold === "own" ? own : own.provider) ? afterRefusal(state, outcome, now) : state;
+
+  // A 429 is about the narrowest lane that has a pace, and pauses it. Without one, it may be about one URL alone.
+  const paced = own.path.find(({ spec }) => spec.spacingMs);
+  if (lane !== (paced ?? own)) return state;
+  const throttled = afterThrottle(state, outcome, answer, now);
+  return paced || lane.isPaused(now) ? paused(throttled, now) : throttled;
 }
 
-function learnFailure({ lane, state, pace }: Lesson, rejection: Rejection, now: number): Lesson {
-  // An outage counts against the provider, and not against the lane of one credential.
-  if (lane.isPaused(now) || (lane.spec.credentialOnly && !isHeld(state))) return { lane, state, pace };
-  const isExcused = pace.excuses > 0 && rejection.outcome.cause === "lane" && !isFailing(state);
-  if (isExcused) return { lane, state, pace: { ...pace, excuses: pace.excuses - rejection.failedAt.length } };
-  return { lane, pace, state: afterFailure(state, rejection) };
+function afterFailure(state: LaneState, { cause, code }: Failed, { failedAt, destination }: Answer): LaneState {
+  const failed = { ...state, error_code: code, refusal: null, failed_for: destination };
+  // What keeps a lane held can change: its secret may have been set, and its host be down.
+  if (isHeld(state)) return cause === "permanent" ? state : failed;
+  if (cause !== "lane") return opened(state);
+  if (isInDoubt(state)) return failed;
+  // If the lane has delivered since a row first failed, the fault is the row's, so its failure is not counted.
+  const isRowsFault = failedAt.every((at) => at !== null && at <= state.succeeded_at);
+  return isRowsFault ? state : { ...failed, failures: state.failures + 1, probes: 0 };
 }
 
-function learnThrottle(lesson: Lesson, { code, retryAfterMs }: Deferred, destination: string, now: number): Lesson {
-  const { lane, state } = lesson;
-  if (lane.takesOtherDestinations(now)) {
-    const probes = state.probes + Number(destination !== state.probed);
-    return { ...lesson, state: { ...state, probes, probed: destination } };
-  }
-  const until = pauseAfterThrottle(lane.spec, lesson.pace, retryAfterMs, now);
-  if (until === undefined) return lesson;
-  const isNewPause = !isFailing(state) && !lane.isPaused(now);
-  const cause = isNewPause ? { error_code: code, probes: 0, probed: destination } : {};
-  const paused = { ...state, ...cause, not_before: Math.max(state.not_before, until) };
-  return { lane, state: paused, pace: { ...lesson.pace, width: 1 } };
+function afterRefusal(state: LaneState, { code, message, retryAfterMs }: Deferred, now: number): LaneState {
+  const not_before = Math.max(state.not_before, now + retryAfterMs);
+  return { ...held(state, now), error_code: code, refusal: describeError(message), not_before };
 }
 
-function countProbe(lesson: Lesson, { probe, destination }: Answer, now: number): Lesson {
-  if (probe?.of !== "failure" || !isFailing(lesson.lane.state) || !isFailing(lesson.state)) return lesson;
-  return { ...lesson, state: afterFailedProbe(lesson.state, now, probe.inTurn ? destination : undefined) };
+function afterThrottle(state: LaneState, { code, retryAfterMs }: Deferred, answer: Answer, now: number): LaneState {
+  const asked_until = Math.max(state.asked_until, now + retryAfterMs);
+  const cause = isFailing(state) ? {} : { error_code: code, probes: 0 };
+  return { ...state, ...cause, throttles: state.throttles + 1, asked_until, failed_for: answer.destination };
 }

@@ -1,116 +1,102 @@
-import { comparePlaces, lanesOfLine, type Place } from "../../notification/line.ts";
-import { mapResult, type Operation, together } from "../../runtime/database.ts";
-import type { LeaseId } from "../../runtime/lease-statements.ts";
-import { type Move, moveRows, readLines } from "../../store/queue/lines.ts";
+import { type LineKey, RANKS } from "../../notification/line.ts";
+import { mapResult, type Operation } from "../../runtime/database.ts";
+import { findLines, type Stretch } from "../../store/queue/lines.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 
-/** The rows in D1 that wait for the same lanes. */
+/** Finding the lines costs a few reads for each, so with very many it is done less often. */
+export const MS_PER_LINE = 20;
+/** A request that sends its own rows is not worth a search through a lane's every tenant. */
+const LINES_FOR_A_REQUEST = 200;
+
+/** One tenant's rows of one priority that wait for a lane. */
 export interface Line {
-  name: string;
-  lanes: Lane[];
-  /** Null if live runs have claimed all of it. */
-  front: Place | null;
-  /** The number of the last claim that took from it, so that lines take turns. */
-  lastClaim: number;
+  rank: number;
+  lane: Lane;
+  tenant: string;
+  /** It has a row that already counts against this run's limit on rows. */
+  hasOwnRows: boolean;
+  /** The `version` at which a row last joined it. */
+  joinedAt: number;
 }
 
-/** What a run knows of the lines in D1: which there are and who is at the front, but not their length. */
+/** What a run knows of the lines in D1: which there are, but not their length. They are kept in the order of their turns. */
 export class Lines {
   readonly #lanes: Lanes;
-  readonly #byName = new Map<string, Line>();
-  readonly #byLane = new Map<Lane, Set<Line>>();
-  /** The lines that rows have joined since the latest read was asked for, which it may therefore have missed. */
-  #joined = new Set<string>();
-  /** By the line that they move rows to. */
-  readonly #moves = new Map<string, Move>();
+  readonly #most: number;
+  readonly #byKey = new Map<string, Line>();
+  /** For a run that looks only at the lanes of its own rows: the least urgent rank that it has on each. */
+  readonly #ownLanes: Map<string, number> | undefined;
+  /** For each rank, when its lines were last searched for, and how many were found. */
+  readonly #searches = RANKS.map(() => ({ at: -Infinity, found: 0 }));
+  /** Rises as rows join. A call that was put together at an earlier version may have missed them. */
+  version = 0;
+  /** There may be lines that there was no room to keep. */
+  isCut = false;
 
-  constructor(lanes: Lanes) {
+  /** It keeps up to `most` lines from a search, and as many again that rows join. */
+  constructor(lanes: Lanes, most: number, onlyOwnLanes: boolean) {
     this.#lanes = lanes;
+    this.#most = most;
+    this.#ownLanes = onlyOwnLanes ? new Map() : undefined;
   }
 
   get all(): Line[] {
-    return [...this.#byName.values()];
+    return [...this.#byKey.values()];
   }
 
-  has(lane: Lane): boolean {
-    return this.#byLane.has(lane);
-  }
-
-  /**
-   * Where a send on `own` has to wait, if it has to: on the narrowest of its lanes that is closed, is full, or has
-   * a line of rows that are at least as urgent. Rows for one lane stay in one line, which keeps them in order.
-   */
-  laneToWaitOn(own: Lane, rank: number, now: number, isFull: (lane: Lane) => boolean): Lane | undefined {
-    const blocked = own.path.find((lane) => lane.isClosed(now) || this.#isAhead(lane, rank) || isFull(lane));
-    if (!blocked) return undefined;
-    return this.has(own) ? own : blocked;
-  }
-
-  /** Notes that a row for `destination` is being put in a line. */
-  join(name: string, place: Place, destination: string): void {
-    const isNew = !this.#byName.has(name);
-    const line = this.#add(name);
-    if (!line.front || comparePlaces(place, line.front) < 0) line.front = place;
-    this.#joined.add(name);
-
-    // A Slack channel's rows wait in the workspace's line until the channel itself is what holds them up. Then all
-    // of them move to a line of its own, so that they stay in order and other channels get past.
-    const [lane] = line.lanes;
-    if (isNew && lane?.name === name && lane.spec.serial && lane !== lane.provider && this.has(lane.provider)) {
-      this.#moves.set(name, { from: lane.provider.name, to: name, destination });
-    }
-  }
-
-  get hasMoves(): boolean {
-    return this.#moves.size > 0;
-  }
-
-  /** Moves rows between lines as `join` has found necessary. Gives the lines that it touches beside the operation. */
-  move(lease: LeaseId): { names: string[]; operation: Operation<unknown> } {
-    const moves = [...this.#moves.values()];
-    const operations = moves.map((move) =>
-      mapResult(moveRows(move, lease), (done) => done && this.#moves.delete(move.to)),
-    );
-    return { names: moves.flatMap(({ from, to }) => [from, to]), operation: together(...operations) };
-  }
-
-  /** Reads these lines again, or all that there are. */
-  read(names?: string[]): Operation {
-    const joined = new Set<string>();
-    this.#joined = joined;
-    return mapResult(readLines(names), (found) => {
-      const fronts = new Map(found.map(({ name, front }) => [name, front]));
-      for (const name of new Set([...(names ?? this.#byName.keys()), ...fronts.keys()])) {
-        const front = fronts.get(name);
-        if (joined.has(name)) continue;
-        if (front === undefined) this.#remove(name);
-        else this.#add(name).front = front;
-      }
-    });
-  }
-
-  #isAhead(lane: Lane, rank: number): boolean {
-    return [...(this.#byLane.get(lane) ?? [])].some(({ front }) => front !== null && front.rank <= rank);
-  }
-
-  #add(name: string): Line {
-    const known = this.#byName.get(name);
-    if (known) return known;
-    const line = { name, lanes: lanesOfLine(name).map((lane) => this.#lanes.get(lane)), front: null, lastClaim: 0 };
-    this.#byName.set(name, line);
-    for (const lane of line.lanes) this.#byLane.set(lane, (this.#byLane.get(lane) ?? new Set()).add(line));
+  /** Notes that a row is in a line, or will be after the next call. */
+  join(key: LineKey, isOwnRow = false): Line | undefined {
+    this.#ownLanes?.set(key.lane, Math.max(key.rank, this.#ownLanes.get(key.lane) ?? 0));
+    const isLeftOut = this.#byKey.size >= 2 * this.#most && !isOwnRow && !this.#byKey.has(keyOf(key));
+    this.isCut ||= isLeftOut;
+    if (isLeftOut) return undefined;
+    const line = this.#add(key);
+    line.joinedAt = ++this.version;
+    line.hasOwnRows ||= isOwnRow;
     return line;
   }
 
-  #remove(name: string): void {
-    const line = this.#byName.get(name);
-    if (!line) return;
-    this.#byName.delete(name);
-    for (const lane of line.lanes) {
-      const lines = this.#byLane.get(lane);
-      lines?.delete(line);
-      if (lines?.size === 0) this.#byLane.delete(lane);
-    }
+  /** A line that has had its turn goes to the back. If a call made at `version` found nothing more in it, it is forgotten. */
+  hadTurn(line: Line, emptyAt?: number): void {
+    const key = keyOf({ ...line, lane: line.lane.name });
+    this.#byKey.delete(key);
+    if (emptyAt === undefined || line.joinedAt > emptyAt) this.#byKey.set(key, line);
   }
+
+  /** Finds the lines anew, as far as it is time to: other runs add rows and take them. */
+  search(now: number, isForced: boolean): Operation {
+    const isTime = ({ at, found }: { at: number; found: number }) => isForced || now - at >= found * MS_PER_LINE;
+    const ranks = RANKS.filter((rank) => isTime(this.#searches[rank] as { at: number; found: number }));
+    const stretches = ranks.flatMap((rank): Stretch[] =>
+      this.#ownLanes ? [...this.#ownLanes].flatMap(([lane, own]) => (rank <= own ? { rank, lane } : [])) : [{ rank }],
+    );
+    const { version } = this;
+    const most = this.#ownLanes && LINES_FOR_A_REQUEST;
+    return mapResult(findLines({ stretches, most }, this.#most), (found) => {
+      const keys = new Set(found.map(keyOf));
+      for (const [key, { rank, joinedAt }] of this.#byKey) {
+        if ((ranks as number[]).includes(rank) && !keys.has(key) && joinedAt <= version) this.#byKey.delete(key);
+      }
+      for (const key of found) this.#add(key);
+      for (const rank of ranks)
+        this.#searches[rank] = { at: now, found: found.filter((key) => key.rank === rank).length };
+      if (ranks.length === RANKS.length) this.isCut = found.length === this.#most;
+    });
+  }
+
+  #add(key: LineKey): Line {
+    const line = this.#byKey.get(keyOf(key)) ?? {
+      ...key,
+      lane: this.#lanes.get(key.lane),
+      hasOwnRows: false,
+      joinedAt: 0,
+    };
+    this.#byKey.set(keyOf(key), line);
+    return line;
+  }
+}
+
+function keyOf({ rank, lane, tenant }: LineKey): string {
+  return `${rank}${lane}\0${tenant}`;
 }

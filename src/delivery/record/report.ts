@@ -1,4 +1,4 @@
-import type { DestinationStatus } from "../../notification/destination-status.ts";
+import { type DestinationStatus, NO_TURN_YET } from "../../notification/destination-status.ts";
 import { isOwnRow } from "../../notification/own-rows.ts";
 import { type ClaimedRow, type Item, notificationId, type RowState } from "../../notification/row.ts";
 import { describeError } from "../../runtime/log.ts";
@@ -25,29 +25,18 @@ export class Report {
   }
 
   claimed(row: ClaimedRow): void {
-    if (isOwnRow(row)) this.#tally.events.claimed += 1;
-    else this.#tally.claimed += 1;
-  }
-
-  storedEvents({ items }: ClaimedRow): void {
-    this.#tally.events.stored += items?.length ?? 1;
-  }
-
-  /** A claim turned out not to be work on the row, and does not count against the limit. */
-  unclaimed(): void {
-    this.#tally.claimed -= 1;
+    this.#tally.claimed += Number(!isOwnRow(row));
   }
 
   /** The run could not afford to look at a row that it had claimed. */
   putOff(): void {
-    this.unclaimed();
     this.#tally.truncated = true;
   }
 
   /** The record of a delivery is its marker. */
   attempted({ subject, outcome, stamp, isFree, items }: Attempt): void {
     if (outcome.kind === "delivered") {
-      if (isOwnRow(subject)) this.#tally.events.delivered += 1;
+      if (isOwnRow(subject)) this.#tally.events_delivered += 1;
       else this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
       this.#record(subject, items, {
         ...stamp,
@@ -73,7 +62,8 @@ export class Report {
   }
 
   ended(subject: Subject, status: DestinationStatus): void {
-    if (status.kind === "deferred") {
+    // A destination that merely has yet to have its turn has not been deferred.
+    if (status.kind === "deferred" && status.code !== NO_TURN_YET) {
       this.#tally.deferred += Number(!isOwnRow(subject));
       this.#tally.truncated ||= status.code === "out_of_budget";
     }

@@ -3,7 +3,7 @@ import type { DrainSummary } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Counts } from "../../store/monitoring/activity.ts";
 
-/** What a drain has done. But for `events`, its counts are of notifications alone. */
+/** What a drain has done. But for `joined` and `events_delivered`, its counts are of notifications alone. */
 export class Tally implements Counts {
   claimed = 0;
   dead_lettered = 0;
@@ -16,8 +16,10 @@ export class Tally implements Counts {
   truncated = false;
   /** How many of the claimed rows were probes. */
   probes = 0;
-  /** Outcome events that the run has stored, and events and alerts that it has claimed and delivered. */
-  events = { stored: 0, claimed: 0, delivered: 0 };
+  /** How many due rows it has put in line. */
+  joined = 0;
+  /** Outcome events and alerts. */
+  events_delivered = 0;
   /** The sends that have failed since the run last delivered one. */
   failures_in_a_row = 0;
   last_error_code: string | null = null;
@@ -25,7 +27,7 @@ export class Tally implements Counts {
 
   /** It did more than make probes that failed, so rows may have joined or left a line. */
   get changedLines(): boolean {
-    return this.delivered + this.failed > 0 || Math.max(this.claimed, this.deferred) > this.probes;
+    return this.joined + this.delivered + this.failed > 0 || Math.max(this.claimed, this.deferred) > this.probes;
   }
 
   /** Counted by marker, since a repeated batch can deliver rows that the run has not claimed. */
@@ -51,7 +53,7 @@ export class Tally implements Counts {
       delivered,
       failed,
       deferred,
-      events_delivered: this.events.delivered,
+      events_delivered: this.events_delivered,
       failures_by_code: Object.fromEntries(this.#failuresByCode),
       truncated,
       duration_ms: clock.now() - clock.startedAt,

@@ -2,23 +2,17 @@
 // collects the records and the rows' new states, and sends them with the run's next D1 call, so that a send needs no
 // call of its own. They go ahead of whatever that call asks, so a claim always sees what this run already knows.
 
-import { type Call, type Operation, together, write } from "../../runtime/database.ts";
+import { type Call, type Operation, together } from "../../runtime/database.ts";
 import type { Lease } from "../../runtime/lease.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
-import { SECOND } from "../../schedule/time.ts";
 import { type DeliveryRecord, forgetLanesOfErased, insertRecords } from "../../store/queue/delivery-records.ts";
 import { insertOutcomeEvents } from "../../store/queue/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 import { type PendingOutcome, toEventRows } from "../rules/outcome-event.ts";
-
-/** The Free plan allows 50 calls of any kind, so there D1 is called less often, to leave more for sends. */
-const PACE = {
-  paid: { flushEveryMs: 500, trustedForMs: 2 * SECOND },
-  free: { flushEveryMs: 5 * SECOND, trustedForMs: 10 * SECOND },
-};
+import { SIZES } from "../scope.ts";
 
 /** `outcome` is stored as an event if the transition is applied, and in the same transaction. */
 type Settled = Settlement & { outcome?: PendingOutcome };
@@ -39,7 +33,7 @@ export class Writer {
   /** The latest record of each Slack conversation that has had a post for a user. */
   readonly #posts = new Map<unknown, DeliveryRecord>();
   #closings: Closing[] = [];
-  #settlements: (Settled & { onApplied?(): void })[] = [];
+  #settlements: (Settled & { onWritten(isApplied: boolean): void })[] = [];
   #requests: Request[] = [];
   #busy = false;
   #startedAt = -Infinity;
@@ -61,12 +55,12 @@ export class Writer {
   }
 
   get flushDueAt(): number {
-    return this.hasUnwritten ? this.#startedAt + PACE[this.#run.settings.plan].flushEveryMs : Infinity;
+    return this.hasUnwritten ? this.#startedAt + SIZES[this.#run.settings.plan].flushEveryMs : Infinity;
   }
 
   /** How long a run acts on what it last heard from D1. */
   get trustedForMs(): number {
-    return PACE[this.#run.settings.plan].trustedForMs;
+    return SIZES[this.#run.settings.plan].horizonMs;
   }
 
   /** D1 has answered lately. No send starts otherwise, as its marker might not be written, or the lease be gone. */
@@ -84,12 +78,8 @@ export class Writer {
     this.#closings.push(closing);
   }
 
-  settle(settlement: Settled, onApplied?: () => void): void {
-    this.#settlements.push({ ...settlement, onApplied });
-  }
-
-  flush(): Promise<void> {
-    return this.call(write());
+  settle(settlement: Settled, onWritten: (isApplied: boolean) => void): void {
+    this.#settlements.push({ ...settlement, onWritten });
   }
 
   readonly call: Call = (operation) =>
@@ -141,7 +131,7 @@ export class Writer {
     this.#settlements = this.#settlements.slice(settlements.length);
 
     if (!held) this.#lease.lose();
-    else for (const { row, onApplied } of settlements) if (!edited.includes(row.id)) onApplied?.();
+    for (const { row, onWritten } of settlements) onWritten(held && !edited.includes(row.id));
     return results;
   }
 }

@@ -3,6 +3,7 @@ import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor } from "../../notification/address.ts";
 import { deliveryKey, destinationId } from "../../notification/delivery-key.ts";
 import { readFallback } from "../../notification/fallback.ts";
+import { markOf, type Place } from "../../notification/line.ts";
 import { type ClaimedRow, notificationId } from "../../notification/row.ts";
 import type { Channels } from "../channels.ts";
 
@@ -31,7 +32,7 @@ export async function readDestinations(row: ClaimedRow, channels: Channels): Pro
   const entries: unknown[] = JSON.parse(row.channels);
   const destinations = new Map<string, Destination>();
   for (const [slot, entry] of entries.entries()) {
-    const read = readEntry(entry, `channels[${slot}]`, channels);
+    const read = readEntry(entry, `channels[${slot}]`, channels, row.tenant);
     const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
     const first = destinations.get(id);
     if (first) first.slots.push(slot);
@@ -51,6 +52,7 @@ export function readEntry(
   raw: unknown,
   field: string,
   channels: Channels,
+  tenant: string | null = null,
 ): Pick<Destination, "type" | "address" | "route"> {
   let type = "unknown";
   try {
@@ -58,7 +60,11 @@ export function readEntry(
     type = channel.type;
     const { entry: given, fallbackMs } = readFallback(whole, field);
     const entry = channel.parse(given, field);
-    return { type, address: channel.address(entry), route: { channel, entry, lane: channel.lane(entry), fallbackMs } };
+    return {
+      type,
+      address: channel.address(entry),
+      route: { channel, entry, lane: channel.lane(entry, tenant), fallbackMs },
+    };
   } catch (error) {
     return { type, address: null, route: InvalidInput.from(error, field) };
   }
@@ -69,4 +75,22 @@ export function laneOf({ route }: Destination): string | null {
   if (route instanceof InvalidInput) return null;
   const { within, credentialOnly } = route.channel.describeLane(route.lane);
   return credentialOnly && within ? within : route.lane;
+}
+
+/** A row's `lines`, if these destinations wait in line. */
+export function placesOf(destinations: Destination[]): string | null {
+  const places = new Map<string, Place>();
+  for (const destination of destinations) {
+    const { route, id } = destination;
+    if (route instanceof InvalidInput || places.has(route.lane)) continue;
+    const { lane, channel } = route;
+    const shown = laneOf(destination) ?? lane;
+    const { within } = channel.describeLane(lane);
+    places.set(lane, { lane, within, shown_as: shown === lane ? undefined : shown, to: markOf(id) });
+  }
+  return places.size > 0 ? JSON.stringify([...places.values()]) : null;
+}
+
+export function lanesOf(destinations: Destination[]): string[] {
+  return [...new Set(destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route.lane)))];
 }

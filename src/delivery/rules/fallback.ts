@@ -1,13 +1,18 @@
 // When a fallback is sent. It stands by, with no status, while the other destinations are tried. Each time all of those
-// have a status, it is found not to be needed, or is called, or goes on standing by. A call is stored as a deferral
-// that has ended, so the row's next claim, which follows at once, sends it like any other destination.
+// have a status, it is found not to be needed, or is called, or goes on standing by. One that is called joins the
+// line of its lane, and is then sent like any other destination.
 
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { storedStatuses } from "../../notification/destination-status.ts";
+import { type Deferral, inLine, NO_TURN_YET, standingsOf } from "../../notification/destination-status.ts";
+import { SECOND } from "../../schedule/time.ts";
 import type { Destination, Route } from "./destinations.ts";
 import { hasReachedAnybody, type Occurrence } from "./occurrence.ts";
 
 export const NOT_NEEDED = "not_needed";
+/** The code of the deferral that says a fallback has been called. */
+export const CALLED = "fallback";
+/** A destination whose lane is open may be about to have its turn, as after a late tick or a crash. */
+const LAST_CHANCE_MS = 5 * SECOND;
 
 function delayOf({ route }: Destination): number | undefined {
   return route instanceof InvalidInput ? undefined : route.fallbackMs;
@@ -24,7 +29,7 @@ function triedBefore(destination: Destination, { destinations }: Pick<Occurrence
 /** A fallback that is not to be sent in this attempt: it has not been called, or is no longer needed. */
 export function standsBy(destination: Destination, occurrence: Occurrence): boolean {
   if (!isFallback(destination)) return false;
-  return storedStatuses(occurrence.row)[destination.id]?.kind !== "deferred" || hasReachedAnybody(occurrence);
+  return standingsOf(occurrence.row)[destination.id]?.kind !== "deferred" || hasReachedAnybody(occurrence);
 }
 
 /** The fallbacks that have been neither sent nor refused, now that another destination has accepted. */
@@ -35,12 +40,23 @@ export function unneededFallbacks(occurrence: Occurrence): Destination[] {
   return destinations.filter((one) => isFallback(one) && isOpen(one.id));
 }
 
-/** The fallbacks whose turn has come, and when that of the next will if nothing else changes. */
-export function callFallbacks(occurrence: Occurrence, now: number): { called: Destination[]; nextCallAt: number } {
+/** The fallbacks whose turn has come, each with its new status, and when that of the next will if nothing else changes. */
+export function callFallbacks(occurrence: Occurrence, now: number) {
   const { destinations, reached, statuses, prepared } = occurrence;
   const waiting = prepared === "skipped" ? [] : destinations.filter(({ id }) => !reached.has(id) && !statuses.has(id));
-  const called = waiting.filter((one) => now >= timeOf(one, occurrence) || othersHaveEnded(one, occurrence));
-  const times = waiting.filter((one) => !called.includes(one)).map((one) => timeOf(one, occurrence));
+  const due = waiting.filter((one) => now >= timeOf(one, occurrence) || othersHaveEnded(one, occurrence));
+  const times = waiting.filter((one) => !due.includes(one)).map((one) => timeOf(one, occurrence));
+
+  const withCode = (code: string) =>
+    destinations.filter(({ id }) => {
+      const status = statuses.get(id);
+      return status?.kind === "deferred" && status.code === code;
+    });
+  const isOtherNext = withCode(NO_TURN_YET).length > 0;
+  const status: Deferral = isOtherNext
+    ? { kind: "deferred", code: CALLED, until: now + LAST_CHANCE_MS }
+    : inLine(CALLED);
+  const called = [...due, ...(isOtherNext ? [] : withCode(CALLED))].map(({ id }) => [id, status] as const);
   return { called, nextCallAt: Math.min(...times) };
 }
 

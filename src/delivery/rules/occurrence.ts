@@ -48,6 +48,7 @@ export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
     untimed: row.untimed === 1,
     tag: row.tag,
     user_id: row.user_id ?? row.event_user_id,
+    tenant: row.tenant,
     destination_id: destination?.id ?? "",
     delivery_key: destination?.key,
     channel: destination?.type,

@@ -84,6 +84,7 @@ async function toEventRow(
     occurrence_at: toIso(occurrence_at),
     tag: row.tag,
     user_id: row.user_id,
+    tenant: row.tenant,
   };
   return { ...claim, about: row.id, head, occurrence_at, fates, channels, at };
 }

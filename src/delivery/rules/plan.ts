@@ -1,28 +1,43 @@
-// The rules of delivery, as pure functions. `plan` says what to do with a row that has just been claimed: send it, put
+// The rules of delivery, as pure functions. `plan` says what to do with a row that is due, or has been claimed: send it, put
 // it in a digest, let it wait, or give it up. Once its sends have ended, decide.ts applies the partial-success rule,
 // and transition.ts turns that verdict into the row's new column values.
 
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { type DestinationStatus, storedStatuses } from "../../notification/destination-status.ts";
+import {
+  type DestinationStatus,
+  reachedBy,
+  type Standing,
+  standingsOf,
+} from "../../notification/destination-status.ts";
 import type { ClaimedRow, Transition } from "../../notification/row.ts";
-import { expiryOfItem, readTiming, type Series, type Timing } from "../../notification/timing.ts";
+import { expiryOfItem, readTiming, type Series, type Timing, type Window } from "../../notification/timing.ts";
+import type { Run } from "../../runtime/run.ts";
 import { type Effort, EffortSpent } from "../../schedule/effort.ts";
 import type { Destination } from "./destinations.ts";
+import { standsBy } from "./fallback.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
 import { discard, dropItems, expire, moveTo, refuse, waitForWindow } from "./transition.ts";
 
-/** What to do with a row that has just been claimed. */
 export type Plan =
   | { action: "send"; occurrence: Occurrence }
   /** It is an item whose time has come, and it goes in a digest. */
   | { action: "gather" }
   | { action: "settle"; transition: Transition; skipped?: "paused" | "ended" | "expired"; occurrence?: Occurrence };
 
+const DELIVERED: Standing = { kind: "delivered" };
+const UNTRIED: Standing = { kind: "deferred", code: "", until: 0 };
+
 export interface Circumstances {
   now: number;
+  /** When the run was meant to start, and when it did. */
   scheduledTime: number;
+  startedAt: number;
   defaultBackoff: number[];
   effort?: Effort;
+}
+
+export function circumstancesOf({ clock, scheduledTime, settings }: Run): Circumstances {
+  return { now: clock.now(), scheduledTime, startedAt: clock.startedAt, defaultBackoff: settings.backoff };
 }
 
 /** @throws EffortSpent if the run has no time left for this row's rule. */
@@ -41,7 +56,7 @@ function planReadable(
   timing: Timing,
   circumstances: Circumstances,
 ): Plan {
-  const { now, scheduledTime, defaultBackoff } = circumstances;
+  const { now, defaultBackoff } = circumstances;
   const { series, expiresAt, window } = timing;
 
   // With nothing valid to send to, a series would leave a dead letter at every occurrence.
@@ -53,7 +68,7 @@ function planReadable(
   if (row.occurrence_at > (row.ends_at ?? Infinity))
     return { action: "settle", transition: { state: null }, skipped: "ended" };
 
-  const firedAt = (row.reached === null ? row.marked_at : row.last_fired_at) ?? now;
+  const firedAt = (reachedBy(row).length === 0 ? row.marked_at : row.last_fired_at) ?? now;
   const occurrence: Occurrence = {
     row,
     claimedAt: now,
@@ -69,11 +84,23 @@ function planReadable(
   if (destinations.every(({ id }) => occurrence.reached.has(id))) return { action: "send", occurrence };
   if (now > expiresAt) return planExpiry(occurrence, now);
 
-  const opening = window.opening(scheduledTime);
-  if (opening > scheduledTime) return { action: "settle", transition: waitForWindow(occurrence, opening) };
+  if (!isOpen(window, circumstances))
+    return { action: "settle", transition: waitForWindow(occurrence, window.opening(now)) };
   // An item that some destination has had goes to the others by itself, or a digest would repeat it.
-  const isUnsent = row.markers === "[]" && row.reached === null;
+  const isUnsent = row.markers === "[]" && occurrence.reached.size === 0;
   return row.digest !== null && isUnsent ? { action: "gather" } : { action: "send", occurrence };
+}
+
+/** A window that had closed before a late run could start is open to it for as long as it would have been. */
+export function isOpen(window: Window, { now, scheduledTime, startedAt }: Circumstances): boolean {
+  const isOpenAt = (time: number) => window.opening(time) === time;
+  return isOpenAt(now) || (isOpenAt(scheduledTime + now - startedAt) && !isOpenAt(startedAt));
+}
+
+/** The destinations that are to be sent to in this attempt. */
+export function owedBy(occurrence: Occurrence): Destination[] {
+  const { destinations, reached, statuses } = occurrence;
+  return destinations.filter((one) => !reached.has(one.id) && !statuses.has(one.id) && !standsBy(one, occurrence));
 }
 
 function planExpiry(occurrence: Occurrence, now: number): Plan {
@@ -118,19 +145,14 @@ function position(row: ClaimedRow, series: Series, firedAt: number, expired: boo
  * left off it.
  */
 function recall(row: ClaimedRow, destinations: Destination[], now: number): Pick<Occurrence, "reached" | "statuses"> {
-  const reached = new Set<string>(JSON.parse(row.reached ?? "[]"));
+  const reached = new Set(reachedBy(row));
   const markers = new Set<string>(JSON.parse(row.markers));
-  const stored = storedStatuses(row);
+  const stored = standingsOf(row);
   const statuses = new Map<string, DestinationStatus>();
   for (const { id } of destinations) {
-    const status = markers.has(id) && !reached.has(id) ? { kind: "delivered" as const } : stored[id];
-    if (status?.kind === "delivered") reached.add(id);
-    if (status && !isReady(status, now)) statuses.set(id, status);
+    const { earlier, slots: _, ...status } = markers.has(id) && !reached.has(id) ? DELIVERED : (stored[id] ?? UNTRIED);
+    if (status.kind === "delivered") reached.add(id);
+    if (!earlier && !(status.kind === "deferred" && status.until <= now)) statuses.set(id, status);
   }
   return { reached, statuses };
-}
-
-/** A send that waited for a lane is always offered to it again. */
-function isReady(status: DestinationStatus, now: number): boolean {
-  return status.kind === "deferred" && (status.lane !== undefined || status.until <= now);
 }

@@ -3,8 +3,6 @@
 
 import type { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus, Failure } from "../../notification/destination-status.ts";
-import { withdrawn } from "../../notification/destination-status.ts";
-import { lineName } from "../../notification/line.ts";
 import {
   type ClaimedRow,
   type DeadReason,
@@ -16,24 +14,25 @@ import {
 import { isTime } from "../../notification/stored-values.ts";
 import { cut } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";
-import { MINUTE, startOfMinute } from "../../schedule/time.ts";
+import { LATEST_TIME, startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
-import { type Destination, laneOf } from "./destinations.ts";
-import { callFallbacks, isFallback, NOT_NEEDED } from "./fallback.ts";
+import { type Destination, laneOf, placesOf } from "./destinations.ts";
+import { callFallbacks, isFallback } from "./fallback.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
+import { isOwed, keepStandings, toStandings } from "./standings.ts";
 
-const NOT_WAITING = { waiting_on: null, waiting_for: null, wait_reason: null, waiting_since: null };
+const NOT_WAITING = { lines: null, wait_reason: null, waiting_since: null, resumed_at: null };
 const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null, error_lane: null };
 
 export interface Moment {
-  tickStart: number;
   now: number;
+  startedAt: number;
   /** Ticks poll between minutes, so a row can be taken up again within seconds. */
   polls: boolean;
 }
 
-export function momentOf({ clock, settings }: Pick<Run, "clock" | "settings">): Moment {
-  return { tickStart: clock.startedAt, now: clock.now(), polls: settings.pollIntervalMs !== undefined };
+export function momentOf({ clock, settings }: Run): Moment {
+  return { now: clock.now(), startedAt: clock.startedAt, polls: settings.pollIntervalMs !== undefined };
 }
 
 /**
@@ -42,7 +41,7 @@ export function momentOf({ clock, settings }: Pick<Run, "clock" | "settings">): 
  */
 export function conclude(given: Occurrence, moment: Moment): Transition {
   const { called, nextCallAt } = callFallbacks(given, moment.now);
-  const occurrence = { ...given, statuses: statusesToJudge(given, called, moment.now) };
+  const occurrence = { ...given, statuses: statusesToJudge(given, called) };
   const { row, series, reached, statuses, backoff } = occurrence;
   // A skip by `prepare` is for the whole occurrence, also for destinations that were waiting and never asked it.
   const isSettled = (status: DestinationStatus) =>
@@ -57,10 +56,6 @@ export function conclude(given: Occurrence, moment: Moment): Transition {
     moment,
     nextCallAt,
   );
-  // `claimed_by` keeps a run from claiming a row twice. It is cleared for a fallback, and for a retry that may come due
-  // in this run. Either happens only a few times, so the run cannot loop on the row.
-  const comesBack = called.length > 0 || (moment.polls && (state.next_fire_at ?? 0) > moment.now);
-  if (comesBack) state.claimed_by = null;
   if (verdict.kind === "wait") return waitOrSplit(occurrence, state);
   const seriesMovesOn = series && (verdict.kind === "dead" || reached.size > 0);
   return seriesMovesOn ? advance(occurrence, series, state) : { state };
@@ -70,13 +65,13 @@ export function conclude(given: Occurrence, moment: Moment): Transition {
  * With the fallbacks that are called now. Once one has delivered, a failure that was waiting for its retry counts as it
  * is.
  */
-function statusesToJudge({ statuses, reached, row }: Occurrence, called: Destination[], now: number) {
+function statusesToJudge({ statuses, reached, row }: Occurrence, called: (readonly [string, DestinationStatus])[]) {
   const endsRetries = reached.size > 0 && row.on_partial === "advance";
   return new Map<string, DestinationStatus>([
     ...[...statuses].map(
       ([id, status]) => [id, (endsRetries && status.kind === "deferred" && status.after) || status] as const,
     ),
-    ...called.map(({ id }) => [id, withdrawn(now, "fallback")] as const),
+    ...called,
   ]);
 }
 
@@ -101,10 +96,10 @@ function awaitingRetry(failure: Failure, until: number): DestinationStatus {
   return failure.permanent ? failure : { kind: "deferred", code: failure.code, until, after: failure };
 }
 
-/** Counting from the start of the minute makes a step of `1m` mean the next tick. */
-export function retryTime(stepMs: number, failures: { status: Failure }[], { tickStart, now, polls }: Moment): number {
-  const from = polls && stepMs < MINUTE ? now : startOfMinute(tickStart);
-  return Math.max(from + stepMs, ...failures.map(({ status }) => status.notBefore ?? 0));
+/** Without polling a row waits for a tick. A step then counts from the run's minute, so that `1m` means the next tick. */
+export function retryTime(stepMs: number, failures: { status: Failure }[], { now, startedAt, polls }: Moment): number {
+  const due = (polls ? now : startOfMinute(startedAt)) + stepMs;
+  return Math.max(due, ...failures.map(({ status }) => status.notBefore ?? 0));
 }
 
 /** Ends an expired occurrence with no dead letter. */
@@ -114,16 +109,21 @@ export function discard(occurrence: Occurrence): Transition {
 
 /** Lets a digest go on at once without the items that have expired. Each then ends as any expired row does. */
 export function dropItems(row: ClaimedRow, expiredItems: string[], now: number): Transition {
-  return { state: { ...stateOf(row), next_fire_at: Math.min(row.next_fire_at, now), claimed_by: null }, expiredItems };
+  return { state: { ...stateOf(row), next_fire_at: Math.min(row.next_fire_at, now) }, expiredItems };
 }
 
 export function expire(occurrence: Occurrence): Transition {
   const { row, series, claimedAt } = occurrence;
   const late = `not sent within expires_after_ms (${row.expires_after_ms})`;
   const state = {
-    ...inProgress(occurrence),
+    ...dead(
+      inProgress(occurrence),
+      "expired",
+      "expired",
+      row.last_error ? cut(`${late}; ${row.last_error}`, 1000) : late,
+      claimedAt,
+    ),
     error_lane: null,
-    ...dead("expired", "expired", row.last_error ? cut(`${late}; ${row.last_error}`, 1000) : late, claimedAt),
   };
   return series ? advance(occurrence, series, state) : { state };
 }
@@ -134,11 +134,6 @@ export function waitForWindow(occurrence: Occurrence, opening: number): Transiti
   return { state: { ...inProgress(occurrence), next_fire_at, wait_reason: "window", waiting_since } };
 }
 
-/** Takes a row out of any line and leaves it due, for another run to look at. */
-export function leaveDue(row: ClaimedRow, now: number): Transition {
-  return putOff(row, Math.min(row.next_fire_at, now));
-}
-
 /** Dead-letters the row itself, series or not. */
 export function deadLetter(
   row: ClaimedRow,
@@ -147,7 +142,7 @@ export function deadLetter(
   message: string,
   now: number,
 ): Transition {
-  return { state: { ...stateOf(row), error_lane: null, ...dead(reason, code, message, now) } };
+  return { state: { ...dead(stateOf(row), reason, code, message, now), error_lane: null } };
 }
 
 /**
@@ -160,24 +155,17 @@ export function refuse(row: ClaimedRow, { message }: InvalidInput, now: number):
   return { state: state && { ...state, occurrence_at } };
 }
 
-/** Leaves a row for a later tick to look at. Its occurrence stays as it is. */
+/** Takes a row out of its lines, to be looked at again at `until`. Its occurrence stays as it is. */
 export function putOff(row: ClaimedRow, until: number): Transition {
-  return { state: { ...stateOf(row), next_fire_at: until } };
+  return { state: { ...stateOf(row), resumed_at: row.resumed_at, next_fire_at: until } };
 }
 
 /**
- * Starts a series' occurrence at `next`, or ends the series. Nothing has been tried for it, so any run may claim it.
+ * Starts a series' occurrence at `next`, or ends the series.
  */
 export function moveTo(row: ClaimedRow, anchor: string, next: number | null): Transition {
   if (next === null) return { state: null };
-  const fresh = {
-    occurrence_at: null,
-    reached: null,
-    reached_slots: null,
-    standings: null,
-    replayed: 0,
-    claimed_by: null,
-  };
+  const fresh = { occurrence_at: null, standings: null, replayed: 0, claimed_by: null };
   return { state: { ...stateOf(row), ...NO_ERROR, ...fresh, takeovers: 0, strikes: 0, anchor, next_fire_at: next } };
 }
 
@@ -192,7 +180,7 @@ function stateAfter(
   const failedBefore = occurrence.row.failed_at ?? (failures.length > 0 ? now : null);
   const failed_at = occurrence.failedAsProbe ? now : failedBefore;
   const state = { ...inProgress(occurrence), failed_at };
-  if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, nextCallAt, now) };
+  if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, nextCallAt) };
 
   const cause = failures.find(({ status }) => !status.permanent) ?? failures[0];
   const code = cause?.status.code ?? "";
@@ -206,7 +194,7 @@ function stateAfter(
     takeovers: 0,
     strikes: 0,
   };
-  if (verdict.kind === "dead") return { ...failed, ...dead(verdict.reason, code, message, now) };
+  if (verdict.kind === "dead") return dead(failed, verdict.reason, code, message, now);
 
   // The next attempt forgets these failures, except those that no retry would mend. If a fallback wakes the row
   // before then, the others must still know when they are due.
@@ -214,30 +202,27 @@ function stateAfter(
   const kept = failures.filter(({ status }) => status.permanent || nextCallAt < retryAt);
   return {
     ...failed,
-    standings: toJson(new Map(kept.map(({ id, status }) => [id, awaitingRetry(status, retryAt)]))),
+    standings: toStandings({
+      ...occurrence,
+      statuses: new Map(kept.map(({ id, status }) => [id, awaitingRetry(status, retryAt)])),
+    }),
     wait_reason: "retry",
     next_fire_at: Math.min(retryAt, nextCallAt, occurrence.expiresAt + 1),
   };
 }
 
 /**
- * Puts the row in the line of the lanes that it waits for. Its time is set for whatever else may need it first, such as
+ * Puts the row in the lines of the lanes that it waits for. Its time is set for whatever else may need it first, such as
  * its expiry.
  */
-function waiting(occurrence: Occurrence, nextCallAt: number, now: number): Partial<RowState> {
+function waiting(occurrence: Occurrence, nextCallAt: number): Partial<RowState> {
   const deferred = withStatus(occurrence, "deferred");
-  const lanes = deferred.flatMap(({ status }) => status.lane ?? []);
   const until = Math.min(...deferred.map(({ status }) => status.until), nextCallAt, occurrence.expiresAt + 1);
-  const timed = {
-    // A row that merely missed its turn keeps its place among the due rows.
-    next_fire_at: until > now ? until : Math.min(occurrence.row.next_fire_at, until),
-    waiting_since: occurrence.waitingSince,
-  };
-  const toldToWait = deferred.find(({ status }) => status.until === until && until > now) ?? deferred[0];
-  if (lanes.length === 0 && until <= now) return timed;
-  if (lanes.length === 0) return { ...timed, wait_reason: "provider", error_lane: toldToWait && laneOf(toldToWait) };
-  const waiting_for = deferred.find(({ status }) => status.lane)?.id;
-  return { ...timed, wait_reason: "lane", waiting_on: lineName(lanes), waiting_for };
+  const timed = { next_fire_at: Math.min(until, LATEST_TIME - 1), waiting_since: occurrence.waitingSince };
+  const lines = placesOf(deferred.filter(({ status }) => status.inLine));
+  if (lines) return { ...timed, lines };
+  const toldToWait = deferred.find(({ status }) => status.until === until) ?? deferred[0];
+  return { ...timed, wait_reason: "provider", error_lane: toldToWait && laneOf(toldToWait) };
 }
 
 /** A series that has reached somebody does not wait for the rest past its next occurrence. */
@@ -261,43 +246,41 @@ function advance(occurrence: Occurrence, series: SeriesPosition, owed?: RowState
     state: advanced && { ...advanced, last_error: partial ? `partial: ${failedTypes.join(", ")}` : owed.last_error },
     leftover: {
       slots: unreached.flatMap(({ slots }) => slots),
-      state: { ...owed, reached: null, reached_slots: null, anchor: null, last_fired_at: null },
+      state: { ...owed, standings: keepStandings(owed, (one) => !one.slots), anchor: null, last_fired_at: null },
     },
   };
 }
 
-function isOwed(id: string, { reached, statuses }: Pick<Occurrence, "reached" | "statuses">): boolean {
-  const status = statuses.get(id);
-  return !reached.has(id) && !(status?.kind === "skipped" && status.code === NOT_NEEDED);
-}
-
-function inProgress({ row, series, destinations, reached, statuses, firedAt }: Occurrence): RowState {
-  const slots = destinations.flatMap(({ id, slots }) => (isOwed(id, { reached, statuses }) ? [] : slots));
+function inProgress(occurrence: Occurrence): RowState {
+  const { row, series, reached, firedAt } = occurrence;
   return {
     ...stateOf(row),
     anchor: series?.anchor ?? null,
     last_fired_at: reached.size > 0 ? firedAt : row.last_fired_at,
-    reached: reached.size > 0 ? JSON.stringify([...reached]) : null,
-    reached_slots: reached.size > 0 ? JSON.stringify(slots) : null,
-    standings: toJson(statuses),
+    standings: toStandings(occurrence),
   };
 }
 
-/** What a row must remember of its deliveries even if an edit keeps its transition from being applied. */
-export function progressOf(occurrence: Occurrence): Progress {
-  const statuses = new Map([...occurrence.statuses].filter(([, { kind }]) => kind === "delivered"));
-  const state = inProgress({ ...occurrence, statuses });
-  return { reached: state.reached, standings: state.standings, last_fired_at: state.last_fired_at };
+/**
+ * What a row must remember of its deliveries even if an edit keeps its transition from being applied. The edit may have
+ * moved its destinations, so this has no `slots`.
+ */
+export function progressOf(occurrence: Occurrence): Progress | undefined {
+  const { reached, statuses, firedAt } = occurrence;
+  const delivered = [...reached].filter((id) => statuses.has(id)).map((id) => [id, { kind: "delivered" }]);
+  if (delivered.length === 0) return undefined;
+  return { standings: JSON.stringify(Object.fromEntries(delivered)), last_fired_at: firedAt };
 }
 
 function stateOf(row: ClaimedRow): RowState {
   return { ...(Object.fromEntries(STATE_COLUMNS.map((column) => [column, row[column]])) as RowState), ...NOT_WAITING };
 }
 
-function dead(reason: DeadReason, code: string, message: string, now: number) {
+function dead(state: RowState, reason: DeadReason, code: string, message: string, now: number): RowState {
   return {
+    ...state,
     next_fire_at: null,
-    standings: null,
+    standings: keepStandings(state, (one) => one.kind === "delivered" || one.slots !== undefined),
     failed_at: null,
     dead_at: now,
     dead_reason: reason,
@@ -311,8 +294,4 @@ function withStatus<Kind extends DestinationStatus["kind"]>({ destinations, stat
   return all.filter(
     (one): one is Destination & { status: Extract<DestinationStatus, { kind: Kind }> } => one.status?.kind === kind,
   );
-}
-
-function toJson(statuses: Map<string, DestinationStatus>): string | null {
-  return statuses.size > 0 ? JSON.stringify(Object.fromEntries(statuses)) : null;
 }

@@ -4,13 +4,13 @@
 import { DAILY_QUOTA } from "../../channels/outcome.ts";
 import type { Deferral, Failure } from "../../notification/destination-status.ts";
 import type { Window } from "../../notification/timing.ts";
-import type { LaneState } from "../../store/queue/lanes.ts";
+import type { LaneRecord } from "../../store/queue/lanes.ts";
 
 export interface Wait {
   since: number;
   /** Time outside it does not count. */
   window: Window;
-  lane: Pick<LaneState, "error_code" | "held_since" | "not_before" | "succeeded_at">;
+  lane: Pick<LaneRecord, "error_code" | "held_since" | "not_before" | "succeeded_at">;
   maxWaitMs: number;
 }
 

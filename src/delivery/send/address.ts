@@ -7,6 +7,7 @@ import { notificationId } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
 import { NOT_NEEDED, routesReplacedBy, whyCalled } from "../rules/fallback.ts";
+import { circumstancesOf, isOpen } from "../rules/plan.ts";
 import { findObjection, type Remainder, withoutSuppressed } from "../rules/suppression.ts";
 import type { Prepared, Preparer } from "./prepare.ts";
 import type { Send } from "./queue.ts";
@@ -39,7 +40,8 @@ function keepWanted(send: Send, found: SuppressionRow[], now: number): Wanted | 
 }
 
 /** `result` has the ends of the sends that were given no message. */
-export async function address(sends: Wanted[], preparer: Preparer, { budget, clock }: Run) {
+export async function address(sends: Wanted[], preparer: Preparer, run: Run) {
+  const { budget } = run;
   const rest = [...sends];
   const prepared: [Wanted, Prepared][] = [];
   do {
@@ -49,7 +51,10 @@ export async function address(sends: Wanted[], preparer: Preparer, { budget, clo
     if (answers.some(({ kind }) => kind === "failed")) break;
   } while (rest.length > 0 && preparer.room > 0 && budget.remainingMs > 0);
 
-  const outcomes = await Promise.all(prepared.map(([one, answer]) => toMessage(one, answer, clock.now())));
+  const moment = circumstancesOf(run);
+  const isInTime = ({ send: { occurrence } }: Wanted) =>
+    moment.now <= occurrence.expiresAt && isOpen(occurrence.window, moment);
+  const outcomes = await Promise.all(prepared.map(([one, answer]) => toMessage(one, answer, isInTime(one))));
   const result: SendResult = {
     ends: [...outcomes.filter((one) => "kind" in one), ...rest.map(({ send }): End => ({ send, kind: "again" }))],
     unchanged: prepared.flatMap(([{ send }, answer]) =>
@@ -59,7 +64,7 @@ export async function address(sends: Wanted[], preparer: Preparer, { budget, clo
   return { addressed: outcomes.filter((one) => "message" in one), result };
 }
 
-async function toMessage(wanted: Wanted, prepared: Prepared, now: number): Promise<Addressed | End> {
+async function toMessage(wanted: Wanted, prepared: Prepared, isInTime: boolean): Promise<Addressed | End> {
   const { send, entry } = wanted;
   const { occurrence, destination, route } = send;
   if (prepared.kind === "skip") return { send, kind: "skipped", reason: prepared.reason };
@@ -67,7 +72,7 @@ async function toMessage(wanted: Wanted, prepared: Prepared, now: number): Promi
   if (prepared.kind === "failed") {
     return { send, kind: "unsent", outcome: failed("retryable", "prepare_failed", prepared.message) };
   }
-  if (now > occurrence.expiresAt) return { send, kind: "withdrawn", code: "withdrawn" };
+  if (!isInTime) return { send, kind: "withdrawn", code: "withdrawn" };
   const { row } = occurrence;
   const identity = { key: destination.key, notificationId: notificationId(row), occurrenceAt: row.occurrence_at };
   const draft = {

@@ -1,9 +1,9 @@
 // What follows from a provider's answer, for each send, the records and the journal. All of it is pure.
 
-import { type Deferred, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
+import { type Deferred, failed, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
+import { markOf } from "../../notification/line.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import type { Answer } from "../lanes/learn.ts";
-import { probeMark } from "../lanes/state.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import type { Batch, Send } from "./queue.ts";
 import type { Request } from "./request.ts";
@@ -38,7 +38,7 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
     const outcome = outcomes[index] ?? overall;
     const send = sends.find(({ destination }) => destination.key === subject.delivery_key);
     if (!send && outcome.kind !== "delivered") return [];
-    const isFree = failsAll !== undefined || send?.probe?.of === "failure";
+    const isFree = failsAll !== undefined || send?.isProbe === true;
     return { subject, outcome, stamp, isFree, items: send?.occurrence.row.items };
   });
   return { ...told, ends, attempts };
@@ -48,19 +48,33 @@ export function resultOfMissingCredential(sends: Batch, outcome: Deferred, stamp
   return {
     answer: answerOf(sends, outcome, stamp),
     ends: sends.map((send) => ({ send, kind: "answered", outcome })),
-    attempts: sends.map(({ occurrence, destination, probe }) => ({
+    attempts: sends.map(({ occurrence, destination, isProbe = false }) => ({
       subject: subjectOf(occurrence.row, destination),
       outcome,
       stamp,
-      isFree: probe?.of === "failure",
+      isFree: isProbe,
+    })),
+  };
+}
+
+/** The run could not wait for the answer. The request stays in doubt, and counts against neither its rows nor its lane. */
+export function resultOfCutShort(sends: Send[], stamp: Stamp): SendResult {
+  const outcome = failed("lane", "timeout", "the run had to end before the answer came");
+  return {
+    ends: sends.map((send) => ({ send, kind: "withdrawn", code: "out_of_budget" })),
+    attempts: sends.map(({ occurrence, destination }) => ({
+      subject: subjectOf(occurrence.row, destination),
+      outcome,
+      stamp,
+      isFree: true,
     })),
   };
 }
 
 function answerOf(sends: Batch, outcome: Outcome, { duration_ms = 0 }: Stamp): Answer {
-  const [{ destination, probe }] = sends;
+  const [{ destination, isProbe = false }] = sends;
   const failedAt = sends.map(({ occurrence }) => occurrence.row.failed_at);
-  return { outcome, durationMs: duration_ms, destination: probeMark(destination.id), probe, failedAt };
+  return { outcome, durationMs: duration_ms, destination: markOf(destination.id), isProbe, failedAt };
 }
 
 /** Undefined if the request may have been accepted without our hearing of it. */

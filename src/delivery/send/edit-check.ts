@@ -2,13 +2,13 @@ import type { Clock } from "../../runtime/clock.ts";
 import { type Call, together } from "../../runtime/database.ts";
 import { SECOND } from "../../schedule/time.ts";
 import { findTouched } from "../../store/queue/claims.ts";
-import type { Dispatcher } from "../dispatcher.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 import type { Send, SendQueue } from "./queue.ts";
 
 const CHECK_EVERY_MS = SECOND;
 
 /**
- * A send can be queued for most of a tick, and its row be edited or cancelled meanwhile. A journalled send finds that
+ * A send can be queued for seconds, and its row be edited or cancelled meanwhile. A journalled send finds that
  * out as it starts. The others are checked here, as part of calls that are made anyway.
  */
 export class EditCheck {
@@ -39,7 +39,8 @@ export class EditCheck {
     const rows = new Set(this.#unjournalled().map(({ occurrence }) => occurrence.row));
     const [ids, result] = await this.#call(together(findTouched([...rows]), operation));
     const touched = new Set(ids);
-    if (touched.size > 0) this.#dispatcher.withdraw(({ occurrence: { row } }) => rows.has(row) && touched.has(row.id));
+    if (touched.size > 0)
+      this.#dispatcher.withdraw(({ occurrence: { row } }) => rows.has(row) && touched.has(row.id), "withdrawn");
     return result;
   };
 

@@ -6,12 +6,11 @@ import { slackBlocks } from "../../notification/destination.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
 import { BudgetSpent } from "../../runtime/budget.ts";
-import { withTimeout } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { callHook, type HookContext } from "../../runtime/hooks.ts";
 import { describeError } from "../../runtime/log.ts";
-import type { Run } from "../../runtime/run.ts";
+import { type Run, withChannelTimeout } from "../../runtime/run.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
@@ -129,8 +128,8 @@ export class Preparer {
   }
 
   async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
-    const { settings, fetch } = this.#run;
-    const answer = await withTimeout(settings.channelTimeoutMs, (signal) =>
+    const { fetch } = this.#run;
+    const answer = await withChannelTimeout(this.#run, (signal) =>
       callHook(this.#run, { fetch, signal }, (context) => hook(describe(row), context)),
     );
     this.#hasAnswered = true;

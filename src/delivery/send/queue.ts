@@ -1,6 +1,5 @@
-import { compareRows, type Place } from "../../notification/line.ts";
-import type { Lane, Probe } from "../lanes/lane.ts";
-import { Workload } from "../lanes/workload.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Line } from "../lines/lines.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
@@ -12,9 +11,12 @@ export interface Send {
   occurrence: Occurrence;
   destination: Destination;
   route: Route;
-  /** Its narrowest lane. */
-  lane: Lane;
-  probe?: Probe;
+  /** The line that it was taken from, whose lane is its narrowest. */
+  line: Line;
+  /** Counts the turns that the run has given. */
+  turn: number;
+  /** It goes out on a failing lane, to find out whether that fails for every row. */
+  isProbe?: boolean;
   /** It goes by itself: see `goesAlone`. So does each send of a batch that was refused, or that failed twice. */
   alone?: boolean;
   /** The key that it was just tried under, if the provider answered that another body has it. */
@@ -26,12 +28,13 @@ export interface Send {
 /** The sends of one request. They share a lane, and so a credential. */
 export type Batch = [Send, ...Send[]];
 
-/** The sends that are waiting for a connection: on each lane by priority and then age, and the lanes in turn. */
+/** The sends that are waiting for a connection: on each lane by priority and then turn, and the lanes in turn. */
 export class SendQueue {
   readonly #byLane = new Map<Lane, Send[]>();
 
-  get isEmpty(): boolean {
-    return this.#byLane.size === 0;
+  /** Sends on a lane in doubt do not count. They stay queued, but only a probe can let them go. */
+  get hasReady(): boolean {
+    return [...(this.#byLane as Map<Lane, Batch>).values()].some(([first]) => isReady(first));
   }
 
   get sends(): Send[] {
@@ -46,38 +49,29 @@ export class SendQueue {
     return [...this.#byLane.values()].reduce((sum, sends) => sum + sends.length, 0);
   }
 
-  workload(now: number): Workload {
-    const workload = new Workload(now);
-    for (const send of this.sends) workload.add(send.lane, placeOf(send).rank, 1, send.occurrence.row.bytes);
-    return workload;
-  }
-
   add(send: Send): void {
-    const sends = this.#byLane.get(send.lane) ?? [];
-    sends.splice(
-      sends.findLastIndex((other) => compareRows(other.occurrence.row, send.occurrence.row) <= 0) + 1,
-      0,
-      send,
-    );
-    this.#byLane.set(send.lane, sends);
+    const { lane } = send.line;
+    const sends = this.#byLane.get(lane) ?? [];
+    sends.splice(sends.findLastIndex((other) => compareOnLane(other, send) <= 0) + 1, 0, send);
+    this.#byLane.set(lane, sends);
   }
 
   /** Takes the next request from the lane that has the fewest in flight, of those that `mayStart` allows. */
   next(mayStart: (first: Send) => boolean): Batch | undefined {
     let best: Batch | undefined;
     for (const sends of (this.#byLane as Map<Lane, Batch>).values()) {
-      if (mayStart(sends[0]) && (!best || compareTurns(sends[0], best[0]) < 0)) best = sends;
+      if (isReady(sends[0]) && mayStart(sends[0]) && (!best || compareAcrossLanes(sends[0], best[0]) < 0)) best = sends;
     }
     if (!best) return undefined;
     const batch = takeBatch(best);
-    if (best.length === 0) this.#byLane.delete(batch[0].lane);
+    if (best.length === 0) this.#byLane.delete(batch[0].line.lane);
     return batch;
   }
 
   /** Takes out the sends that `matches`. */
   remove(matches: (send: Send) => boolean): Send[] {
     const removed = new Set(this.sends.filter(matches));
-    for (const lane of new Set([...removed].map(({ lane }) => lane))) {
+    for (const lane of new Set([...removed].map(({ line }) => line.lane))) {
       const kept = this.#byLane.get(lane)?.filter((send) => !removed.has(send)) ?? [];
       if (kept.length > 0) this.#byLane.set(lane, kept);
       else this.#byLane.delete(lane);
@@ -87,21 +81,26 @@ export class SendQueue {
 
   /** When pacing next lets a lane go. */
   nextOpening(now: number): number {
-    const openings = [...this.#byLane.keys()].map((lane) => Math.max(lane.opensAt(now), lane.provider.opensAt(now)));
+    const openings = this.lanes.map((lane) => Math.max(lane.opensAt, lane.provider.opensAt));
     return Math.min(...openings.filter((opening) => opening > now));
   }
 }
 
-export function placeOf({ occurrence: { row } }: Pick<Send, "occurrence">): Place {
-  return { rank: row.rank ?? 0, at: row.occurrence_at };
+export function isReady({ line, isProbe }: Pick<Send, "line" | "isProbe">): boolean {
+  return isProbe === true || !line.lane.path.some(({ isFailing }) => isFailing);
 }
 
-function compareTurns(a: Send, b: Send): number {
+function compareOnLane(a: Send, b: Send): number {
+  return Number(b.isProbe ?? false) - Number(a.isProbe ?? false) || a.line.rank - b.line.rank || a.turn - b.turn;
+}
+
+function compareAcrossLanes(a: Send, b: Send): number {
+  const [one, other] = [a.line.lane.provider, b.line.lane.provider];
   return (
-    a.lane.provider.inFlight.length - b.lane.provider.inFlight.length ||
-    placeOf(a).rank - placeOf(b).rank ||
-    a.lane.provider.state.tried_at - b.lane.provider.state.tried_at ||
-    a.lane.state.tried_at - b.lane.state.tried_at
+    one.inFlight.length - other.inFlight.length ||
+    a.line.rank - b.line.rank ||
+    one.state.tried_at - other.state.tried_at ||
+    a.turn - b.turn
   );
 }
 
@@ -119,7 +118,8 @@ function takeBatch(sends: Send[]): Batch {
   const batch = sends.splice(0, 1) as Batch;
   const [first] = batch;
   let bytes = first.occurrence.row.bytes;
-  for (let index = 0; !first.alone && batch.length < first.lane.batchSize && index < sends.length; ) {
+  const size = first.alone || first.isProbe ? 1 : first.line.lane.batchSize;
+  for (let index = 0; batch.length < size && index < sends.length; ) {
     const next = sends[index] as Send;
     if (next.alone) {
       index += 1;

@@ -18,7 +18,7 @@ export type End = { send: Send } & (
   | { kind: "left_out"; code: string; note: string | undefined }
   /** It turned out to have a marker. */
   | { kind: "delivered_before" }
-  /** Its row has been edited or has expired, or the run cannot afford it. */
+  /** Its row has been edited, has expired or is outside its window, or the run cannot afford it. */
   | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" }
   /** It was left out of this request, and goes with a later one. */
   | ({ kind: "again" } & Pick<Send, "alone" | "takenKey">)

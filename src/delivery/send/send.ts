@@ -6,15 +6,15 @@
 import { DETAIL_WAIT_MS } from "../../channels/http.ts";
 import { type Deferred, failed, held, type Outcome } from "../../channels/outcome.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
-import { TimedOut, withTimeout } from "../../runtime/clock.ts";
+import { TimedOut } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Lease } from "../../runtime/lease.ts";
 import { describeFetchError } from "../../runtime/log.ts";
-import { type Run, randomId } from "../../runtime/run.ts";
+import { CutShort, type Run, randomId, withChannelTimeout } from "../../runtime/run.ts";
 import { fieldsOf } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import { address, leaveOutSuppressed } from "./address.ts";
-import { closingsOf, resultOfAnswer, resultOfMissingCredential } from "./answer.ts";
+import { closingsOf, resultOfAnswer, resultOfCutShort, resultOfMissingCredential } from "./answer.ts";
 import type { Preparer } from "./prepare.ts";
 import type { Batch, Send } from "./queue.ts";
 import { type Builder, buildRequest, type Request } from "./request.ts";
@@ -85,12 +85,13 @@ async function sendWith(
   const answer = await transmit(request, credential, outlet);
   if (!answer) return combine(others, notMade, outOfBudget(sends));
   const stamp = { attempt, attempted_at, duration_ms: run.clock.now() - attempted_at };
+  if (answer === "cut short") return combine(others, resultOfCutShort(sends, stamp));
   return combine(others, resultOfAnswer(request, answer, stamp));
 }
 
 /** Undefined if the run cannot afford to look it up. */
-function findCredential({ route }: Send, { settings }: Run): Promise<string | Deferred | undefined> {
-  return withTimeout(settings.channelTimeoutMs, () => route.channel.credential(route.entry)).catch((error) =>
+function findCredential({ route }: Send, run: Run): Promise<string | Deferred | undefined> {
+  return withChannelTimeout(run, () => route.channel.credential(route.entry)).catch((error) =>
     error instanceof BudgetSpent
       ? undefined
       : held("secret_lookup_failed", "resolveSecret did not answer in time", "own"),
@@ -102,7 +103,7 @@ async function transmit(
   request: Request,
   credential: string,
   { run, lease }: Outlet,
-): Promise<Outcome | Outcome[] | undefined> {
+): Promise<Outcome | Outcome[] | "cut short" | undefined> {
   const [{ send, message }] = request.carried;
   const timeoutMs = run.settings.channelTimeoutMs;
   if (!lease.lasts(timeoutMs)) return undefined;
@@ -114,16 +115,17 @@ async function transmit(
       ...fieldsOf(subjectOf(send.occurrence.row, send.destination)),
       reason,
     });
-  const deadline = run.clock.now() + timeoutMs;
-  const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, Math.floor((deadline - run.clock.now()) / 2));
   try {
-    return await withTimeout(timeoutMs, (signal) =>
-      send.route.channel.send(
+    return await withChannelTimeout(run, (signal, allowedMs) => {
+      const deadline = run.clock.now() + allowedMs;
+      const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, Math.floor((deadline - run.clock.now()) / 2));
+      return send.route.channel.send(
         { ...request, message, credential, repeat: request.history !== undefined },
         { signal, fetch, detailWaitMs, repeatPossible },
-      ),
-    );
+      );
+    });
   } catch (error) {
+    if (error instanceof CutShort) return "cut short";
     if (error instanceof BudgetSpent) return undefined;
     if (error instanceof TimedOut) return failed("lane", "timeout", error.message);
     return failed("lane", "network", describeFetchError(error));

@@ -12,7 +12,7 @@ import type { Run } from "../../runtime/run.ts";
 import { startOfMinute, toIso } from "../../schedule/time.ts";
 import {
   causesBetween,
-  lanesAwaited,
+  holdsAwaited,
   latestDeadAt,
   readAlertState,
   saveAlerts,
@@ -42,7 +42,7 @@ async function compareAndSave(run: Run, lease: LeaseId, jobs: Job[], alertLanes:
   const minute = startOfMinute(clock.startedAt);
   const names = jobs.map(({ name }) => name);
   const [stored, vitals, latest, awaited] = await db.run(
-    together(readAlertState<State>(), readVitals(names, clock.startedAt), latestDeadAt(), lanesAwaited()),
+    together(readAlertState<State>(), readVitals(names, clock.startedAt), latestDeadAt(), holdsAwaited()),
   );
   const deadAt = latest ?? 0;
   // Dead letters from before alerts were turned on are not news.

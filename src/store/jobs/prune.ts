@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
+import { deletingAs } from "../state.ts";
 
 /** Where a walk over a table has got to, and how many rows its next step looks at. */
 export interface Stretch {
@@ -36,13 +37,15 @@ export function pruneDeadLetters(before: number, limit: number): Operation<numbe
   const old = sql`FROM notifications WHERE next_fire_at IS NULL AND dead_at < ${before} AND NOT EXISTS (
       SELECT 1 FROM notifications AS leftover WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL)
     ORDER BY dead_at, id LIMIT ${limit}`;
-  const marking = write(sql`UPDATE notifications SET deleted_as = 'pruned' WHERE id IN (SELECT id ${old})`);
+  const [marking, unmarking] = deletingAs("pruned");
   const deleting = counted(sql`DELETE FROM notifications WHERE id IN (SELECT id ${old})`);
-  return mapResult(together(marking, deleting), ([, deleted]) => deleted);
+  return mapResult(together(write(marking), deleting, write(unmarking)), ([, deleted]) => deleted);
 }
 
 export function pruneJobState(now: number, limit: number): Operation<number> {
-  return deleteSome("duebell_job_state", "job, key", sql`expires_at <= ${now}`, limit);
+  const expired = sql`expires_at <= ${now}`;
+  const own = write(sql`DELETE FROM duebell_state WHERE ${expired}`);
+  return mapResult(together(deleteSome("duebell_job_state", "job, key", expired, limit), own), ([deleted]) => deleted);
 }
 
 // An index on these two tables' times would cost a billed write on each send, so they are walked by primary key.
@@ -54,7 +57,7 @@ export function pruneOpenRequests(before: number, stretch: Stretch): Operation<W
 }
 
 export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> {
-  const untouched = sql`max(tried_at, succeeded_at, not_before) < ${before} AND held_since IS NULL
+  const untouched = sql`max(tried_at, succeeded_at, not_before) < ${before} AND lane NOT IN (SELECT lane FROM held_destinations)
     AND (worked_by IS NULL OR worked_by NOT IN ${LIVE_RUNS})`;
   return walk("duebell_lanes", "lane", untouched, stretch);
 }

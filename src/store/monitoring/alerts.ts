@@ -1,10 +1,10 @@
 import { sql } from "drizzle-orm";
-import { lanesOfLine } from "../../notification/line.ts";
 import { ALERTS } from "../../notification/own-rows.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Cause } from "../notifications/dead-letters.ts";
-import { LINE_NAMES } from "../queue/lines.ts";
+import { fronts, PROVIDER } from "../queue/lines.ts";
+import { readState, setState } from "../state.ts";
 
 export interface AlertRow {
   id: string;
@@ -16,10 +16,7 @@ export interface AlertRow {
 export type CauseCount = Pick<Cause, "reason" | "error_code" | "count">;
 
 export function readAlertState<State>(): Operation<State | undefined> {
-  const stored = query<{ value: string }>(
-    sql`SELECT value FROM duebell_job_state WHERE job = ${ALERTS} AND key = 'state'`,
-  );
-  return mapResult(stored, ([row]) => row && JSON.parse(row.value));
+  return readState("alerts");
 }
 
 /** One transaction, so that an alert is raised if and only if it is remembered. */
@@ -37,8 +34,7 @@ export function saveAlerts(
         SELECT ${id}, ${title}, ${body}, ${JSON.stringify(data)}, ${JSON.stringify(channels)}, ${now}, 'high', 'retry', ${ALERTS}
         WHERE ${holdsLease(lease)} ON CONFLICT DO NOTHING`,
     ),
-    sql`INSERT INTO duebell_job_state (job, key, value) SELECT ${ALERTS}, 'state', ${JSON.stringify(state)}
-        WHERE ${holdsLease(lease)} ON CONFLICT DO UPDATE SET value = excluded.value`,
+    setState("alerts", state, null, holdsLease(lease)),
   );
 }
 
@@ -55,9 +51,11 @@ export function causesBetween(after: number, upTo: number, most: number): Operat
     GROUP BY reason, error_code ORDER BY count DESC`);
 }
 
-/** The lanes that some row other than an alert is in line for. */
-export function lanesAwaited(): Operation<string[]> {
-  const awaited = query<{ name: string }>(sql`SELECT name FROM ${LINE_NAMES} WHERE EXISTS (
-    SELECT 1 FROM notifications WHERE waiting_on = name AND paused = 0 AND tag IS NOT ${ALERTS})`);
-  return mapResult(awaited, (lines) => lines.flatMap(({ name }) => lanesOfLine(name)));
+/** The held lanes that some row other than an alert is in line for. */
+export function holdsAwaited(): Operation<string[]> {
+  const lines = fronts({ where: sql`tag IS NOT ${ALERTS}` });
+  const awaited = query<{ lane: string }>(sql`SELECT DISTINCT hold.lane FROM ${lines} AS line
+    CROSS JOIN held_destinations AS hold ON hold.lane IN (line.lane, ${PROVIDER})
+    WHERE EXISTS (SELECT 1 FROM held_destinations)`);
+  return mapResult(awaited, (holds) => holds.map(({ lane }) => lane));
 }

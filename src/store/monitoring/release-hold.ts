@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { type Operation, write } from "../../runtime/database.ts";
 
-/** The documented statement: a trigger clears the hold, and the next tick wakes the lane's rows. */
+/** The documented statement. The next run finds the lane open. */
 export function releaseHold(lane: string): Operation {
   return write(sql`DELETE FROM held_destinations WHERE lane = ${lane}`);
 }

@@ -1,33 +1,30 @@
-// The rows that are in line, which are those whose state is `queued` or `held`, or that a run has just taken from
-// there.
+// The rows that are in line, which are those whose state is `queued` or `held`, or that a run has taken from there.
 
 import { type SQL, sql } from "drizzle-orm";
+import { RULES_LANE } from "../../../drizzle/lanes.ts";
 import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
+import { listOf } from "../json-rows.ts";
 import type { Status } from "../notifications/status.ts";
 import { IS_NOTIFICATION, UNCLAIMED } from "../queue/claims.ts";
-import { LINE_NAMES, lanesBehind } from "../queue/lines.ts";
+import { ENTRIES, fronts, IS_HELD, PROVIDER } from "../queue/lines.ts";
 import type { TickId } from "../queue/ticks.ts";
 
 /** Counts stop here, so that a look costs the same whatever the tables hold. */
 export const COUNT_LIMIT = 1000;
-const MOST_LINES = 200;
+const MOST_LANES = 200;
 const RECOUNT_EVERY_MS = 10 * MINUTE;
 
-const IN_LINE = sql`waiting_on IS NOT NULL AND paused = 0`;
+/** A condition on an entry: it is in line for one of these lanes. */
+const isOn = (lanes: SQL) => sql`entry.rank IN ${listOf([...RANKS])} AND entry.lane IN (${lanes})`;
 
-function countOf(rows: SQL): SQL {
-  return sql`(SELECT count(*) FROM (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${rows} LIMIT ${COUNT_LIMIT}))`;
-}
-
-/** A condition: the row is in a line that `lane` can hold up. */
-function behind(lane: SQL): SQL {
-  return sql`waiting_on IN (SELECT name FROM ${LINE_NAMES} WHERE ${lane} IN ${lanesBehind(sql`name`)}) AND paused = 0`;
+function countOn(lanes: SQL): SQL {
+  return sql`(SELECT count(*) FROM (SELECT DISTINCT id FROM duebell_lines AS entry WHERE ${isOn(lanes)} LIMIT ${COUNT_LIMIT}))`;
 }
 
 const WAITING = sql`(SELECT count(*) FROM (
-  SELECT tag FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE} LIMIT ${COUNT_LIMIT}) WHERE ${IS_NOTIFICATION})`;
+  SELECT DISTINCT id, tag FROM ${ENTRIES} WHERE entry.lane <> ${RULES_LANE} LIMIT ${COUNT_LIMIT}) WHERE ${IS_NOTIFICATION})`;
 
 export function countWaiting(): Operation<number> {
   return mapResult(query<{ rows: number }>(sql`SELECT ${WAITING} AS rows`), ([row]) => row?.rows ?? 0);
@@ -41,10 +38,8 @@ export function lateSince(): SQL {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
   return sql`(SELECT min(late_since) AS since, min(iif(held, NULL, late_since)) FROM (
     SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, occurrence_at) AS late_since,
-      EXISTS (SELECT 1 FROM duebell_lanes WHERE lane IN ${lanesBehind(sql`name`)} AND held_since IS NOT NULL) AS held
-    FROM ${LINE_NAMES} CROSS JOIN json_each(${JSON.stringify(RANKS)}) AS ranks CROSS JOIN notifications
-    WHERE ${IS_NOTIFICATION} AND notifications.id = (SELECT id FROM notifications INDEXED BY duebell_lines
-      WHERE waiting_on = name AND rank = ranks.value AND paused = 0 ORDER BY occurrence_at LIMIT 1) LIMIT -1))`;
+      ${IS_HELD} AS held
+    FROM ${fronts()} AS line CROSS JOIN notifications USING (id) WHERE ${IS_NOTIFICATION} LIMIT -1))`;
 }
 
 export interface WaitingSummary {
@@ -61,7 +56,7 @@ export function waitingCount({ minute }: TickId, changed: boolean): SQL {
   const before = mayRepeat
     ? sql`(SELECT nullif(waiting, 0) FROM duebell_ticks WHERE minute = ${minute - MINUTE})`
     : sql`NULL`;
-  return sql`iif(EXISTS (SELECT 1 FROM notifications INDEXED BY duebell_lines WHERE ${IN_LINE}),
+  return sql`iif(EXISTS (SELECT 1 FROM duebell_lines),
     coalesce(${before}, ${WAITING}), 0)`;
 }
 
@@ -80,25 +75,34 @@ export interface LineSummary extends Pick<Status, "state" | "lane" | "error_code
   due_at: number;
 }
 
-/** The first `MOST_LINES` lines by name, each as the status of its first row that no run has. */
+/** The first `MOST_LANES` lanes by name that rows wait for, each with the status of the first row that no run has. */
 export function listLines(): Operation<LineSummary[]> {
-  return query<LineSummary>(sql`SELECT state, lane, error_code, due_at, ${countOf(sql`waiting_on = name AND paused = 0`)} AS count
-    FROM (SELECT name FROM ${LINE_NAMES} LIMIT ${MOST_LINES}) CROSS JOIN duebell_status
-    WHERE duebell_status.id = (SELECT id FROM notifications INDEXED BY duebell_lines
-      WHERE waiting_on = name AND paused = 0 AND ${UNCLAIMED} ORDER BY rank, occurrence_at, id LIMIT 1)`);
+  return query<LineSummary>(sql`SELECT iif(hold.lane IS NULL, 'queued', 'held') AS state, coalesce(hold.lane, shown) AS lane,
+      coalesce(hold.error_code, (SELECT error_code FROM duebell_lanes WHERE lane = shown)) AS error_code,
+      min(at) AS due_at, min(sum(count), ${COUNT_LIMIT}) AS count
+    FROM (SELECT lane AS own, provider, min(at) AS at, ${countOn(sql`line.lane`)} AS count,
+        (SELECT coalesce(value ->> 'shown_as', line.lane) FROM notifications, json_each(lines)
+          WHERE notifications.id = line.id AND value ->> 'lane' = line.lane) AS shown
+      FROM (SELECT *, ${PROVIDER} AS provider FROM ${fronts({ where: UNCLAIMED })} AS line) AS line
+      WHERE lane <> ${RULES_LANE} GROUP BY lane ORDER BY lane LIMIT ${MOST_LANES})
+    LEFT JOIN held_destinations AS hold ON hold.lane = (SELECT min(lane) FROM held_destinations WHERE lane IN (own, provider))
+    GROUP BY 2 ORDER BY 2`);
 }
 
-export type LinePosition = [line: string, rank: number, occurrenceAt: number, id: string];
+export type LinePosition = [rank: number, lane: string, tenant: string, at: number, id: string];
 
-/** Rows in the order in which they will go, line by line: all of them, or those that `lane` holds up. */
+/** Rows by priority and then line by line, each in its order: all of them, or those that `lane` can hold up. */
 export function listWaiting(lane: string | undefined, limit: number, after?: LinePosition) {
-  const onwards = after ? sql`(waiting_on, rank, occurrence_at, id) > ${after}` : sql`true`;
+  const key = sql`entry.rank, entry.lane, entry.tenant, entry.at, entry.id`;
+  // A row that is in several lines is listed in the first.
+  const among =
+    lane === undefined
+      ? sql`entry.lane = lines ->> '$[0].lane' AND entry.lane <> ${RULES_LANE}`
+      : isOn(sql`SELECT line.lane FROM ${fronts()} AS line WHERE ${lane} IN (line.lane, ${PROVIDER})`);
   const page = query<Status & { position: string }>(sql`SELECT duebell_status.*, position FROM (
-      SELECT id, json_array(waiting_on, rank, occurrence_at, id) AS position, waiting_on, rank, occurrence_at
-      FROM notifications INDEXED BY duebell_lines
-      WHERE ${lane === undefined ? IN_LINE : behind(sql`${lane}`)} AND ${onwards}
-      ORDER BY waiting_on, rank, occurrence_at, id LIMIT ${limit}) AS page
-    CROSS JOIN duebell_status USING (id) ORDER BY waiting_on, rank, occurrence_at, id`);
+      SELECT ${key}, json_array(${key}) AS position FROM ${ENTRIES}
+      WHERE ${among} AND ${after ? sql`(${key}) > ${after}` : sql`true`} ORDER BY ${key} LIMIT ${limit}) AS entry
+    CROSS JOIN duebell_status USING (id) ORDER BY ${key}`);
   return mapResult(page, (rows) => rows.map((row) => ({ ...row, position: JSON.parse(row.position) as LinePosition })));
 }
 
@@ -113,11 +117,12 @@ export interface HoldDetails {
 
 /** Newest first. */
 export function listHolds(limit: number, offset = 0): Operation<HoldDetails[]> {
-  // Each line's lanes are worked out once, and not once for each hold.
-  return query<HoldDetails>(sql`WITH closes (lane, line) AS MATERIALIZED (
-      SELECT held.lane, name FROM ${LINE_NAMES} CROSS JOIN duebell_lanes AS held
-      WHERE held.lane IN ${lanesBehind(sql`name`)} AND held.held_since IS NOT NULL)
-    SELECT *, ${countOf(sql`waiting_on IN (SELECT line FROM closes WHERE closes.lane = hold.lane) AND paused = 0`)} AS waiting
-    FROM (SELECT lane, error_code, refusal, held_since FROM duebell_lanes INDEXED BY duebell_held
-      WHERE held_since IS NOT NULL ORDER BY held_since DESC, lane DESC LIMIT ${limit} OFFSET ${offset}) AS hold`);
+  // Each line's provider is worked out once, and not once for each hold.
+  return query<HoldDetails>(sql`WITH closes (hold, lane) AS MATERIALIZED (
+      SELECT hold.lane, line.lane FROM ${fronts()} AS line
+      CROSS JOIN held_destinations AS hold ON hold.lane IN (line.lane, ${PROVIDER}))
+    SELECT hold.*, refusal, ${countOn(sql`SELECT closes.lane FROM closes WHERE closes.hold = hold.lane`)} AS waiting
+    FROM (SELECT lane, error_code, held_since FROM held_destinations
+      ORDER BY held_since DESC, lane DESC LIMIT ${limit} OFFSET ${offset}) AS hold
+    LEFT JOIN duebell_lanes USING (lane) ORDER BY held_since DESC, hold.lane DESC`);
 }

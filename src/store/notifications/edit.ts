@@ -5,7 +5,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
-import { isSlackLaneOf } from "../queue/lanes.ts";
+import { forgetSlackLanes } from "../queue/lanes.ts";
 import type { OwnerValues } from "./columns.ts";
 import { hasLabels, type Labels } from "./read.ts";
 
@@ -42,7 +42,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
   const conversations = sql`SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack'`;
   const erased = together(
     // A Slack lane is named after its conversation, which for a direct message is the user's address.
-    write(sql`DELETE FROM duebell_lanes WHERE ${isSlackLaneOf(conversations)}`),
+    write(...forgetSlackLanes(conversations)),
     counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
     write(

@@ -8,7 +8,7 @@ export type Status = typeof status.$inferSelect;
 
 /** With the title cut short, for a line in a list. */
 export function readStatuses(ids: SQL, order = sql`id`): Operation<Status[]> {
-  return query<Status>(sql`SELECT id, notification_id, substr(title, 1, 200) AS title, tag, user_id,
+  return query<Status>(sql`SELECT id, notification_id, substr(title, 1, 200) AS title, tag, user_id, tenant,
     state, lane, error_code, due_at, next_attempt_at FROM duebell_status WHERE id IN ${ids} ORDER BY ${order}`);
 }
 

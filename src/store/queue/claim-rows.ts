@@ -1,136 +1,142 @@
-// The three ways to claim rows: by id, from the front of lines, and one from a line as a probe.
+// Claims take rows from lines: from the front, or one from either end as a probe. A row keeps its places while it is
+// claimed. So a row that the run has for one lane can get its turn on another, under the same claim.
 
 import { type SQL, sql } from "drizzle-orm";
+import type { LineKey } from "../../notification/line.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { listOf } from "../json-rows.ts";
-import { BYTES, isUntimed, UNCLAIMED } from "./claims.ts";
+import { BYTES, MARKED, MARKERS, UNCLAIMED } from "./claims.ts";
 import { ITEMS, readItems } from "./digests.ts";
-import { notTriedBy } from "./due.ts";
+import { ENTRIES } from "./lines.ts";
+
+/** No further row is taken once this much text has been. */
+const MAX_BYTES = 2_000_000;
+/** A probe is chosen among this many rows. */
+const PROBE_CANDIDATES = 200;
 
 export interface Claimant {
   lease: LeaseId;
-  /** If the reply is lost, asking again under the same token returns the same rows. */
   token: string;
-  /** No further row is taken once this much has been. */
-  maxBytes: number;
+  /** The lane and id of each row that this run has claimed, and that has had its turn on that lane. */
+  passOver: { lane: string; id: string }[];
 }
 
-export interface LineShare {
-  line: string;
+interface LineRequest extends LineKey {
+  /** The paced lane that the run must be working, if there is one. */
+  paced: string | undefined;
+}
+
+export interface FrontRequest extends LineRequest {
   rows: number;
+  /** It stops at the first row that this run has not claimed before. */
+  onlyOwn: boolean;
 }
 
-export interface ProbeRequest {
-  line: string;
-  /** Where to look: at either end of the line, part of the way along it, or at the destination that follows `after`. */
-  from: "back" | "front" | "along" | "next_destination" | "other_destination";
-  /** How far along, from 0 to 1. */
-  along: number;
-  after: string;
+export interface ProbeRequest extends LineRequest {
+  fromBack: boolean;
+  /** How far into the rows at that end, from 0 to 1. Undefined if any row will do. */
+  along: number | undefined;
+  /** A destination, as in `Place`. Any other is preferred, or with `onlyOthers`, required. */
+  avoid: string;
+  onlyOthers: boolean;
   /** When the lane last delivered. A row that has failed since then is passed over. */
   deliveredAt: number;
   /** If every row has failed, take the one that has been left alone longest. */
   mayRepeat: boolean;
 }
 
-const ROWS_LOOKED_ALONG = 200;
-
-const IS_UNTIMED = isUntimed("notifications");
-
-const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries
-  WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
+export interface Claims {
+  /** First one from each line, then a second from each, and so on. `request` is an index into the requests. */
+  turns: { request: number; row: ClaimedRow }[];
+  /** The indexes of the requests whose lines have more to give. */
+  more: Set<number>;
+}
 
 /** A series that was replaced or moved back has markers for later occurrences too, and goes on from the latest. */
 const MARKED_AT = sql`iif(recurrence IS NOT NULL AND EXISTS (${MARKERS} AND occurrence_at = notifications.occurrence_at),
   (SELECT attempted_at FROM (${MARKERS} ORDER BY occurrence_at DESC, attempted_at LIMIT 1)), NULL)`;
 
-/** Those of these rows that are still due and free. The caller knows their sizes, and keeps within `maxBytes`. */
-export function claimDue(ids: string[], now: number, claimant: Claimant): Operation<ClaimedRow[]> {
-  if (ids.length === 0) return constant([]);
-  const which = sql`id IN ${listOf(ids)} AND next_fire_at <= ${now} AND paused = 0
-    AND ${isFree(claimant)} AND ${notTriedBy(claimant.lease.runId)}`;
-  return claim(which, claimant, sql`, occurrence_at = coalesce(occurrence_at, CAST(next_fire_at AS INTEGER))`);
-}
+const asked = (name: keyof FrontRequest | keyof ProbeRequest) => sql.raw(`(asked ->> '${name}')`);
 
-/** A LIMIT cannot vary within a statement, so there is one statement for each size of share. */
-export function claimFronts(shares: LineShare[], claimant: Claimant): Operation<ClaimedRow[]> {
-  const sizes = [...new Set(shares.map(({ rows }) => rows))];
-  const claims = sizes.map((size) => {
-    const part = { ...claimant, token: `${claimant.token}.${size}`, maxBytes: claimant.maxBytes / sizes.length };
-    const lines = shares.filter(({ rows }) => rows === size).map(({ line }) => line);
-    const front = sql`SELECT json_group_array(id) FROM (SELECT id FROM notifications INDEXED BY duebell_lines
-      WHERE waiting_on = line.value AND paused = 0 AND ${isFree(part)} ORDER BY rank, occurrence_at, id LIMIT ${size})`;
-    return claimWithinBytes(
-      sql`SELECT front.value AS chosen, front.key * ${lines.length} + line.key AS turn
-          FROM json_each(${JSON.stringify(lines)}) AS line, json_each((${front})) AS front`,
-      part,
-    );
-  });
-  return mapResult(together(...claims), (pages) => pages.flat());
-}
-
-/** One row from each of these lines, and if possible one that has not failed. */
-export function claimProbes(requests: ProbeRequest[], claimant: Claimant): Operation<ClaimedRow[]> {
-  if (requests.length === 0) return constant([]);
-  const field = (name: keyof ProbeRequest) => sql.raw(`(probe.value ->> '${name}')`);
-  const inLine = sql`waiting_on = ${field("line")} AND paused = 0`;
-  const destinationBefore = (bound: SQL) =>
-    sql`(SELECT max(waiting_for) FROM notifications INDEXED BY duebell_waiting WHERE ${inLine} AND ${bound})`;
-  const destination = sql`coalesce(${destinationBefore(sql`waiting_for < ${field("after")}`)}, ${destinationBefore(sql`true`)})`;
-
-  const wholeLine = sql`INDEXED BY duebell_lines WHERE ${inLine}`;
-  const oneDestination = sql`INDEXED BY duebell_waiting WHERE ${inLine} AND waiting_for = ${destination}`;
-  const notFailed = sql`coalesce(failed_at < ${field("deliveredAt")}, true)`;
-  const first = (among: SQL, order: string, condition = notFailed) =>
-    sql`(SELECT id FROM notifications ${among} AND ${isFree(claimant)} AND ${condition} ORDER BY ${sql.raw(order)} LIMIT 1)`;
-  const repeat = (among: SQL) => sql`iif(${field("mayRepeat")}, ${first(among, "updated_at", sql`true`)}, NULL)`;
-
-  const along = sql`(SELECT ids ->> CAST(json_array_length(ids) * ${field("along")} AS INTEGER) FROM (
-    SELECT json_group_array(id) AS ids FROM (SELECT id FROM notifications ${wholeLine} AND ${isFree(claimant)} AND ${notFailed}
-      ORDER BY rank, occurrence_at, id LIMIT ${ROWS_LOOKED_ALONG})))`;
-
-  const chosen = sql`iif(${field("from")} = 'other_destination',
-    iif(substr(${destination}, 1, max(1, length(${field("after")}))) <> ${field("after")}, ${first(oneDestination, "occurrence_at, id", sql`true`)}, NULL),
-    coalesce(
-      iif(${field("from")} = 'next_destination',
-        coalesce(${first(oneDestination, "occurrence_at DESC, id DESC")}, ${repeat(oneDestination)}), NULL),
-      iif(${field("from")} = 'along', ${along}, NULL),
-      iif(${field("from")} = 'front',
-        ${first(wholeLine, "rank, occurrence_at, id")}, ${first(wholeLine, "rank DESC, occurrence_at DESC, id DESC")}),
-      ${repeat(wholeLine)}))`;
-  return claimWithinBytes(
-    sql`SELECT ${chosen} AS chosen, probe.key AS turn FROM json_each(${JSON.stringify(requests)}) AS probe LIMIT -1`,
-    claimant,
-  );
-}
-
-function isFree({ token }: Claimant): SQL {
-  return sql`(${UNCLAIMED} OR claim_token = ${token})`;
-}
-
-/** `candidates` gives each row's id as `chosen`, and its order as `turn`. */
-function claimWithinBytes(candidates: SQL, claimant: Claimant): Operation<ClaimedRow[]> {
+export function claimFronts(requests: FrontRequest[], claimant: Claimant): Operation<Claims> {
+  if (requests.length === 0) return constant({ turns: [], more: new Set() });
+  // A LIMIT cannot vary within a statement, so each line is walked a row at a time. One row more than is wanted shows
+  // that the line goes on.
+  const next = sql`(SELECT json_array(entry.at, entry.id, ${BYTES}, claimed_by IS ${claimant.lease.runId})
+    FROM ${availableIn(claimant)} AND (entry.at, entry.id) > (walk.found ->> 0, walk.found ->> 1)
+    ORDER BY entry.at, entry.id LIMIT 1)`;
+  const counts = sql`(found ->> 3 OR NOT ${asked("onlyOwn")}) AND found IS NOT NULL`;
   return claim(
-    sql`id IN (SELECT id FROM (
-          SELECT id, sum(${BYTES}) OVER (ORDER BY turn) - (${BYTES}) AS bytes_before
-          FROM (${candidates}) CROSS JOIN notifications ON id = chosen)
-        WHERE bytes_before < ${claimant.maxBytes})`,
+    sql`WITH RECURSIVE walk (request, asked, place, found) AS (
+        SELECT request, asked, 0, json_array(-1e19, '', 0, true) FROM ${tableOf(requests, claimant)}
+        UNION ALL SELECT request, asked, place + 1, ${next} FROM walk WHERE ${counts} AND place <= ${asked("rows")})
+      SELECT request, place, found ->> 1 AS id, iif(place <= ${asked("rows")}, found ->> 2, NULL) AS bytes
+      FROM walk WHERE place > 0 AND ${counts}`,
     claimant,
   );
 }
 
-/** A row keeps its place in its line while it is claimed. Naming an indexed column here would cost a billed write. */
-function claim(which: SQL, { lease, token }: Claimant, alsoSet = sql``): Operation<ClaimedRow[]> {
-  const claimed = query<Omit<ClaimedRow, "items"> & { items: string | null }>(sql`UPDATE notifications SET
-      takeovers = takeovers + (claim_token IS NOT NULL AND claim_token <> ${token}),
-      claim_token = ${token}, claimed_by = ${lease.runId}, revision = revision + 1 ${alsoSet}
-    WHERE ${holdsLease(lease)} AND ${which}
-    RETURNING *, ${BYTES} AS bytes, ${IS_UNTIMED} AS untimed, (
-      SELECT json_group_array(destination_id) FROM (
-        ${MARKERS} AND occurrence_at = notifications.occurrence_at
-        UNION ALL ${MARKERS} AND ${IS_UNTIMED} AND untimed)) AS markers,
-      ${MARKED_AT} AS marked_at, ${ITEMS} AS items`);
-  return mapResult(claimed, (rows) => rows.map((row) => ({ ...row, items: readItems(row.items) })));
+export function claimProbes(requests: ProbeRequest[], claimant: Claimant): Operation<Claims> {
+  if (requests.length === 0) return constant({ turns: [], more: new Set() });
+  const available = availableIn(claimant);
+  const candidates = requests.some(({ along }) => along !== undefined) ? PROBE_CANDIDATES : 1;
+  const nearest = (order: SQL) => sql`(SELECT id FROM (
+      SELECT id, is_avoided, abs(percent_rank() OVER (ORDER BY at ${order}, id ${order}) - coalesce(${asked("along")}, 0)) AS distance
+      FROM (SELECT id, entry.at, EXISTS (SELECT 1 FROM json_each(lines)
+          WHERE value ->> 'lane' = entry.lane AND value ->> 'to' = ${asked("avoid")}) AS is_avoided
+        FROM ${available} AND coalesce(failed_at < ${asked("deliveredAt")}, true)
+        ORDER BY entry.at ${order}, entry.id ${order} LIMIT ${candidates}))
+    WHERE NOT (is_avoided AND ${asked("onlyOthers")}) ORDER BY is_avoided, distance, id LIMIT 1)`;
+  const chosen = sql`coalesce(iif(${asked("fromBack")}, ${nearest(sql`DESC`)}, ${nearest(sql`ASC`)}),
+    iif(${asked("mayRepeat")}, (SELECT id FROM ${available} ORDER BY updated_at LIMIT 1), NULL))`;
+  return claim(
+    sql`SELECT request, 1 AS place, id, ${BYTES} AS bytes
+      FROM (SELECT request, ${chosen} AS id FROM ${tableOf(requests, claimant)} LIMIT -1) CROSS JOIN notifications USING (id)`,
+    claimant,
+  );
+}
+
+/** The requests that can be met, each as its index `request` and its JSON `asked`. */
+function tableOf(requests: LineRequest[], { lease }: Claimant): SQL {
+  return sql`(SELECT key AS request, value AS asked FROM json_each(${JSON.stringify(requests)})
+    WHERE ${holdsLease(lease)} AND (value ->> 'paced' IS NULL
+      OR EXISTS (SELECT 1 FROM duebell_lanes WHERE lane = value ->> 'paced' AND worked_by = ${lease.runId})))`;
+}
+
+/** The entries of the line that is asked for, as far as this run could take them. */
+function availableIn({ lease, passOver }: Claimant): SQL {
+  return sql`${ENTRIES}
+    WHERE entry.rank = ${asked("rank")} AND entry.lane = ${asked("lane")} AND entry.tenant = ${asked("tenant")}
+      AND (entry.lane || ' ' || entry.id) NOT IN ${listOf(passOver.map(({ lane, id }) => `${lane} ${id}`))}
+      AND (${UNCLAIMED} OR claimed_by = ${lease.runId})`;
+}
+
+/**
+ * `candidates` gives each row's `request`, `place`, `id` and `bytes`. With no `bytes`, it is not to be claimed.
+ *
+ * A row that this run has already is given as it is. That also makes it safe to ask again after a lost reply.
+ */
+function claim(candidates: SQL, { lease, token }: Claimant): Operation<Claims> {
+  const turns = sql`SELECT request, id, sum(bytes) OVER (ORDER BY place, request) - bytes < ${MAX_BYTES} AS is_taken
+    FROM (${candidates}) ORDER BY place, request`;
+  const isOurs = sql`(claim_token IS NOT NULL AND claimed_by IS ${lease.runId})`;
+  const both = together(
+    query<{ request: number; id: string; is_taken: number | null }>(turns),
+    query<Omit<ClaimedRow, "items"> & { items: string | null }>(sql`UPDATE notifications SET
+        takeovers = takeovers + (claim_token IS NOT NULL AND NOT ${isOurs}), revision = revision + NOT ${isOurs},
+        claim_token = iif(${isOurs}, claim_token, ${token}), claimed_by = ${lease.runId}
+      WHERE id IN (SELECT id FROM (${turns}) WHERE is_taken)
+      RETURNING *, ${BYTES} AS bytes, ${MARKED} AS markers, ${MARKED_AT} AS marked_at, ${ITEMS} AS items`),
+  );
+  return mapResult(both, ([found, claimed]) => {
+    const rows = new Map(claimed.map((row) => [row.id, { ...row, items: readItems(row.items) }]));
+    return {
+      turns: found.flatMap(({ request, id, is_taken }) =>
+        is_taken ? { request, row: rows.get(id) as ClaimedRow } : [],
+      ),
+      more: new Set(found.flatMap(({ request, is_taken }) => (is_taken ? [] : request))),
+    };
+  });
 }

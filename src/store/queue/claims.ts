@@ -9,7 +9,6 @@
 //      own list of them too, because records are pruned.
 //   4. A Slack or e-mail request is stored from before it is sent until its outcome is known.
 
-import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import { ALERTS, OUTCOMES } from "../../notification/own-rows.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
@@ -26,6 +25,17 @@ export const IS_NOTIFICATION = sql.raw(`coalesce(tag, '') NOT IN ('${OUTCOMES}',
 export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
   + coalesce(octet_length(data), 0) + coalesce(octet_length(prepared), 0) + coalesce(octet_length(event), 0)
   + coalesce(item_bytes, 0)`;
+
+/** For a row of `notifications`: the records of its accepted sends, in any occurrence. */
+export const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries AS marker
+  WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
+
+/** The time of the occurrence that a row is at. A row gets its `occurrence_at` only once a run has looked at it. */
+export const OWN_TIME = sql`coalesce(notifications.occurrence_at, CAST(notifications.next_fire_at AS INTEGER))`;
+
+/** JSON: the ids of the destinations that have a marker for that occurrence. */
+export const MARKED = sql`(SELECT json_group_array(destination_id) FROM (
+  ${MARKERS} AND occurrence_at = ${OWN_TIME} UNION ALL ${MARKERS} AND notifications.untimed AND marker.untimed))`;
 
 export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
 
@@ -67,10 +77,4 @@ export function savePrepared(row: Claim, prepared: string): Operation<boolean> {
         WHERE ${UNTOUCHED} RETURNING 1`,
   );
   return mapResult(saved, (rows) => rows.length > 0);
-}
-
-/** A condition on the table of this name: the row was inserted with no time. See `UNTIMED` in the schema. */
-export function isUntimed(table: string): SQL {
-  return sql.raw(`(${table}.recurrence IS NULL AND ${table}.parent_id IS NULL
-    AND coalesce(${table}.occurrence_at, ${table}.next_fire_at) = ${table}.created_at + 1)`);
 }

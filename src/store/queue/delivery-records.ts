@@ -2,7 +2,7 @@ import { sql } from "drizzle-orm";
 import type { deliveries } from "../../../drizzle/deliveries.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
-import { isSlackLaneOf } from "./lanes.ts";
+import { forgetSlackLanes } from "./lanes.ts";
 
 /** `row_id` is the row that was being worked, which for a leftover is not the notification's own id. */
 export type DeliveryRecord = typeof deliveries.$inferInsert & { row_id: string };
@@ -18,6 +18,7 @@ const COLUMNS = [
   "untimed",
   "tag",
   "user_id",
+  "tenant",
   "delivery_key",
   "channel",
   "destination",
@@ -55,10 +56,9 @@ export function insertRecords(records: DeliveryRecord[]): Operation {
 
 /** Erasure forgets a user's Slack lanes. A run that has made these posts may just have stored one of them again. */
 export function forgetLanesOfErased(posts: DeliveryRecord[]): Operation {
-  return write(
-    ...forEachItem(posts, (item) => {
-      const erased = sql`SELECT item.value ->> 'destination' FROM ${item} WHERE NOT ${NOT_ERASED}`;
-      return sql`DELETE FROM duebell_lanes WHERE EXISTS (${erased}) AND ${isSlackLaneOf(erased)}`;
-    }),
+  const erased = forEachItem(
+    posts,
+    (item) => sql`SELECT item.value ->> 'destination' FROM ${item} WHERE NOT ${NOT_ERASED}`,
   );
+  return write(...erased.flatMap(forgetSlackLanes));
 }

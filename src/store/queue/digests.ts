@@ -3,13 +3,12 @@
 import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import { PRIORITIES } from "../../../drizzle/notifications.ts";
-import type { ItemSize } from "../../digests/compose.ts";
-import type { ClaimedRow, Item, Row } from "../../notification/row.ts";
+import type { ClaimedRow, Item, ItemSize, Row } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import { forEachItem, itemFields, listOf } from "../json-rows.ts";
-import { isUntimed } from "./claims.ts";
+import { MARKED, OWN_TIME } from "./claims.ts";
 
 /** D1 advises changing about this many rows at a time. */
 export const ITEMS_PER_PAGE = 1000;
@@ -19,43 +18,43 @@ const CHANNEL_BYTES_PER_PAGE = 200_000;
 const IS_FREE = sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`;
 const FREE_ITEMS = sql`notifications INDEXED BY duebell_free_items WHERE ${IS_FREE}`;
 
-const OWN_TIME = sql`coalesce(notifications.occurrence_at, CAST(notifications.next_fire_at AS INTEGER))`;
-
-const MARKERS = sql`SELECT 1 FROM duebell_deliveries WHERE notification_id = notifications.id AND attempt = 'delivered'`;
-
 /** A condition: some destination has had this item already, as when it is inserted again. No digest may take it. */
-export const HAS_BEEN_SENT = sql`(notifications.reached IS NOT NULL OR EXISTS (${MARKERS} AND occurrence_at = ${OWN_TIME})
-  OR ${isUntimed("notifications")} AND EXISTS (${MARKERS} AND untimed))`;
+const HAS_BEEN_SENT = sql`(${MARKED} <> '[]'
+  OR EXISTS (SELECT 1 FROM json_each(notifications.standings) WHERE value ->> 'kind' = 'delivered'))`;
 
-/** For a row of `notifications`: its items as JSON if it is a digest, or else NULL. */
-export const ITEMS = sql`iif(item_bytes IS NULL, NULL, (
-  SELECT json_group_array(json_object('id', id, 'title', title, 'body', body, 'data', data, 'digest', digest, 'tag', tag,
-    'user_id', user_id, 'occurrence_at', occurrence_at, 'untimed', ${isUntimed("item")},
-    'expires_after_ms', expires_after_ms, 'on_expiry', on_expiry, 'replayed', replayed))
-  FROM (SELECT * FROM notifications AS member WHERE member.digest_id = notifications.id ORDER BY occurrence_at, created_at, id) AS item))`;
+/** For a row of `notifications`: these columns of its items as JSON if it is a digest, or else NULL. */
+function itemsWith(...columns: (keyof Item)[]): SQL {
+  return sql.raw(`iif(item_bytes IS NULL, NULL, (
+    SELECT json_group_array(json_object(${columns.map((column) => `'${column}', ${column}`).join(", ")}))
+    FROM (SELECT * FROM notifications AS member WHERE member.digest_id = notifications.id ORDER BY occurrence_at, created_at, id)))`);
+}
+
+const TIMES = ["id", "occurrence_at", "expires_after_ms", "on_expiry", "replayed"] as const;
+export const ITEM_TIMES = itemsWith(...TIMES);
+export const ITEMS = itemsWith(...TIMES, "title", "body", "data", "digest", "tag", "user_id", "untimed");
 
 export function readItems(json: string | null): Item[] | undefined {
   return json === null ? undefined : JSON.parse(json);
 }
 
 /** Free items that are written alike. */
-export interface AlikeItems extends Pick<Row, "digest" | "topic" | "channels"> {
+export interface AlikeItems extends Pick<Row, "digest" | "topic" | "tenant" | "channels"> {
   /** JSON. */
   ids: string;
 }
 
 /** A page of the items of these keys that have no `digest_group` yet. */
 export function readUngrouped(keys: string[]): Operation<{ items: AlikeItems[]; more: boolean }> {
-  const found = query<AlikeItems & { last: number; bytes: number }>(sql`SELECT digest, topic, channels,
+  const found = query<AlikeItems & { last: number; bytes: number }>(sql`SELECT digest, topic, tenant, channels,
       json_group_array(id) AS ids, max(place) AS last, max(bytes) AS bytes
     FROM (
       SELECT id AS chosen, row_number() OVER so_far AS place, sum(size) OVER so_far AS bytes, size FROM (
         SELECT id, octet_length(channels) AS size FROM ${FREE_ITEMS} AND digest_group IS NULL AND digest IN ${listOf(keys)}
         LIMIT ${ITEMS_PER_PAGE})
       WINDOW so_far AS (ROWS UNBOUNDED PRECEDING))
-    CROSS JOIN notifications ON id = chosen WHERE bytes - size < ${CHANNEL_BYTES_PER_PAGE} GROUP BY 1, 2, 3`);
+    CROSS JOIN notifications ON id = chosen WHERE bytes - size < ${CHANNEL_BYTES_PER_PAGE} GROUP BY 1, 2, 3, 4`);
   return mapResult(found, (rows) => ({
-    items: rows.map(({ digest, topic, channels, ids }) => ({ digest, topic, channels, ids })),
+    items: rows.map(({ last: _, bytes: __, ...alike }) => alike),
     more: rows.some(({ last, bytes }) => last === ITEMS_PER_PAGE || bytes >= CHANNEL_BYTES_PER_PAGE),
   }));
 }
@@ -67,7 +66,8 @@ export function saveGroups(items: (AlikeItems & { group: string })[], lease: Lea
       items,
       (item) => sql`UPDATE notifications SET digest_group = item.value ->> 'group' FROM ${item}
         WHERE notifications.id IN (SELECT value FROM json_each(item.value ->> 'ids')) AND ${holdsLease(lease)}
-          AND +digest = item.value ->> 'digest' AND topic IS item.value ->> 'topic' AND channels = item.value ->> 'channels'`,
+          AND +digest = item.value ->> 'digest' AND topic IS item.value ->> 'topic'
+          AND +tenant IS item.value ->> 'tenant' AND channels = item.value ->> 'channels'`,
     ),
   );
 }
@@ -123,7 +123,7 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
     (
       item,
     ) => sql`UPDATE notifications SET digest_id = item.value ->> 2, occurrence_at = ${OWN_TIME}, next_fire_at = ${LATEST_TIME},
-        claim_token = NULL, waiting_on = NULL, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
+        claim_token = NULL, lines = NULL, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
       FROM ${item}
       WHERE notifications.id = item.value ->> 0 AND ${OWN_TIME} = item.value ->> 1 AND +digest_group = item.value ->> 3
         AND +digest_id IS NULL AND +next_fire_at IS NOT NULL AND paused = 0 AND NOT ${HAS_BEEN_SENT} AND ${holdsLease(lease)}
@@ -132,9 +132,9 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
   const inserting = forEachItem(
     digests.map(({ items: _, ...digest }) => digest),
     (item) => sql`INSERT INTO notifications (id, next_fire_at, timezone, send_window, backoff, on_partial,
-        title, channels, topic, tag, user_id, priority, item_bytes, created_at, updated_at)
+        title, channels, topic, tenant, tag, user_id, priority, item_bytes, created_at, updated_at)
       SELECT ${itemFields(["id", "at", "timezone", "send_window", "backoff", "on_partial"])},
-        'Digest of ' || min(digest), min(channels), min(topic), ${shared("tag")}, ${shared("user_id")},
+        'Digest of ' || min(digest), min(channels), min(topic), min(tenant), ${shared("tag")}, ${shared("user_id")},
         ${JSON.stringify(PRIORITIES)} ->> min(rank), sum(octet_length(concat(member.id, title, body, data))), ${now}, ${now}
       FROM ${item} CROSS JOIN notifications AS member WHERE member.digest_id = item.value ->> 'id' GROUP BY item.key
       ON CONFLICT (id) DO NOTHING`,
@@ -147,9 +147,9 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
  */
 export function readPossibleCompanions(key: string, group: string) {
   const some = (condition: SQL) =>
-    sql`SELECT * FROM (SELECT id, next_fire_at, digest, topic, channels FROM ${FREE_ITEMS} AND digest = ${key} AND ${condition}
+    sql`SELECT * FROM (SELECT id, next_fire_at, digest, topic, tenant, channels FROM ${FREE_ITEMS} AND digest = ${key} AND ${condition}
       AND octet_length(channels) < 3000 ORDER BY next_fire_at LIMIT ${ITEMS_PER_PAGE})`;
-  return query<Pick<ClaimedRow, "id" | "next_fire_at" | "digest" | "topic" | "channels">>(
+  return query<Pick<ClaimedRow, "id" | "next_fire_at" | "digest" | "topic" | "tenant" | "channels">>(
     sql`${some(sql`digest_group IS NULL`)} UNION ALL ${some(sql`digest_group = ${group}`)} ORDER BY next_fire_at`,
   );
 }

@@ -22,11 +22,12 @@ export interface OutcomeRow extends Claim {
 
 /**
  * Inserts a row for each `event` that `source` selects, with its `channels` and its time `at`. A time one millisecond
- * after `created_at` marks a row as having none, so one whose key has been delivered before is de-duplicated.
+ * after `created_at` marks a row as having none, so one whose key has been delivered before is de-duplicated. Events have low priority, so that
+ * notifications win any tie.
  */
 export function insertEvents(source: SQL): SQL {
-  return sql`INSERT INTO notifications (id, title, event, event_user_id, channels, tag, priority, on_partial, next_fire_at, created_at, updated_at)
-    SELECT event ->> 'key', event ->> 'type', event, event ->> 'user_id', channels, ${OUTCOMES}, 'low', 'retry', at, at - 1, at
+  return sql`INSERT INTO notifications (id, title, event, event_user_id, tenant, channels, tag, priority, on_partial, next_fire_at, created_at, updated_at)
+    SELECT event ->> 'key', event ->> 'type', event, event ->> 'user_id', event ->> 'tenant', channels, ${OUTCOMES}, 'low', 'retry', at, at - 1, at
     FROM (${source}) WHERE true ON CONFLICT (id) DO NOTHING`;
 }
 

@@ -1,3 +1,6 @@
+// A lane's state is stored in `duebell_lanes`, and its hold, if it has one, in `held_destinations`. While it is held,
+// all that closes it is kept with the hold. So an operator who deletes the hold leaves an open lane.
+
 import { type SQL, sql } from "drizzle-orm";
 import type { lanes } from "../../../drizzle/lanes.ts";
 import { constant, type Operation, query, write } from "../../runtime/database.ts";
@@ -5,43 +8,44 @@ import { holdsLease, type LeaseId, LIVE_RUNS } from "../../runtime/lease-stateme
 import { columnList, forEachItem, itemFields, listOf } from "../json-rows.ts";
 
 /** What runs have learned about a lane. */
-export type LaneState = Omit<typeof lanes.$inferSelect, "lane" | "worked_by">;
+export type LaneRecord = Omit<typeof lanes.$inferSelect, "lane" | "worked_by"> & { held_since: number | null };
 
-export interface StoredLane extends LaneState {
+export interface StoredLane extends LaneRecord {
   lane: string;
   /** The live run that is working it, if it is paced. */
   worked_by: string | null;
 }
 
-export interface LaneChange extends LaneState {
+export interface LaneChange extends LaneRecord {
   lane: string;
-  /** What `held_since` was when this run last knew it. */
-  known_held_since: number | null;
+  /** The hold that this run last knew it to have. */
+  was_held_since: number | null;
 }
 
-const LEARNED = [
-  "failures",
-  "held_since",
-  "error_code",
-  "refusal",
-  "probed",
-  "probes",
-  "latency_ms",
+const OF_HOLD = ["lane", "error_code", "held_since", "not_before"];
+const OF_LANE = ["failures", "error_code", "refusal", "failed_for", "probes", "probe_by"].concat([
   "not_before",
   "tried_at",
   "succeeded_at",
-];
-const STORED = sql`lane, ${columnList(LEARNED)}, iif(worked_by IN ${LIVE_RUNS}, worked_by, NULL) AS worked_by`;
+  "last_tenant",
+]);
+
+function read(names: SQL): Operation<StoredLane[]> {
+  return query<StoredLane>(sql`SELECT name.value AS lane, held_since, refusal, probe_by, last_tenant,
+      coalesce(hold.error_code, known.error_code) AS error_code, coalesce(hold.not_before, known.not_before) AS not_before,
+      coalesce(failures, 0) AS failures, coalesce(failed_for, '') AS failed_for, coalesce(probes, 0) AS probes,
+      coalesce(tried_at, 0) AS tried_at, coalesce(succeeded_at, 0) AS succeeded_at,
+      iif(worked_by IN ${LIVE_RUNS}, worked_by, NULL) AS worked_by
+    FROM ${names} AS name LEFT JOIN duebell_lanes AS known ON known.lane = name.value
+    LEFT JOIN held_destinations AS hold ON hold.lane = name.value WHERE coalesce(known.lane, hold.lane) IS NOT NULL`);
+}
 
 export function readLanes(names: string[]): Operation<StoredLane[]> {
-  if (names.length === 0) return constant([]);
-  return query<StoredLane>(sql`SELECT ${STORED} FROM duebell_lanes WHERE lane IN ${listOf(names)}`);
+  return names.length === 0 ? constant([]) : read(listOf(names));
 }
 
 export function readHeldLanes(): Operation<StoredLane[]> {
-  return query<StoredLane>(
-    sql`SELECT ${STORED} FROM duebell_lanes INDEXED BY duebell_held WHERE held_since IS NOT NULL`,
-  );
+  return read(sql`(SELECT lane AS value FROM held_destinations)`);
 }
 
 /** Takes those of these paced lanes that no live run is working. */
@@ -56,27 +60,47 @@ export function takeLanes(names: string[], lease: LeaseId): Operation {
   );
 }
 
-/** A change is dropped if an operator or another run has held or released the lane in the meantime. */
-export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
-  const excluded = columnList(LEARNED.map((column) => `excluded.${column}`));
-  return write(
-    ...forEachItem(
-      changes,
-      (item) => sql`INSERT INTO duebell_lanes (lane, ${columnList(LEARNED)})
-        SELECT ${itemFields(["lane", ...LEARNED])} FROM ${item}
-        WHERE ${holdsLease(lease)} AND item.value ->> 'known_held_since' IS (
-          SELECT held_since FROM duebell_lanes WHERE lane = item.value ->> 'lane')
-        ON CONFLICT DO UPDATE SET (${columnList(LEARNED)}) = (${excluded})`,
-    ),
-  );
-}
-
 export function leaveLanes(names: string[], { runId }: LeaseId): Operation {
   if (names.length === 0) return write();
   return write(sql`UPDATE duebell_lanes SET worked_by = NULL WHERE lane IN ${listOf(names)} AND worked_by = ${runId}`);
 }
 
-/** A condition on a lane: it is named after one of the Slack conversations that `destinations` selects. */
-export function isSlackLaneOf(destinations: SQL): SQL {
-  return sql`lane GLOB 'slack[:#]*' AND substr(lane, instr(lane, ':') + 1) IN (${destinations})`;
+/** A hold that an operator or another run has ended meanwhile is not made again. */
+export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
+  const holds = changes.filter(({ held_since }) => held_since !== null);
+  const ended = changes.filter(({ held_since, was_held_since }) => held_since === null && was_held_since !== null);
+  const isThatHold = sql`held_destinations.lane = item.value ->> 'lane' AND ${holdsLease(lease)}`;
+  return write(
+    ...forEachItem(
+      changes.map((one) => (one.held_since === null ? one : { ...one, failures: 0, error_code: null, not_before: 0 })),
+      (item) => sql`INSERT INTO duebell_lanes (lane, ${columnList(OF_LANE)})
+        SELECT ${itemFields(["lane", ...OF_LANE])} FROM ${item} WHERE ${holdsLease(lease)}
+        ON CONFLICT DO UPDATE SET (${columnList(OF_LANE)}) = (${columnList(OF_LANE.map((column) => `excluded.${column}`))})`,
+    ),
+    ...forEachItem(
+      ended,
+      (item) => sql`DELETE FROM held_destinations WHERE lane IN (SELECT item.value ->> 'lane' FROM ${item})
+        AND ${holdsLease(lease)}`,
+    ),
+    ...forEachItem(
+      holds.filter(({ held_since, was_held_since }) => held_since !== was_held_since),
+      (item) => sql`INSERT INTO held_destinations (${columnList(OF_HOLD)})
+        SELECT ${itemFields(OF_HOLD)} FROM ${item} WHERE ${holdsLease(lease)} ON CONFLICT DO NOTHING`,
+    ),
+    ...forEachItem(
+      holds,
+      (
+        item,
+      ) => sql`UPDATE held_destinations SET (error_code, not_before) = (${itemFields(["error_code", "not_before"])})
+        FROM ${item} WHERE ${isThatHold} AND (error_code, not_before) IS NOT (${itemFields(["error_code", "not_before"])})`,
+    ),
+  );
+}
+
+/** Deletes what is stored about the lanes that are named after the Slack conversations that `destinations` selects. */
+export function forgetSlackLanes(destinations: SQL): SQL[] {
+  return ["duebell_lanes", "held_destinations"].map(
+    (table) => sql`DELETE FROM ${sql.raw(table)} WHERE EXISTS (${destinations})
+      AND lane GLOB 'slack[:#]*' AND substr(lane, instr(lane, ':') + 1) IN (${destinations})`,
+  );
 }

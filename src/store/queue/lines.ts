@@ -1,85 +1,25 @@
-// Lines as they are stored: which there are, and putting rows into them without claiming them.
+// Lines as they are stored: putting rows into them, and finding out which there are.
 
 import { type SQL, sql } from "drizzle-orm";
-import type { Place } from "../../notification/line.ts";
+import { type LineKey, RANKS } from "../../notification/line.ts";
+import type { Row } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
-import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
-import { forEachItem, listOf } from "../json-rows.ts";
-import { UNCLAIMED } from "./claims.ts";
+import { holdsLease, type LeaseId, LIVE_RUNS } from "../../runtime/lease-statements.ts";
+import { columnList, forEachItem, itemFields, listOf } from "../json-rows.ts";
+import { OWN_TIME, UNCLAIMED } from "./claims.ts";
 
-export interface StoredLine {
-  name: string;
-  /** The place of its first row that could be claimed. Null if live runs have them all. */
-  front: Place | null;
-}
+const JOINED = ["lines", "next_fire_at", "waiting_since", "standings"] as const;
 
-export interface Parking {
-  id: string;
-  /** With `updated_at`, which a REPLACE changes, this shows that the row is as it was when it was read. */
-  revision: number;
-  updated_at: number;
-  waiting_on: string;
-  waiting_for: string;
-  next_fire_at: number;
-}
-
-/** Moves the rows for one destination from the provider's line to that of their own lane. */
-export interface Move {
-  from: string;
-  to: string;
-  destination: string;
-}
-
-const ROWS_PER_MOVE = 1000;
-
-const nameAfter = (name: SQL) =>
-  sql`(SELECT min(waiting_on) FROM notifications WHERE waiting_on > ${name} AND paused = 0)`;
-
-/** A table of every line's `name`. It hops from one name to the next in the index, so a line's length costs nothing. */
-export const LINE_NAMES = sql`(WITH RECURSIVE line (name) AS (
-    SELECT ${nameAfter(sql`''`)} UNION ALL SELECT ${nameAfter(sql`name`)} FROM line WHERE name IS NOT NULL)
-  SELECT name FROM line WHERE name IS NOT NULL)`;
-
-/** A table of the lanes that can hold up a line: those that it names, and their providers' lanes. */
-export function lanesBehind(line: SQL): SQL {
-  const named = sql`json_each(iif(${line} GLOB '[[]*', ${line}, json_array(${line})))`;
-  const upTo = (mark: string) => sql`substr(value, 1, instr(value, ${mark}) - 1)`;
-  return sql`(SELECT value FROM ${named}
-    UNION SELECT iif(value GLOB 'webhook:*', ${upTo("#")}, ${upTo(":")}) FROM ${named})`;
-}
-
-/** Every line, or those of `names` that still have rows. */
-export function readLines(names?: string[]): Operation<StoredLine[]> {
-  if (names?.length === 0) return constant([]);
-  const inLine = sql`FROM notifications INDEXED BY duebell_lines WHERE waiting_on = name AND paused = 0`;
-  const lines = names
-    ? sql`(SELECT value AS name FROM ${listOf(names)} WHERE EXISTS (SELECT 1 ${inLine}))`
-    : LINE_NAMES;
-  const found = query<{ name: string; front: string | null }>(sql`SELECT name, (
-      SELECT json_object('rank', rank, 'at', occurrence_at) ${inLine} AND ${UNCLAIMED}
-      ORDER BY rank, occurrence_at LIMIT 1) AS front
-    FROM ${lines}`);
-  return mapResult(found, (rows) => rows.map(({ name, front }) => ({ name, front: JSON.parse(front ?? "null") })));
-}
-
-/** Counts the rows in these lines, giving up at `most`. */
-export function countInLines(names: string[], most: number): Operation<number> {
-  if (names.length === 0) return constant(0);
-  const counted = query<{ rows: number }>(sql`SELECT count(*) AS rows FROM (
-    SELECT 1 FROM notifications WHERE waiting_on IN ${listOf(names)} AND paused = 0 LIMIT ${most})`);
-  return mapResult(counted, ([row]) => row?.rows ?? 0);
-}
+/** With `updated_at`, which a REPLACE changes, the revision shows that the row is as it was when it was read. */
+export type Joining = Pick<Row, "id" | "revision" | "updated_at" | (typeof JOINED)[number]>;
 
 /** A row that has been edited or claimed since it was read is left alone. */
-export function parkRows(rows: Parking[], lease: LeaseId, now: number): Operation {
+export function joinLines(rows: Joining[], lease: LeaseId, now: number): Operation {
   return write(
     ...forEachItem(
       rows,
-      (item) => sql`UPDATE notifications SET
-          waiting_on = item.value ->> 'waiting_on', waiting_for = item.value ->> 'waiting_for',
-          wait_reason = 'lane', waiting_since = ${now}, next_fire_at = item.value ->> 'next_fire_at',
-          occurrence_at = coalesce(occurrence_at, CAST(next_fire_at AS INTEGER)),
-          revision = revision + 1, updated_at = ${now}
+      (item) => sql`UPDATE notifications SET (${columnList(JOINED)}) = (${itemFields(JOINED)}),
+          occurrence_at = ${OWN_TIME}, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
         FROM ${item}
         WHERE notifications.id = item.value ->> 'id' AND revision = item.value ->> 'revision'
           AND updated_at = item.value ->> 'updated_at' AND ${holdsLease(lease)}`,
@@ -87,14 +27,77 @@ export function parkRows(rows: Parking[], lease: LeaseId, now: number): Operatio
   );
 }
 
-/** Answers whether all the rows have been moved, or the operation must be run again. */
-export function moveRows({ from, to, destination }: Move, lease: LeaseId): Operation<boolean> {
-  const moved = query<{ rows: number }>(
-    sql`UPDATE notifications SET waiting_on = ${to} WHERE ${holdsLease(lease)} AND id IN (
-          SELECT id FROM notifications INDEXED BY duebell_waiting
-          WHERE waiting_on = ${from} AND waiting_for = ${destination} AND paused = 0 AND claim_token IS NULL
-          ORDER BY occurrence_at LIMIT ${ROWS_PER_MOVE})`,
-    sql`SELECT changes() AS rows`,
-  );
-  return mapResult(moved, ([row]) => (row?.rows ?? 0) < ROWS_PER_MOVE);
+/** Each entry of a line, with its row. */
+export const ENTRIES = sql`duebell_lines AS entry CROSS JOIN notifications USING (id)`;
+
+/** The lines of one rank: those of one lane, or all. */
+export interface Stretch {
+  rank: number;
+  lane?: string;
+}
+
+/** Bounds the time for which one statement can keep the database busy. */
+const MOST_LINES = 200_000;
+
+export interface Search {
+  stretches?: Stretch[];
+  /** Only rows that meet this count. */
+  where?: SQL;
+  most?: number;
+}
+
+/**
+ * A table of the lines, with the `rank`, `lane` and `tenant` of each and the `at` and `id` of its first row. It hops
+ * from one line to the next in the index, so a line's length costs nothing.
+ */
+export function fronts({ stretches = RANKS.map((rank) => ({ rank })), where, most = MOST_LINES }: Search = {}): SQL {
+  const firstAfter = (rank: SQL, key: SQL) => sql`(SELECT json_array(entry.lane, entry.tenant, entry.at, entry.id)
+    FROM ${where ? ENTRIES : sql`duebell_lines AS entry`}
+    WHERE entry.rank = ${rank} AND (entry.lane, entry.tenant, entry.at) > (${key}) AND ${where ?? sql`true`}
+    ORDER BY entry.lane, entry.tenant, entry.at, entry.id LIMIT 1)`;
+  return sql`(WITH RECURSIVE hop (rank, only, front) AS (
+      SELECT stretch.value ->> 'rank', stretch.value ->> 'lane',
+        ${firstAfter(sql`stretch.value ->> 'rank'`, sql`coalesce(stretch.value ->> 'lane', ''), '', -1e19`)}
+      FROM json_each(${JSON.stringify(stretches)}) AS stretch WHERE EXISTS (SELECT 1 FROM duebell_lines)
+      UNION ALL SELECT rank, only, ${firstAfter(sql`hop.rank`, sql`hop.front ->> 0, hop.front ->> 1, 1e19`)}
+      FROM hop WHERE front ->> 0 = coalesce(only, front ->> 0) LIMIT ${most + stretches.length})
+    SELECT rank, front ->> 0 AS lane, front ->> 1 AS tenant, front ->> 2 AS at, front ->> 3 AS id
+    FROM hop WHERE front ->> 0 = coalesce(only, front ->> 0))`;
+}
+
+/** For a row of `fronts` that is named `line`: its provider's lane, which is its own unless that is part of another. */
+export const PROVIDER = sql`coalesce((SELECT place.value ->> 'within' FROM notifications AS first, json_each(first.lines) AS place
+  WHERE first.id = line.id AND place.value ->> 'lane' = line.lane), line.lane)`;
+
+export const IS_HELD = sql`EXISTS (SELECT 1 FROM held_destinations WHERE lane IN (line.lane, ${PROVIDER}))`;
+
+/**
+ * The lines that have a row to claim: first those whose lane was tried longest ago, and then by age. If there are more
+ * than `keep`, each kind of lane has an equal part of them, and so have the held lanes of each kind.
+ */
+export function findLines(search: Omit<Search, "where">, keep: number): Operation<LineKey[]> {
+  if (search.stretches?.length === 0) return constant([]);
+  return query<LineKey>(sql`SELECT rank, lane, tenant FROM ${fronts({ ...search, where: UNCLAIMED })} AS line
+    LEFT JOIN duebell_lanes AS known USING (lane)
+    ORDER BY row_number() OVER (
+      PARTITION BY rank, substr(lane, 1, instr(lane, ':')), lane IN (SELECT lane FROM held_destinations)
+      ORDER BY coalesce(known.tried_at, 0), at), coalesce(known.tried_at, 0), at
+    LIMIT ${keep}`);
+}
+
+/** Whether some line could be worked by `time` and no run is working its lane, and how many lines were looked at. */
+export function anyLineOpen(time: number): Operation<{ isOpen: boolean; lines: number }> {
+  const isBusy = sql`EXISTS (SELECT 1 FROM duebell_lanes WHERE lane IN (line.lane, ${PROVIDER})
+    AND (not_before > ${time} OR worked_by IN ${LIVE_RUNS}))`;
+  const found = query<{ open: number | null; lines: number }>(sql`SELECT max(NOT ${IS_HELD} AND NOT ${isBusy}) AS open,
+    count(*) AS lines FROM ${fronts({ where: UNCLAIMED })} AS line`);
+  return mapResult(found, ([row]) => ({ isOpen: row?.open === 1, lines: row?.lines ?? 0 }));
+}
+
+/** Counts the rows in line for these lanes, giving up at `most`. */
+export function countInLines(lanes: string[], most: number): Operation<number> {
+  if (lanes.length === 0) return constant(0);
+  const counted = query<{ rows: number }>(sql`SELECT count(*) AS rows FROM (
+    SELECT 1 FROM duebell_lines WHERE rank IN ${listOf([...RANKS])} AND lane IN ${listOf(lanes)} LIMIT ${most})`);
+  return mapResult(counted, ([row]) => row?.rows ?? 0);
 }

@@ -10,6 +10,7 @@ import {
 } from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
+import { deletingAs } from "../state.ts";
 import { claimOf, STILL_CLAIMED, UNTOUCHED } from "./claims.ts";
 
 export interface Settlement {
@@ -25,7 +26,7 @@ export interface Settlement {
 /** A leftover has its own id, destinations and time, and is no series. It takes every other column from its series. */
 const NOT_INHERITED = ["id", "channels", "next_fire_at", "recurrence", "start_wall", "ends_at"];
 const INHERITED = columnList(OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column)));
-const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "waiting_on", "waiting_for"];
+const INDEXED: (keyof RowState)[] = ["next_fire_at", "occurrence_at", "lines"];
 const STATE = columnList(STATE_COLUMNS);
 const NEW_STATE = itemFields(STATE_COLUMNS, "$.state");
 const PREPARED = sql`coalesce(prepared, iif(item.value ->> 'preparedAsIs', '{}', NULL))`;
@@ -41,13 +42,7 @@ export function writeBack(settlements: Settlement[], now: number): Operation<str
   );
   const finished = settlements.filter(({ transition }) => transition?.state === null).map(({ row }) => row);
 
-  const applied = write(
-    ...insertLeftovers(leftovers, now),
-    ...updateRows(kept, now),
-    ...markFinished(finished.map(claimOf)),
-    ...deleteItems(finished.filter(({ items }) => items).map(claimOf)),
-    ...deleteRows(finished.map(claimOf)),
-  );
+  const applied = write(...insertLeftovers(leftovers, now), ...updateRows(kept, now), ...deleteFinished(finished));
   return mapResult(together(applied, releaseTheRest(settlements), freeExpiredItems(settlements)), ([, ids]) => ids);
 }
 
@@ -78,21 +73,22 @@ function updateRows(kept: { row: ClaimedRow; state: RowState; preparedAsIs?: boo
       items.filter((one) => one.columns === columns).map(({ item }) => item),
       (item) => sql`UPDATE notifications SET (${sql.raw(columns)}) = (${itemFields(columns.split(","), "$.state")}),
           prepared = iif(item.value ->> '$.state.occurrence_at' IS NULL, NULL, ${PREPARED}),
-          claim_token = NULL, resumed_at = NULL, revision = revision + 1, updated_at = ${now}
+          claim_token = NULL, revision = revision + 1, updated_at = ${now}
         FROM ${item} WHERE ${UNTOUCHED}`,
     ),
   );
 }
 
-/**
- * Tells the triggers that these rows are finished and not cancelled, so that they record nothing and keep any
- * leftovers.
- */
-function markFinished(claims: object[]) {
-  return forEachItem(
-    claims,
-    (item) => sql`UPDATE notifications SET deleted_as = 'finished' FROM ${item} WHERE ${UNTOUCHED}`,
-  );
+/** The triggers record nothing for these, and keep any leftovers. */
+function deleteFinished(rows: ClaimedRow[]) {
+  if (rows.length === 0) return [];
+  const [before, after] = deletingAs("finished");
+  return [
+    before,
+    ...deleteItems(rows.filter(({ items }) => items).map(claimOf)),
+    ...deleteRows(rows.map(claimOf)),
+    after,
+  ];
 }
 
 function deleteItems(digests: object[]) {
@@ -135,9 +131,8 @@ function releaseTheRest(settlements: Settlement[]): Operation<string[]> {
       claims,
       (item) => sql`UPDATE notifications SET claim_token = NULL,
           strikes = min(strikes, item.value ->> 'strikes'),
-          reached = iif(${sameOccurrence}, item.value ->> '$.progress.reached', reached),
           last_fired_at = iif(${sameOccurrence}, item.value ->> '$.progress.last_fired_at', last_fired_at),
-          standings = iif(${sameOccurrence}, item.value ->> '$.progress.standings', standings)
+          standings = iif(${sameOccurrence}, json_patch(coalesce(standings, '{}'), item.value ->> '$.progress.standings'), standings)
         FROM ${item} WHERE ${STILL_CLAIMED} RETURNING notifications.id`,
     ),
     read: (rows) => (rows.flat() as { id: string }[]).map((row) => row.id),

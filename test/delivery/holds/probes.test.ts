@@ -79,7 +79,7 @@ describe("a hold", () => {
   });
 
   test("is logged once it is stored, and is stored although its first write fails", async () => {
-    const savesHold = (call) => mentions(call, "known_held_since");
+    const savesHold = (call) => mentions(call, "INSERT INTO held_destinations");
     const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
     await world.insertMany(3, () => ({}));
     once(world, "onD1", savesHold, () => {

@@ -112,31 +112,30 @@ test("a thousand hosts that hang keep no row from a host that is known to answer
   world.onFetch = (request, proceed) => (isHook(request) ? proceed() : hang(request));
   await world.insertMany(2500, (index) => ({ channels: [hook("x", `hung${index % 1000}.example.com`)] }));
   await world.insert({ next_fire_at: T0 + 1 });
-  const { rows_written } = await world.tick();
+  await world.tick();
   expect(world.fetches.findLast(isHook).at - T0 - MINUTE).toBeLessThan(SECOND);
   expect(world.receiver.events).toHaveLength(2);
-  expect(rows_written).toBeLessThan(2500);
 });
 
 describe("the cost of a backlog", () => {
-  test("is nothing extra for rows that the tick gets to", async () => {
+  test("is eight writes a row, beside those of its insert", async () => {
     const world = await createWorld();
     slowHooks(world, 100);
     await world.insertMany(2000, () => ({}));
     const { delivered, rows_written, d1_queries } = await world.tick();
     expect(delivered).toBe(2000);
-    expect(rows_written / delivered).toBeLessThan(5.1);
+    expect(rows_written / delivered).toBeLessThan(8.1);
     expect(d1_queries / delivered).toBeLessThan(0.1);
   });
 
-  test("is four more writes for each row that waits in line, over any number of ticks", async () => {
+  test("is hardly more over any number of ticks", async () => {
     const world = await createWorld();
     slowHooks(world, 1500);
     await world.insertMany(1500, () => ({}));
     await world.ticks(8);
     expect(world.receiver.requests).toHaveLength(1500);
     const written = world.events("tick.completed").reduce((sum, { rows_written }) => sum + rows_written, 0);
-    expect(written / 1500).toBeLessThan(9.5);
+    expect(written / 1500).toBeLessThan(8.5);
   });
 });
 

@@ -66,14 +66,14 @@ describe("an edit to a row that waits", () => {
     expect((await world.rows()).map(({ next_fire_at }) => next_fire_at)).toEqual([T0 + HOUR, T0 + HOUR]);
   });
 
-  test("is not overwritten by the parking of the row as it was", async () => {
+  test("is not overwritten by the joining of the row as it was", async () => {
     const world = await createWorld();
     world.resend.dailyQuota = 0;
     await world.insert({ channels: [email()] });
     await world.tick();
     await world.insert({ id: "edited", channels: [email()] }, { id: "replaced", channels: [email()] });
     world.onD1 = async ({ statements }, proceed) => {
-      if (statements.some(({ sql }) => sql.includes("wait_reason = 'lane'"))) {
+      if (statements.some(({ sql }) => sql.includes("SET (lines, next_fire_at"))) {
         world.onD1 = (_, proceed) => proceed();
         const channels = JSON.stringify([hook()]);
         await world.sql("UPDATE notifications SET channels = ? WHERE id = 'edited'", channels);

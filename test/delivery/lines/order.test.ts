@@ -96,7 +96,7 @@ describe("a line", () => {
     );
   });
 
-  test("for a Slack workspace goes by priority and age across channels, at a cost that ignores their number", async () => {
+  test("for a Slack workspace goes by priority and age across channels, at a few reads for each", async () => {
     const world = await createWorld();
     const row = (index) => ({
       title: `m${index}`,
@@ -108,7 +108,7 @@ describe("a line", () => {
     expect(texts(world).slice(0, 4)).toEqual(["m2999", "m0", "m1", "m2"]);
     const { delivered, rows_read } = await world.tick();
     expect(delivered).toBeGreaterThan(225);
-    expect(rows_read / delivered).toBeLessThan(100);
+    expect(rows_read / 3000).toBeLessThan(22);
   });
 
   test.each(["paid", "free"])(

@@ -4,7 +4,7 @@ import { limitDeferral, waitLimit } from "../../../src/delivery/rules/wait-limit
 import { ALWAYS_OPEN, readWindow } from "../../../src/notification/timing.ts";
 import { DAY, HOUR } from "../../../src/schedule/time.ts";
 import { parseZone } from "../../../src/schedule/zone.ts";
-import { NOW } from "../../support/lanes.ts";
+import { T0 as NOW } from "../../support/world.ts";
 
 const IN_LINE = { kind: "deferred", code: "paced", lane: "email", until: Infinity };
 const wait = (lane, more) => ({

@@ -88,7 +88,7 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   async function drain() {
     for (let ticks = 0; ticks < MAX_TICKS_TO_DRAIN; ticks++) {
       const [{ due }] = await world.sql(
-        "SELECT min(iif(waiting_on IS NULL, next_fire_at, 0)) AS due FROM notifications WHERE digest_id IS NULL",
+        "SELECT min(iif(lines IS NULL, next_fire_at, 0)) AS due FROM notifications WHERE digest_id IS NULL",
       );
       if (due === null) return;
       const minute = Math.ceil(Math.max(world.time.now + 1, due) / MINUTE) * MINUTE;

@@ -5,7 +5,7 @@ import { MINUTE } from "../../support/world.ts";
 
 const SNAPSHOT = `SELECT
   (SELECT json_group_array(json_object('id', id, 'parent_id', parent_id, 'recurrence', recurrence, 'paused', paused,
-    'waiting_on', waiting_on,
+    'lines', lines,
     'next_fire_at', next_fire_at, 'occurrence_at', occurrence_at, 'channels', channels)) FROM notifications) AS rows,
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
     'channels', channels || '', 'tag', tag, 'reason', reason, 'error_code', error_code)) FROM dead_letters) AS deadLetters,

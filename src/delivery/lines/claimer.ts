@@ -1,0 +1,258 @@
+// Makes the calls that move rows along. One call does whichever of these is needed, in this order:
+//
+//   1. The due rows that the last call read join their lines (joiner.ts).
+//   2. Rows are claimed from the lines (turns.ts), and as probes (prober.ts).
+//   3. It looks for work: it reads the next due rows, and finds the lines that there are (lines.ts).
+//   4. It reads the lanes of lines that are new to it. Only then can they have a turn.
+
+import type { ClaimedRow } from "../../notification/row.ts";
+import { type Call, constant, type Operation, together, write } from "../../runtime/database.ts";
+import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
+import type { Run } from "../../runtime/run.ts";
+import { claimFronts, claimProbes } from "../../store/queue/claim-rows.ts";
+import type { Lane } from "../lanes/lane.ts";
+import type { Lanes } from "../lanes/lanes.ts";
+import { isHeld } from "../lanes/state.ts";
+import type { Tally } from "../record/tally.ts";
+import { type Scope, SIZES } from "../scope.ts";
+import { isReady, type Send } from "../send/queue.ts";
+import type { Joiner, Newcomer } from "./joiner.ts";
+import type { Line, Lines } from "./lines.ts";
+import { type PlannedProbe, Prober, whereToLook } from "./prober.ts";
+import { type Turns, takeTurns } from "./turns.ts";
+
+/** A run that waits for a lane looks again after this long, and then after twice as long each time. */
+const FIRST_WAIT_MS = 250;
+
+/** A claimed row's turn on one of its lanes. */
+export interface Turn {
+  row: ClaimedRow;
+  line: Line;
+  isProbe: boolean;
+}
+
+export interface DrainState {
+  queued: Send[];
+  /** What is left of its limit on rows. */
+  rowsLeft: number;
+  memoryIsFull: boolean;
+  /** Nothing is ready or under way. */
+  isIdle: boolean;
+  /** A call is about to be made in any case, so even a small claim is worth adding. */
+  writesAnyway: boolean;
+}
+
+/** What one call is to do. */
+export interface Step {
+  turns: Turns;
+  onlyOwn: boolean;
+  looks: boolean;
+  /** The paced lanes that the run has no more use for. */
+  leaves: Lane[];
+}
+
+export class Claimer {
+  readonly #run: Run;
+  readonly #lease: LeaseId;
+  readonly #scope: Scope;
+  readonly #lanes: Lanes;
+  readonly #lines: Lines;
+  readonly #joiner: Joiner;
+  readonly #prober: Prober;
+  readonly #tally: Tally;
+  readonly #lastTenants = new Map<Lane, string>();
+  #calls = 0;
+  #lookedAt = -Infinity;
+  #waitMs = FIRST_WAIT_MS;
+  /** The last call found lines or lanes, so the next claim does not wait until it is large. */
+  #hasNews = false;
+  #hasMadeRowsDue = false;
+  #rowsLeft = Infinity;
+
+  constructor(run: Run, lease: LeaseId, scope: Scope, lanes: Lanes, lines: Lines, joiner: Joiner, tally: Tally) {
+    this.#run = run;
+    this.#lease = lease;
+    this.#scope = scope;
+    this.#lanes = lanes;
+    this.#lines = lines;
+    this.#joiner = joiner;
+    this.#prober = new Prober(scope, lanes);
+    this.#tally = tally;
+  }
+
+  /** The run has itself made a row due, such as a digest or an outcome event. It looks again before it ends. */
+  noteDue(digests: string[] = []): void {
+    this.#scope.only?.push(...digests);
+    this.#hasMadeRowsDue = true;
+  }
+
+  /** A line waits only because another run has its lane. That run may end without having seen it, so this one stays. */
+  get waitsForLane(): boolean {
+    const now = this.#run.clock.now();
+    const isOnlyBusy = ({ path, provider }: Lane) =>
+      provider.worker === "another run" && !path.some((lane) => isHeld(lane.state) || lane.isPaused(now));
+    return this.#offered().some(({ lane }) => isOnlyBusy(lane));
+  }
+
+  /** Undefined if there is nothing to ask for now. */
+  nextStep({ queued, rowsLeft, memoryIsFull, isIdle, writesAnyway }: DrainState): Step | undefined {
+    const { clock, settings } = this.#run;
+    const now = clock.now();
+    this.#rowsLeft = rowsLeft;
+    const turns = this.#takeTurns(memoryIsFull ? [] : this.#offered(), queued, now);
+    const claims = turns.fronts.size + turns.probes.length > 0 && (turns.isWorthACall || writesAnyway || this.#hasNews);
+    this.#hasNews = false;
+
+    const everyMs = Math.min(SIZES[settings.plan].horizonMs, settings.pollIntervalMs ?? Infinity);
+    const isOutOfWork = isIdle && !claims;
+    const looks =
+      now - this.#lookedAt >= (this.waitsForLane ? Math.min(this.#waitMs, everyMs) : everyMs) ||
+      (isOutOfWork && (this.#hasMadeRowsDue || (this.#lines.isCut && this.#lines.all.length === 0)));
+
+    const inUse = new Set(
+      [...queued.map(({ line }) => line), ...turns.fronts.keys(), ...turns.probes.map(({ line }) => line)].map(
+        ({ lane }) => lane.provider,
+      ),
+    );
+    const leaves = this.#lanes.all.filter(
+      (lane) => lane.worker === "this run" && lane.inFlight.length === 0 && !inUse.has(lane),
+    );
+    const moves = this.#joiner.hasNewcomers || this.#joiner.catchesUpFrom < Infinity || this.#unreadLanes().length > 0;
+    const isNeeded = claims || looks || moves || (writesAnyway && leaves.length > 0);
+    return isNeeded ? { turns, onlyOwn: rowsLeft <= 0, looks, leaves } : undefined;
+  }
+
+  /** Makes a step's one call through `call`. It passes over the rows that have `had` their turn. */
+  async take(step: Step, had: Turn[], call: Call): Promise<Turn[]> {
+    const { looks, leaves, onlyOwn } = step;
+    const [lanes, lines, joiner] = [this.#lanes, this.#lines, this.#joiner];
+    const now = this.#run.clock.now();
+    const fronts = [...step.turns.fronts];
+    const probes = step.turns.probes as PlannedProbe[];
+    const asked = [...fronts.map(([line]) => line), ...probes.map(({ line }) => line)];
+    const lanesAsked = new Set(asked.map(({ lane }) => lane));
+    const passOver = had.flatMap(({ row, line }) =>
+      lanesAsked.has(line.lane) ? { lane: line.lane.name, id: row.id } : [],
+    );
+    const token = `${this.#lease.runId}.${++this.#calls}`;
+    const claimant = { lease: this.#lease, token, passOver };
+    const isOwnOnly = ({ lane }: Line) => onlyOwn && lane.spec.mostPerRun === undefined;
+    // What other runs and operators have done to a closed lane is read again with each look.
+    const toRead = [
+      ...this.#unreadLanes(),
+      ...(looks ? lines.all.map(({ lane }) => lane).filter((lane) => !lane.isOpen(now)) : []),
+    ];
+    const { version } = lines;
+    if (looks) this.#hasMadeRowsDue = false;
+
+    const [, newcomers, , fromFronts, fromProbes, sortDueRows] = await call(
+      together(
+        write(expireLeases(now)),
+        joiner.join(now),
+        together(lanes.leave(leaves), lanes.take([...lanesAsked])),
+        claimFronts(
+          fronts.map(([line, rows]) => ({ ...requestFor(line), rows, onlyOwn: isOwnOnly(line) })),
+          claimant,
+        ),
+        claimProbes(
+          probes.map((probe) => ({ ...requestFor(probe.line), ...whereToLook(probe) })),
+          claimant,
+        ),
+        looks || joiner.catchesUpFrom < Infinity ? joiner.read(now) : constant(undefined),
+        looks ? lines.search(now, lines.all.length === 0) : write(),
+        this.#calls === 1 && this.#scope.tick ? lanes.readHeld() : write(),
+        lanes.read(toRead),
+      ),
+    );
+
+    for (const [index, [line]] of fronts.entries()) {
+      if (line.lane.provider.worker === "another run") continue;
+      const hasMore = fromFronts.more.has(index);
+      if (isOwnOnly(line)) line.hasOwnRows &&= hasMore || line.joinedAt > version;
+      else lines.hadTurn(line, hasMore ? undefined : version);
+    }
+    for (const [lane, tenant] of step.turns.lastTenants) this.#lastTenants.set(lane, tenant);
+    for (const [index, probe] of probes.entries()) {
+      const found = fromProbes.turns.some(({ request }) => request === index) || fromProbes.more.has(index);
+      if (probe.line.lane.provider.worker !== "another run") this.#prober.claimed(probe, found, now);
+    }
+    this.#noteNewcomers(newcomers, now);
+    this.#tally.probes += fromProbes.turns.length;
+    this.#hasNews = newcomers.length + toRead.length > 0 || looks;
+    if (looks) {
+      this.#lookedAt = this.#run.clock.now();
+      this.#waitMs = this.waitsForLane ? 2 * this.#waitMs : FIRST_WAIT_MS;
+    }
+    await sortDueRows?.();
+
+    const turns = [
+      ...fromFronts.turns.map(({ request, row }) => ({ row, line: asked[request] as Line, isProbe: false })),
+      ...fromProbes.turns.map(({ request, row }) => ({ row, line: probes[request]?.line as Line, isProbe: true })),
+    ];
+    for (const { line } of turns) line.lane.provider.taken += 1;
+    return turns;
+  }
+
+  /** Call it once every row is settled. Gives the last write, which hands the lanes over. */
+  finish(): Operation {
+    const now = this.#run.clock.now();
+    const { all, isCut } = this.#lines;
+    const knowsAllLines = !isCut && !this.#joiner.isBehind;
+    const awaited = new Set(all.flatMap(({ lane }) => lane.path));
+    this.#prober.finish(awaited, knowsAllLines, now);
+    this.#tally.truncated ||= !knowsAllLines || this.#hasMadeRowsDue || all.some(({ lane }) => lane.isOpen(now));
+    this.#lanes.rememberTurns(awaited);
+    return this.#lanes.leave(this.#lanes.all.filter(({ worker }) => worker === "this run"));
+  }
+
+  /** The lines that the run's limits let it take from. */
+  #offered(): Line[] {
+    return this.#lines.all.filter(({ lane, hasOwnRows }) =>
+      lane.spec.mostPerRun === undefined ? this.#rowsLeft > 0 || hasOwnRows : lane.taken < lane.spec.mostPerRun,
+    );
+  }
+
+  #takeTurns(offered: Line[], queued: Send[], now: number): Turns {
+    const { budget, settings } = this.#run;
+    const lanes = this.#lanes;
+    // No row is claimed while one that is as urgent has yet to reach its line, or is in one whose lane is unread.
+    const leastRank = (some: Line[]) => some.reduce((least, { rank }) => Math.min(least, rank), Infinity);
+    const unknownFrom = Math.min(
+      this.#joiner.catchesUpFrom,
+      leastRank(offered.filter(({ lane }) => !lanes.isRead(lane))),
+    );
+    const rulesFrom = leastRank(offered.filter(({ lane }) => lane === lanes.rules));
+    const lines = offered.filter(({ lane, rank }) => rank < unknownFrom && (rank < rulesFrom || lane === lanes.rules));
+
+    // The rows of a lane in doubt may all be queued, and are then still in their lines.
+    const withRows = [...new Set([...lines, ...queued.map(({ line }) => line)])];
+    const beingProbed = new Set(queued.flatMap(({ isProbe, line }) => (isProbe ? line.lane.path : [])));
+    return takeTurns({
+      lines: lines.filter(({ lane }) => lane.isOpen(now)),
+      probes: this.#rowsLeft > 0 ? this.#prober.choose(withRows, beingProbed, now) : [],
+      ready: queued.filter(isReady).map(({ line, occurrence }) => ({ line, bytes: occurrence.row.bytes })),
+      rows: this.#rowsLeft,
+      calls: budget.spareCalls - 1,
+      remainingMs: budget.remainingMs,
+      aheadMs: SIZES[settings.plan].horizonMs,
+      lastTenant: (lane) => this.#lastTenants.get(lane) ?? lane.state.last_tenant,
+      now,
+    });
+  }
+
+  #unreadLanes(): Lane[] {
+    return this.#lines.all.map(({ lane }) => lane).filter((lane) => !this.#lanes.isRead(lane));
+  }
+
+  #noteNewcomers(newcomers: Newcomer[], now: number): void {
+    for (const { lanes, expiresAt, isNotification } of newcomers) {
+      this.#tally.joined += 1;
+      this.#tally.deferred += Number(isNotification && lanes.some((lane) => !lane.isOpen(now)));
+      for (const lane of lanes) this.#lanes.noteExpiry(lane, expiresAt);
+    }
+  }
+}
+
+function requestFor({ rank, lane: { name, provider }, tenant }: Line) {
+  return { rank, lane: name, tenant, paced: provider.spec.spacingMs ? provider.name : undefined };
+}
