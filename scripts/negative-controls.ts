@@ -75,7 +75,7 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "crash isolation",
-    mutation: ["src/delivery/crash-isolation.ts", /return row.takeovers >= .*/, "return false;"],
+    mutation: ["src/delivery/screen.ts", /row.takeovers >= TAKEOVERS_BEFORE_ISOLATION/, "false"],
     test: ["rival-runs", "kills every invocation in its send"],
   },
 ];

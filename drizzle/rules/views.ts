@@ -40,11 +40,11 @@ FROM (
     'scheduled'))))))) AS state
   FROM (
     SELECT id, next_fire_at, occurrence_at, paused, claim_token, claimed_by, wait_reason, standings, error_code, error_lane,
-      (SELECT coalesce(held, shown) FROM (
+      iif(lines IS NULL, NULL, (SELECT coalesce(held, shown) FROM (
         SELECT coalesce(value ->> 'shown_as', value ->> 'lane') AS shown,
           (SELECT min(lane) FROM held_destinations WHERE lane IN (value ->> 'lane', value ->> 'within')) AS held
         FROM json_each(lines))
-      ORDER BY held IS NOT NULL LIMIT 1) AS blocker
+      ORDER BY held IS NOT NULL LIMIT 1)) AS blocker
     FROM notifications))`,
 
   // An item that a digest has taken is in the state of that digest.

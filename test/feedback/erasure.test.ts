@@ -22,7 +22,7 @@ async function traces(world) {
   const hashes = await Promise.all(
     DESTINATIONS.map(({ type, to, channel, url }) => destinationId(type, to ?? channel ?? url)),
   );
-  const pattern = new RegExp(["user-7", "secret(?! is| to)", ...hashes].join("|"), "i");
+  const pattern = new RegExp(["user-7", "(?<!webhook_)secret(?! is| to)", ...hashes].join("|"), "i");
   return tablesHolding(world, pattern);
 }
 

@@ -1,6 +1,6 @@
 // A failing lane sends one row at a time, as a probe. A lane in doubt is probed at once, and a held one when it is due.
-// Probes come from each of its lines in turn, and from a different place each time, since the rows that a receiver refuses tend
-// to be together.
+// Probes come from each of its lines in turn: from the back, from somewhere between, and from the front. The rows that a
+// receiver refuses tend to be together, so probes from the front alone could fail for hours while it works.
 
 import type { ProbeRequest } from "../../store/queue/claim-rows.ts";
 import type { Lane } from "../lanes/lane.ts";
@@ -21,6 +21,8 @@ import type { Probe } from "./turns.ts";
 
 /** A row that is claimed as a probe may turn out to have expired, or to be outside its window. */
 const CLAIMS_PER_PROBE = 20;
+const BACK = { fromBack: true, along: 0 };
+const FRONT = { fromBack: false, along: 0 };
 
 export interface PlannedProbe extends Probe {
   /** How many lines the lane has. */
@@ -91,10 +93,13 @@ export function whereToLook({
   among,
 }: PlannedProbe): Omit<ProbeRequest, "rank" | "lane" | "tenant" | "paced"> {
   const round = Math.floor(state.probes / among);
+  // Steps of the golden ratio spread evenly.
+  const between = { fromBack: round % 2 === 1, along: (Math.ceil(round / 3) * 0.618) % 1 };
+  const { fromBack, along } = [BACK, between, FRONT][round % 3] ?? BACK;
   return {
-    fromBack: round % 2 === 0,
-    // Steps of the golden ratio spread evenly. A refused credential is refused for every row alike.
-    along: state.refusal === null ? (round * 0.618) % 1 : undefined,
+    fromBack,
+    // A refused credential is refused for every row alike.
+    along: state.refusal === null ? along : undefined,
     avoid: state.failed_for,
     // A URL that has asked for a pause gets it.
     onlyOthers: isThrottling(state),

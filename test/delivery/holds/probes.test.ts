@@ -78,7 +78,7 @@ describe("a hold", () => {
     expect([(await world.holds()).length, await world.deadLetters()]).toEqual([1, []]);
   });
 
-  test("is logged once it is stored, and is stored although its first write fails", async () => {
+  test("is logged only once it is stored", async () => {
     const savesHold = (call) => mentions(call, "INSERT INTO held_destinations");
     const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
     await world.insertMany(3, () => ({}));
@@ -87,6 +87,8 @@ describe("a hold", () => {
       throw new Error("D1_ERROR: internal error");
     });
     await expect(world.tick()).rejects.toThrow("internal error");
+    expect([await world.holds(), world.events("destination.held")]).toEqual([[], []]);
+    await world.ticks(2);
     expect([(await world.holds()).length, world.events("destination.held").length]).toEqual([1, 1]);
   });
 
