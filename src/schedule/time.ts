@@ -15,6 +15,7 @@ export function toIso(time: number): string {
   return new Date(time).toISOString();
 }
 
-export function nextTickAfter(time: number): number {
-  return startOfMinute(time) + MINUTE;
+/** Cloudflare starts a Worker's cron at a fixed point of each minute, `offsetMs` into it. */
+export function nextTickAfter(time: number, offsetMs = 0): number {
+  return startOfMinute(time - offsetMs) + offsetMs + MINUTE;
 }

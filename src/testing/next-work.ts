@@ -37,8 +37,15 @@ function nextProbe(lane: StoredLane, now: number): number {
   return minute;
 }
 
+export interface Timetable {
+  /** How far into each minute a tick starts. */
+  offsetMs: number;
+  pollIntervalMs: number | undefined;
+}
+
 /** The first tick or poll, at `from` or later, that finds any of this work. */
-export function timeOfNextRun({ rowAt, otherAt }: Work, from: number, pollIntervalMs = MINUTE): number {
-  const roundUp = (time: number, step: number) => Math.ceil(Math.max(time, from) / step) * step;
+export function timeOfNextRun({ rowAt, otherAt }: Work, from: number, timetable: Timetable): number {
+  const { offsetMs, pollIntervalMs = MINUTE } = timetable;
+  const roundUp = (time: number, step: number) => Math.ceil((Math.max(time, from) - offsetMs) / step) * step + offsetMs;
   return Math.min(roundUp(rowAt, pollIntervalMs), roundUp(Math.min(rowAt, otherAt), MINUTE));
 }

@@ -6,6 +6,7 @@ import { Database, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { CALLS } from "../runtime/limits.ts";
 import { readSettings } from "../runtime/settings.ts";
+import { SECOND } from "../schedule/time.ts";
 import { afterTick, beforeTick, setClock } from "./database.ts";
 import { createTestEnv } from "./env.ts";
 import { type Answerer, Network } from "./network.ts";
@@ -30,6 +31,8 @@ export interface TestQueueOptions {
   fetch?: Answerer;
   /** The `cron` that your scheduled handler is given, if it tests for another spelling than `* * * * *`. */
   cron?: string;
+  /** The second of each minute at which ticks start, from 0 to 59. By default 0. In production it can be any. */
+  cronSecond?: number;
 }
 
 /** The clock and `fetch` are globals, so two simulations cannot run at once. */
@@ -43,6 +46,7 @@ export class Simulation<Bindings extends Env> {
   readonly logs: ({ event: string } & Record<string, unknown>)[] = [];
   readonly #worker: TestedWorker<Bindings>;
   readonly #cron: string;
+  readonly #offsetMs: number;
   readonly #time: VirtualTime;
   readonly #db: Database;
   /** A tick is owed whatever the database holds: the first, which registers jobs, and any that may raise an alert. */
@@ -54,8 +58,11 @@ export class Simulation<Bindings extends Env> {
     worker: TestedWorker<Bindings>,
     env: Bindings,
     start: number,
-    { settings = {}, fetch, cron = "* * * * *" }: TestQueueOptions,
+    { settings = {}, fetch, cron = "* * * * *", cronSecond = 0 }: TestQueueOptions,
   ) {
+    if (!Number.isInteger(cronSecond) || cronSecond < 0 || cronSecond > 59)
+      throw new InvalidInput("cronSecond", "must be a whole number from 0 to 59");
+    this.#offsetMs = cronSecond * SECOND;
     this.now = start;
     this.env = createTestEnv(env, settings, {
       mayCall: () => this.#countD1Call(),
@@ -76,10 +83,11 @@ export class Simulation<Bindings extends Env> {
   advance(ms: number): Promise<void> {
     return alone(async () => {
       const { pollIntervalMs, alertChannels } = readSettings(this.env);
+      const timetable = { offsetMs: this.#offsetMs, pollIntervalMs };
       const until = this.now + ms;
       let work = await this.#db.run(readNextWork(this.now));
       for (let from = this.now; ; ) {
-        const time = timeOfNextRun({ ...work, otherAt: Math.min(work.otherAt, this.#owedAt) }, from, pollIntervalMs);
+        const time = timeOfNextRun({ ...work, otherAt: Math.min(work.otherAt, this.#owedAt) }, from, timetable);
         if (time > until) break;
         const linesBefore = this.logs.length;
         await this.#db.run(beforeTick(time, pollIntervalMs !== undefined));

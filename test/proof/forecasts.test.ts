@@ -16,6 +16,7 @@ const TICKS_WATCHED = 16;
 const pick = (...choices) => fc.constantFrom(...choices);
 const scene = fc.record({
   ticksBefore: pick(0, 1, 2, 4),
+  cronSecond: pick(0, 17, 44),
   /** The missing secret is set, and its holds are released, before the forecasts are read. */
   mendsHold: fc.boolean(),
   rows: fc.array(
@@ -32,7 +33,7 @@ const scene = fc.record({
   ),
 });
 
-async function setUp({ ticksBefore, mendsHold, rows }) {
+async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
   const world = await createWorld();
   world.onFetch = (request, proceed) => {
     if (request.url.includes("throttled")) return status(429, { "retry-after": "300" });
@@ -52,9 +53,9 @@ async function setUp({ ticksBefore, mendsHold, rows }) {
       channels: [destination(lane, index)],
     })),
   );
-  await world.ticks(ticksBefore);
-  world.time.jumpTo(T0 + ticksBefore * MINUTE - 30 * SECOND * Math.sign(ticksBefore) + 1);
-  await world.setSqlClock();
+  for (let tick = 0; tick < ticksBefore; tick++) await world.tick(T0 + tick * MINUTE + offsetMs);
+  world.time.jumpTo(T0 + ticksBefore * MINUTE + offsetMs - 30 * SECOND * Math.sign(ticksBefore) + 1);
+  if (offsetMs === 0) await world.setSqlClock();
   await world.sql("UPDATE notifications SET paused = 0 WHERE tag = 'until now'");
   if (mendsHold) {
     world.env.WEBHOOK_SECRET_ACME = SECRET;
@@ -77,9 +78,11 @@ function readForecast(text, nextTick) {
 
 test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", async (seed) => {
   const [generated] = fc.sample(scene, { seed, numRuns: 1, unbiased: true });
-  const world = await setUp(generated);
+  // Until there has been a tick, nothing shows at which second they start.
+  const offsetMs = generated.ticksBefore > 0 ? generated.cronSecond * SECOND : 0;
+  const world = await setUp(generated, offsetMs);
   const from = world.time.now;
-  const nextTick = Math.ceil(from / MINUTE) * MINUTE;
+  const nextTick = Math.ceil((from - offsetMs) / MINUTE) * MINUTE + offsetMs;
   const visitor = await signIn(world);
   const said = [];
   for (const row of await world.sql("SELECT * FROM duebell_status WHERE id = notification_id")) {
@@ -100,7 +103,7 @@ test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", 
       ),
       ...since(letters, "dead_at").map(({ reason, dead_at }) => ({ kind: reason, at: dead_at })),
     ].sort((a, b) => a.at - b.at || Number(a.kind === "sent") - Number(b.kind === "sent"));
-    const [first] = events.map(({ kind, at }) => ({ kind, at: at - (at % MINUTE) }));
+    const [first] = events.map(({ kind, at }) => ({ kind, at: at - ((at - offsetMs) % MINUTE) }));
     const context = `${JSON.stringify({ row, generated: generated.rows[row.id.slice(1)] })}\n${text}`;
 
     // Until a send has needed the missing secret, nothing shows that it is missing.

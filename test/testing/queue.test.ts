@@ -240,3 +240,17 @@ test("mistakes are named", async () => {
   await expect(queue.run(() => queue.advance(0))).rejects.toThrow("still running");
   expect(() => queue.fail("mail")).toThrow("provider: must be one of");
 });
+
+test("with cronSecond, ticks start at that second, which a short expiry may not live to see", async () => {
+  const queue = await createTestQueue(createWorker(), env, { cronSecond: 44 });
+  const start = queue.now;
+  await client.scheduleMany([note({ title: "Lasts" }), note({ title: "Brief", expires_after_ms: 30_000 })]);
+  queue.fail("email", { status: 500, times: 1 });
+  await queue.advance("43s");
+  expect(ticksOf(queue)).toBe(0);
+  await queue.advance("5m");
+  expect(queue.emails).toMatchObject([{ subject: "Lasts" }]);
+  expect(Math.floor((queue.emails[0].at - start) / 1000)).toBe(104);
+  expect(await deadLetters()).toMatchObject([{ reason: "expired" }]);
+  await expect(createTestQueue(createWorker(), env, { cronSecond: 60 })).rejects.toThrow("cronSecond: ");
+});

@@ -7,7 +7,7 @@ import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
 import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { parseInput } from "../../notification/parse-input.ts";
-import { Database } from "../../runtime/database.ts";
+import { Database, together } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { requireDatabase } from "../../runtime/run.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
@@ -17,6 +17,7 @@ import {
   surveyDeadLetters,
 } from "../../store/notifications/change-dead-letters.ts";
 import { countDeadLetters, groupDeadLetters, listDeadLetters } from "../../store/notifications/dead-letters.ts";
+import { readTickOffset } from "../../store/queue/ticks.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
 import type { RouteDescription } from "../openapi.ts";
@@ -52,10 +53,8 @@ export function deadLetterRoutes() {
       const filter = { ...toBulkFilter(request), unexpiredAt: skip_expired ? now : undefined };
       const db = new Database(requireDatabase(c.env));
       if (dry_run) {
-        const { openings, ...outlook } = replayOutlook(
-          await db.run(surveyDeadLetters(filter, now)),
-          nextTickAfter(now),
-        );
+        const [groups, offsetMs] = await db.run(together(surveyDeadLetters(filter, now), readTickOffset()));
+        const { openings, ...outlook } = replayOutlook(groups, nextTickAfter(now, offsetMs));
         return c.json({ ...outlook, replayed: 0, remaining: outlook.matched, dry_run });
       }
       const { changed, remaining } = await replayDeadLetters(db, filter, now);

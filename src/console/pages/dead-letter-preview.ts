@@ -4,6 +4,7 @@ import { together } from "../../runtime/database.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
 import { type AlikeDeadLetters, surveyDeadLetters } from "../../store/notifications/change-dead-letters.ts";
 import { listDeadLetters } from "../../store/notifications/dead-letters.ts";
+import { readTickOffset } from "../../store/queue/ticks.ts";
 import { actionPath } from "../actions.ts";
 import { type ConsoleContext, ownPath } from "../context.ts";
 import { counted, number, utc } from "../format.ts";
@@ -24,8 +25,8 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   const { verb, tone, style, describe } = ACTIONS[action];
   const now = Date.now();
   const filter = filterFor(selection, now);
-  const [groups, letters] = await c.var.db.run(
-    together(surveyDeadLetters(filter, now), listDeadLetters(filter, PREVIEWED)),
+  const [groups, letters, offsetMs] = await c.var.db.run(
+    together(surveyDeadLetters(filter, now), listDeadLetters(filter, PREVIEWED), readTickOffset()),
   );
   const [newest] = letters;
   if (!newest) {
@@ -38,7 +39,9 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   const label = `${verb} ${counted(count, "dead letter")}`;
   // What dies after this moment was not previewed, and so is left alone.
   const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, back });
-  const paragraphs = describe(groups, now, ownPath(c)).map((text) => text && html`<p>${text}</p>`);
+  const paragraphs = describe(groups, nextTickAfter(now, offsetMs), ownPath(c)).map(
+    (text) => text && html`<p>${text}</p>`,
+  );
   const body = [
     html`<section class="verdict ${tone}">
       <h1>${label}?</h1>
@@ -55,8 +58,8 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   return show(c, { title: label, section: "Dead letters", body });
 }
 
-function describeReplay(groups: AlikeDeadLetters[], now: number, path: string): Content[] {
-  const { matched, expired, paused, outside_window, openings } = replayOutlook(groups, nextTickAfter(now));
+function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: string): Content[] {
+  const { matched, expired, paused, outside_window, openings } = replayOutlook(groups, nextTickAt);
   const prompt = matched - paused - outside_window;
   const invalid = groups.reduce((sum, { reason, count }) => sum + (reason === "invalid" ? count : 0), 0);
   const are = (count: number) => `${number(count)} ${count === 1 ? "is" : "are"}`;

@@ -8,10 +8,12 @@ import { cureFor } from "../../notification/cures.ts";
 import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
+import { together } from "../../runtime/database.ts";
 import { startRun } from "../../runtime/run.ts";
 import { otherSpelling } from "../../store/keys.ts";
 import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
 import { search } from "../../store/notifications/search.ts";
+import { readTickOffset } from "../../store/queue/ticks.ts";
 import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
@@ -122,8 +124,8 @@ async function readSurroundings(
       route instanceof InvalidInput ? [] : [[id, known.get(route.lane)] as const],
     ),
   );
-  await c.var.db.run(known.read([...lanes.values()]));
-  return { destinations, lanes, maxWaitMs: run.settings.maxWaitMs, now };
+  const [tickOffsetMs] = await c.var.db.run(together(readTickOffset(), known.read([...lanes.values()])));
+  return { destinations, lanes, maxWaitMs: run.settings.maxWaitMs, tickOffsetMs, now };
 }
 
 function verdict(state: keyof typeof STATE_NAMES, body: Content): Html {

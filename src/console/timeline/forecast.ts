@@ -19,6 +19,8 @@ export interface Surroundings {
   /** The lane of each valid destination, by the destination's id, with its stored state. */
   lanes: Map<string, Lane>;
   maxWaitMs: number;
+  /** How far into each minute a tick starts. */
+  tickOffsetMs: number;
   now: number;
 }
 
@@ -41,7 +43,7 @@ export interface Held {
 
 /** For a paused row, it tells what would follow if the row were resumed now. */
 export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
-  const { destinations, now } = surroundings;
+  const { destinations, tickOffsetMs, now } = surroundings;
   const resumed_at = stored.paused && stored.recurrence !== null ? now : stored.resumed_at;
   let current = { ...stored, resumed_at };
   // A row in line has no time of its own: it goes when its turn comes.
@@ -49,7 +51,7 @@ export function forecastFor(stored: Row, surroundings: Surroundings): Forecast {
   let waitsForWindow = false;
 
   for (let step = 1; ; step++) {
-    const at = nextTickAfter(Math.max(now, Math.floor(from) - 1));
+    const at = nextTickAfter(Math.max(now, Math.floor(from) - 1), tickOffsetMs);
     const row = asClaimed(current, now);
     const planned = plan(row, destinations, { now: at, scheduledTime: at, startedAt: at, defaultBackoff: [] });
     if (planned.action === "gather") return { kind: "send", at, row, waitsForWindow };

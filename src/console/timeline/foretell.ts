@@ -1,5 +1,5 @@
 import type { Row } from "../../notification/row.ts";
-import { nextTickAfter } from "../../schedule/time.ts";
+import { MINUTE } from "../../schedule/time.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import { relative, utc } from "../format.ts";
 import type { Forecast, Held } from "./forecast.ts";
@@ -15,7 +15,7 @@ export function foretell(row: Row, { state }: Status, forecast: Forecast, now: n
 }
 
 function inWords(forecast: Forecast, isInLine: boolean, now: number): string {
-  const isNextTick = forecast.at <= nextTickAfter(now);
+  const isNextTick = forecast.at <= now + MINUTE;
   const when = isNextTick ? "at the next tick" : `${relative(forecast.at, now)}, at ${utc(forecast.at)}`;
   if (forecast.kind === "ended") return "A tick deletes it, unsent.";
   if (forecast.kind === "discarded") return `Unless the row is changed, it is discarded as expired ${when}.`;

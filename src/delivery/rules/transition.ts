@@ -14,7 +14,7 @@ import {
 import { isTime } from "../../notification/stored-values.ts";
 import { cut } from "../../notification/text.ts";
 import type { Run } from "../../runtime/run.ts";
-import { LATEST_TIME, startOfMinute } from "../../schedule/time.ts";
+import { LATEST_TIME, SECOND, startOfMinute } from "../../schedule/time.ts";
 import { decide, type Verdict } from "./decide.ts";
 import { type Destination, laneOf, placesOf } from "./destinations.ts";
 import { callFallbacks, isFallback } from "./fallback.ts";
@@ -24,15 +24,20 @@ import { isOwed, keepStandings, toStandings } from "./standings.ts";
 const NOT_WAITING = { lines: null, wait_reason: null, waiting_since: null, resumed_at: null };
 const NO_ERROR = { error_count: 0, last_error: null, error_code: null, failed_at: null, error_lane: null };
 
+/** A tick that starts later than this counts as one of the minute in which it starts. */
+const USUALLY_LATE_MS = 30 * SECOND;
+
 export interface Moment {
   now: number;
-  startedAt: number;
+  /** The start of the minute that the run belongs to. */
+  minute: number;
   /** Ticks poll between minutes, so a row can be taken up again within seconds. */
   polls: boolean;
 }
 
-export function momentOf({ clock, settings }: Run): Moment {
-  return { now: clock.now(), startedAt: clock.startedAt, polls: settings.pollIntervalMs !== undefined };
+export function momentOf({ clock, scheduledTime, settings }: Run): Moment {
+  const minute = startOfMinute(clock.startedAt - scheduledTime > USUALLY_LATE_MS ? clock.startedAt : scheduledTime);
+  return { now: clock.now(), minute, polls: settings.pollIntervalMs !== undefined };
 }
 
 /**
@@ -97,8 +102,8 @@ function awaitingRetry(failure: Failure, until: number): DestinationStatus {
 }
 
 /** Without polling a row waits for a tick. A step then counts from the run's minute, so that `1m` means the next tick. */
-export function retryTime(stepMs: number, failures: { status: Failure }[], { now, startedAt, polls }: Moment): number {
-  const due = (polls ? now : startOfMinute(startedAt)) + stepMs;
+export function retryTime(stepMs: number, failures: { status: Failure }[], { now, minute, polls }: Moment): number {
+  const due = (polls ? now : minute) + stepMs;
   return Math.max(due, ...failures.map(({ status }) => status.notBefore ?? 0));
 }
 

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { MINUTE, SECOND } from "../../schedule/time.ts";
 
 export interface TickId {
   minute: number;
@@ -50,4 +51,10 @@ export function previousTickDied({ minute }: TickId): Operation<boolean> {
 
 export function laterTickStarted(minute: number): Operation<boolean> {
   return mapResult(query(sql`SELECT 1 FROM duebell_ticks WHERE minute > ${minute} LIMIT 1`), (rows) => rows.length > 0);
+}
+
+/** How far into a minute the latest tick started, in whole seconds. The next ones are expected at the same point. */
+export function readTickOffset(): Operation<number> {
+  const latest = query<{ started_at: number }>(sql`SELECT started_at FROM duebell_ticks ORDER BY minute DESC LIMIT 1`);
+  return mapResult(latest, ([tick]) => Math.floor(((tick?.started_at ?? 0) % MINUTE) / SECOND) * SECOND);
 }
