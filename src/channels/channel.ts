@@ -14,6 +14,8 @@ import type { Deferred, Outcome } from "./outcome.ts";
 export interface LaneSpec {
   /** The provider's lane, if this one is a part of it. Lanes nest only one level deep. */
   within?: string;
+  /** The lane whose share of the connections it uses, if it is otherwise no part of that one. */
+  host?: string;
   /** The least time between two requests. */
   spacingMs?: number;
   /** One request at a time, so that messages arrive in order. Such a lane has a single destination. */

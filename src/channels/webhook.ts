@@ -19,13 +19,13 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     type: "webhook",
     batchSize: 1,
 
-    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. A tenant's lanes are no
-    // part of the host's at all.
+    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. A tenant's lanes share
+    // only the host's connections.
     lane: ({ url, secret, authorization }, tenant) =>
       `webhook:${new URL(url).host}#${secretLabel(secret)}${authorization ? `+${authorization}` : ""}${tenant ? `@${tenant}` : ""}`,
     describeLane(name) {
       const [host, secret] = name.split("#");
-      return secret === undefined || secret.includes("@") ? {} : { within: host, credentialOnly: true };
+      return secret === undefined || secret.includes("@") ? { host } : { within: host, credentialOnly: true };
     },
 
     credential: async ({ secret }) =>

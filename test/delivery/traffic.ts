@@ -20,3 +20,15 @@ export function withLatency(world, ms) {
   };
   return peak;
 }
+
+/** Each call to D1 takes `ms`, half of it before it commits. */
+export function withD1Latency(world, ms) {
+  world.onD1 = async (_, proceed) => {
+    await world.time.sleep(ms / 2);
+    const results = await proceed();
+    await world.time.sleep(ms / 2);
+    return results;
+  };
+}
+
+export const sendNow = (world, ...ids) => world.start((env) => world.worker.sendNow(ids, env)).done;

@@ -22,6 +22,8 @@ export class Lane {
   readonly provider: Lane;
   /** The lanes that a send on this one goes through: itself, and then its provider's if that is another. */
   readonly path: Lane[];
+  /** The name that it has in common with the other lanes whose requests go to the same place. */
+  readonly host: string;
   state: LaneState = NEW_LANE;
   /** Who works a paced provider's lane. One run at a time does, which is how the pace holds across runs. */
   worker: "this run" | "another run" | "nobody" = "nobody";
@@ -40,6 +42,7 @@ export class Lane {
     this.batchSize = request.batchSize;
     this.callsPerRequest = request.calls;
     this.provider = provider ?? this;
+    this.host = spec.host ?? this.provider.name;
     this.path = provider ? [this, provider] : [this];
   }
 

@@ -56,11 +56,16 @@ export class SendQueue {
     this.#byLane.set(lane, sends);
   }
 
-  /** Takes the next request from the lane that has the fewest in flight, of those that `mayStart` allows. */
-  next(mayStart: (first: Send) => boolean): Batch | undefined {
+  /**
+   * Takes the next request, of those that `mayStart` allows, for the host that has the fewest in flight. So a host's
+   * many tenants together get no more connections than it would.
+   */
+  next(mayStart: (first: Send) => boolean, inFlight: Lane[]): Batch | undefined {
+    const load = ({ line }: Send) => inFlight.filter(({ host }) => host === line.lane.host).length;
+    const goesBefore = (a: Send, b: Send) => (load(a) - load(b) || compareAcrossLanes(a, b)) < 0;
     let best: Batch | undefined;
     for (const sends of (this.#byLane as Map<Lane, Batch>).values()) {
-      if (isReady(sends[0]) && mayStart(sends[0]) && (!best || compareAcrossLanes(sends[0], best[0]) < 0)) best = sends;
+      if (isReady(sends[0]) && mayStart(sends[0]) && (!best || goesBefore(sends[0], best[0]))) best = sends;
     }
     if (!best) return undefined;
     const batch = takeBatch(best);
@@ -96,12 +101,7 @@ function compareOnLane(a: Send, b: Send): number {
 
 function compareAcrossLanes(a: Send, b: Send): number {
   const [one, other] = [a.line.lane.provider, b.line.lane.provider];
-  return (
-    one.inFlight.length - other.inFlight.length ||
-    a.line.rank - b.line.rank ||
-    one.state.tried_at - other.state.tried_at ||
-    a.turn - b.turn
-  );
+  return a.line.rank - b.line.rank || one.state.tried_at - other.state.tried_at || a.turn - b.turn;
 }
 
 /**

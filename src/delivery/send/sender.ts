@@ -55,7 +55,8 @@ export class Sender {
     const laneMayStart = mayStart(traffic, clock.now());
     // Hooks that ran out of calls together would do so in every run. So until one has ended, each gets all that it may use.
     const hookMayStart = this.#knowsHookCalls || requests === 1 || this.canAfford(requests, HOOK_CALLS[settings.plan]);
-    return this.#queue.next((first) => laneMayStart(first.line.lane) && (hookMayStart || !this.#callsHook(first)));
+    const mayGo = (first: Send) => laneMayStart(first.line.lane) && (hookMayStart || !this.#callsHook(first));
+    return this.#queue.next(mayGo, this.#inFlight);
   }
 
   /** Makes the request. `apply` is called as it gives up its connection. */
