@@ -22,9 +22,7 @@ export interface Traffic {
 
 /** Gives the test of whether a request on a lane may take a free connection now. */
 export function mayStart({ inFlight, waiting, budget, timeoutMs }: Traffic, now: number): (lane: Lane) => boolean {
-  // Near the end of a run only lanes that are answering start, so that a timeout does not run into the next tick.
-  const isEnding = budget.remainingMs < Math.min(timeoutMs / 2, budget.durationMs / 10);
-  const needed = isEnding ? CONNECTIONS : capNeeded(inFlight.map((lane) => connectionCap(lane, now)));
+  const needed = Math.max(capAtEnd(budget, timeoutMs), capNeeded(inFlight.map((lane) => connectionCap(lane, now))));
   // A paced lane gives its connection up between requests. If a slower lane took the last one, the paced lane would
   // send at that lane's rate.
   const isLastKept =
@@ -35,6 +33,11 @@ export function mayStart({ inFlight, waiting, budget, timeoutMs }: Traffic, now:
     path.every((lane) => lane.canStart(now)) &&
     connectionCap(provider, now) >= needed &&
     !(isLastKept && !provider.spec.spacingMs && provider.latencyMs(now) > QUICK_MS);
+}
+
+/** Near the end of a run only lanes that are answering start, so that a timeout does not run into the next tick. */
+export function capAtEnd(budget: Traffic["budget"], timeoutMs: number): number {
+  return budget.remainingMs < Math.min(timeoutMs / 2, budget.durationMs / 10) ? CONNECTIONS : 0;
 }
 
 export function connectionCap(lane: Lane, now: number): number {

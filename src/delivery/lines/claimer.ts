@@ -10,6 +10,7 @@ import { type Call, constant, type Operation, together, write } from "../../runt
 import { expireLeases, type LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { claimFronts, claimProbes } from "../../store/queue/claim-rows.ts";
+import { capAtEnd, connectionCap } from "../lanes/connections.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 import { isHeld } from "../lanes/state.ts";
@@ -222,7 +223,13 @@ export class Claimer {
       leastRank(offered.filter(({ lane }) => !lanes.isRead(lane))),
     );
     const rulesFrom = leastRank(offered.filter(({ lane }) => lane === lanes.rules));
-    const lines = offered.filter(({ lane, rank }) => rank < unknownFrom && (rank < rulesFrom || lane === lanes.rules));
+    // A lane that this run has no time left to start on is left to other runs.
+    const leastCap = capAtEnd(budget, settings.channelTimeoutMs);
+    const lines = offered.filter(
+      ({ lane, rank }) =>
+        rank < unknownFrom &&
+        (lane === lanes.rules || (rank < rulesFrom && connectionCap(lane.provider, now) >= leastCap)),
+    );
 
     // The rows of a lane in doubt may all be queued, and are then still in their lines.
     const withRows = [...new Set([...lines, ...queued.map(({ line }) => line)])];
