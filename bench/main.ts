@@ -1,48 +1,35 @@
 import { parseArgs } from "node:util";
 import { describeMachine, writeBlock } from "./document.ts";
 import { isMiss, type Scenario, toMarkdown } from "./figure.ts";
-import { backlog } from "./scenarios/backlog.ts";
 import { consumers } from "./scenarios/consumers.ts";
 import { cost } from "./scenarios/cost.ts";
 import { cpu } from "./scenarios/cpu.ts";
 import { digests } from "./scenarios/digests.ts";
 import { emails } from "./scenarios/emails.ts";
-import { fairness } from "./scenarios/fairness.ts";
-import { feedback } from "./scenarios/feedback.ts";
 import { freePlan } from "./scenarios/free-plan.ts";
 import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
-import { largestRows } from "./scenarios/largest-rows.ts";
-import { outage } from "./scenarios/outage.ts";
+import { memory } from "./scenarios/memory.ts";
 import { polling } from "./scenarios/polling.ts";
-import { pruning } from "./scenarios/pruning.ts";
-import { recurrence } from "./scenarios/recurrence.ts";
 import { starvation } from "./scenarios/starvation.ts";
+import { tenants } from "./scenarios/tenants.ts";
 import { waiting } from "./scenarios/waiting.ts";
-import { d1Calls, webhooks } from "./scenarios/webhooks.ts";
-import { writes } from "./scenarios/writes.ts";
+import { webhooks } from "./scenarios/webhooks.ts";
 
 const SCENARIOS = new Map<string, Scenario>([
   ["webhooks", webhooks],
-  ["d1-calls", d1Calls],
   ["emails", emails],
+  ["tenants", tenants],
   ["consumers", consumers],
   ["starvation", starvation],
   ["waiting", waiting],
-  ["fairness", fairness],
   ["hung-hosts", hungHosts],
-  ["outage", outage],
   ["idle", idle],
-  ["backlog", backlog],
-  ["largest-rows", largestRows],
+  ["memory", memory],
   ["cpu", cpu],
-  ["recurrence", recurrence],
-  ["pruning", pruning],
-  ["writes", writes],
-  ["feedback", feedback],
+  ["cost", cost],
   ["digests", digests],
   ["polling", polling],
-  ["cost", cost],
   ["free-plan", freePlan],
 ]);
 

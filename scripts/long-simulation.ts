@@ -32,12 +32,13 @@ async function playShards(): Promise<void> {
     const runs = Math.min(shardSize, histories - started);
     const env = { SIMULATION_RUNS: String(runs), SIMULATION_SEED: String(firstSeed + started) };
     started += runs;
-    for (const { status, failureMessages, meta } of await runVitest(
+    const results = await runVitest(
       ROOT,
-      ["test/proof/simulation", "test/proof/digests", "-t", "no history"],
+      ["test/proof/simulation", "test/proof/digests", "test/proof/flow", "-t", "no history"],
       env,
-    )) {
-      if (status === "passed") passed += runs;
+    );
+    if (results.every(({ status }) => status !== "failed")) passed += runs;
+    for (const { failureMessages, meta } of results) {
       failures.push(...failureMessages.map((message) => message.replace(/\n\s+at .*/g, "")));
       for (const [state, count] of Object.entries(meta.reached ?? {})) {
         reached.set(state, (reached.get(state) ?? 0) + count);

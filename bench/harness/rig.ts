@@ -1,5 +1,5 @@
 import type { Miniflare } from "miniflare";
-import { MINUTE, startOfMinute } from "../../src/schedule/time.ts";
+import { MINUTE, nextTickAfter, SECOND } from "../../src/schedule/time.ts";
 import type { Order, Report } from "../worker/protocol.ts";
 import { Database } from "./database.ts";
 import { within } from "./deadline.ts";
@@ -9,6 +9,8 @@ import { type Receiver, startReceiver } from "./receiver.ts";
 import { createRuntime, type RuntimeOptions } from "./runtime.ts";
 
 const LONGEST_INVOCATION_MS = 2 * MINUTE;
+/** A real cron fires at a second of the minute that Cloudflare chooses. */
+export const CRON_OFFSET_MS = 34 * SECOND;
 
 /** A Worker, its database and everything that it sends to. */
 export interface Rig {
@@ -21,7 +23,6 @@ export interface Rig {
   tick(scheduledTime?: number): Promise<Report>;
   /** Calls the queue handler with one message. */
   consume(): Promise<Report>;
-  request(path: string, init: Extract<Order, { run: "request" }>["init"]): Promise<Report>;
   bareLoops(url: string, requests: number): Promise<Report>;
   /** One for each batch that the real local queue has had handled. */
   queueReports(): Promise<Report[]>;
@@ -48,12 +49,11 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
         receivers.push(receiver);
         return receiver;
       },
-      tick(scheduledTime = startOfMinute(now()) + MINUTE) {
+      tick(scheduledTime = nextTickAfter(now(), CRON_OFFSET_MS)) {
         leadMs = Math.max(0, scheduledTime - Date.now());
         return send(started, { run: "tick", scheduledTime });
       },
       consume: () => send(started, { run: "consumer" }),
-      request: (path, init) => send(started, { run: "request", path, init }),
       bareLoops: (url, requests) => send(started, { run: "bare-loops", url, requests }),
       queueReports: () => send(started, { run: "list-queue-reports" }),
     });

@@ -3,7 +3,7 @@ import { SECOND } from "../../src/schedule/time.ts";
 import { atLeast, atMost, type Scenario, stated } from "../figure.ts";
 import { webhookTo } from "../harness/destinations.ts";
 import { startQueueModel } from "../harness/queue-model.ts";
-import { countRepeats, requireOnceEach } from "../harness/receiver.ts";
+import { requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 import type { Report } from "../worker/protocol.ts";
 
@@ -40,29 +40,24 @@ async function scaleOut() {
     await sleep(MEASURED_MS);
     const rate = ((receiver.accepted.length - before) * SECOND) / MEASURED_MS;
     await queue.stop();
+    requireOnceEach(receiver.accepted, rows - (await rig.db.count("notifications WHERE next_fire_at")));
 
     const sum = (field: "sqlMs" | "fetches") => reports.slice(rampReports).reduce((all, one) => all + one[field], 0);
     return {
       rate,
       secondsToAll: ((queue.reachedAt.get(CONSUMERS) ?? Infinity) - startedAt) / SECOND,
       sqlMs: sum("sqlMs") / sum("fetches"),
-      missing: rows - new Set(receiver.accepted).size - (await rig.db.count("notifications WHERE next_fire_at")),
-      repeats: countRepeats(receiver.accepted),
     };
   }).finally(queue.close);
 }
 
 export const consumers: Scenario = async () => {
   const one = await oneConsumer();
-  const { rate, secondsToAll, sqlMs, missing, repeats } = await scaleOut();
+  const { rate, secondsToAll, sqlMs } = await scaleOut();
   return [
-    stated("One consumer that never stops, deliveries a second", one, { decimals: 1 }),
     atMost("Eight consumers are busy after", secondsToAll, RAMP_MS / SECOND, { unit: " s", decimals: 1 }),
     stated("Their deliveries a second, from 30 s to 60 s", rate, { decimals: 1 }),
-    atLeast("Eight against one", rate / one, 7, { unit: "×", decimals: 2 }),
-    stated("D1's SQL time per delivery", sqlMs, { unit: " ms", decimals: 2 }),
+    atLeast("Against one consumer that never stops", rate / one, 7, { unit: "×", decimals: 2 }),
     stated("Deliveries a second at which one database would be fully busy", Math.round(10 / sqlMs) * 100),
-    atMost("Neither sent nor pending", missing, 0),
-    atMost("Sent twice", repeats, 0),
   ];
 };

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from "../../src/schedule/time.ts";
-import { atMost, type Figure, type Scenario, stated } from "../figure.ts";
+import { atMost, type Scenario, stated } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, webhookTo } from "../harness/destinations.ts";
 import { recipients } from "../harness/providers.ts";
@@ -14,14 +14,16 @@ function series(recurrence: string) {
   return (receiver: Receiver) => ({ channels: webhookTo(receiver), columns: { recurrence, timezone: "Europe/Paris" } });
 }
 
-const CASES: Record<string, (receiver: Receiver) => Omit<Rows, "count">> = {
-  Webhook: (receiver) => ({ channels: webhookTo(receiver) }),
-  "Batched e-mail": () => ({ channels: EMAIL }),
-  "Webhook of a cron series": series("0 * * * *"),
-  "Webhook of an RRULE series": series("FREQ=HOURLY;BYMINUTE=0;BYSECOND=0"),
-};
+type Case = (receiver: Receiver) => Omit<Rows, "count">;
 
-function cpuMsPerDelivery(rowsFor: (typeof CASES)[string]): Promise<number> {
+const CASES: Case[] = [
+  (receiver) => ({ channels: webhookTo(receiver) }),
+  () => ({ channels: EMAIL }),
+  series("0 * * * *"),
+  series("FREQ=HOURLY;BYMINUTE=0;BYSECOND=0"),
+];
+
+function cpuMsPerDelivery(rowsFor: Case): Promise<number> {
   return withRig({}, async (rig) => {
     const receiver = await rig.receiver(0);
     const { channels, columns } = rowsFor(receiver);
@@ -34,16 +36,11 @@ function cpuMsPerDelivery(rowsFor: (typeof CASES)[string]): Promise<number> {
 }
 
 export const cpu: Scenario = async () => {
-  const figures: Figure[] = [];
-  let costliest = 0;
-  for (const [name, rowsFor] of Object.entries(CASES)) {
-    const ms = await cpuMsPerDelivery(rowsFor);
-    costliest = Math.max(costliest, ms);
-    figures.push(stated(`${name}: CPU per delivery`, ms, { unit: " ms", decimals: 2 }));
-  }
-  const fullTick = (costliest * DEFAULT_TICK_LIMIT) / 1000;
+  const costs: number[] = [];
+  for (const rowsFor of CASES) costs.push(await cpuMsPerDelivery(rowsFor));
+  const fullTick = (Math.max(...costs) * DEFAULT_TICK_LIMIT) / 1000;
   return [
-    ...figures,
-    atMost("10,000 times the costliest: a full tick", fullTick, CPU_LIMIT_S, { unit: " s", decimals: 1 }),
+    stated("CPU for a webhook", costs[0] ?? NaN, { unit: " ms", decimals: 2 }),
+    atMost("For a tick of 10,000 of the costliest rows", fullTick, CPU_LIMIT_S, { unit: " s", decimals: 1 }),
   ];
 };

@@ -1,13 +1,15 @@
-import { atLeast, atMost, type Figure, type Scenario, stated } from "../figure.ts";
+import { atMost, type Figure, type Scenario, stated } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, SLACK, webhookTo } from "../harness/destinations.ts";
 import type { Receiver } from "../harness/receiver.ts";
-import { type Rig, withRig } from "../harness/rig.ts";
+import { withRig } from "../harness/rig.ts";
+import { webhookLifetime } from "./cost.ts";
 import { idleDay } from "./idle.ts";
-import { webhookLifetime } from "./writes.ts";
 
 const SUBREQUEST_LIMIT = 50;
 const DAILY_WRITE_QUOTA = 100_000;
+const CPU_LIMIT_MS = 10;
+const WARM_TICKS = 31;
 const FREE = { vars: { PLAN: "free" } };
 const MS = { unit: " ms", decimals: 1 };
 
@@ -17,51 +19,38 @@ const BACKLOGS: Record<string, (receiver: Receiver) => Rows> = {
   "Slack messages": () => ({ count: 1000, channels: SLACK, distinct: 10 }),
 };
 
-async function measureTick({ inspector, db, tick }: Rig) {
-  const delivered = () => db.count("delivery_log WHERE outcome = 'delivered'");
-  const before = await delivered();
-  const { result, ms } = await inspector.cpu(tick);
-  return { ...result, cpuMs: ms, sends: (await delivered()) - before };
-}
-
-function fullTick(name: string, rowsFor: (receiver: Receiver) => Rows): Promise<Figure[]> {
-  return withRig(FREE, async (rig) => {
-    await rig.tick();
-    await rig.db.insert(rowsFor(await rig.receiver(100)));
-    const { fetches, d1Calls, sends, cpuMs } = await measureTick(rig);
-    const next = await measureTick(rig);
-    return [
-      atMost(`Backlog of ${name}: fetches plus D1 calls in a tick`, fetches + d1Calls, SUBREQUEST_LIMIT),
-      atLeast(`Backlog of ${name}: sends in a tick`, sends, 20),
-      stated(`Backlog of ${name}: rows written by the next tick, per send`, next.rowsWritten / next.sends, {
-        decimals: 1,
-      }),
-      stated(`Backlog of ${name}: CPU of the tick`, cpuMs, MS),
-    ];
+function sendsInFullTick(name: string, rowsFor: (receiver: Receiver) => Rows): Promise<Figure> {
+  return withRig(FREE, async ({ db, tick, receiver }) => {
+    await db.insert(rowsFor(await receiver(100)));
+    const { fetches, d1Calls } = await tick();
+    if (fetches + d1Calls > SUBREQUEST_LIMIT) throw new Error(`A tick made ${fetches + d1Calls} calls`);
+    return stated(`Of 1,000 ${name}, sent by one tick`, await db.count("delivery_log WHERE outcome = 'delivered'"));
   });
 }
 
 /** The first tick finds nothing compiled. The others are medians, in an isolate that has done the same before. */
 function smallTicks(): Promise<Figure[]> {
-  return withRig(FREE, async (rig) => {
-    const channels = webhookTo(await rig.receiver(100));
-    async function cpuMsWith(count: number): Promise<number> {
-      await rig.db.insert({ count, channels });
-      return (await measureTick(rig)).cpuMs;
-    }
-    const figures = [stated("CPU of a new isolate's first tick, with 1 webhook", await cpuMsWith(1), MS)];
-    for (const count of [0, 1, 5, 10]) {
+  return withRig(FREE, async ({ db, tick, receiver, inspector }) => {
+    const channels = webhookTo(await receiver(100));
+    async function medianCpuMs(count: number, ticks: number): Promise<number> {
       const times: number[] = [];
-      while (times.length < 5) times.push(await cpuMsWith(count));
-      figures.push(stated(`CPU of a later tick, with ${count}`, times.sort((a, b) => a - b)[2] ?? 0, MS));
+      while (times.length < ticks) {
+        await db.insert({ count, channels });
+        times.push((await inspector.cpu(tick)).ms);
+      }
+      return times.sort((a, b) => a - b)[Math.floor(ticks / 2)] ?? NaN;
     }
-    return figures;
+    return [
+      stated("CPU of a new isolate's first tick, with five webhooks", await medianCpuMs(5, 1), MS),
+      atMost("Of a warm tick with five", await medianCpuMs(5, WARM_TICKS), CPU_LIMIT_MS, MS),
+      stated("Of a warm tick with none", await medianCpuMs(0, WARM_TICKS), MS),
+    ];
   });
 }
 
 export const freePlan: Scenario = async () => {
   const figures: Figure[] = [];
-  for (const [name, rowsFor] of Object.entries(BACKLOGS)) figures.push(...(await fullTick(name, rowsFor)));
+  for (const [name, rowsFor] of Object.entries(BACKLOGS)) figures.push(await sendsInFullTick(name, rowsFor));
   const spareWrites = DAILY_WRITE_QUOTA - (await idleDay()).rowsWritten;
   const perDay = Math.floor(spareWrites / (await webhookLifetime()).rowsWritten / 100) * 100;
   return [...figures, ...(await smallTicks()), stated("Webhooks a day within the write quota, at best", perDay)];

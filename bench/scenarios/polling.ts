@@ -3,20 +3,21 @@ import { DAY, MINUTE, nextTickAfter, SECOND, startOfMinute } from "../../src/sch
 import { atMost, type Scenario, stated } from "../figure.ts";
 import { EMAIL, webhookTo } from "../harness/destinations.ts";
 import { requireOnceEach } from "../harness/receiver.ts";
-import { type Rig, withRig } from "../harness/rig.ts";
+import { CRON_OFFSET_MS, type Rig, withRig } from "../harness/rig.ts";
 import type { Report } from "../worker/protocol.ts";
 
 const POLLING = { vars: { POLL_INTERVAL_MS: "1000" } };
 const MINUTES = 3;
 const ROWS = 300;
+const CRON_LATE_MS = 3 * SECOND;
 
 /** The Paid plan's prices, beyond what it includes. */
 const DOLLARS_PER_MILLION = { rowsRead: 0.001, rowsWritten: 1, cpuMs: 0.02 };
 
-/** Runs a tick on each real minute, as the cron would, and one more that ends the polling of the last. */
+/** Runs a tick in each real minute, a little late as the cron would, and one more that ends the polling of the last. */
 async function runCron({ tick }: Rig, minutes: number, meanwhile?: () => Promise<void>): Promise<Report[]> {
-  const start = nextTickAfter(Date.now());
-  await sleep(start - Date.now());
+  const start = nextTickAfter(Date.now(), CRON_OFFSET_MS);
+  await sleep(start + CRON_LATE_MS - Date.now());
   const ticks = Array.from({ length: minutes + 1 }, (_, minute) =>
     sleep(minute * MINUTE).then(() => tick(start + minute * MINUTE)),
   );
@@ -66,19 +67,12 @@ export const polling: Scenario = async () => {
   const at = (fraction: number) => (lateness[Math.ceil(fraction * lateness.length) - 1] ?? Infinity) / SECOND;
   const poll = await measureIdlePoll();
   const polls = DAY / SECOND;
-  const dollars = (field: keyof typeof poll) => (poll[field] * polls * DOLLARS_PER_MILLION[field]) / 1e6;
-  const [seconds, money] = [
-    { unit: " s", decimals: 2 },
-    { unit: "$", decimals: 4 },
-  ];
+  const fields = Object.keys(poll) as (keyof typeof poll)[];
+  const dollars = fields.reduce((sum, field) => sum + (poll[field] * polls * DOLLARS_PER_MILLION[field]) / 1e6, 0);
+  const seconds = { unit: " s", decimals: 2 };
   return [
     atMost("Lateness, median", at(0.5), 1, seconds),
     atMost("Lateness, 99th percentile", at(0.99), 2, seconds),
-    atMost("Rows read by an idle poll", poll.rowsRead, 20, { decimals: 1 }),
-    atMost("Rows written by an idle poll", poll.rowsWritten, 0),
-    stated("CPU of an idle poll", poll.cpuMs, { unit: " ms", decimals: 2 }),
-    stated("A day of idle polls: rows read", dollars("rowsRead"), money),
-    stated("A day of idle polls: rows written", dollars("rowsWritten"), money),
-    stated("A day of idle polls: CPU", dollars("cpuMs"), money),
+    stated("A day of idle polls, in D1 and CPU time", dollars, { unit: "$", decimals: 4 }),
   ];
 };

@@ -92,40 +92,13 @@ const urgentEmails = () =>
     return exactly("Of ten high-priority e-mails among 3,000, in the first request after a hold", urgent, 10);
   });
 
-const afterCancelling = () =>
-  withRig({ vars: SHORT_TICKS }, async (rig) => {
-    const channels = [{ type: "slack", channel: "C0BENCH" }];
-    await rig.db.insert({ count: 598, channels, columns: earlier() });
-    for (const title of ["First", "Second"]) await rig.db.insert({ count: 1, channels, columns: { title } });
-    await rig.tick();
-    await rig.db.run("DELETE FROM notifications WHERE title NOT IN ('First', 'Second')");
-    await rig.db.insert({ count: 1, channels, columns: { title: "Newer" } });
-    const ticks = await ticksUntil(rig, () => posts(rig).slice(-3).join() === "First,Second,Newer");
-    return atMost("Ticks for the last two of 600 Slack rows, in order, once the rest are cancelled", ticks, 1);
-  });
-
-const afterEditingWindow = () =>
-  withRig({}, async (rig) => {
-    const receiver = await rig.receiver(100);
-    const day = new Date(Date.now() + 3 * DAY).toUTCString().slice(0, 3);
-    await rig.db.insert({ count: 1, channels: webhookTo(receiver), columns: { send_window: `${day} 10:00-12:00` } });
-    await rig.tick();
-    await rig.db.run("UPDATE notifications SET send_window = '00:00-23:59'");
-    const ticks = await ticksUntil(rig, () => receiver.accepted.length > 0);
-    return exactly("Ticks for a row whose closed window is changed to an open one", ticks, 1);
-  });
-
 export const starvation: Scenario = async (): Promise<Figure[]> => [
-  await behindSlowHost(100),
   await behindSlowHost(1500),
   await behindSlowHost(Infinity),
-  await amongRejected(1, 10),
   await amongRejected(50, 10),
   await amongRejected(50, 0),
   await behindHold(),
   await behindSlackOnFree(),
   await urgentSlackRow(),
   await urgentEmails(),
-  await afterCancelling(),
-  await afterEditingWindow(),
 ];

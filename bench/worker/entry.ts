@@ -40,7 +40,7 @@ async function invoke(env: Env, handler: (env: Env) => Promise<void>): Promise<R
   return { ...started.report, durationMs: Date.now() - startedAt };
 }
 
-async function obey(order: Order, env: Env, context: ExecutionContext): Promise<Report | Report[]> {
+async function obey(order: Order, env: Env): Promise<Report | Report[]> {
   switch (order.run) {
     case "tick": {
       const controller = { scheduledTime: order.scheduledTime, cron: "* * * * *", noRetry() {} };
@@ -50,11 +50,6 @@ async function obey(order: Order, env: Env, context: ExecutionContext): Promise<
       const batch = { messages: [{ body: { asked_at: Date.now() } }] } as unknown as MessageBatch;
       return invoke(env, (limited) => worker.queue(batch, limited));
     }
-    case "request":
-      return invoke(env, async (limited) => {
-        const answer = await worker.fetch(new Request(`http://localhost${order.path}`, order.init), limited, context);
-        if (!answer.ok) throw new Error(await answer.text());
-      });
     case "bare-loops":
       return invoke(env, () => bareLoops(order.url, order.requests));
     case "list-queue-reports":
@@ -63,9 +58,9 @@ async function obey(order: Order, env: Env, context: ExecutionContext): Promise<
 }
 
 export default {
-  async fetch(request, env, context) {
+  async fetch(request, env) {
     try {
-      return Response.json(await obey(await request.json(), env, context));
+      return Response.json(await obey(await request.json(), env));
     } catch (error) {
       return new Response(error instanceof Error ? error.stack : String(error), { status: 500 });
     }

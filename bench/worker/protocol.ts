@@ -8,7 +8,6 @@ export const SUBREQUEST_LIMIT = 10_000;
 export type Order =
   | { run: "tick"; scheduledTime: number }
   | { run: "consumer" }
-  | { run: "request"; path: string; init: { method: string; headers: Record<string, string>; body: string } }
   | { run: "bare-loops"; url: string; requests: number }
   | { run: "list-queue-reports" };
 

@@ -27,6 +27,6 @@ test.each([
     [{ kind: "host", latencyMs: 20, rows: 20, minute: 0, rejected: { rows: 1, place: "first" }, outage: 3 }],
     20,
   ],
-])("the bound holds for %s", async (_, tenants, checked) => {
-  expect(await play({ tenants, consumers: 0, killedTick: null })).toEqual({ violations: [], checked });
+])("the bound holds for %s", async (_, bursts, checked) => {
+  expect(await play({ bursts, consumers: 0, killedTick: null })).toEqual({ violations: [], checked });
 });

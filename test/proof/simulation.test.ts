@@ -14,6 +14,8 @@ const ESSENTIAL = [
   "zombie",
   "disconnect",
   "overlapping runs",
+  "sendNow",
+  "poll",
   "tick skipped: duplicate",
   "Slack history searched",
   "e-mail repeat collapsed",

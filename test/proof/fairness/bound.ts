@@ -10,12 +10,12 @@ function sendsPerTick({ kind, latencyMs }) {
 }
 
 /** The number of the last tick in which a row may be sent, counting from 0. Infinity if it cannot be sent at all. */
-export function deadline(row, tenant, rowsOfTenant, { killedTick }) {
-  if (row.rejected || ["hung host", "missing secret"].includes(tenant.kind)) return Infinity;
-  const deliverable = Math.max(tenant.minute, tenant.opensAt ?? 0, tenant.outage ?? 0);
+export function deadline(row, burst, rowsOfBurst, { killedTick }) {
+  if (row.rejected || ["hung host", "missing secret"].includes(burst.kind)) return Infinity;
+  const deliverable = Math.max(burst.minute, burst.opensAt ?? 0, burst.outage ?? 0);
   const isAhead = (other) => (other.urgent === row.urgent ? other.at < row.at : other.urgent);
-  const forRowsAhead = Math.floor(rowsOfTenant.filter(isAhead).length / sendsPerTick(tenant));
-  const forProbes = tenant.rejected ? 4 : 0;
+  const forRowsAhead = Math.floor(rowsOfBurst.filter(isAhead).length / sendsPerTick(burst));
+  const forProbes = burst.rejected ? 4 : 0;
   const forTakeover = killedTick === null ? 0 : 2;
   return deliverable + forRowsAhead + forProbes + forTakeover;
 }

@@ -1,4 +1,4 @@
-// A load is plain data: a few tenants, each with a lane of its own and a burst of rows for it.
+// A load is plain data: a few bursts of rows, each for a lane of its own.
 
 import fc from "fast-check";
 
@@ -14,7 +14,7 @@ const arrival = {
   opensAt: fc.constantFrom(null, null, null, 3),
 };
 
-const tenant = fc.oneof(
+const burst = fc.oneof(
   fc.record({ kind: fc.constant("host"), latencyMs: count(20, 300), rows: count(1, 20, 200), ...arrival }),
   fc.record({ kind: fc.constant("host"), latencyMs: count(1500, 4000), rows: count(1, 300, 3000), ...arrival }),
   fc.record({ kind: fc.constant("hung host"), rows: count(5, 2500), ...arrival }),
@@ -34,7 +34,7 @@ const tenant = fc.oneof(
 );
 
 export const load = fc.record({
-  tenants: fc.uniqueArray(tenant, {
+  bursts: fc.uniqueArray(burst, {
     minLength: 2,
     maxLength: 4,
     size: "max",

@@ -7,10 +7,10 @@ import { TICKS } from "./load.ts";
 function destinationOf({ kind }, number) {
   if (kind === "slack") return slack(`C${number}`);
   if (kind === "email") return email();
-  return { ...hook("in", `tenant${number}.example.com`), secret: kind === "missing secret" ? "NONE" : undefined };
+  return { ...hook("in", `burst${number}.example.com`), secret: kind === "missing secret" ? "NONE" : undefined };
 }
 
-/** An earlier tenant's rows are older than a later one's, so that each has all those before it in its way. */
+/** An earlier burst's rows are older than a later one's, so that each has all those before it in its way. */
 function rowsOf({ rows, rejected = { rows: 0 }, minute, urgentEvery }, number) {
   return Array.from({ length: rows + rejected.rows }, (_, index) => ({
     title: `t${number}-${index}`,
@@ -24,29 +24,29 @@ function rowsOf({ rows, rejected = { rows: 0 }, minute, urgentEvery }, number) {
 export async function play(load) {
   const world = await createWorld();
   const { time } = world;
-  const tenants = load.tenants.map((tenant, number) => ({ ...tenant, number, own: rowsOf(tenant, number) }));
-  const rejected = new Set(tenants.flatMap(({ own }) => own.filter((row) => row.rejected).map(({ title }) => title)));
+  const bursts = load.bursts.map((burst, number) => ({ ...burst, number, own: rowsOf(burst, number) }));
+  const rejected = new Set(bursts.flatMap(({ own }) => own.filter((row) => row.rejected).map(({ title }) => title)));
   const tickNow = () => Math.floor((time.now - T0) / MINUTE);
   const sentInTick = new Map();
 
   world.onFetch = async (request, proceed) => {
-    const tenant = tenants[/tenant(\d)/.exec(request.url)?.[1]];
-    if (tenant?.kind === "hung host") return hang(request);
+    const burst = bursts[/burst(\d)/.exec(request.url)?.[1]];
+    if (burst?.kind === "hung host") return hang(request);
     const [titles, tick] = [(await request.clone().text()).match(/t\d-\d+/g) ?? [], tickNow()];
-    await time.sleep(tenant?.latencyMs ?? 100);
-    if (tick < tenant?.outage || rejected.has(titles[0])) return status(500);
+    await time.sleep(burst?.latencyMs ?? 100);
+    if (tick < burst?.outage || rejected.has(titles[0])) return status(500);
     for (const title of titles) if (!sentInTick.has(title)) sentInTick.set(title, tick);
     return proceed();
   };
 
   for (let tick = 0; tick < TICKS; tick++) {
-    for (const tenant of tenants.filter(({ minute }) => minute === tick)) {
-      await world.insertMany(tenant.own.length, (index) => ({
-        title: tenant.own[index].title,
-        next_fire_at: tenant.own[index].at,
-        priority: tenant.own[index].urgent ? "high" : "normal",
-        channels: [destinationOf(tenant, tenant.number)],
-        send_window: tenant.opensAt ? `09:0${tenant.opensAt}-18:00` : null,
+    for (const burst of bursts.filter(({ minute }) => minute === tick)) {
+      await world.insertMany(burst.own.length, (index) => ({
+        title: burst.own[index].title,
+        next_fire_at: burst.own[index].at,
+        priority: burst.own[index].urgent ? "high" : "normal",
+        channels: [destinationOf(burst, burst.number)],
+        send_window: burst.opensAt ? `09:0${burst.opensAt}-18:00` : null,
       }));
     }
     const runs = [world.startTick(T0 + tick * MINUTE)];
@@ -59,9 +59,9 @@ export async function play(load) {
 
   const violations = [];
   let checked = 0;
-  for (const tenant of tenants) {
-    const due = tenant.own
-      .map((row) => ({ ...row, by: deadline(row, tenant, tenant.own, load) }))
+  for (const burst of bursts) {
+    const due = burst.own
+      .map((row) => ({ ...row, by: deadline(row, burst, burst.own, load) }))
       .filter(({ by }) => by < TICKS);
     const late = due.filter(({ title, by }) => !(sentInTick.get(title) <= by));
     checked += due.length;

@@ -39,6 +39,10 @@ const row = fc.record({
   everyMinutes: weighted([4, null], [1, 1], [1, 2]),
   on_partial: fc.constantFrom("advance", "retry"),
   expires_after_ms: weighted([7, null], [1, 90 * SECOND]),
+  tenant: weighted([2, null], [1, "a"], [1, "b"]),
+  priority: weighted([4, "normal"], [1, "high"], [1, "low"]),
+  /** It opens two minutes after T0. */
+  send_window: weighted([9, null], [1, "09:02-18:00"]),
 });
 
 const action = fc.record({
@@ -81,7 +85,7 @@ export function round(action) {
     first: invocation(fc.constant("tick"), weighted([5, 0], [1, 30 * SECOND], [1, 59 * SECOND])),
     others: weighted(
       [3, []],
-      [2, list(invocation(fc.constantFrom("tick", "consumer", "consumer"), fc.constantFrom(0, 100, 1500)), 1, 2)],
+      [2, list(invocation(fc.constantFrom("tick", "consumer", "sendNow"), fc.constantFrom(0, 100, 1500)), 1, 2)],
     ),
   });
 }
@@ -102,11 +106,21 @@ export const fate = weighted(
   [1, "accepted after the timeout"],
 );
 
-/** A Slack channel has time for two messages, so the rest are parked. */
+/** A Slack channel has time for two messages, so the rest stay in line. */
 const SHORT_TICKS = { TICK_BUDGET_MS: 2000 };
+const POLLING = { POLL_INTERVAL_MS: 10 * SECOND };
 
 export const history = fc.record({
-  settings: weighted([8, {}], [1, { PLAN: "free" }], [1, { TICK_LIMIT: 2 }], [1, { BACKOFF: "1m" }], [3, SHORT_TICKS]),
+  settings: weighted(
+    [8, {}],
+    [1, { PLAN: "free" }],
+    [1, { TICK_LIMIT: 2 }],
+    [1, { BACKOFF: "1m" }],
+    [3, SHORT_TICKS],
+    [2, POLLING],
+  ),
+  d1Ms: weighted([1, 0], [1, 30]),
+  cronSecond: weighted([2, 0], [1, 34], [1, 58]),
   keyAfterFailure: weighted([4, "free"], [1, "for_that_body"], [1, "failed"]),
   historyScope: weighted([9, true], [1, false]),
   rows: weighted([4, list(row, 1, 4)], [1, list(row, 8, 12)]),

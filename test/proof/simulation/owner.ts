@@ -12,7 +12,7 @@ const SNAPSHOT = `SELECT
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
     'channel', channel, 'outcome', outcome, 'error_code', error_code)) FROM delivery_log) AS records`;
 const COLUMNS = "id, title, body, channels, next_fire_at, recurrence, ends_at, on_partial, expires_after_ms";
-const INTO = `INTO notifications (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const INTO = `INTO notifications (${COLUMNS}, tenant, priority, send_window) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 
 /** A series has one body for all its occurrences, so `prepare` writes in each one's time. */
 export const stampOccurrence = ({ body, occurrence_at }) =>
@@ -36,7 +36,8 @@ export function createOwner(world, model, given) {
       ? [null, `every ${everyMinutes}m`, occurrencesOf(row).at(-1)]
       : [String(start), null, null];
     const timing = [start, rule, end, on_partial, expires_after_ms];
-    return statement(sql, id, `${id} v${version}`, body, JSON.stringify(channels), ...timing);
+    const order = [row.tenant ?? null, row.priority ?? "normal", row.send_window ?? null];
+    return statement(sql, id, `${id} v${version}`, body, JSON.stringify(channels), ...timing, ...order);
   }
 
   /** Runs statements between two looks at the database, all in one transaction. */
@@ -150,6 +151,7 @@ export function createOwner(world, model, given) {
   };
 
   return {
+    ids: rows.map(({ id }) => id),
     insertAll: () => transact(...rows.map((row) => put(row, `INSERT ${INTO}`))),
     look: async () => (await transact()).after,
     /** One act at a time, so that the model hears of them in the order in which D1 did. */

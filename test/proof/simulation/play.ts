@@ -20,6 +20,7 @@ export async function play({
   rounds,
   fates = [],
   tellsOutcomes = false,
+  ...platform
 }) {
   const events = [];
   const onOutcome = tellsOutcomes ? (event) => void events.push(event) : undefined;
@@ -33,7 +34,7 @@ export async function play({
   const model = new Model(world.logs);
   const owner = createOwner(world, model, rows);
   const network = createNetwork(world, model, fates, count);
-  const { invocations, start, playRounds } = createInvocations(world, { model, network, owner, count });
+  const { invocations, start, playRounds } = createInvocations(world, { model, network, owner, count, ...platform });
 
   if (!historyScope) world.slack.scopes.delete("channels:history");
   world.resend.rejectedAddresses.add(REJECTED.to);
@@ -85,8 +86,9 @@ export async function play({
   for (const { id, address } of payable()) model.violations.push(`a replay did not get ${id} to ${address}`);
   if (tellsOutcomes) model.violations.push(...checkEvents(events, model, snapshot, count));
 
-  for (const { event, reason } of world.logs) {
+  for (const { event, reason, source } of world.logs) {
     if (event === "tick.skipped") count(`tick skipped: ${reason}`);
+    if (source === "poll") count("poll");
     if (/^(destination\.|occurrence|delivery\.dedup)/.test(event)) count(event);
   }
   if (invocations.some(({ outlivedLease }) => outlivedLease)) count("zombie");
