@@ -3,13 +3,8 @@
 // encrypted in its unsubscribe link.
 
 import { decodeBase64Url, encodeBase64Url } from "hono/utils/encode";
+import type { SendReference } from "../notification/delivery-key.ts";
 import { isTime } from "../notification/stored-values.ts";
-
-export interface SendReference {
-  notificationId: string;
-  occurrenceAt: number;
-  destinationId: string;
-}
 
 /**
  * Resend allows letters, digits, `_` and `-` in a tag, and this many of them. A longer reference takes several tags.

@@ -3,16 +3,10 @@
 
 import { decodeBase64Url } from "hono/utils/encode";
 import { decodeSigningSecrets } from "../channels/webhook-signature.ts";
-import { packReference, type SendReference, toBase64Url, unpackReference } from "./reference.ts";
+import type { Subscription } from "../store/feedback.ts";
+import { packReference, toBase64Url, unpackReference } from "./reference.ts";
 
 const NONCE_BYTES = 12;
-
-export interface Subscription {
-  address: string;
-  topic: string;
-  /** The e-mail that carried the link. */
-  reference: SendReference;
-}
 
 export interface TokenKey {
   secret: CryptoKey;

@@ -30,3 +30,10 @@ async function sha256(parts: (string | number)[]): Promise<string> {
   const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(parts)));
   return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+/** Names one send: an occurrence, to one destination. */
+export interface SendReference {
+  notificationId: string;
+  occurrenceAt: number;
+  destinationId: string;
+}

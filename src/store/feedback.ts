@@ -4,14 +4,20 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { REPORTS } from "../../drizzle/deliveries.ts";
 import { mergeWith } from "../../drizzle/suppressions.ts";
-import type { SendReference } from "../email/reference.ts";
-import type { Subscription } from "../email/unsubscribe-token.ts";
+import type { SendReference } from "../notification/delivery-key.ts";
 import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
 import { insertEvents } from "./queue/events.ts";
 import type { SuppressionRow } from "./suppressions.ts";
+
+export interface Subscription {
+  address: string;
+  topic: string;
+  /** The e-mail that carried the link. */
+  reference: SendReference;
+}
 
 export interface Report {
   reference: SendReference;

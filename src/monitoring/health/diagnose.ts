@@ -1,4 +1,6 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
+import type { DeliveryOptions } from "../../delivery/send/sender.ts";
+import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { Database } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
@@ -6,7 +8,6 @@ import { requireDatabase, startRun } from "../../runtime/run.ts";
 import { readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
-import type { TickOptions } from "../../tick/tick.ts";
 import { readAlertChannels } from "../alerts/alert-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";
 import type { Finding } from "./finding.ts";
@@ -38,7 +39,7 @@ const CRON_FINDINGS: Finding["code"][] = ["database_unreadable", "no_tick", "tic
 const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|account_inactive/;
 
 /** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
-export async function diagnose(env: Env, options: TickOptions, now: number): Promise<Check[]> {
+export async function diagnose(env: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
   const health = await checkHealth(env, [], now);
   return [
     await check("migrations", () => migrationsApplied(env)),
@@ -64,7 +65,7 @@ function checkUnsubscribing(env: Env): Check {
   return { name, result: "ok", detail: `links lead to ${url}` };
 }
 
-function checkOutcomeEvents(env: Env, { onOutcome }: TickOptions): Check {
+function checkOutcomeEvents(env: Env, { onOutcome }: DeliveryOptions): Check {
   const [name, url] = ["outcome events", readText(env, "OUTCOME_WEBHOOK_URL")];
   if (url && !readText(env, "WEBHOOK_SECRET"))
     return { name, result: "failed", detail: "OUTCOME_WEBHOOK_URL needs WEBHOOK_SECRET" };
@@ -106,7 +107,7 @@ async function migrationsApplied(env: Env): Promise<string> {
   );
 }
 
-function settingsValid(env: Env, options: TickOptions, now: number): string {
+function settingsValid(env: Env, options: DeliveryOptions & JobOptions, now: number): string {
   const run = startRun(env, now);
   const ofAlerts = readAlertChannels(run, options).problems.map(({ message }) => message);
   const problems = [...run.settings.problems.values(), ...ofAlerts];
