@@ -25,8 +25,12 @@ test("no history of traffic leaves a row on an idle lane, or sends it out of ord
 const mails = (rows, more) => ({ lane: "email", rows, startMs: -1000, gapMs: 0, priority: "normal", ...more });
 
 test.each([
-  ["login codes", [mails(100, { startMs: 500, gapMs: 250, sendsNow: true })], { POLL_INTERVAL_MS: 1000 }],
+  [
+    "login codes",
+    [mails(100, { startMs: 500, gapMs: 250, sendsNow: true, priority: "high", extra: "codes" })],
+    { POLL_INTERVAL_MS: 1000 },
+  ],
   ["low e-mails before normal ones", [mails(300, { priority: "low" }), mails(1000)], { TICK_LIMIT: 400 }],
 ])("the same holds for %s", async (name, streams, settings) => {
-  await check({ streams, settings, d1Ms: 30, providerMs: 150, cronSecond: 0, lateMs: 0 }, name);
+  await check({ streams, settings, d1Ms: 30, providerMs: 300, cronSecond: 0, lateMs: 0 }, name);
 });

@@ -1,7 +1,7 @@
 // Plays traffic against the real Worker, with its runs overlapping as they would, and notes when each thing happened.
 
 import { withD1Latency } from "../../delivery/traffic.ts";
-import { createWorld, currentInvocation, email, hook, MINUTE, slack, T0 } from "../../support/world.ts";
+import { createWorld, currentInvocation, email, HOUR, hook, MINUTE, slack, T0 } from "../../support/world.ts";
 
 const MOST_TICKS = 30;
 const MOST_IN_A_TRICKLE = 100;
@@ -56,6 +56,7 @@ export async function play({ streams, d1Ms, providerMs, cronSecond, lateMs, sett
     await world.insert(
       ...some.map(({ id, dueAt, tenant, send_window = null }) => ({
         ...{ id, title: id, next_fire_at: dueAt, priority: stream.priority, send_window, ...(tenant && { tenant }) },
+        ...(stream.extra === "codes" && { on_expiry: "discard", expires_after_ms: HOUR }),
         channels: [DESTINATIONS[stream.lane](id), ...fallback],
       })),
     );

@@ -16,8 +16,8 @@ const stream = (lane, rows) =>
     priority: pick("high", "normal", "normal", "low"),
     tenant: pick(null, null, "a", "b"),
     window: pick(null, null, null, null, "opens", "closes"),
-    /** Each row has a fallback, which it should never need. Or else every third row's recipient is suppressed. */
-    extra: pick(null, null, null, "fallback", "suppressions"),
+    /** Each row has a fallback, which it should never need. Or every third is suppressed, or each is a login code. */
+    extra: pick(null, null, null, "fallback", "suppressions", "codes"),
   });
 
 export const traffic = fc.record({
