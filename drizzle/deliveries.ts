@@ -45,8 +45,10 @@ export const deliveries = sqliteTable(
   ],
 );
 
+export const defineDeliveryLog = (prefix: string) => sqliteView(`${prefix}delivery_log`, logColumns()).existing();
+
 /** The view `delivery_log`: a record of each attempt, skip and cancellation. */
-export const deliveryLog = sqliteView("delivery_log", logColumns()).existing();
+export const deliveryLog = defineDeliveryLog("");
 
 /**
  * A request that may have reached its provider: written before it is sent, deleted once its outcome is known. Several

@@ -28,14 +28,17 @@ export const lanes = sqliteTable("duebell_lanes", {
   worked_by: text(),
 });
 
+export const defineHeldDestinations = (prefix: string) =>
+  sqliteTable(
+    `${prefix}held_destinations`,
+    {
+      lane: text().primaryKey(),
+      error_code: text(),
+      held_since: integer().notNull(),
+      not_before: integer().notNull(),
+    },
+    (row) => [index("duebell_holds_by_time").on(row.held_since)],
+  );
+
 /** The lanes that are held. Deleting a row releases its hold. */
-export const heldDestinations = sqliteTable(
-  "held_destinations",
-  {
-    lane: text().primaryKey(),
-    error_code: text(),
-    held_since: integer().notNull(),
-    not_before: integer().notNull(),
-  },
-  (row) => [index("duebell_holds_by_time").on(row.held_since)],
-);
+export const heldDestinations = defineHeldDestinations("");

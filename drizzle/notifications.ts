@@ -61,87 +61,90 @@ const ownerColumns = {
 export type OwnerColumn = keyof typeof ownerColumns;
 export const OWNER_COLUMNS = Object.keys(ownerColumns) as OwnerColumn[];
 
+export const defineNotifications = (prefix: string) =>
+  sqliteTable(
+    `${prefix}notifications`,
+    {
+      ...ownerColumns,
+
+      // Kept by the queue, for anyone to read.
+      occurrence_at: integer(),
+      parent_id: text(),
+      /** On an item, the digest that has taken it. */
+      digest_id: text(),
+      error_count: integer().notNull().default(0),
+      last_error: text(),
+      last_fired_at: integer(),
+      created_at: integer().notNull().default(NOW),
+      updated_at: integer().notNull().default(NOW),
+
+      // Private to the queue.
+      rank: integer().generatedAlwaysAs(sql`iif(priority = 'high', 0, iif(priority = 'low', 2, 1))`),
+      is_item: integer().generatedAlwaysAs(sql`digest IS NOT NULL`),
+      /** 1 on a one-shot that was inserted with no time. See `UNTIMED`. */
+      untimed: integer().generatedAlwaysAs(
+        sql`recurrence IS NULL AND parent_id IS NULL AND coalesce(occurrence_at, next_fire_at) IS created_at + 1`,
+      ),
+      /** Rises with every write. The queue raises it itself, which is how triggers tell its writes from an owner's. */
+      revision: integer().notNull().default(0),
+      claim_token: text(),
+      /** The run that holds the claim, or that last held it. */
+      claimed_by: text(),
+      /** How many runs died holding this row, and how many of them died while it was being tried by itself. */
+      takeovers: integer().notNull().default(0),
+      strikes: integer().notNull().default(0),
+      /** JSON: the row's place in each line that it is in, as a list of `Place`. Triggers copy it to `duebell_lines`. */
+      lines: text(),
+      /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
+      anchor: text(),
+      starts_at: integer(),
+      resumed_at: integer(),
+      replayed: integer({ mode: "boolean" }).notNull().default(sql`0`),
+      dead_at: integer(),
+      dead_reason: text({ enum: DEAD_REASONS }),
+      error_code: text(),
+      /** JSON: how each destination stands in this occurrence, by its id. */
+      standings: text(),
+      /** JSON: what `prepare` answered for this occurrence. */
+      prepared: text(),
+      wait_reason: text({ enum: WAIT_REASONS }),
+      /** When it first had to wait in the attempt under way. */
+      waiting_since: integer(),
+      /** When a send of this occurrence first failed or, if later, last failed as a probe. */
+      failed_at: integer(),
+      /** The lane on which the row last failed, or was told to wait. */
+      error_lane: text(),
+      /** JSON: the outcome event that this row carries. */
+      event: text(),
+      /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */
+      event_user_id: text(),
+      /** On an item, its key, topic and destinations in one spelling. Filled in once an item of its key is due. */
+      digest_group: text(),
+      /** On a digest, how much text its items had when it was formed. Null on any other row. */
+      item_bytes: integer(),
+    },
+    (row) => [
+      index("duebell_due")
+        .on(row.is_item, row.rank, row.next_fire_at)
+        .where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+      index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
+      index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
+      index("duebell_dead_to_discard")
+        .on(sql`occurrence_at + expires_after_ms`)
+        .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),
+      index("duebell_free_items")
+        .on(row.digest_group, row.digest, row.next_fire_at, row.created_at)
+        .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),
+      index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
+      index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
+      index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
+      index("duebell_by_tenant").on(row.tenant).where(sql`tenant IS NOT NULL`),
+      index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+    ],
+  );
+
 /** The table `notifications`: whatever is pending or is a dead letter. */
-export const notifications = sqliteTable(
-  "notifications",
-  {
-    ...ownerColumns,
-
-    // Kept by the queue, for anyone to read.
-    occurrence_at: integer(),
-    parent_id: text(),
-    /** On an item, the digest that has taken it. */
-    digest_id: text(),
-    error_count: integer().notNull().default(0),
-    last_error: text(),
-    last_fired_at: integer(),
-    created_at: integer().notNull().default(NOW),
-    updated_at: integer().notNull().default(NOW),
-
-    // Private to the queue.
-    rank: integer().generatedAlwaysAs(sql`iif(priority = 'high', 0, iif(priority = 'low', 2, 1))`),
-    is_item: integer().generatedAlwaysAs(sql`digest IS NOT NULL`),
-    /** 1 on a one-shot that was inserted with no time. See `UNTIMED`. */
-    untimed: integer().generatedAlwaysAs(
-      sql`recurrence IS NULL AND parent_id IS NULL AND coalesce(occurrence_at, next_fire_at) IS created_at + 1`,
-    ),
-    /** Rises with every write. The queue raises it itself, which is how triggers tell its writes from an owner's. */
-    revision: integer().notNull().default(0),
-    claim_token: text(),
-    /** The run that holds the claim, or that last held it. */
-    claimed_by: text(),
-    /** How many runs died holding this row, and how many of them died while it was being tried by itself. */
-    takeovers: integer().notNull().default(0),
-    strikes: integer().notNull().default(0),
-    /** JSON: the row's place in each line that it is in, as a list of `Place`. Triggers copy it to `duebell_lines`. */
-    lines: text(),
-    /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
-    anchor: text(),
-    starts_at: integer(),
-    resumed_at: integer(),
-    replayed: integer({ mode: "boolean" }).notNull().default(sql`0`),
-    dead_at: integer(),
-    dead_reason: text({ enum: DEAD_REASONS }),
-    error_code: text(),
-    /** JSON: how each destination stands in this occurrence, by its id. */
-    standings: text(),
-    /** JSON: what `prepare` answered for this occurrence. */
-    prepared: text(),
-    wait_reason: text({ enum: WAIT_REASONS }),
-    /** When it first had to wait in the attempt under way. */
-    waiting_since: integer(),
-    /** When a send of this occurrence first failed or, if later, last failed as a probe. */
-    failed_at: integer(),
-    /** The lane on which the row last failed, or was told to wait. */
-    error_lane: text(),
-    /** JSON: the outcome event that this row carries. */
-    event: text(),
-    /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */
-    event_user_id: text(),
-    /** On an item, its key, topic and destinations in one spelling. Filled in once an item of its key is due. */
-    digest_group: text(),
-    /** On a digest, how much text its items had when it was formed. Null on any other row. */
-    item_bytes: integer(),
-  },
-  (row) => [
-    index("duebell_due")
-      .on(row.is_item, row.rank, row.next_fire_at)
-      .where(sql`next_fire_at IS NOT NULL AND paused = 0`),
-    index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
-    index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
-    index("duebell_dead_to_discard")
-      .on(sql`occurrence_at + expires_after_ms`)
-      .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),
-    index("duebell_free_items")
-      .on(row.digest_group, row.digest, row.next_fire_at, row.created_at)
-      .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),
-    index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
-    index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
-    index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
-    index("duebell_by_tenant").on(row.tenant).where(sql`tenant IS NOT NULL`),
-    index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
-  ],
-);
+export const notifications = defineNotifications("");
 
 /** The rows that wait for each lane, in the order in which they go. A row is in one line for each lane that it needs. */
 export const lines = sqliteTable(
@@ -158,21 +161,24 @@ export const lines = sqliteTable(
   (row) => [primaryKey({ columns: [row.rank, row.lane, row.tenant, row.at, row.id] })],
 );
 
+export const defineDeadLetters = (prefix: string) =>
+  sqliteView(`${prefix}dead_letters`, {
+    id: text().notNull(),
+    notification_id: text().notNull(),
+    title: text().notNull(),
+    tag: text(),
+    user_id: text(),
+    tenant: text(),
+    channels: text({ mode: "json" }).notNull(),
+    reason: text({ enum: DEAD_REASONS }).notNull(),
+    error_code: text(),
+    last_error: text(),
+    occurrence_at: integer(),
+    dead_at: integer().notNull(),
+  }).existing();
+
 /** The view `dead_letters`: the rows that were given up, and why. */
-export const deadLetters = sqliteView("dead_letters", {
-  id: text().notNull(),
-  notification_id: text().notNull(),
-  title: text().notNull(),
-  tag: text(),
-  user_id: text(),
-  tenant: text(),
-  channels: text({ mode: "json" }).notNull(),
-  reason: text({ enum: DEAD_REASONS }).notNull(),
-  error_code: text(),
-  last_error: text(),
-  occurrence_at: integer(),
-  dead_at: integer().notNull(),
-}).existing();
+export const deadLetters = defineDeadLetters("");
 
 /** The view `duebell_status`: where each row stands. */
 export const status = sqliteView("duebell_status", {

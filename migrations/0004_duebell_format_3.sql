@@ -220,6 +220,8 @@ SELECT iif(job = 'duebell.alerts', 'alerts', key), value, expires_at FROM duebel
 DELETE FROM duebell_job_state WHERE job IN ('duebell.alerts', 'duebell.console');
 --> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
+CREATE VIEW duebell_owns_notifications AS SELECT 1;
+--> statement-breakpoint
 CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) AS INTEGER),
   coalesce((SELECT started_at FROM duebell_ticks ORDER BY minute DESC LIMIT 1), 0)) AS now;
 --> statement-breakpoint

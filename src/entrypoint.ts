@@ -10,14 +10,14 @@ type Args<Method extends keyof Service> = Parameters<Service[Method]>;
 type Entrypoint<Bindings> = new (context: ExecutionContext, env: Bindings) => WorkerEntrypoint<Bindings> & Service;
 
 /** The client's methods, for a service binding. Give it the options that you give `createWorker`. */
-export function createEntrypoint<Bindings extends Env = Env>(
+export function createEntrypoint<Bindings extends object = Env>(
   given: WorkerOptions<Bindings> = {},
 ): Entrypoint<Bindings> {
   const options = checkOptions(given);
   // RPC offers only what is on the prototype, so each method is written out.
   return class extends WorkerEntrypoint<Bindings> implements Service {
     get #client(): Service {
-      return workerClient(this.env, this.ctx, options);
+      return workerClient(this.env as Env, options, this.ctx);
     }
 
     schedule(...args: Args<"schedule">) {

@@ -9,10 +9,11 @@ import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
 import type { Env } from "./runtime/env.ts";
+import { checkPlacement, type Placement } from "./runtime/placement.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
-/** Hooks and extensions for `createWorker`. `Bindings` is the type of your `env`. */
-export interface WorkerOptions<Bindings extends Env = Env> {
+/** Where duebell lives, and hooks and extensions, for `createWorker`. `Bindings` is the type of your `env`. */
+export interface WorkerOptions<Bindings extends object = Env> extends Placement<Bindings> {
   /** Supplies fresh content, or skips, once for each occurrence. */
   prepare?: Prepare<Bindings>;
   /** Told what became of each occurrence, and of bounces, complaints and unsubscribes. */
@@ -25,16 +26,25 @@ export interface WorkerOptions<Bindings extends Env = Env> {
   jobs?: Job<Bindings>[];
 }
 
-const NAMES: (keyof WorkerOptions)[] = ["prepare", "onOutcome", "resolveSecret", "channels", "jobs"];
+const NAMES: (keyof WorkerOptions)[] = [
+  "database",
+  "tablePrefix",
+  "basePath",
+  "prepare",
+  "onOutcome",
+  "resolveSecret",
+  "channels",
+  "jobs",
+];
 
 /** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
-export function checkOptions<Bindings extends Env>(options: WorkerOptions<Bindings>): TickOptions {
+export function checkOptions<Bindings extends object>(options: WorkerOptions<Bindings>): TickOptions {
   const unknown = Object.keys(options).find((given) => !NAMES.some((name) => name === given));
   if (unknown) throw new InvalidInput(unknown, `is not an option; use ${NAMES.join(", ")}`);
   checkCustomChannels(options.channels ?? []);
   checkJobs(options.jobs);
   // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
-  return options as TickOptions;
+  return { ...options, ...checkPlacement(options) } as unknown as TickOptions;
 }
 
 function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {

@@ -17,3 +17,4 @@ export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
 export type { Env } from "./runtime/env.ts";
 export type { HookContext } from "./runtime/hooks.ts";
 export { createWorker, type Handlers } from "./worker.ts";
+export type { WrapOptions, Wrapped } from "./wrap.ts";

@@ -1,6 +1,25 @@
 // duebell/schema: what you may query with drizzle. The other tables named duebell_* are the queue's own.
 
+import { defineDeliveryLog } from "../drizzle/deliveries.ts";
+import { defineHeldDestinations } from "../drizzle/lanes.ts";
+import { defineDeadLetters, defineNotifications, status } from "../drizzle/notifications.ts";
+import { suppressions } from "../drizzle/suppressions.ts";
+import { readTablePrefix } from "./runtime/placement.ts";
+
 export { deliveryLog } from "../drizzle/deliveries.ts";
 export { heldDestinations } from "../drizzle/lanes.ts";
 export { deadLetters, notifications, status } from "../drizzle/notifications.ts";
 export { suppressions } from "../drizzle/suppressions.ts";
+
+/** The same tables and views, for a database that has a `tablePrefix`. */
+export function createSchema({ tablePrefix }: { tablePrefix?: string } = {}) {
+  const prefix = readTablePrefix(tablePrefix);
+  return {
+    notifications: defineNotifications(prefix),
+    deadLetters: defineDeadLetters(prefix),
+    deliveryLog: defineDeliveryLog(prefix),
+    heldDestinations: defineHeldDestinations(prefix),
+    status,
+    suppressions,
+  };
+}

@@ -1,18 +1,27 @@
+import { workerClient, workerStatements } from "./api/worker-client.ts";
 import { createApp } from "./app.ts";
+import type { Client } from "./client/client.ts";
+import type { Statements } from "./client/statements.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/env.ts";
+import { PLACEMENT, type Placement } from "./runtime/placement.ts";
 import { warmUp } from "./schedule/series.ts";
+import { isAskForConsumer } from "./tick/consumers.ts";
 import { consume, sendNowById } from "./tick/extra-drain.ts";
 import { tick } from "./tick/tick.ts";
+import { type EventHandlers, type WrapOptions, type Wrapped, wrap } from "./wrap.ts";
 
-/** A plain object, so that a Worker with handlers of its own can spread it or call into it. */
-export interface Handlers<Bindings = Env> {
-  /** Serves `/console`, `/unsubscribe`, `/health`, `/metrics`, `/openapi.json` and the API under `/v1`. */
-  fetch(request: Request, env: Bindings, context: ExecutionContext): Promise<Response>;
-  /** Runs a tick. Call it from a cron that fires every minute, and await it. */
-  scheduled(controller: ScheduledController, env: Bindings, context?: ExecutionContext): Promise<void>;
-  /** Consumes `DELIVERY_QUEUE`, if you have one. */
-  queue(batch: MessageBatch, env: Bindings, context?: ExecutionContext): Promise<void>;
+/** A plain object, so that a Worker can export it, spread it or call into it. */
+export interface Handlers<Bindings = Env> extends EventHandlers<Bindings> {
+  /**
+   * Takes your default export, a plain object or a Hono app, and gives the one to export in its place. duebell's routes,
+   * its cron and its queue messages go to duebell, and everything else to your app.
+   */
+  wrap<App extends object>(app: App, options?: WrapOptions): Wrapped<App>;
+  /** A client that knows this Worker's options, channels and settings. Given `ctx`, it sends due rows at once. */
+  client<Custom = never>(env: Bindings, ctx?: Pick<ExecutionContext, "waitUntil">): Client<Custom>;
+  /** The same writes as statements, for your own `db.batch()`. */
+  statements<Custom = never>(env: Bindings): Statements<D1PreparedStatement, Custom>;
   /**
    * Sends these notifications now, if they are due. It never rejects, so you can hand it to
    * `ctx.waitUntil` after your own `db.batch()`. The next tick sends any that it could not.
@@ -21,19 +30,31 @@ export interface Handlers<Bindings = Env> {
 }
 
 /**
- * The handlers of a Worker that sends notifications. Export them as your default, or call them from your own.
+ * The handlers of a Worker that sends notifications. Export them as your default, or `wrap` your own in them.
  * @throws InvalidInput naming the option that is wrong.
  */
-export function createWorker<Bindings extends Env = Env>(given: WorkerOptions<Bindings> = {}): Handlers<Bindings> {
+export function createWorker<Bindings extends object = Cloudflare.Env>(
+  options: WorkerOptions<Bindings> & Required<Pick<Placement<Bindings>, "database">>,
+): Handlers<Bindings>;
+export function createWorker<Bindings extends object = Env>(options?: WorkerOptions<Bindings>): Handlers<Bindings>;
+export function createWorker(given: WorkerOptions = {}): Handlers {
   const options = checkOptions(given);
-  const app = createApp(options);
+  const { app, hasRoute } = createApp(options);
   warmUp();
-  return {
+  const handlers: EventHandlers<Env> = {
     fetch: async (request, env, context) => app.fetch(request, env, context),
     async scheduled({ scheduledTime, cron }, env) {
       await tick({ scheduledTime, cron }, env, options);
     },
     queue: (batch, env) => consume(batch, env, options),
+  };
+  const placed = { [PLACEMENT]: options };
+  return {
+    ...handlers,
+    ...placed,
+    wrap: (own, how) => ({ ...wrap(own, { ...handlers, hasRoute, isOwnMessage: isAskForConsumer }, how), ...placed }),
+    client: (env, context) => workerClient(env, options, context),
+    statements: (env) => workerStatements(env, options),
     sendNow: (ids, env) => sendNowById(ids, env, options),
   };
 }

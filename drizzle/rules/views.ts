@@ -1,7 +1,10 @@
 import { RULES_LANE } from "../lanes.ts";
+import { OWNERSHIP } from "../prefix.ts";
 import { NOW } from "./parts.ts";
 
 export const VIEWS = [
+  `CREATE VIEW ${OWNERSHIP} AS SELECT 1`,
+
   // The real time, or that of the latest tick if one has been played in the future.
   `CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) AS INTEGER),
   coalesce((SELECT started_at FROM duebell_ticks ORDER BY minute DESC LIMIT 1), 0)) AS now`,

@@ -21,7 +21,7 @@ const ONE = "/v1/notifications/:id";
 
 /** The client validates all that it is given, so bodies are handed to it as they came. */
 export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: Env }> {
-  const client = (c: Context<{ Bindings: Env }>) => workerClient<never>(c.env, c.executionCtx, options);
+  const client = (c: Context<{ Bindings: Env }>) => workerClient<never>(c.env, options, c.executionCtx);
 
   return new Hono<{ Bindings: Env }>()
     .post(ALL, requireToken, async (c) => {
@@ -31,7 +31,9 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
         return c.json(receipts, receipts.some(({ created }) => created) ? 201 : 200);
       }
       const stored = await client(c).schedule(body as NewNotification);
-      return c.json(stored, stored.created ? 201 : 200, { location: `${ALL}/${encodeURIComponent(stored.id)}` });
+      return c.json(stored, stored.created ? 201 : 200, {
+        location: `${options.basePath}${ALL}/${encodeURIComponent(stored.id)}`,
+      });
     })
 
     .get(ALL, requireToken, async (c) => {

@@ -28,11 +28,11 @@ const problem = z.looseObject({
   field: z.optional(z.string()),
 });
 
-export function openApiDocument(routes: RouteDescription[], given: Components) {
+export function openApiDocument(routes: RouteDescription[], given: Components, basePath: string) {
   const components: Components = { ...given, Problem: { schema: problem } };
   const paths: Record<string, Record<string, unknown>> = {};
   for (const route of routes) {
-    const path = route.path.replace(/:(\w+)/g, "{$1}");
+    const path = basePath + route.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [route.method]: describeRoute(route, components) };
   }
   const schemas = Object.entries(components).map(([name, { schema, shownAs = schema }]) => {

@@ -14,9 +14,9 @@ import { resendEventDescriptions, resendEventRoutes } from "./resend-events.ts";
 export function operationsRoutes(options: TickOptions) {
   return new Hono<{ Bindings: Env }>()
     .route("/", monitoringRoutes(options))
-    .route("/", deadLetterRoutes())
-    .route("/", deliveryRoutes())
-    .route("/", statusRoutes())
+    .route("/", deadLetterRoutes(options))
+    .route("/", deliveryRoutes(options))
+    .route("/", statusRoutes(options))
     .route("/", suppressionRoutes(options))
     .route("/", resendEventRoutes(options))
     .route("/", runRoutes(options));

@@ -6,9 +6,8 @@ import { findCredentialProblem } from "../channels/credentials.ts";
 import { announcementOf } from "../email/announcement.ts";
 import { readReport } from "../email/resend-report.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
-import { Database } from "../runtime/database.ts";
+import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
-import { requireDatabase } from "../runtime/run.ts";
 import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordReport } from "../store/feedback.ts";
 import type { RouteDescription } from "./openapi.ts";
@@ -38,9 +37,7 @@ export function resendEventRoutes(options: OutcomeOptions) {
       ? announcementOf({ type: `email.${outcome}`, address, error_code: code }, c.env, options)
       : undefined;
     const now = Date.now();
-    await new Database(requireDatabase(c.env)).run(
-      recordReport(report, announcement, now, now - readRetentionMs(c.env)),
-    );
+    await openDatabase(c.env, options).run(recordReport(report, announcement, now, now - readRetentionMs(c.env)));
     return c.json({ received: true });
   });
 }

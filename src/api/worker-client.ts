@@ -1,5 +1,6 @@
 import { customAddressing } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
+import { type Statements, statementsAs } from "../client/statements.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import {
   type Addressing,
@@ -7,25 +8,25 @@ import {
   guardedWebhookAddressing,
   type KnownChannels,
 } from "../notification/address.ts";
-import { Database } from "../runtime/database.ts";
+import { openDatabase, prepareStatement } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
-import { requireDatabase } from "../runtime/run.ts";
+import { findD1 } from "../runtime/placement.ts";
 import { readUrlGuard } from "../runtime/settings.ts";
 import { sendNow } from "../tick/extra-drain.ts";
 
-/** The client as the Worker itself offers it: it knows the Worker's channels, and sends what is due straight away. */
+/** The client as the Worker itself offers it: it knows the Worker's channels, and with a `context` it sends what is due straight away. */
 export function workerClient<Custom>(
   env: Env,
-  context: Pick<ExecutionContext, "waitUntil">,
   options: DeliveryOptions,
+  context?: Pick<ExecutionContext, "waitUntil">,
 ): Client<Custom> {
-  const client = clientOn<Custom>(new Database(requireDatabase(env)), workerChannels(env, options));
+  const client = clientOn<Custom>(openDatabase(env, options), workerChannels(env, options));
 
   function sendDue<Written extends { id: string; next_fire_at: Date | null } | null>(written: Written[]): Written[] {
     const rows = written.flatMap((row) =>
       row?.next_fire_at ? { id: row.id, next_fire_at: row.next_fire_at.getTime() } : [],
     );
-    context.waitUntil(sendNow(rows, env, options));
+    context?.waitUntil(sendNow(rows, env, options));
     return written;
   }
 
@@ -42,6 +43,11 @@ export function workerClient<Custom>(
     update: (id, changes) => client.update(id, changes).then(sendIfDue),
     reschedule: (id, time) => client.reschedule(id, time).then(sendIfDue),
   };
+}
+
+export function workerStatements<Custom>(env: Env, options: DeliveryOptions): Statements<D1PreparedStatement, Custom> {
+  const d1 = findD1(env, options);
+  return statementsAs((one) => prepareStatement(d1, one, options.tablePrefix ?? ""), workerChannels(env, options));
 }
 
 /** No mistake in a setting stops notifications being stored. */

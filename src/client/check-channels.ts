@@ -7,6 +7,8 @@ import { canonical } from "../notification/json.ts";
 export interface ClientOptions {
   /** The types of your Worker's own channels. Their entries are stored as given; any other unknown type is refused. */
   customTypes?: readonly string[];
+  /** As given to `createWorker`. */
+  tablePrefix?: string;
 }
 
 const OWN_LAYOUT = ["html", "blocks", "attachments"];

@@ -7,6 +7,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
+import { readTablePrefix } from "../runtime/placement.ts";
 import { spellingsOf } from "../store/keys.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
@@ -104,7 +105,7 @@ export function createClient<Custom = never>(d1: D1Database, options: ClientOpti
   if (typeof d1?.prepare !== "function") {
     throw new TypeError("createClient takes a D1 binding, such as env.NOTIFICATIONS_DB");
   }
-  return clientOn(new Database(d1), knownChannels(options));
+  return clientOn(new Database(d1, readTablePrefix(options.tablePrefix)), knownChannels(options));
 }
 
 export function clientOn<Custom = never>(db: Database, known: KnownChannels = BUILT_IN_CHANNELS): Client<Custom> {

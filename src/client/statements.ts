@@ -1,8 +1,11 @@
 import type { SQL } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { DrizzleD1Database } from "drizzle-orm/d1";
+import { withPrefix } from "../../drizzle/prefix.ts";
+import type { KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
-import { type Operation, prepareStatement } from "../runtime/database.ts";
+import { CHECK_PREFIX, type Operation, prepareStatement } from "../runtime/database.ts";
+import { readTablePrefix } from "../runtime/placement.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
@@ -42,7 +45,8 @@ export function createStatements<Custom = never>(
   d1: D1Database,
   options: ClientOptions = {},
 ): Statements<D1PreparedStatement, Custom> {
-  return statementsAs((statement) => prepareStatement(d1, statement), options);
+  const prefix = readTablePrefix(options.tablePrefix);
+  return statementsAs((statement) => prepareStatement(d1, statement, prefix), knownChannels(options));
 }
 
 /** Statements for drizzle's `db.batch()`. */
@@ -50,19 +54,19 @@ export function createDrizzleStatements<Custom = never>(
   db: Pick<DrizzleD1Database, "run"> & { $client: Pick<D1Database, "prepare"> },
   options: ClientOptions = {},
 ): Statements<BatchItem<"sqlite">, Custom> {
+  const prefix = readTablePrefix(options.tablePrefix);
   return statementsAs((statement) => {
     const item = db.run(statement);
     // A batch binds each item's parameters to its `stmt`, which drizzle sets on all but raw statements.
-    return Object.assign(item, { stmt: db.$client.prepare(item.getQuery().sql) });
-  }, options);
+    return Object.assign(item, { stmt: db.$client.prepare(withPrefix(item.getQuery().sql, prefix)) });
+  }, knownChannels(options));
 }
 
-function statementsAs<Statement, Custom>(
+export function statementsAs<Statement, Custom>(
   convert: (statement: SQL) => Statement,
-  options: ClientOptions,
+  known: KnownChannels,
 ): Statements<Statement, Custom> {
-  const known = knownChannels(options);
-  const of = ({ statements }: Operation<unknown>) => statements.map(convert);
+  const of = ({ statements }: Operation<unknown>) => [CHECK_PREFIX, ...statements].map(convert);
   return {
     schedule: (notification) => of(insertNotifications([toNewRow(notification, known).values])),
     scheduleMany: (notifications) => of(insertNotifications(toNewRows(notifications, known).map((row) => row.values))),

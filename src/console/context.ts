@@ -1,13 +1,14 @@
 import type { Context } from "hono";
 import type { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import type { Placement } from "../runtime/placement.ts";
 import type { Notice } from "../store/console-state.ts";
 import { addQuery } from "./paths.ts";
 
 export interface ConsoleEnv {
   Bindings: Env;
-  /** Set once the visitor is known to be signed in. */
-  Variables: { db: Database; formToken: string; notice?: Notice };
+  /** All but `placement` are set once the visitor is known to be signed in. */
+  Variables: { placement: Placement; db: Database; formToken: string; notice?: Notice };
 }
 
 export type ConsoleContext = Context<ConsoleEnv>;
@@ -46,5 +47,5 @@ export async function formField(c: ConsoleContext, name: string): Promise<string
 
 /** This request's own address, for a link that leads back to it. */
 export function ownPath(c: ConsoleContext): string {
-  return addQuery(c.req.url, { done: null, once: null });
+  return addQuery(c.req.path + new URL(c.req.url).search, { done: null, once: null });
 }

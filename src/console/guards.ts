@@ -3,14 +3,31 @@ import { every } from "hono/combine";
 import { csrf } from "hono/csrf";
 import { createMiddleware } from "hono/factory";
 import { secureHeaders } from "hono/secure-headers";
-import { Database } from "../runtime/database.ts";
-import { requireDatabase } from "../runtime/run.ts";
+import { openDatabase } from "../runtime/database.ts";
+import type { Placement } from "../runtime/placement.ts";
 import { readNotice } from "./actions.ts";
 import { type ConsoleEnv, formField, ownPath, Refusal } from "./context.ts";
 import { HOME, pathTo } from "./paths.ts";
 import { readFormToken } from "./session.ts";
 
 const MAX_FORM_BYTES = 16 * 1024;
+
+/**
+ * Pages write their addresses without the base path, and it is added here. Users' text is escaped, so it has no quote
+ * marks and cannot look like an attribute.
+ */
+export function underBasePath(placement: Placement) {
+  const { basePath } = placement;
+  return createMiddleware<ConsoleEnv>(async (c, next) => {
+    c.set("placement", placement);
+    await next();
+    if (!basePath) return;
+    const location = c.res.headers.get("location");
+    if (location) c.header("location", basePath + location);
+    if (!c.res.headers.get("content-type")?.startsWith("text/html")) return;
+    c.res = new Response((await c.res.text()).replaceAll(`="${HOME}`, `="${basePath}${HOME}`), c.res);
+  });
+}
 
 /** No script at all, and nothing from elsewhere: even text that we failed to escape could do nothing. */
 export const strictHeaders = secureHeaders({
@@ -57,7 +74,7 @@ export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
       ownPath(c),
     );
   }
-  c.set("db", new Database(requireDatabase(c.env)));
+  c.set("db", openDatabase(c.env, c.var.placement));
   c.set("notice", await readNotice(c));
   return next();
 });

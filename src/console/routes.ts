@@ -6,7 +6,7 @@ import { Hono } from "hono";
 import type { TickOptions } from "../tick/tick.ts";
 import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
-import { ownFormsOnly, signedIn, strictHeaders } from "./guards.ts";
+import { ownFormsOnly, signedIn, strictHeaders, underBasePath } from "./guards.ts";
 import { deadLetterActionRoutes } from "./pages/dead-letter-actions.ts";
 import { showDeadLetters } from "./pages/dead-letters.ts";
 import { showFailure } from "./pages/failure.ts";
@@ -24,11 +24,11 @@ import { endSession } from "./session.ts";
 export function consoleRoutes(options: TickOptions) {
   return new Hono<ConsoleEnv>()
     .onError(showFailure)
-    .use(strictHeaders, ownFormsOnly)
+    .use(underBasePath(options), strictHeaders, ownFormsOnly)
     .route("/", assetRoutes())
     .route("/", signInRoutes())
     .use(signedIn)
-    .get("/", (c) => showOverview(c, options.jobs ?? []))
+    .get("/", (c) => showOverview(c, options))
     .get("/search", showSearch)
     .get("/notification", (c) => showTimeline(c, options))
     .get("/dead-letters", showDeadLetters)

@@ -3,10 +3,9 @@ import { bodyLimit } from "hono/body-limit";
 import { NONCE, secureHeaders } from "hono/secure-headers";
 import { applies } from "../notification/suppression.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
-import { Database, together } from "../runtime/database.ts";
+import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { describeError, Log } from "../runtime/log.ts";
-import { requireDatabase } from "../runtime/run.ts";
 import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordUnsubscribe } from "../store/feedback.ts";
 import { deleteSuppression, findSuppressions } from "../store/suppressions.ts";
@@ -49,7 +48,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const { address, topic } = subscription;
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       // Not `text()`, for which the runtime logs a warning when the body is a form.
       if (new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo")) {
         const undoing = deleteSuppression({ channel: "email", address, topic }, "unsubscribed");

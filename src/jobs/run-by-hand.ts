@@ -13,7 +13,7 @@ export type RunByHand = JobRun | { status: "unknown" } | { status: "disabled" };
 
 /** Runs a job now, whatever its schedule and window say: for the period that is owed, or else the last one again. */
 export async function runJobByHand(name: string, env: Env, options: JobOptions): Promise<RunByHand> {
-  const allowance = new Allowance(startRun(env, Date.now()));
+  const allowance = new Allowance(startRun(env, options, Date.now()));
   const { db, clock, settings, scheduledTime } = allowance.run;
   const job = [...(options.jobs ?? []), pruneJob(allowance.run)].find((candidate) => candidate.name === name);
   if (!job) return { status: "unknown" };

@@ -4,6 +4,7 @@ import type { Env } from "../runtime/env.ts";
 import { LeaseLost } from "../runtime/lease.ts";
 import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
+import { checkPlacement, type Placement } from "../runtime/placement.ts";
 import { startRun } from "../runtime/run.ts";
 import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
@@ -25,17 +26,20 @@ const dispatchBody: z.ZodMiniType<Dispatch> = z.object({
   remaining_calls: whole,
 });
 
-/** The Worker at the other end of a job's `service`: handlers by job name. It binds the same `NOTIFICATIONS_DB`. */
-export function serveJobs<Bindings extends Env = Env>(
+/** The Worker at the other end of a job's `service`: handlers by job name. It binds the same database. */
+export function serveJobs<Bindings extends object = Env>(
   handlers: Record<string, JobHandler<Bindings>>,
-  options: HandlerOptions<Bindings> = {},
+  options: HandlerOptions<Bindings> & Placement<Bindings> = {},
 ) {
+  checkPlacement(options);
   // A handler is only ever called with the `env` that `fetch` was given, so it gets its own Bindings.
   const byName = new Map(Object.entries(handlers as Record<string, JobHandler>));
   return {
     /** Runs the job that a tick asks for. Reach it by a service binding, and give it no public route. */
     fetch: (request: Request, env: Bindings): Promise<Response> =>
-      answer(request, env, byName, options as HandlerOptions).catch((error) => refusal(500, describeError(error))),
+      answer(request, env as Env, byName, options as HandlerOptions).catch((error) =>
+        refusal(500, describeError(error)),
+      ),
   };
 }
 
@@ -43,18 +47,18 @@ async function answer(
   request: Request,
   env: Env,
   handlers: Map<string, JobHandler>,
-  options: HandlerOptions,
+  options: HandlerOptions & Placement,
 ): Promise<Response> {
   const { data } = dispatchBody.safeParse(await readJson(new Response(request.body), MAX_BODY_BYTES));
   if (!data) return refusal(400, "this Worker only runs jobs that duebell dispatches");
   const handler = handlers.get(data.job);
   if (!handler) return refusal(404, "serveJobs has no handler for this job");
 
-  const run = startRun(env, data.now, { sendsForMs: data.remaining_ms });
+  const run = startRun(env, options, data.now, { sendsForMs: data.remaining_ms });
   const lease = borrowLease(data);
   // The run id is known only to the lease's holder, so this also turns away a request from anybody else.
   if (!(await run.db.run(confirmLease(lease)))) {
-    return refusal(409, "the run holds no lease here; both Workers must bind the same NOTIFICATIONS_DB");
+    return refusal(409, "the run holds no lease here; both Workers must bind the same database");
   }
   const allowance = new Allowance(run);
   allowance.claimShare(Math.min(data.remaining_calls, run.budget.spareCalls));

@@ -26,7 +26,7 @@ interface Posting {
 }
 
 interface Board {
-  context: JobContext;
+  context: JobContext<object>;
   slack: SlackApi;
   /** Where in the job's state its posting is. Each channel has its own. */
   slot: string;
@@ -37,7 +37,7 @@ interface Board {
 const NEEDS_NEW_MESSAGE = ["message_not_found", "cant_update_message", "edit_window_closed"];
 
 /** A job that keeps one Slack message up to date: posted once, then edited in place. */
-export function slackBoard<Bindings extends Env = Env>(options: BoardOptions<Bindings>): LocalJob<Bindings> {
+export function slackBoard<Bindings extends object = Env>(options: BoardOptions<Bindings>): LocalJob<Bindings> {
   const { channel, token, load, ...job } = options;
   if (!channel) throw new InvalidInput("channel", "give the id of the board's Slack channel");
   return {

@@ -43,7 +43,7 @@ const ONE_PART = /^(invalid_(option_id|date|email|phone_number|link|text_block|r
 const MANY_REFUSALS = 5;
 
 /** A job that keeps a Slack List equal to the rows that `load` gives. */
-export function slackList<Bindings extends Env = Env, Name extends string = string>(
+export function slackList<Bindings extends object = Env, Name extends string = string>(
   options: ListOptions<Bindings, Name>,
 ): LocalJob<Bindings> {
   const { list, columns, key, token, load, ...job } = options;
@@ -96,7 +96,12 @@ function inCalls(method: Write["method"], parts: unknown[], size: number): Write
   return Array.from({ length }, (_, call) => ({ method, parts: parts.slice(call * size, (call + 1) * size) }));
 }
 
-async function apply(slack: SlackApi, list_id: string, writes: Write[], { count }: JobContext): Promise<JobResult> {
+async function apply(
+  slack: SlackApi,
+  list_id: string,
+  writes: Write[],
+  { count }: JobContext<object>,
+): Promise<JobResult> {
   const refusals: string[] = [];
   let written = false;
   for (let write = writes.shift(); write; write = writes.shift()) {

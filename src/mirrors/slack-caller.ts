@@ -4,6 +4,7 @@ import { type SlackAnswer, type SlackApi, slackApi } from "../channels/slack/api
 import type { JobContext, JobResult } from "../jobs/job.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
 import { sleep, TimedOut, withTimeout } from "../runtime/clock.ts";
+import type { Env } from "../runtime/env.ts";
 import { readSettings } from "../runtime/settings.ts";
 import { SECOND } from "../schedule/time.ts";
 
@@ -20,9 +21,9 @@ const POLICIES = {
 const OUT_OF_BUDGET: Deferred = { ...throttled(undefined, "out_of_budget"), message: "the tick's budget is spent" };
 
 /** The Slack Web API for a job: inside its budget, with a timeout, and retried as far as each method allows. */
-export async function slackCaller(context: JobContext, tokenName: string | undefined): Promise<SlackApi> {
+export async function slackCaller(context: JobContext<object>, tokenName: string | undefined): Promise<SlackApi> {
   const { env, budget, fetch } = context;
-  const { slackApiUrl: apiUrl, channelTimeoutMs, problems } = readSettings(env);
+  const { slackApiUrl: apiUrl, channelTimeoutMs, problems } = readSettings(env as Env);
   if (!apiUrl) throw new Error(problems.get("SLACK_API_URL"));
   const token = await context.secret("SLACK_BOT_TOKEN", tokenName);
   const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, channelTimeoutMs / 2);

@@ -2,6 +2,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import type { JobContext } from "../jobs/job.ts";
 import { byteLength } from "../notification/json.ts";
 import { withTimeout } from "../runtime/clock.ts";
+import type { Env } from "../runtime/env.ts";
 import { readSettings } from "../runtime/settings.ts";
 
 /** For `sweep`. */
@@ -53,7 +54,7 @@ export interface SweepResult {
 const MAX_IDS_BYTES = 990_000;
 
 /** Reads as much of an upstream as the budget allows: pages first, then single items, longest unread first. */
-export async function sweep(context: JobContext, options: SweepOptions): Promise<SweepResult> {
+export async function sweep(context: JobContext<object>, options: SweepOptions): Promise<SweepResult> {
   const { name = "sweep", page, poll, maxPages = 10 } = options;
   const untried = new Set(checkIds(options.ids));
   // A stamp is a place in this set, which keeps its order: the item that was stamped longest ago is first.
@@ -94,8 +95,11 @@ export async function sweep(context: JobContext, options: SweepOptions): Promise
   return result;
 }
 
-function limits({ budget, now, env, signal }: JobContext, { maxCalls = 100, deadlineMs = Infinity }: SweepOptions) {
-  const { channelTimeoutMs } = readSettings(env);
+function limits(
+  { budget, now, env, signal }: JobContext<object>,
+  { maxCalls = 100, deadlineMs = Infinity }: SweepOptions,
+) {
+  const { channelTimeoutMs } = readSettings(env as Env);
   const startedAt = now();
   const ms = Math.min(deadlineMs, budget.remainingMs);
   const budgetAtStart = budget.remainingCalls;

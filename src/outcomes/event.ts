@@ -4,6 +4,7 @@
 import { OUTCOMES } from "../notification/own-rows.ts";
 import type { Env } from "../runtime/env.ts";
 import type { HookContext } from "../runtime/hooks.ts";
+import type { Placement } from "../runtime/placement.ts";
 import { readText } from "../runtime/settings.ts";
 
 /** How one destination fared. */
@@ -57,7 +58,7 @@ export interface OutcomeEvent {
 /** Told of each outcome at least once. If it throws, it is called again later. */
 export type OnOutcome<Bindings = Env> = (event: OutcomeEvent, context: HookContext<Bindings>) => unknown;
 
-export interface OutcomeOptions {
+export interface OutcomeOptions extends Placement {
   onOutcome?: OnOutcome;
 }
 

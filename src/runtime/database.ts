@@ -1,7 +1,10 @@
-import type { SQL } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
+import { OWNERSHIP, withPrefix } from "../../drizzle/prefix.ts";
 import type { Budget } from "./budget.ts";
 import { sleep } from "./clock.ts";
+import type { Env } from "./env.ts";
+import { findD1, type Placement } from "./placement.ts";
 
 /** Which of D1's errors pass, and the pause before each retry. A quick retry only adds to an overload. */
 const RETRIES = [
@@ -59,9 +62,22 @@ export function together<const Results extends readonly unknown[]>(
   };
 }
 
-export function prepareStatement(d1: D1Database, statement: SQL): D1PreparedStatement {
+/** Goes first in every batch. With the wrong prefix it fails, so that nothing after it can touch a table of the app's. */
+export const CHECK_PREFIX = sql.raw(`SELECT 1 FROM ${OWNERSHIP}`);
+
+export function prepareStatement(d1: Pick<D1Database, "prepare">, statement: SQL, tablePrefix: string) {
   const { sql, params } = dialect.sqlToQuery(statement);
-  return d1.prepare(sql).bind(...params);
+  return d1.prepare(withPrefix(sql, tablePrefix)).bind(...params);
+}
+
+export function openDatabase(env: Env, placement: Placement, budget?: Budget): Database {
+  return new Database(findD1(env, placement), placement.tablePrefix, budget);
+}
+
+/** What to do about an error that comes from missing tables. Undefined for any other. */
+export function cureForSchema(error: unknown): string | undefined {
+  if (!/no such (table|column)|has no column/.test(String(error))) return undefined;
+  return "the database lacks duebell's tables; apply the migrations (wrangler d1 migrations apply NOTIFICATIONS_DB), and check that tablePrefix is the one that they were written with";
 }
 
 /** D1 with a meter and retries. Statements bypass drizzle's driver, whose errors would put bound values in logs. */
@@ -70,25 +86,41 @@ export class Database {
   /** Whether the latest call failed. */
   failing = false;
   readonly #d1: D1Database;
+  readonly #tablePrefix: string;
   readonly #budget: Budget | undefined;
 
-  constructor(d1: D1Database, budget?: Budget) {
+  constructor(d1: D1Database, tablePrefix = "", budget?: Budget) {
     this.#d1 = d1;
+    this.#tablePrefix = tablePrefix;
     this.#budget = budget;
+  }
+
+  /** The same database, with a meter of its own. */
+  spending(budget: Budget): Database {
+    return new Database(this.#d1, this.#tablePrefix, budget);
+  }
+
+  /** The same database and meter, behind a check that may refuse a call by throwing. */
+  behind(admit: () => void): Database {
+    const run: Call = async (operation) => {
+      if (operation.statements.length > 0) admit();
+      return this.run(operation);
+    };
+    return Object.assign(new Database(this.#d1), { run });
   }
 
   async run<Result>({ statements, read }: Operation<Result>): Promise<Result> {
     if (statements.length === 0) return read([]);
-    const prepared = statements.map((statement) => prepareStatement(this.#d1, statement));
+    const prepared = [CHECK_PREFIX, ...statements].map((one) => prepareStatement(this.#d1, one, this.#tablePrefix));
     for (let retries = 0; ; retries++) {
       try {
-        const rows = await this.#batch(prepared);
+        const [, ...rows] = await this.#batch(prepared);
         this.failing = false;
         return read(rows);
       } catch (error) {
         this.failing = true;
         const delay = RETRIES.find((kind) => kind.error.test(String(error)))?.delaysMs[retries];
-        if (delay === undefined) throw error;
+        if (delay === undefined) throw explained(error);
         // Runs that failed together must not all come back together.
         await sleep(Math.round(delay * (0.5 + Math.random())));
       }
@@ -105,4 +137,9 @@ export class Database {
     }
     return results.map((result) => result.results);
   }
+}
+
+function explained(error: unknown): unknown {
+  const isUnowned = /no such table: (main\.)?duebell_owns_/.test(String(error));
+  return isUnowned ? new Error(`${(error as Error).message}: ${cureForSchema(error)}`, { cause: error }) : error;
 }

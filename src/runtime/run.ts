@@ -2,13 +2,13 @@
 // and log are made here and passed down, so that the code below them uses no globals. The database and `fetch` both
 // spend from one budget, which keeps the run within Cloudflare's limits on calls.
 
-import { InvalidInput } from "../input/invalid-input.ts";
 import { SECOND } from "../schedule/time.ts";
 import { Budget, BudgetSpent, budgetedFetch, type Fetch } from "./budget.ts";
 import { type Clock, startClock, TimedOut, withTimeout } from "./clock.ts";
-import { Database } from "./database.ts";
+import { type Database, openDatabase } from "./database.ts";
 import type { Env } from "./env.ts";
 import { Log } from "./log.ts";
+import type { Placement } from "./placement.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** With the usual timeout, this ends a tick by the next one. */
@@ -36,14 +36,19 @@ export interface Allowed {
 }
 
 /** @throws InvalidInput naming a setting that is wrong. */
-export function startRun(env: Env, scheduledTime: number, { sendsForMs, livesForMs }: Allowed = {}): Run {
-  const settings = readSettings(env);
+export function startRun(
+  env: Env,
+  placement: Placement,
+  scheduledTime: number,
+  { sendsForMs, livesForMs }: Allowed = {},
+): Run {
+  const settings = readSettings(env, placement);
   const clock = startClock(scheduledTime);
   const lateMs = clock.startedAt - scheduledTime;
   const durationMs =
     sendsForMs === undefined ? timeForTick(settings.tickBudgetMs, lateMs) : Math.min(settings.tickBudgetMs, sendsForMs);
   const budget = new Budget(clock, settings.plan, durationMs, livesForMs);
-  const db = new Database(requireDatabase(env), budget);
+  const db = openDatabase(env, placement, budget);
   return {
     id: randomId(),
     scheduledTime,
@@ -74,7 +79,7 @@ export function continueRun(earlier: Run, deadline: number): Run {
     scheduledTime: now,
     clock,
     budget,
-    db: new Database(earlier.env.NOTIFICATIONS_DB, budget),
+    db: earlier.db.spending(budget),
   };
 }
 
@@ -93,13 +98,6 @@ export async function withChannelTimeout<T>(
   } catch (error) {
     throw error instanceof TimedOut && timeoutMs < settings.channelTimeoutMs ? new CutShort(error.message) : error;
   }
-}
-
-export function requireDatabase(env: Env): D1Database {
-  if (typeof env.NOTIFICATIONS_DB?.prepare !== "function") {
-    throw new InvalidInput("NOTIFICATIONS_DB", "bind a D1 database under this name");
-  }
-  return env.NOTIFICATIONS_DB;
 }
 
 export function randomId(): string {

@@ -3,6 +3,7 @@ import { findUrlProblem, isLoopback, type UrlGuard } from "../notification/url-g
 import { parseBackoff, parseDuration } from "../schedule/duration.ts";
 import { DAY, HOUR, MINUTE } from "../schedule/time.ts";
 import type { Env } from "./env.ts";
+import { type Placement, withBasePath } from "./placement.ts";
 
 export type Settings = ReturnType<typeof readSettings>;
 
@@ -21,7 +22,7 @@ const HOURLY_FOR_WEEKS: number[] = Array(1000).fill(HOUR);
  * `problems`, where whatever needs it looks.
  * @throws InvalidInput if it is one of the four that every send needs.
  */
-export function readSettings(env: Env) {
+export function readSettings(env: Env, placement: Placement = {}) {
   const problems = new Map<string, string>();
   function orElse<Value, Safe>(read: () => Value, safe: Safe): Value | Safe {
     try {
@@ -65,7 +66,7 @@ export function readSettings(env: Env) {
     urlGuard: readUrlGuard(env),
     outcomeWebhookUrl: url("OUTCOME_WEBHOOK_URL") && readText(env, "OUTCOME_WEBHOOK_URL"),
     // A shared Worker may have a PUBLIC_URL of its own, in any form.
-    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && url("PUBLIC_URL"),
+    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && orElse(() => readPublicUrl(env, placement), undefined),
     heartbeatUrl: url("HEARTBEAT_URL"),
     alertChannels: orElse(() => readList(env, "ALERT_CHANNELS"), []),
     local: readLocal(env),
@@ -138,6 +139,13 @@ function readUrl(env: Env, name: string): string | undefined {
     throw new InvalidInput(name, "must be a URL that starts with https:// or http://");
   }
   return text?.replace(/\/+$/, "");
+}
+
+/** What a route is added to, to make a link. */
+export function readPublicUrl(env: Env, placement: Placement): string | undefined {
+  const url = readUrl(env, "PUBLIC_URL");
+  if (url && /[?#\s]/.test(url)) throw new InvalidInput("PUBLIC_URL", "may have a path, but no space, ? or #");
+  return url && withBasePath(url, placement);
 }
 
 function readAllowedHosts(env: Env): string[] | undefined {

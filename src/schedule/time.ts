@@ -19,3 +19,8 @@ export function toIso(time: number): string {
 export function nextTickAfter(time: number, offsetMs = 0): number {
   return startOfMinute(time - offsetMs) + offsetMs + MINUTE;
 }
+
+/** Whether a Cron Trigger is one of the spellings of `* * * * *`. */
+export function isEveryMinute(cron: string): boolean {
+  return /^\s*(\*|\*\/1|0\/1|0-59)(\s+(\*|\*\/1)){4}\s*$/.test(cron);
+}

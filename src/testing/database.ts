@@ -2,6 +2,7 @@
 // that duebell's triggers and states go by is pointed at it.
 
 import { sql } from "drizzle-orm";
+import { withPrefix } from "../../drizzle/prefix.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { type Operation, together, write } from "../runtime/database.ts";
 import { DAY, MINUTE, startOfMinute } from "../schedule/time.ts";
@@ -32,17 +33,24 @@ const TEST_CLOCK = [
  * Applies the migrations that are missing, empties what an earlier test queue left, and starts the clock.
  * @throws InvalidInput, having changed nothing, if the database has rows and no test queue has used it within the hour.
  */
-export async function prepareDatabase(d1: D1Database, now: number): Promise<void> {
+export async function prepareDatabase(d1: D1Database, tablePrefix: string, now: number): Promise<void> {
   const { results: schema } = await d1
-    .prepare("SELECT name, type FROM sqlite_master")
-    .all<Record<"name" | "type", string>>();
-  const has = (name: string | undefined) => schema.some((object) => object.name === name);
+    .prepare("SELECT name, type, tbl_name FROM sqlite_master")
+    .all<Record<"name" | "type" | "tbl_name", string>>();
+  const named = (text: string) => withPrefix(text, tablePrefix);
+  const has = (name = "") => schema.some((object) => object.name === named(name));
+  const [rows, holds] = [named("notifications"), named("held_destinations")];
+  const owner = schema.find(({ name }) => name === "duebell_due")?.tbl_name;
+  if (owner ? owner !== rows : has("notifications")) {
+    const cure = owner ? `duebell's table is ${owner}` : "choose one, such as duebell_";
+    throw new InvalidInput("tablePrefix", `the table ${rows} is not duebell's; ${cure}`);
+  }
   const isOurs = (name: string) =>
-    ["notifications", "held_destinations"].includes(name) || (/^duebell_/.test(name) && name !== "duebell_migrations");
+    [rows, holds].includes(name) || (/^duebell_/.test(name) && name !== "duebell_migrations");
   // Deleting a notification leaves a record, so those go first.
   const tables = schema
     .flatMap(({ name, type }) => (type === "table" && isOurs(name) ? name : []))
-    .sort((a, b) => Number(b === "notifications") - Number(a === "notifications"));
+    .sort((a, b) => Number(b === rows) - Number(a === rows));
   const isForTests =
     has("duebell_test_clock") && (await d1.prepare(`SELECT 1 FROM duebell_test_clock WHERE ${IS_IN_TEST}`).first());
   if (!isForTests)
@@ -55,7 +63,7 @@ export async function prepareDatabase(d1: D1Database, now: number): Promise<void
   const migrating = MIGRATIONS.slice(applied).flatMap((text) => text.split("--> statement-breakpoint"));
   const emptying = tables.map((name) => `DELETE FROM ${name}`);
   await d1.batch([
-    ...[...emptying, ...migrating, ...TEST_CLOCK].map((text) => d1.prepare(text)),
+    ...[...emptying, ...migrating, ...TEST_CLOCK].map((text) => d1.prepare(named(text))),
     d1.prepare("INSERT INTO duebell_test_clock VALUES (?, unixepoch())").bind(now),
   ]);
 }

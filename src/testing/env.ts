@@ -3,6 +3,7 @@
 import type { Env } from "../runtime/env.ts";
 import { readText } from "../runtime/settings.ts";
 import { isD1, type Watcher, watchBinding } from "../runtime/watch-binding.ts";
+import { withoutDevVars } from "./dev-vars.ts";
 
 const signingSecret = (letter: string) => `whsec_${btoa(letter.repeat(32))}`;
 
@@ -38,11 +39,12 @@ function namedSecret(name: string): string | undefined {
 }
 
 /** `watcher` is told of every call to a D1 binding. */
-export function createTestEnv<Bindings extends Env>(env: Bindings, settings: object, watcher: Watcher): Bindings {
+export function createTestEnv(given: Env, settings: object, watcher: Watcher): Env {
+  const env = withoutDevVars(given);
   const defaults = Object.entries(UNLESS_SET).filter(([name]) => !readText(env, name));
   const databases = Object.entries(env).flatMap(([name, binding]) =>
     isD1(binding) ? [[name, watchBinding(binding, watcher)]] : [],
   );
   const all = { ...env, ...Object.fromEntries([...defaults, ...databases]), ...ALWAYS, ...settings };
-  return new Proxy(all, { get: (target, name) => Reflect.get(target, name) ?? namedSecret(String(name)) });
+  return new Proxy(all, { get: (target, name) => Reflect.get(target, name) ?? namedSecret(String(name)) }) as Env;
 }

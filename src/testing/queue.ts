@@ -4,7 +4,7 @@
 import { listRecipients } from "../email/recipients.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Env } from "../runtime/env.ts";
-import { requireDatabase } from "../runtime/run.ts";
+import { checkPlacement, findD1, PLACEMENT } from "../runtime/placement.ts";
 import { readText } from "../runtime/settings.ts";
 import { parseDuration } from "../schedule/duration.ts";
 import { parseInstant } from "../schedule/instant.ts";
@@ -54,26 +54,28 @@ export interface TestQueue<Bindings = Env> {
 }
 
 /**
- * Gives a queue that sends nothing and waits for nothing. It migrates `env.NOTIFICATIONS_DB` if need be, and empties
+ * Gives a queue that sends nothing and waits for nothing. It migrates the Worker's database if need be, and empties
  * what a test queue has left there within the hour. It refuses a database that has any other rows of duebell's.
  */
-export async function createTestQueue<Bindings extends Env>(
-  worker: TestedWorker<NoInfer<Bindings>>,
+export async function createTestQueue<Bindings extends object>(
+  givenWorker: TestedWorker<NoInfer<Bindings>>,
   givenEnv: Bindings,
-  options: TestQueueOptions = {},
+  givenOptions: TestQueueOptions<NoInfer<Bindings>> = {},
 ): Promise<TestQueue<Bindings>> {
+  const [worker, options] = [givenWorker as TestedWorker<Env>, givenOptions as TestQueueOptions];
   if (typeof worker?.scheduled !== "function") {
     throw new InvalidInput(
       "worker",
       "has no scheduled handler; give what createWorker returns, or an object whose scheduled calls that",
     );
   }
-  const d1 = requireDatabase(givenEnv);
+  const placement = checkPlacement<Env>({ ...Reflect.get(worker, PLACEMENT), ...options });
+  const d1 = findD1(givenEnv as Env, placement);
   const start =
     options.now === undefined ? nextTickAfter(Date.now()) : parseInstant(options.now, "now", undefined).instant;
-  const simulation = new Simulation(worker, givenEnv, start, options);
+  const simulation = new Simulation(worker, givenEnv as Env, placement, start, options);
   const { env, network, logs } = simulation;
-  await prepareDatabase(d1, start);
+  await prepareDatabase(d1, placement.tablePrefix, start);
 
   const fetch: TestQueue["fetch"] = (url, init) =>
     simulation.run((env, context) => {
@@ -84,7 +86,7 @@ export async function createTestQueue<Bindings extends Env>(
   async function post(url: string, init: RequestInit): Promise<void> {
     const response = await fetch(url, init);
     if (response.ok) return;
-    const cure = "If your Worker has a fetch handler of its own, pass this path on to duebell's.";
+    const cure = "If your Worker has a fetch handler of its own, export duebell.wrap(app).";
     throw new Error(`The Worker answered ${new URL(url, "https://worker").pathname} with ${response.status}. ${cure}`);
   }
 
@@ -100,21 +102,24 @@ export async function createTestQueue<Bindings extends Env>(
   async function report(kind: EventKind, given: SentEmail | string): Promise<void> {
     const { email, address } = find(given);
     const [secret = ""] = readText(env, "RESEND_WEBHOOK_SECRET")?.split(" ") ?? [];
-    await post("/v1/events/resend", signEvent(eventAbout(email, kind, address), secret, simulation.now));
+    await post(
+      `${placement.basePath}/v1/events/resend`,
+      signEvent(eventAbout(email, kind, address), secret, simulation.now),
+    );
   }
 
   return {
     get now() {
       return simulation.now;
     },
-    env,
+    env: env as Bindings & Env,
     emails: network.emails,
     slackMessages: network.slackMessages,
     webhooks: network.webhooks,
     requests: network.requests,
     logs,
     advance: async (duration) => simulation.advance(readDuration(duration)),
-    run: (code) => simulation.run(code),
+    run: (code) => simulation.run((env, context) => code(env as Bindings, context)),
     fetch,
     fail: (provider, failure = {}) => network.fail(provider, failure),
     recover: (provider) => network.recover(provider),

@@ -2,9 +2,10 @@
 
 import type { Time } from "../client/notification.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
-import { Database, together } from "../runtime/database.ts";
+import { type Database, openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { CALLS } from "../runtime/limits.ts";
+import type { Placement } from "../runtime/placement.ts";
 import { readSettings } from "../runtime/settings.ts";
 import { SECOND } from "../schedule/time.ts";
 import { afterTick, beforeTick, setClock } from "./database.ts";
@@ -13,7 +14,7 @@ import { type Answerer, Network } from "./network.ts";
 import { readNextWork, timeOfNextRun } from "./next-work.ts";
 import { replaceMembers, VirtualTime } from "./virtual-time.ts";
 
-/** What `createWorker` returns, or your own default export if it passes `scheduled` on to that. */
+/** What `createWorker` or `wrap` returns, or a default export of your own that passes `scheduled` on to that. */
 export interface TestedWorker<Bindings> {
   /** Called for each tick. */
   scheduled?(controller: ScheduledController, env: Bindings, context: ExecutionContext): unknown;
@@ -21,8 +22,8 @@ export interface TestedWorker<Bindings> {
   fetch?(request: never, env: Bindings, context: ExecutionContext): Response | Promise<Response>;
 }
 
-/** For `createTestQueue`. */
-export interface TestQueueOptions {
+/** For `createTestQueue`. Only a default export that you wrote by hand needs `database`, `tablePrefix` and `basePath`. */
+export interface TestQueueOptions<Bindings = Env> extends Placement<Bindings> {
   /** Where the clock starts: a Date, epoch milliseconds or ISO 8601. By default, at the next whole minute. */
   now?: Time;
   /** Settings and secrets to use in place of those in `env`, such as `{ POLL_INTERVAL_MS: 1000 }`. */
@@ -38,13 +39,13 @@ export interface TestQueueOptions {
 /** The clock and `fetch` are globals, so two simulations cannot run at once. */
 let isRunning = false;
 
-export class Simulation<Bindings extends Env> {
+export class Simulation {
   /** Between invocations. A tick that outlasts an `advance` is played to its end, and does not move this. */
   now: number;
-  readonly env: Bindings;
+  readonly env: Env;
   readonly network: Network;
   readonly logs: ({ event: string } & Record<string, unknown>)[] = [];
-  readonly #worker: TestedWorker<Bindings>;
+  readonly #worker: TestedWorker<Env>;
   readonly #cron: string;
   readonly #offsetMs: number;
   readonly #time: VirtualTime;
@@ -55,8 +56,9 @@ export class Simulation<Bindings extends Env> {
   #d1CallsLeft = Infinity;
 
   constructor(
-    worker: TestedWorker<Bindings>,
-    env: Bindings,
+    worker: TestedWorker<Env>,
+    env: Env,
+    placement: Placement,
     start: number,
     { settings = {}, fetch, cron = "* * * * *", cronSecond = 0 }: TestQueueOptions,
   ) {
@@ -72,11 +74,11 @@ export class Simulation<Bindings extends Env> {
     this.#cron = cron;
     this.#time = new VirtualTime(start, { timeoutMs: readSettings(this.env).channelTimeoutMs });
     this.network = new Network(this.#time, fetch);
-    this.#db = new Database(env.NOTIFICATIONS_DB);
+    this.#db = openDatabase(env, placement);
     this.#owedAt = start;
   }
 
-  run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result> {
+  run<Result>(code: (env: Env, context: ExecutionContext) => Result | Promise<Result>): Promise<Result> {
     return alone(() => this.#invoke(this.now, code));
   }
 
@@ -115,7 +117,7 @@ export class Simulation<Bindings extends Env> {
     );
   }
 
-  async #invoke<Result>(time: number, code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>) {
+  async #invoke<Result>(time: number, code: (env: Env, context: ExecutionContext) => Result | Promise<Result>) {
     const background: Promise<unknown>[] = [];
     const context = {
       waitUntil: (promise: Promise<unknown>) => void background.push(promise),

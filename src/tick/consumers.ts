@@ -69,7 +69,7 @@ export async function askForHelpWithBacklog(
 /** A message that cannot be sent costs only time: the rows stay where they are. */
 export async function askForConsumers({ env, clock, log }: Run, consumers: number): Promise<void> {
   // The time is there only so that a future tick can be played.
-  const message = { body: { asked_at: clock.now() } };
+  const message = { body: { duebell: "drain", asked_at: clock.now() } };
   try {
     for (let left = consumers; left > 0; left -= MESSAGES_PER_SEND_BATCH) {
       await env.DELIVERY_QUEUE?.sendBatch(Array(Math.min(left, MESSAGES_PER_SEND_BATCH)).fill(message));
@@ -77,6 +77,10 @@ export async function askForConsumers({ env, clock, log }: Run, consumers: numbe
   } catch (error) {
     log.write("doorbell.failed", { reason: describeError(error) });
   }
+}
+
+export function isAskForConsumer({ body }: Message): boolean {
+  return (body as { duebell?: unknown } | null)?.duebell === "drain";
 }
 
 export function askedAt(messages: readonly Message[]): number {

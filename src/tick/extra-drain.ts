@@ -5,11 +5,11 @@ import { Tally } from "../delivery/record/tally.ts";
 import type { Scope } from "../delivery/scope.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { sleep } from "../runtime/clock.ts";
-import { Database, together } from "../runtime/database.ts";
+import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { Lease } from "../runtime/lease.ts";
 import { type DrainSource, describeError, Log } from "../runtime/log.ts";
-import { type Run, requireDatabase, startRun } from "../runtime/run.ts";
+import { type Run, startRun } from "../runtime/run.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { spellingsOf } from "../store/keys.ts";
@@ -30,7 +30,7 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
   if (!schedulerEnabled(env)) return;
   await logFailure("queue", async () => {
     // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
-    const run = startRun(env, askedAt(batch.messages), {
+    const run = startRun(env, options, askedAt(batch.messages), {
       sendsForMs: env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity,
     });
     const { lease, acquiring } = consumerLease(run);
@@ -58,7 +58,7 @@ export async function sendNow(
   await logFailure("request", async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
     const ids = due.map(({ id }) => id);
-    const run = startRun(env, Date.now(), AFTER_RESPONSE);
+    const run = startRun(env, options, Date.now(), AFTER_RESPONSE);
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
     const lease = new Lease(run, `drain:${run.id}`);
     await run.db.run(lease.acquire());
@@ -71,7 +71,7 @@ export async function sendNowById(ids: readonly string[], env: Env, options: Del
   await logFailure("request", async () => {
     if (!schedulerEnabled(env)) return;
     const spellings = [ids].flat().flatMap((id) => spellingsOf(String(id)));
-    const rows = await new Database(requireDatabase(env)).run(readFireTimes(spellings));
+    const rows = await openDatabase(env, options).run(readFireTimes(spellings));
     await sendNow(rows, env, options);
   }).catch(() => undefined);
 }

@@ -4,7 +4,7 @@
 import { MS_PER_LINE } from "../delivery/lines/lines.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { sleep } from "../runtime/clock.ts";
-import { constant, Database, together } from "../runtime/database.ts";
+import { constant, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { continueRun, type Run } from "../runtime/run.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
@@ -27,7 +27,7 @@ export async function pollUntilNextTick(tick: Run, rowLimit: number, options: De
   const intervalMs = settings.pollIntervalMs;
   if (intervalMs === undefined) return;
   const deadline = scheduledTime + POLL_FOR_MS;
-  const db = new Database(tick.env.NOTIFICATIONS_DB, budget);
+  const db = tick.db.spending(budget);
 
   await logFailure("poll", async () => {
     let rowsLeft = rowLimit;

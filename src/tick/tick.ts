@@ -48,7 +48,7 @@ export async function tick(trigger: Trigger, env: Env, options: TickOptions): Pr
   };
   try {
     const result = schedulerEnabled(env)
-      ? await claimAndWork(startRun(env, trigger.scheduledTime), name, options, onDelivered)
+      ? await claimAndWork(startRun(env, options, trigger.scheduledTime), name, options, onDelivered)
       : skipped("disabled", "SCHEDULER_ENABLED is not true in this environment");
     if (result.status === "completed") log.write("tick.completed", result.summary);
     else log.write("tick.skipped", { ...name, reason: result.reason, detail: result.detail });

@@ -7,9 +7,9 @@ import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
 import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { parseInput } from "../../notification/parse-input.ts";
-import { Database, together } from "../../runtime/database.ts";
+import { openDatabase, together } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { requireDatabase } from "../../runtime/run.ts";
+import type { Placement } from "../../runtime/placement.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
 import {
   discardDeadLetters,
@@ -30,11 +30,11 @@ const listQuery = z.extend(filterQuery, pageQuery);
 const causesQuery = z.extend(filterQuery, { by_lane: z.optional(z.stringbool()) });
 const position = z.object({ dead_at: z.number(), id: z.string() });
 
-export function deadLetterRoutes() {
+export function deadLetterRoutes(options: Placement) {
   return new Hono<{ Bindings: Env }>()
     .get("/v1/dead-letters", requireToken, async (c) => {
       const { limit, cursor, ...filter } = parseInput(listQuery, readQuery(c), "query");
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       const rows = await db.run(listDeadLetters(toFilter(filter), limit + 1, readCursor(cursor, position)));
       const { items, next_cursor } = toPage(rows, limit, ({ dead_at, id }) => ({ dead_at, id }));
       const dead_letters = items.map((row) => ({ ...withIsoTimes(row), channels: JSON.parse(row.channels) }));
@@ -42,7 +42,7 @@ export function deadLetterRoutes() {
     })
     .get("/v1/dead-letters/causes", requireToken, async (c) => {
       const { by_lane = false, ...filter } = parseInput(causesQuery, readQuery(c), "query");
-      const causes = await new Database(requireDatabase(c.env)).run(groupDeadLetters(toFilter(filter), by_lane));
+      const causes = await openDatabase(c.env, options).run(groupDeadLetters(toFilter(filter), by_lane));
       return c.json({
         causes: causes.map((cause) => ({ ...withIsoTimes(cause), cure: cureFor(cause.error_code, cause.reason) })),
       });
@@ -51,7 +51,7 @@ export function deadLetterRoutes() {
       const { dry_run = false, skip_expired, ...request } = await readBulk(c, replayRequest);
       const now = Date.now();
       const filter = { ...toBulkFilter(request), unexpiredAt: skip_expired ? now : undefined };
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       if (dry_run) {
         const [groups, offsetMs] = await db.run(together(surveyDeadLetters(filter, now), readTickOffset()));
         const { openings, ...outlook } = replayOutlook(groups, nextTickAfter(now, offsetMs));
@@ -63,7 +63,7 @@ export function deadLetterRoutes() {
     .post("/v1/dead-letters/discard", requireToken, async (c) => {
       const { dry_run = false, ...request } = await readBulk(c, bulkRequest);
       const filter = toBulkFilter(request);
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       if (dry_run) {
         const groups = await db.run(surveyDeadLetters(filter, Date.now()));
         const matched = await db.run(countDeadLetters(filter));

@@ -2,9 +2,9 @@ import { Hono } from "hono";
 import * as z from "zod/mini";
 import { OUTCOMES } from "../../../drizzle/deliveries.ts";
 import { parseInput } from "../../notification/parse-input.ts";
-import { Database } from "../../runtime/database.ts";
+import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { requireDatabase } from "../../runtime/run.ts";
+import type { Placement } from "../../runtime/placement.ts";
 import { listDeliveries } from "../../store/notifications/list-deliveries.ts";
 import { requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
@@ -15,10 +15,10 @@ import { pageQuery, readCursor, toPage } from "./paging.ts";
 const listQuery = z.strictObject(pageQuery);
 const position = z.tuple([z.number(), z.number(), z.string()]);
 
-export function deliveryRoutes() {
+export function deliveryRoutes(options: Placement) {
   return new Hono<{ Bindings: Env }>().get("/v1/notifications/:id/deliveries", requireToken, async (c) => {
     const { limit, cursor } = parseInput(listQuery, readQuery(c), "query");
-    const db = new Database(requireDatabase(c.env));
+    const db = openDatabase(c.env, options);
     const rows = await db.run(listDeliveries(c.req.param("id"), limit + 1, readCursor(cursor, position)));
     const { items, next_cursor } = toPage(rows, limit, (row) => [row.occurrence_at, row.attempted_at, row.tiebreak]);
     return c.json({ deliveries: items.map(({ tiebreak: _, ...record }) => withIsoTimes(record)), next_cursor });

@@ -4,9 +4,8 @@ import { checkHealth, checkSettings } from "../../monitoring/health/check-health
 import { diagnose } from "../../monitoring/health/diagnose.ts";
 import { FINDINGS, STATUSES, statusOf } from "../../monitoring/health/finding.ts";
 import { readHealth } from "../../monitoring/health/read-health.ts";
-import { Database } from "../../runtime/database.ts";
+import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { requireDatabase } from "../../runtime/run.ts";
 import { readTotals } from "../../store/monitoring/totals.ts";
 import type { TickOptions } from "../../tick/tick.ts";
 import { isAuthorized, requireToken } from "../auth.ts";
@@ -21,14 +20,14 @@ export function monitoringRoutes(options: TickOptions) {
   return new Hono<{ Bindings: Env }>()
     .get("/health", async (c) => {
       const detailed = await isAuthorized(c.req.raw, c.env);
-      const health = await checkHealth(c.env, jobs, Date.now(), detailed);
+      const health = await checkHealth(c.env, options, Date.now(), detailed);
       const { status, holds, jobs: records } = health;
       const details = { ...withIsoTimes(health), holds: holds?.map(withIsoTimes), jobs: records?.map(withIsoTimes) };
       const answer = detailed ? details : { status };
       return c.json(answer, status === "ok" || status === "degraded" ? 200 : 503, FRESH);
     })
     .get("/metrics", requireToken, async (c) => {
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       const [recorded, totals] = await Promise.all([readHealth(db, jobs, Date.now()), db.run(readTotals())]);
       const health = { ...recorded, status: statusOf([...checkSettings(c.env), ...recorded.reasons]) };
       return c.body(formatMetrics(health, totals), 200, { ...FRESH, "content-type": METRICS_TYPE });

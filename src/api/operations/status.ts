@@ -3,9 +3,9 @@ import * as z from "zod/mini";
 import { STATES } from "../../../drizzle/notifications.ts";
 import { key } from "../../client/schemas.ts";
 import { parseInput } from "../../notification/parse-input.ts";
-import { constant, Database, together } from "../../runtime/database.ts";
+import { constant, openDatabase, together } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { requireDatabase } from "../../runtime/run.ts";
+import type { Placement } from "../../runtime/placement.ts";
 import { COUNT_LIMIT, type LineSummary, listLines, listWaiting } from "../../store/monitoring/waiting.ts";
 import { listDeliveriesOfUser } from "../../store/notifications/list-deliveries.ts";
 import { listStatusesOfUser } from "../../store/notifications/status.ts";
@@ -22,13 +22,13 @@ const linePosition = z.tuple([z.number(), z.string(), z.string(), z.number(), z.
 /** A history lists rows first, and then records. */
 const historyPosition = z.union([z.string(), z.tuple([z.number(), z.string()])]);
 
-export function statusRoutes() {
+export function statusRoutes(options: Placement) {
   return new Hono<{ Bindings: Env }>()
     .get("/v1/waiting", requireToken, async (c) => {
       const { lane, limit, cursor } = parseInput(waitingQuery, readQuery(c), "query");
       const after = readCursor(cursor, linePosition);
       const summary = after || lane !== undefined ? constant<LineSummary[]>([]) : listLines();
-      const db = new Database(requireDatabase(c.env));
+      const db = openDatabase(c.env, options);
       const [lines, rows] = await db.run(together(summary, listWaiting(lane, limit + 1, after)));
       const { items, next_cursor } = toPage(rows, limit, ({ position }) => position);
       const notifications = items.map(({ position: _, ...status }) => withIsoTimes(status));
@@ -38,7 +38,7 @@ export function statusRoutes() {
       const { limit, cursor } = parseInput(historyQuery, readQuery(c), "query");
       const userId = parseInput(key, c.req.param("user_id"), "user_id");
       const after = readCursor(cursor, historyPosition);
-      const [rows, records] = await new Database(requireDatabase(c.env)).run(
+      const [rows, records] = await openDatabase(c.env, options).run(
         together(
           Array.isArray(after) ? constant([]) : listStatusesOfUser(userId, limit + 1, after),
           listDeliveriesOfUser(userId, limit + 1, Array.isArray(after) ? after : undefined),

@@ -5,9 +5,8 @@ import { key } from "../../client/schemas.ts";
 import { asStoredAddress, newSuppression, suppressionKey } from "../../client/suppression.ts";
 import type { DeliveryOptions } from "../../delivery/send/sender.ts";
 import { parseInput } from "../../notification/parse-input.ts";
-import { Database } from "../../runtime/database.ts";
+import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { requireDatabase } from "../../runtime/run.ts";
 import { listSuppressions } from "../../store/suppressions.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
@@ -26,16 +25,16 @@ export function suppressionRoutes(options: DeliveryOptions) {
     .get(PATH, requireToken, async (c) => {
       const { address, limit, cursor } = parseInput(listQuery, readQuery(c), "query");
       const listing = listSuppressions(address && asStoredAddress(address), limit + 1, readCursor(cursor, position));
-      const rows = await new Database(requireDatabase(c.env)).run(listing);
+      const rows = await openDatabase(c.env, options).run(listing);
       const { items, next_cursor } = toPage(rows, limit, (row) => [row.address, row.channel, row.topic]);
       return c.json({ suppressions: items.map(withIsoTimes), next_cursor });
     })
     .post(PATH, requireToken, async (c) =>
-      c.json(await workerClient(c.env, c.executionCtx, options).suppress(await readBody(c, newSuppression))),
+      c.json(await workerClient(c.env, options).suppress(await readBody(c, newSuppression))),
     )
     .delete(PATH, requireToken, async (c) => {
       const which = parseInput(suppressionKey, readQuery(c), "query");
-      return c.json({ deleted: Number(await workerClient(c.env, c.executionCtx, options).unsuppress(which)) });
+      return c.json({ deleted: Number(await workerClient(c.env, options).unsuppress(which)) });
     });
 }
 

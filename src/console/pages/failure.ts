@@ -1,6 +1,7 @@
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { cureForSchema } from "../../runtime/database.ts";
 import { describeError, Log } from "../../runtime/log.ts";
 import { type ConsoleContext, Refusal } from "../context.ts";
 import { prose } from "../parts/elements.ts";
@@ -26,8 +27,9 @@ function asRefusal(error: Error): Refusal {
   if (error instanceof HTTPException && error.status === 403) {
     return new Refusal(403, "That form did not come from the console", "It was refused, and nothing was changed.");
   }
-  if (/no such (table|column)/.test(error.message)) {
-    const advice = "Apply them with `npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote`.";
+  if (cureForSchema(error)) {
+    const advice =
+      "Apply them with `npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote`, and check that `tablePrefix` is the one that they were written with.";
     return new Refusal(503, "The database is missing its migrations", advice);
   }
   return new Refusal(500, "Something went wrong", "Try again. The cause is in Workers Logs, under `request.failed`.");

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Job } from "../../jobs/job.ts";
+import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { checkHealth, type HealthReport } from "../../monitoring/health/check-health.ts";
 import type { Status } from "../../monitoring/health/finding.ts";
 import type { Health } from "../../monitoring/health/read-health.ts";
@@ -24,12 +24,12 @@ const VERDICTS: Record<Status, [Tone, string]> = {
 };
 const REASONS_SHOWN = 6;
 
-export async function showOverview(c: ConsoleContext, jobs: Job[]): Promise<Response> {
+export async function showOverview(c: ConsoleContext, options: JobOptions): Promise<Response> {
   const { db, formToken } = c.var;
   const now = Date.now();
   const range = chooseRange(c.req.query("range"));
   const [health, [periods, holds]] = await Promise.all([
-    checkHealth(c.env, jobs, now),
+    checkHealth(c.env, options, now),
     db.run(together(activityByPeriod(now, range.length, range.count), listHolds(HOLDS_SHOWN + 1))),
   ]);
   const body = [

@@ -115,7 +115,7 @@ async function readSurroundings(
   options: ChannelOptions,
   now: number,
 ): Promise<Surroundings> {
-  const run = startRun(c.env, now);
+  const run = startRun(c.env, options, now);
   const channels = createChannels(run, options);
   const destinations = await readDestinations(asClaimed(row, now), channels);
   const known = new Lanes(run, channels, { name: "console", runId: "" });

@@ -1,5 +1,4 @@
 import { BudgetSpent } from "../../runtime/budget.ts";
-import { Database, type Operation } from "../../runtime/database.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { JobBudget } from "../job.ts";
 
@@ -17,7 +16,7 @@ export class Allowance implements JobBudget {
   constructor(run: Run) {
     this.run = {
       ...run,
-      db: new MeteredDatabase(run, () => this.spend()),
+      db: run.db.behind(() => this.spend()),
       fetch: async (url, init) => {
         this.spend();
         return run.fetch(url, init);
@@ -61,21 +60,4 @@ export class Allowance implements JobBudget {
 
 function spent(): BudgetSpent {
   return new BudgetSpent("jobs have no calls left in this tick");
-}
-
-/** The run's own database, behind a check that may refuse a call by throwing. */
-export class MeteredDatabase extends Database {
-  readonly #inner: Database;
-  readonly #admit: () => void;
-
-  constructor({ env, db }: Run, admit: () => void) {
-    super(env.NOTIFICATIONS_DB);
-    this.#inner = db;
-    this.#admit = admit;
-  }
-
-  override async run<Result>(operation: Operation<Result>): Promise<Result> {
-    if (operation.statements.length > 0) this.#admit();
-    return this.#inner.run(operation);
-  }
 }

@@ -8,7 +8,7 @@ import { Meter } from "../../runtime/hooks.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { JobContext, JobHandler } from "../job.ts";
-import { type Allowance, MeteredDatabase } from "./allowance.ts";
+import type { Allowance } from "./allowance.ts";
 import type { Assignment } from "./assignment.ts";
 import { type Ending, failure, readEnding } from "./ending.ts";
 import { Memory } from "./memory.ts";
@@ -45,7 +45,7 @@ export async function perform(
     budget: allowance,
     signal,
     fetch: jobFetch(run, signal, check),
-    client: clientOn(new MeteredDatabase(run, check), knownChannels(options)),
+    client: clientOn(run.db.behind(check), knownChannels(options)),
     async secret(kind, name) {
       const secret = await secrets(kind, name, "provider");
       if (typeof secret !== "string") throw new Error(secret.message);

@@ -1,10 +1,9 @@
 import { InvalidInput } from "../../input/invalid-input.ts";
-import type { Job } from "../../jobs/job.ts";
+import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { withTimeout } from "../../runtime/clock.ts";
-import { Database } from "../../runtime/database.ts";
+import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
-import { requireDatabase } from "../../runtime/run.ts";
 import { readSettings } from "../../runtime/settings.ts";
 import { SECOND } from "../../schedule/time.ts";
 import { type Finding, statusOf } from "./finding.ts";
@@ -15,11 +14,11 @@ const D1_TIMEOUT_MS = 10 * SECOND;
 export type HealthReport = Pick<Health, "status" | "reasons"> & Partial<Health>;
 
 /** Health as a monitor needs it: with an answer even when D1 or a setting is broken. */
-export async function checkHealth(env: Env, jobs: Job[], now: number, detailed = true): Promise<HealthReport> {
+export async function checkHealth(env: Env, options: JobOptions, now: number, detailed = true): Promise<HealthReport> {
   const read = detailed ? readHealth : readStatus;
-  const recorded = await withTimeout(D1_TIMEOUT_MS, () => read(new Database(requireDatabase(env)), jobs, now)).catch(
-    (error) => ({ reasons: [unreadable(error)] }),
-  );
+  const recorded = await withTimeout(D1_TIMEOUT_MS, () =>
+    read(openDatabase(env, options), options.jobs ?? [], now),
+  ).catch((error) => ({ reasons: [unreadable(error)] }));
   const reasons = [...checkSettings(env), ...recorded.reasons];
   return { ...recorded, status: statusOf(reasons), reasons };
 }

@@ -1,10 +1,11 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
 import type { DeliveryOptions } from "../../delivery/send/sender.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
-import { Database } from "../../runtime/database.ts";
+import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
-import { requireDatabase, startRun } from "../../runtime/run.ts";
+import { withBasePath } from "../../runtime/placement.ts";
+import { startRun } from "../../runtime/run.ts";
 import { readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
@@ -40,13 +41,13 @@ const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|acco
 
 /** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
 export async function diagnose(env: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
-  const health = await checkHealth(env, [], now);
+  const health = await checkHealth(env, { ...options, jobs: [] }, now);
   return [
-    await check("migrations", () => migrationsApplied(env)),
+    await check("migrations", () => migrationsApplied(env, options)),
     await check("settings", () => settingsValid(env, options, now)),
     await check("cron", () => cronFires(env, health)),
     await check("credentials", () => credentialsAccepted(env, health)),
-    checkUnsubscribing(env),
+    checkUnsubscribing(env, options),
     checkOutcomeEvents(env, options),
     ...[...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])].map((name) =>
       checkVariable(env, name),
@@ -54,7 +55,7 @@ export async function diagnose(env: Env, options: DeliveryOptions & JobOptions, 
   ];
 }
 
-function checkUnsubscribing(env: Env): Check {
+function checkUnsubscribing(env: Env, options: DeliveryOptions): Check {
   const [name, url] = ["unsubscribing", readText(env, "PUBLIC_URL")];
   if (!readText(env, "UNSUBSCRIBE_SECRET"))
     return { name, result: "unset", detail: "needs PUBLIC_URL and UNSUBSCRIBE_SECRET" };
@@ -62,7 +63,7 @@ function checkUnsubscribing(env: Env): Check {
   if (!/^https?:\/\//i.test(url)) return { name, result: "failed", detail: "PUBLIC_URL must start with https://" };
   if (!/^https:/i.test(url))
     return { name, result: "warning", detail: "mail providers follow only a PUBLIC_URL with https://" };
-  return { name, result: "ok", detail: `links lead to ${url}` };
+  return { name, result: "ok", detail: `links lead to ${withBasePath(url, options)}/unsubscribe` };
 }
 
 function checkOutcomeEvents(env: Env, { onOutcome }: DeliveryOptions): Check {
@@ -98,8 +99,8 @@ async function check(name: string, verify: () => string | Promise<string>): Prom
   }
 }
 
-async function migrationsApplied(env: Env): Promise<string> {
-  const missing = await new Database(requireDatabase(env)).run(missingSchema());
+async function migrationsApplied(env: Env, options: DeliveryOptions): Promise<string> {
+  const missing = await openDatabase(env, options).run(missingSchema(options.tablePrefix));
   if (missing.length === 0) return "every table, index, view and trigger is there";
   const more = missing.length > 3 ? ` and ${missing.length - 3} more` : "";
   throw new Error(
@@ -108,7 +109,7 @@ async function migrationsApplied(env: Env): Promise<string> {
 }
 
 function settingsValid(env: Env, options: DeliveryOptions & JobOptions, now: number): string {
-  const run = startRun(env, now);
+  const run = startRun(env, options, now);
   const ofAlerts = readAlertChannels(run, options).problems.map(({ message }) => message);
   const problems = [...run.settings.problems.values(), ...ofAlerts];
   if (problems.length > 0) throw new Error(problems.join("; "));

@@ -1,0 +1,12 @@
+// Four names in the schema do not begin with `duebell_`, and an app may have tables of its own by those names. SQL is
+// written without a prefix everywhere, migrations included, and gets it here on its way to D1.
+
+/** A view whose name says which table is duebell's. Reading it fails if the prefix is wrong. */
+export const OWNERSHIP = "duebell_owns_notifications";
+
+/** Text in quotes and comments match too, so that the names in them are left alone. */
+const NAMES = /'[^']*'|--.*|\b(duebell_owns_)?(notifications|dead_letters|delivery_log|held_destinations)\b/g;
+
+export function withPrefix(sql: string, prefix: string): string {
+  return prefix ? sql.replace(NAMES, (text, before = "", name) => (name ? before + prefix + name : text)) : sql;
+}
