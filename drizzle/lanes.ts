@@ -22,8 +22,8 @@ export const lanes = sqliteTable("duebell_lanes", {
   not_before: integer().notNull().default(0),
   tried_at: integer().notNull().default(0),
   succeeded_at: integer().notNull().default(0),
-  /** The tenant whose turn it last was. The next run goes on from there. */
-  last_tenant: text(),
+  /** JSON: for each priority, the tenant whose turn it last was. The next run goes on from there. */
+  last_tenants: text(),
   /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
   worked_by: text(),
 });

@@ -205,7 +205,7 @@ ALTER TABLE `duebell_lanes` RENAME COLUMN `probed` TO `failed_for`;
 --> statement-breakpoint
 ALTER TABLE `duebell_lanes` ADD `probe_by` integer;
 --> statement-breakpoint
-ALTER TABLE `duebell_lanes` ADD `last_tenant` text;
+ALTER TABLE `duebell_lanes` ADD `last_tenants` text;
 --> statement-breakpoint
 -- Only jobs keep their state in duebell_job_state.
 CREATE TABLE `duebell_state` (
@@ -283,6 +283,8 @@ BEGIN
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
   WHERE NEW.parent_id IS NULL
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
+  SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
+  WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
   SELECT RAISE(ABORT, 'notifications.tag and user_id: give at most 255 characters')
   WHERE length(NEW.tag) > 255 OR length(NEW.user_id) > 255;
   SELECT RAISE(ABORT, 'notifications.title: give text that is not empty')
@@ -341,6 +343,8 @@ BEGIN
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
   WHERE NEW.parent_id IS NULL
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
+  SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
+  WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
   SELECT RAISE(ABORT, 'notifications.tag and user_id: give at most 255 characters')
   WHERE length(NEW.tag) > 255 OR length(NEW.user_id) > 255;
   SELECT RAISE(ABORT, 'notifications.title: give text that is not empty')

@@ -9,6 +9,8 @@ const VALUES = `
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
   WHERE NEW.parent_id IS NULL
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
+  SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
+  WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
   SELECT RAISE(ABORT, 'notifications.tag and user_id: give at most 255 characters')
   WHERE length(NEW.tag) > 255 OR length(NEW.user_id) > 255;
   SELECT RAISE(ABORT, 'notifications.title: give text that is not empty')

@@ -21,6 +21,7 @@ export async function publish(client: Client, tenant: Tenant, event: ProductEven
     data: event.payload,
     channels: [{ type: "webhook", url: tenant.url, secret: tenant.id, event: event.type }],
     backoff: "1m,5m,30m,2h,5h,10h,24h",
+    tenant: tenant.id,
     tag: `tenant:${tenant.id}`,
   });
 }

@@ -130,7 +130,7 @@ export class ClaimedRows {
     const sends = claim.waiting.filter(({ route }) => route.lane === line.lane.name);
     claim.waiting = claim.waiting.filter((one) => !sends.includes(one));
     for (const { destination } of sends) claim.underWay.add(destination);
-    if (line.lane.spec.mostPerRun === undefined && !this.#seen.get(occurrenceKey(row))) {
+    if (line.lane.countsAgainstTickLimit && !this.#seen.get(occurrenceKey(row))) {
       this.#seen.set(occurrenceKey(row), true);
       this.counted += 1;
     }

@@ -2,14 +2,15 @@
 //
 //   due ──plan──> line in D1 ──take turns──> claim ──> send queue ──send──> decide ──> write back
 //
-// Every due row joins a line for each of its lanes, and claims take only from lines. So a row goes when three things
-// hold, all of which are decided in lines/:
+// Every due row joins a line for each of its lanes, and claims take only from lines. So a row goes when three things hold:
 //
-//   1. A run is at work, and has put the row in line. A tick does that to all due rows first (joiner.ts).
-//   2. Its lane is open: not held, not paused, and not being worked by another run. If it is held, one row at a time
-//      goes as a probe (prober.ts).
-//   3. Its turn has come. Lanes share the run's limits. On a lane, rows go by priority; within a priority, tenants take
-//      turns; and a tenant's rows go by age (turns.ts).
+//   1. A run is at work, and has put the row in line (lines/joiner.ts). A tick does that to all due rows before it claims
+//      any of the same priority. A row that needs something other than a send, such as to expire, to wait for its window
+//      or to find a new series' first occurrence, joins the "rules' line", which makes no requests and goes first.
+//   2. Its lane is open (lanes/state.ts): not failing, not paused and, if it has a pace, not being worked by another run.
+//      On a lane that is failing, one row at a time goes as a probe (lines/prober.ts).
+//   3. Its turn has come (lines/turns.ts). Lanes share the run's time, its calls and `TICK_LIMIT`. On a lane, rows go by
+//      priority; within a priority, tenants take turns; and a tenant's rows go by age.
 //
 // The steps overlap, so that no connection waits for D1. This loop starts each of them and applies what it returns.
 // Beside them, `Gatherer` turns due items into digests, which are then due rows like any other.
@@ -83,7 +84,7 @@ class Drain {
     this.#tally = tally;
     this.#rowLimit = Math.min(run.settings.tickLimit, sizes.rows, scope.rowLimit ?? Infinity);
     this.#channels = createChannels(run, options);
-    const lanes = new Lanes(run, this.#channels, lease, this.#rowLimit);
+    const lanes = new Lanes(run, this.#channels, lease, Math.min(sizes.rulesRows, scope.rowLimit ?? Infinity));
     const lines = new Lines(lanes, sizes.lines, scope.only !== undefined);
     const suppressions = new Suppressions(this.#queue);
     const writer = new Writer(run, lease, lanes, () => suppressions.refresh());
@@ -174,7 +175,7 @@ class Drain {
     const mayIsolate = this.#screen.hasIsolatedRow;
     if (mayIsolate && budget.remainingMs <= budget.durationMs / 2) return () => this.#tryIsolatedRow();
 
-    // Planning goes over every line, so between wakings it waits until a quarter of the queue has started.
+    // Planning goes over every line, so it is done again only after a while, or once a quarter of the queue has started.
     const now = clock.now();
     const writesAnyway = !this.#writer.busy && this.#writer.flushDueAt <= now;
     const fewStarted = this.#queue.hasReady && this.#queue.size > 0.75 * this.#lastPlan.queued;
@@ -192,10 +193,10 @@ class Drain {
   }
 
   async #claim(step: Step): Promise<void> {
-    // A send that waits for a probe may be chosen as that probe, so it is not passed over.
+    // Rows that are queued on a lane in doubt can be claimed again, so that one of them can be the probe.
     const inDoubt = new Set(this.#queue.sends.flatMap((send) => (isReady(send) ? [] : send.occurrence.row.id)));
-    const had = this.#rows.turns().filter(({ row, line }) => isReady({ line }) || !inDoubt.has(row.id));
-    const turns = await this.#claimer.take(step, had, this.#edits.call);
+    const served = this.#rows.turns().filter(({ row, line }) => isReady({ line }) || !inDoubt.has(row.id));
+    const turns = await this.#claimer.take(step, served, this.#edits.call);
     this.#dispatcher.clearClosedLanes();
     await this.#admit(this.#screen.pass(this.#rows.take(turns), this.#run.clock.now()), turns);
   }

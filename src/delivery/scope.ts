@@ -15,8 +15,24 @@ export interface Scope {
 
 /** The Free plan allows 50 calls of any kind, so there D1 is called less often, and there is less to read. */
 export const SIZES = {
-  paid: { flushEveryMs: 500, horizonMs: 2 * SECOND, rows: Infinity, pageRows: 1000, pages: 100, lines: 10_000 },
-  free: { flushEveryMs: 5 * SECOND, horizonMs: 10 * SECOND, rows: 200, pageRows: 500, pages: 3, lines: 500 },
+  paid: {
+    flushEveryMs: 500,
+    horizonMs: 2 * SECOND,
+    rows: Infinity,
+    rulesRows: 50_000,
+    pageRows: 1000,
+    pages: 100,
+    lines: 10_000,
+  },
+  free: {
+    flushEveryMs: 5 * SECOND,
+    horizonMs: 10 * SECOND,
+    rows: 200,
+    rulesRows: 200,
+    pageRows: 500,
+    pages: 3,
+    lines: 500,
+  },
 } satisfies Record<string, Sizes>;
 
 interface Sizes {
@@ -26,6 +42,8 @@ interface Sizes {
   horizonMs: number;
   /** The most rows that it claims, whatever `TICK_LIMIT` is. */
   rows: number;
+  /** The most that it claims only to apply the rules to them. */
+  rulesRows: number;
   /** Due rows join in pages of this size, and a run catches up on so many full ones. */
   pageRows: number;
   pages: number;

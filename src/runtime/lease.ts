@@ -6,13 +6,15 @@ import type { Run } from "./run.ts";
 
 const TERM_MS = 65 * SECOND;
 const HEARTBEAT_MS = 15 * SECOND;
+const LAST_WRITE_MS = 4 * SECOND;
 
 /**
  * A lease lasts past the next tick, which then leaves a live run alone. It ends by the tick after that, which takes
- * over a dead one.
+ * over a dead one. The lease of a run that has a fixed life ends just after that life.
  */
-function endOfTerm(now: number): number {
-  return Math.min(now + TERM_MS, startOfMinute(now) + 2 * MINUTE);
+function endOfTerm({ clock, budget }: Run): number {
+  const now = clock.now();
+  return Math.min(now + TERM_MS, startOfMinute(now) + 2 * MINUTE, budget.endsAt + LAST_WRITE_MS);
 }
 
 export class LeaseLost extends Error {
@@ -39,7 +41,7 @@ export class Lease implements LeaseId {
   /** Gives whoever has the lease afterwards. If that is us, the heartbeat runs until `release`. */
   acquire(condition?: SQL): Operation<Holder | undefined> {
     const now = this.#run.clock.now();
-    return mapResult(acquireLease(this, now, endOfTerm(now), condition), (holder) => {
+    return mapResult(acquireLease(this, now, endOfTerm(this.#run), condition), (holder) => {
       if (holder?.run_id === this.runId) this.#keepUntil(holder.expires_at);
       return holder;
     });
@@ -50,9 +52,10 @@ export class Lease implements LeaseId {
     return this.#lost.signal;
   }
 
-  /** Whether, as far as we know, it will still be ours after `ms`. */
+  /** Whether, as far as we know, it will still be ours after `ms`, or for the rest of the run's life. */
   lasts(ms: number): boolean {
-    return this.#run.clock.now() + ms < this.#expiresAt;
+    const { clock, budget } = this.#run;
+    return Math.max(clock.now(), Math.min(clock.now() + ms, budget.endsAt)) < this.#expiresAt;
   }
 
   lose(): void {
@@ -73,8 +76,8 @@ export class Lease implements LeaseId {
   }
 
   async #renew(): Promise<void> {
-    const { db, clock } = this.#run;
-    const expiresAt = endOfTerm(clock.now());
+    const { db } = this.#run;
+    const expiresAt = endOfTerm(this.#run);
     // If the call fails, the lease still stands until its time, and the next renewal tries again.
     const renewed = await db.run(renewLease(this, expiresAt)).catch(() => undefined);
     if (renewed === false || !this.lasts(0)) this.lose();

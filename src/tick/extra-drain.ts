@@ -14,7 +14,7 @@ import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { spellingsOf } from "../store/keys.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { readFireTimes } from "../store/notifications/read.ts";
+import { readSendTimes } from "../store/queue/due.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last answer must still be written back. */
@@ -71,7 +71,7 @@ export async function sendNowById(ids: readonly string[], env: Env, options: Del
   await logFailure("request", async () => {
     if (!schedulerEnabled(env)) return;
     const spellings = [ids].flat().flatMap((id) => spellingsOf(String(id)));
-    const rows = await openDatabase(env, options).run(readFireTimes(spellings));
+    const rows = await openDatabase(env, options).run(readSendTimes(spellings));
     await sendNow(rows, env, options);
   }).catch(() => undefined);
 }

@@ -180,7 +180,7 @@ describe("refusals", () => {
 });
 
 function apiRoutes() {
-  const routes = createApp({}).routes.filter(
+  const routes = createApp({}).app.routes.filter(
     ({ method, path }) => method !== "ALL" && !/^\/(console|unsubscribe)/.test(path),
   );
   return [...new Set(routes.map(({ method, path }) => `${method} ${path}`))].sort();

@@ -1,4 +1,5 @@
 import type { LaneSpec } from "../../channels/channel.ts";
+import { type LineKey, RANKS } from "../../notification/line.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
 import { isFailing, isHeld, type LaneState, NEW_LANE, SHORT_PAUSE_MS } from "./state.ts";
@@ -50,6 +51,11 @@ export class Lane {
     return isFailing(this.state);
   }
 
+  /** Outcome events and the rules have limits of their own. */
+  get countsAgainstTickLimit(): boolean {
+    return this.spec.mostPerRun === undefined;
+  }
+
   get hasAnswered(): boolean {
     return this.#latencyMs !== undefined;
   }
@@ -94,10 +100,17 @@ export class Lane {
     return Math.max(this.#latencyMs ?? 0, now - (this.inFlight[0] ?? now));
   }
 
-  start(now: number, tenant: string): void {
+  /** The tenant that was last sent for at this priority. */
+  lastTenant(rank: number): string | null {
+    return JSON.parse(this.state.last_tenants ?? "[]")[rank] ?? null;
+  }
+
+  /** `lines` has the line of each send in the request. */
+  start(now: number, lines: Omit<LineKey, "lane">[]): void {
     this.started += 1;
     this.inFlight.push(now);
-    this.state = { ...this.state, tried_at: now, last_tenant: tenant };
+    const last = RANKS.map((rank) => lines.findLast((line) => line.rank === rank)?.tenant ?? this.lastTenant(rank));
+    this.state = { ...this.state, tried_at: now, last_tenants: JSON.stringify(last) };
     this.#nextStart = now + (this.spec.spacingMs ?? 0);
   }
 

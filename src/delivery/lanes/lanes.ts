@@ -158,11 +158,11 @@ export class Lanes {
     lane.worker = worked_by === null ? "nobody" : worked_by === this.#lease.runId ? "this run" : "another run";
     if (this.#unsaved.has(lane)) return;
     this.#stored.set(lane, stored);
-    const { throttles, asked_until, pauses, tried_at, last_tenant, succeeded_at, not_before } = lane.state;
+    const { throttles, asked_until, pauses, tried_at, last_tenants, succeeded_at, not_before } = lane.state;
     const wasReleased = isHeld(lane.state) && !isHeld(stored);
     lane.state = {
       ...stored,
-      ...(tried_at > stored.tried_at && { tried_at, last_tenant }),
+      ...(tried_at > stored.tried_at && { tried_at, last_tenants }),
       succeeded_at: Math.max(succeeded_at, stored.succeeded_at),
       ...(!wasReleased && { throttles, asked_until, pauses, not_before: Math.max(not_before, stored.not_before) }),
     };

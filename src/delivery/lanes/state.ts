@@ -43,7 +43,7 @@ export const NEW_LANE: LaneState = {
   not_before: 0,
   tried_at: 0,
   succeeded_at: 0,
-  last_tenant: null,
+  last_tenants: null,
   throttles: 0,
   asked_until: 0,
   pauses: 0,

@@ -46,8 +46,10 @@ export interface DrainState {
 /** What one call is to do. */
 export interface Step {
   turns: Turns;
-  onlyOwn: boolean;
-  looks: boolean;
+  /** The limit on rows is spent, so it claims only rows that count against it already. */
+  onlyCounted: boolean;
+  /** It reads the due rows, and searches for lines. */
+  searches: boolean;
   /** The paced lanes that the run has no more use for. */
   leaves: Lane[];
 }
@@ -61,7 +63,8 @@ export class Claimer {
   readonly #joiner: Joiner;
   readonly #prober: Prober;
   readonly #tally: Tally;
-  readonly #lastTenants = new Map<Lane, string>();
+  /** By rank and lane, the tenant that was last claimed for. */
+  readonly #lastTenants = new Map<string, string>();
   #calls = 0;
   #lookedAt = -Infinity;
   #waitMs = FIRST_WAIT_MS;
@@ -106,9 +109,10 @@ export class Claimer {
 
     const everyMs = Math.min(SIZES[settings.plan].horizonMs, settings.pollIntervalMs ?? Infinity);
     const isOutOfWork = isIdle && !claims;
-    const looks =
+    const searches =
       now - this.#lookedAt >= (this.waitsForLane ? Math.min(this.#waitMs, everyMs) : everyMs) ||
-      (isOutOfWork && (this.#hasMadeRowsDue || (this.#lines.isCut && this.#lines.all.length === 0)));
+      this.#lines.hasUnsearchedLane ||
+      (isOutOfWork && (this.#hasMadeRowsDue || (this.#lines.mayBeIncomplete && this.#lines.all.length === 0)));
 
     const inUse = new Set(
       [...queued.map(({ line }) => line), ...turns.fronts.keys(), ...turns.probes.map(({ line }) => line)].map(
@@ -118,33 +122,33 @@ export class Claimer {
     const leaves = this.#lanes.all.filter(
       (lane) => lane.worker === "this run" && lane.inFlight.length === 0 && !inUse.has(lane),
     );
-    const moves = this.#joiner.hasNewcomers || this.#joiner.catchesUpFrom < Infinity || this.#unreadLanes().length > 0;
-    const isNeeded = claims || looks || moves || (writesAnyway && leaves.length > 0);
-    return isNeeded ? { turns, onlyOwn: rowsLeft <= 0, looks, leaves } : undefined;
+    const hasJoinsOrReads = this.#joiner.hasNewcomers || this.#joiner.isCatchingUp || this.#unreadLanes().length > 0;
+    const isNeeded = claims || searches || hasJoinsOrReads || (writesAnyway && leaves.length > 0);
+    return isNeeded ? { turns, onlyCounted: rowsLeft <= 0, searches, leaves } : undefined;
   }
 
-  /** Makes a step's one call through `call`. It passes over the rows that have `had` their turn. */
-  async take(step: Step, had: Turn[], call: Call): Promise<Turn[]> {
-    const { looks, leaves, onlyOwn } = step;
+  /** Makes a step's one call through `call`. It does not claim again for a turn that is `served`. */
+  async take(step: Step, served: Turn[], call: Call): Promise<Turn[]> {
+    const { searches, leaves, onlyCounted } = step;
     const [lanes, lines, joiner] = [this.#lanes, this.#lines, this.#joiner];
     const now = this.#run.clock.now();
     const fronts = [...step.turns.fronts];
     const probes = step.turns.probes as PlannedProbe[];
     const asked = [...fronts.map(([line]) => line), ...probes.map(({ line }) => line)];
     const lanesAsked = new Set(asked.map(({ lane }) => lane));
-    const passOver = had.flatMap(({ row, line }) =>
+    const passOver = served.flatMap(({ row, line }) =>
       lanesAsked.has(line.lane) ? { lane: line.lane.name, id: row.id } : [],
     );
     const token = `${this.#lease.runId}.${++this.#calls}`;
     const claimant = { lease: this.#lease, token, passOver };
-    const isOwnOnly = ({ lane }: Line) => onlyOwn && lane.spec.mostPerRun === undefined;
+    const takesOnlyCounted = ({ lane }: Line) => onlyCounted && lane.countsAgainstTickLimit;
     // What other runs and operators have done to a closed lane is read again with each look.
     const toRead = [
       ...this.#unreadLanes(),
-      ...(looks ? lines.all.map(({ lane }) => lane).filter((lane) => !lane.isOpen(now)) : []),
+      ...(searches ? lines.all.map(({ lane }) => lane).filter((lane) => !lane.isOpen(now)) : []),
     ];
     const { version } = lines;
-    if (looks) this.#hasMadeRowsDue = false;
+    if (searches) this.#hasMadeRowsDue = false;
 
     const [, newcomers, , fromFronts, fromProbes, sortDueRows] = await call(
       together(
@@ -152,15 +156,15 @@ export class Claimer {
         joiner.join(now),
         together(lanes.leave(leaves), lanes.take([...lanesAsked])),
         claimFronts(
-          fronts.map(([line, rows]) => ({ ...requestFor(line), rows, onlyOwn: isOwnOnly(line) })),
+          fronts.map(([line, rows]) => ({ ...requestFor(line), rows, onlyCounted: takesOnlyCounted(line) })),
           claimant,
         ),
         claimProbes(
           probes.map((probe) => ({ ...requestFor(probe.line), ...whereToLook(probe) })),
           claimant,
         ),
-        looks || joiner.catchesUpFrom < Infinity ? joiner.read(now) : constant(undefined),
-        looks ? lines.search(now, lines.all.length === 0) : write(),
+        searches || joiner.isCatchingUp ? joiner.read(now) : constant(undefined),
+        searches ? lines.search(now, lines.all.length === 0) : write(),
         this.#calls === 1 && this.#scope.tick ? lanes.readHeld() : write(),
         lanes.read(toRead),
       ),
@@ -169,18 +173,18 @@ export class Claimer {
     for (const [index, [line]] of fronts.entries()) {
       if (line.lane.provider.worker === "another run") continue;
       const hasMore = fromFronts.more.has(index);
-      if (isOwnOnly(line)) line.hasOwnRows &&= hasMore || line.joinedAt > version;
+      if (takesOnlyCounted(line)) line.hasCountedRows &&= hasMore || line.joinedVersion > version;
       else lines.hadTurn(line, hasMore ? undefined : version);
     }
-    for (const [lane, tenant] of step.turns.lastTenants) this.#lastTenants.set(lane, tenant);
+    for (const [{ name }, { rank, tenant }] of step.turns.lastTurns) this.#lastTenants.set(rank + name, tenant);
     for (const [index, probe] of probes.entries()) {
       const found = fromProbes.turns.some(({ request }) => request === index) || fromProbes.more.has(index);
       if (probe.line.lane.provider.worker !== "another run") this.#prober.claimed(probe, found, now);
     }
     this.#noteNewcomers(newcomers, now);
     this.#tally.probes += fromProbes.turns.length;
-    this.#hasNews = newcomers.length + toRead.length > 0 || looks;
-    if (looks) {
+    this.#hasNews = newcomers.length + toRead.length > 0 || searches;
+    if (searches) {
       this.#lookedAt = this.#run.clock.now();
       this.#waitMs = this.waitsForLane ? 2 * this.#waitMs : FIRST_WAIT_MS;
     }
@@ -197,8 +201,8 @@ export class Claimer {
   /** Call it once every row is settled. Gives the last write, which hands the lanes over. */
   finish(): Operation {
     const now = this.#run.clock.now();
-    const { all, isCut } = this.#lines;
-    const knowsAllLines = !isCut && !this.#joiner.isBehind;
+    const { all, mayBeIncomplete } = this.#lines;
+    const knowsAllLines = !mayBeIncomplete && !this.#joiner.isBehind;
     const awaited = new Set(all.flatMap(({ lane }) => lane.path));
     this.#prober.finish(awaited, knowsAllLines, now);
     this.#tally.truncated ||= !knowsAllLines || this.#hasMadeRowsDue || all.some(({ lane }) => lane.isOpen(now));
@@ -208,8 +212,8 @@ export class Claimer {
 
   /** The lines that the run's limits let it take from. */
   #offered(): Line[] {
-    return this.#lines.all.filter(({ lane, hasOwnRows }) =>
-      lane.spec.mostPerRun === undefined ? this.#rowsLeft > 0 || hasOwnRows : lane.taken < lane.spec.mostPerRun,
+    return this.#lines.all.filter(({ lane, hasCountedRows }) =>
+      lane.countsAgainstTickLimit ? this.#rowsLeft > 0 || hasCountedRows : lane.taken < (lane.spec.mostPerRun ?? 0),
     );
   }
 
@@ -222,16 +226,16 @@ export class Claimer {
       this.#joiner.catchesUpFrom,
       leastRank(offered.filter(({ lane }) => !lanes.isRead(lane))),
     );
-    const rulesFrom = leastRank(offered.filter(({ lane }) => lane === lanes.rules));
-    // A lane that this run has no time left to start on is left to other runs.
-    const leastCap = capAtEnd(budget, settings.channelTimeoutMs);
+    // For the first half of the run, the rules' line goes before every lane of its priority or a lower one.
+    const rulesGoFirst = budget.remainingMs > budget.durationMs / 2;
+    const rulesFrom = leastRank(offered.filter(({ lane }) => lane === lanes.rules && rulesGoFirst));
+    // Near the end, a lane that this run could not start a request on is left to other runs.
+    const mayStart = (lane: Lane) => connectionCap(lane.provider, now) >= capAtEnd(budget, settings.channelTimeoutMs);
     const lines = offered.filter(
-      ({ lane, rank }) =>
-        rank < unknownFrom &&
-        (lane === lanes.rules || (rank < rulesFrom && connectionCap(lane.provider, now) >= leastCap)),
+      ({ lane, rank }) => rank < unknownFrom && (lane === lanes.rules || (rank < rulesFrom && mayStart(lane))),
     );
 
-    // The rows of a lane in doubt may all be queued, and are then still in their lines.
+    // The lines of queued sends count too, since a lane in doubt may have no other row to probe with.
     const withRows = [...new Set([...lines, ...queued.map(({ line }) => line)])];
     const beingProbed = new Set(queued.flatMap(({ isProbe, line }) => (isProbe ? line.lane.path : [])));
     return takeTurns({
@@ -242,7 +246,7 @@ export class Claimer {
       calls: budget.spareCalls - 1,
       remainingMs: budget.remainingMs,
       aheadMs: SIZES[settings.plan].horizonMs,
-      lastTenant: (lane) => this.#lastTenants.get(lane) ?? lane.state.last_tenant,
+      lastTenant: (lane, rank) => this.#lastTenants.get(rank + lane.name) ?? lane.lastTenant(rank),
       now,
     });
   }

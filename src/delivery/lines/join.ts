@@ -23,8 +23,9 @@ export interface JoinCircumstances extends Circumstances, Moment {
 
 /**
  * A row that only has to be sent joins the line of each of its lanes. An item goes in a digest. Anything else may need a
- * record or an event, and so a claim: it joins the line of the rules, and its write-back then puts it where it belongs.
- * That is a row that has expired or is outside its window, a new series, and a row whose time came while it was in line.
+ * record or an event, and so a claim: it joins the rules' line, and its write-back then puts it where it belongs. That is a
+ * row that has expired or is outside its window, a new series, one that some destination has accepted already, and a row
+ * in line whose expiry, fallback or `MAX_WAIT` has come.
  */
 export function chooseLines(
   row: DueRow,

@@ -68,6 +68,10 @@ export class Joiner {
     return (this.#pagesLeft > 0 && remainingMs > durationMs / 2 ? this.#moreFrom : undefined) ?? Infinity;
   }
 
+  get isCatchingUp(): boolean {
+    return this.catchesUpFrom < Infinity;
+  }
+
   /** Writes the lines of the rows that were read last. */
   join(now: number): Operation<Newcomer[]> {
     const newcomers = this.#newcomers.splice(0);
@@ -91,7 +95,10 @@ export class Joiner {
       this.#moreFrom = rows.length === page.limit ? (rows.at(-1)?.rank ?? 0) : undefined;
       this.#pagesLeft -= Number(rows.length === page.limit);
       if (readsItems) this.#moreItems = items.length === page.limit;
-      return this.#sort([...rows, ...items]);
+      // A row that is asked for by its id may be in line already. Its lanes are then worked all the same.
+      for (const row of rows)
+        if (row.next_fire_at > now) for (const key of linesOf(row, row.lines)) this.#lines.join(key);
+      return this.#sort([...rows, ...items].filter(({ next_fire_at }) => next_fire_at <= now));
     });
   }
 

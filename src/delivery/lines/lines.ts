@@ -15,12 +15,12 @@ export interface Line {
   lane: Lane;
   tenant: string;
   /** It has a row that already counts against this run's limit on rows. */
-  hasOwnRows: boolean;
+  hasCountedRows: boolean;
   /** The `version` at which a row last joined it. */
-  joinedAt: number;
+  joinedVersion: number;
 }
 
-/** What a run knows of the lines in D1: which there are, but not their length. They are kept in the order of their turns. */
+/** What a run knows of the lines in D1: which there are, but not their length. Those that have had a turn go last. */
 export class Lines {
   readonly #lanes: Lanes;
   readonly #most: number;
@@ -31,8 +31,10 @@ export class Lines {
   readonly #searches = RANKS.map(() => ({ at: -Infinity, found: 0 }));
   /** Rises as rows join. A call that was put together at an earlier version may have missed them. */
   version = 0;
+  /** A row has brought in a lane or a rank that no search has covered, so other rows may be ahead of it. */
+  hasUnsearchedLane = false;
   /** There may be lines that there was no room to keep. */
-  isCut = false;
+  mayBeIncomplete = false;
 
   /** It keeps up to `most` lines from a search, and as many again that rows join. */
   constructor(lanes: Lanes, most: number, onlyOwnLanes: boolean) {
@@ -46,14 +48,17 @@ export class Lines {
   }
 
   /** Notes that a row is in a line, or will be after the next call. */
-  join(key: LineKey, isOwnRow = false): Line | undefined {
-    this.#ownLanes?.set(key.lane, Math.max(key.rank, this.#ownLanes.get(key.lane) ?? 0));
-    const isLeftOut = this.#byKey.size >= 2 * this.#most && !isOwnRow && !this.#byKey.has(keyOf(key));
-    this.isCut ||= isLeftOut;
+  join(key: LineKey, isCounted = false): Line | undefined {
+    if (this.#ownLanes && key.rank > (this.#ownLanes.get(key.lane) ?? -1)) {
+      this.#ownLanes.set(key.lane, key.rank);
+      this.hasUnsearchedLane = true;
+    }
+    const isLeftOut = this.#byKey.size >= 2 * this.#most && !isCounted && !this.#byKey.has(keyOf(key));
+    this.mayBeIncomplete ||= isLeftOut;
     if (isLeftOut) return undefined;
     const line = this.#add(key);
-    line.joinedAt = ++this.version;
-    line.hasOwnRows ||= isOwnRow;
+    line.joinedVersion = ++this.version;
+    line.hasCountedRows ||= isCounted;
     return line;
   }
 
@@ -61,27 +66,29 @@ export class Lines {
   hadTurn(line: Line, emptyAt?: number): void {
     const key = keyOf({ ...line, lane: line.lane.name });
     this.#byKey.delete(key);
-    if (emptyAt === undefined || line.joinedAt > emptyAt) this.#byKey.set(key, line);
+    if (emptyAt === undefined || line.joinedVersion > emptyAt) this.#byKey.set(key, line);
   }
 
   /** Finds the lines anew, as far as it is time to: other runs add rows and take them. */
   search(now: number, isForced: boolean): Operation {
-    const isTime = ({ at, found }: { at: number; found: number }) => isForced || now - at >= found * MS_PER_LINE;
+    const isTime = ({ at, found }: { at: number; found: number }) =>
+      isForced || this.hasUnsearchedLane || now - at >= found * MS_PER_LINE;
     const ranks = RANKS.filter((rank) => isTime(this.#searches[rank] as { at: number; found: number }));
     const stretches = ranks.flatMap((rank): Stretch[] =>
       this.#ownLanes ? [...this.#ownLanes].flatMap(([lane, own]) => (rank <= own ? { rank, lane } : [])) : [{ rank }],
     );
     const { version } = this;
+    this.hasUnsearchedLane = false;
     const most = this.#ownLanes && LINES_FOR_A_REQUEST;
     return mapResult(findLines({ stretches, most }, this.#most), (found) => {
       const keys = new Set(found.map(keyOf));
-      for (const [key, { rank, joinedAt }] of this.#byKey) {
-        if ((ranks as number[]).includes(rank) && !keys.has(key) && joinedAt <= version) this.#byKey.delete(key);
+      for (const [key, { rank, joinedVersion }] of this.#byKey) {
+        if ((ranks as number[]).includes(rank) && !keys.has(key) && joinedVersion <= version) this.#byKey.delete(key);
       }
       for (const key of found) this.#add(key);
       for (const rank of ranks)
         this.#searches[rank] = { at: now, found: found.filter((key) => key.rank === rank).length };
-      if (ranks.length === RANKS.length) this.isCut = found.length === this.#most;
+      if (ranks.length === RANKS.length) this.mayBeIncomplete = found.length === this.#most;
     });
   }
 
@@ -89,8 +96,8 @@ export class Lines {
     const line = this.#byKey.get(keyOf(key)) ?? {
       ...key,
       lane: this.#lanes.get(key.lane),
-      hasOwnRows: false,
-      joinedAt: 0,
+      hasCountedRows: false,
+      joinedVersion: 0,
     };
     this.#byKey.set(keyOf(key), line);
     return line;

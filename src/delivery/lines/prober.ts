@@ -32,7 +32,7 @@ export interface PlannedProbe extends Probe {
 export class Prober {
   readonly #scope: Scope;
   readonly #lanes: Lanes;
-  /** How many rows have been claimed for each lane since it had started this many requests. */
+  /** For each lane, how many rows have been claimed as probes since its last request, which was its `started`th. */
   readonly #claims = new Map<Lane, { started: number; count: number }>();
 
   constructor(scope: Scope, lanes: Lanes) {
@@ -55,7 +55,7 @@ export class Prober {
     });
   }
 
-  /** Notes whether a probe found a row. A lane in doubt that has none left to try is in doubt no more. */
+  /** Notes whether a probe found a row. A lane in doubt that has none left to try is held or paused. */
   claimed({ of, among }: PlannedProbe, found: boolean, now: number): void {
     const wasInDoubt = isInDoubt(of.state);
     this.#claims.set(of, { started: of.started, count: found || wasInDoubt ? this.#claimsFor(of) + 1 : Infinity });

@@ -24,6 +24,33 @@ export function share(total: number, claims: Claim[]): number[] {
   });
 }
 
+/**
+ * Shares out `total` among groups, and then each group's part among its members. `hadBy` says what a group has had, if
+ * that is more than its members have.
+ */
+export function shareInGroups<Member>(
+  total: number,
+  groups: Member[][],
+  claimOf: (member: Member) => Claim,
+  hadBy: (group: Member[]) => number = () => 0,
+): [Member, number][] {
+  const claims = groups.map((group) => group.map(claimOf));
+  const ofGroups = groups.map((group, index) => {
+    const { had, wants } = sumOf(claims[index] ?? []);
+    return { had: Math.max(had, hadBy(group)), wants };
+  });
+  return share(total, ofGroups).flatMap((part, index) =>
+    share(part, claims[index] ?? []).map((each, place): [Member, number] => [groups[index]?.[place] as Member, each]),
+  );
+}
+
+export function sumOf(claims: Claim[]): Claim {
+  return claims.reduce((sum, { had, wants }) => ({ had: sum.had + had, wants: sum.wants + wants }), {
+    had: 0,
+    wants: 0,
+  });
+}
+
 /** `Map.groupBy`, which a test queue under Node 20 would lack. */
 export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

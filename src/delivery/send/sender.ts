@@ -61,9 +61,10 @@ export class Sender {
 
   /** Makes the request. `apply` is called as it gives up its connection. */
   async send(batch: Batch, apply: (result: SendResult, lane: Lane) => void): Promise<void> {
-    const { lane, tenant } = (batch.at(-1) as Send).line;
+    const { lane } = batch[0].line;
+    const lines = batch.map(({ line }) => line);
     const startedAt = this.#outlet.run.clock.now();
-    for (const one of lane.path) one.start(startedAt, tenant);
+    for (const one of lane.path) one.start(startedAt, lines);
     this.#inFlight.push(lane.provider);
     let result: SendResult | undefined;
     try {

@@ -31,7 +31,7 @@ interface LineRequest extends LineKey {
 export interface FrontRequest extends LineRequest {
   rows: number;
   /** It stops at the first row that this run has not claimed before. */
-  onlyOwn: boolean;
+  onlyCounted: boolean;
 }
 
 export interface ProbeRequest extends LineRequest {
@@ -67,7 +67,7 @@ export function claimFronts(requests: FrontRequest[], claimant: Claimant): Opera
   const next = sql`(SELECT json_array(entry.at, entry.id, ${BYTES}, claimed_by IS ${claimant.lease.runId})
     FROM ${availableIn(claimant)} AND (entry.at, entry.id) > (walk.found ->> 0, walk.found ->> 1)
     ORDER BY entry.at, entry.id LIMIT 1)`;
-  const counts = sql`(found ->> 3 OR NOT ${asked("onlyOwn")}) AND found IS NOT NULL`;
+  const counts = sql`(found ->> 3 OR NOT ${asked("onlyCounted")}) AND found IS NOT NULL`;
   return claim(
     sql`WITH RECURSIVE walk (request, asked, place, found) AS (
         SELECT request, asked, 0, json_array(-1e19, '', 0, true) FROM ${tableOf(requests, claimant)}

@@ -52,6 +52,13 @@ export function countDue(now: number, most: number): Operation<number> {
   return mapResult(counted, ([row]) => row?.due ?? 0);
 }
 
+/** When each of these rows may be sent. For one that is in line, that time has passed. */
+export function readSendTimes(ids: string[]): Operation<{ id: string; next_fire_at: number | null }[]> {
+  return query(
+    sql`SELECT id, iif(lines IS NULL, next_fire_at, 0) AS next_fire_at FROM notifications WHERE id IN ${listOf(ids)}`,
+  );
+}
+
 /** Whether a row is due that no live run has. */
 export function anyDue(now: number): Operation<boolean> {
   return mapResult(
@@ -86,7 +93,7 @@ export interface DuePage {
   items: boolean;
   limit: number;
   now: number;
-  /** Of the due rows, these alone. */
+  /** These alone, if they are due or in line. */
   only: string[] | undefined;
   /** Leaves out the rows that this run has tried, and that have waited since. */
   notTriedBy: string | undefined;
@@ -96,7 +103,7 @@ export interface DuePage {
 export function readDue({ items, limit, now, only, notTriedBy = "" }: DuePage): Operation<DueRow[]> {
   // The pluses keep SQLite from going through every due row to find the few that are asked for.
   const due = only
-    ? sql`id IN ${listOf(only)} AND +is_item = ${Number(items)} AND +next_fire_at <= ${now} AND paused = 0`
+    ? sql`id IN ${listOf(only)} AND +is_item = ${Number(items)} AND (+next_fire_at <= ${now} OR lines IS NOT NULL) AND paused = 0`
     : dueBy(now, RANKS, [Number(items)]);
   const page = query<Omit<DueRow, "items"> & { items: string | null }>(
     sql`SELECT ${WITHOUT_CONTENT} FROM notifications WHERE ${due} AND ${UNCLAIMED}

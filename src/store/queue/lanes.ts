@@ -27,11 +27,11 @@ const OF_LANE = ["failures", "error_code", "refusal", "failed_for", "probes", "p
   "not_before",
   "tried_at",
   "succeeded_at",
-  "last_tenant",
+  "last_tenants",
 ]);
 
 function read(names: SQL): Operation<StoredLane[]> {
-  return query<StoredLane>(sql`SELECT name.value AS lane, held_since, refusal, probe_by, last_tenant,
+  return query<StoredLane>(sql`SELECT name.value AS lane, held_since, refusal, probe_by, last_tenants,
       coalesce(hold.error_code, known.error_code) AS error_code, coalesce(hold.not_before, known.not_before) AS not_before,
       coalesce(failures, 0) AS failures, coalesce(failed_for, '') AS failed_for, coalesce(probes, 0) AS probes,
       coalesce(tried_at, 0) AS tried_at, coalesce(succeeded_at, 0) AS succeeded_at,

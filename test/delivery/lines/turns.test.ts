@@ -60,6 +60,11 @@ describe("takeTurns", () => {
     expect(rowsFrom(lines, { rows: 5, lastTenant: () => "b" })).toEqual([2, 1, 2]);
   });
 
+  test("counts a host's hundred tenants as one beside another host", () => {
+    const tenants = Array.from({ length: 100 }, (_, n) => line(new Lane(`webhook:a#S@${n}`, { host: "webhook:a" })));
+    expect(rowsFrom([...tenants, line(new Lane("webhook:b", {}))], { rows: 10 }).at(-1)).toBe(5);
+  });
+
   test("counts a hundred hosts as one beside e-mail", () => {
     const hosts = Array.from({ length: 100 }, (_, index) => line(new Lane(`webhook:host${index}`, {})));
     const [ofMail, ...ofHosts] = rowsFrom([line(mail()), ...hosts], { rows: 100 });
