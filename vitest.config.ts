@@ -26,7 +26,7 @@ export default defineConfig({
       miniflare: {
         compatibilityDate: "2026-04-26",
         // A test queue changes how its database tells the time, so the engine's own tests have another.
-        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "FORMAT_2_DB", "MIGRATED_DB"],
+        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "FORMAT_2_DB", "MIGRATED_DB", "APP_DB"],
         // Bindings of other kinds, for hooks to use.
         kvNamespaces: ["STORE"],
         serviceBindings: { SERVICE: "helper" },
@@ -44,6 +44,7 @@ export default defineConfig({
           WRANGLER_TOML: readFileSync("wrangler.toml", "utf8"),
           MIGRATIONS: await readD1Migrations("migrations"),
           MIGRATION_TEXT: MIGRATION_FILES.map((file) => readFileSync(`migrations/${file}`, "utf8")).join(""),
+          AS_GUEST: process.env.AS_GUEST ?? "",
           SIMULATION_RUNS: process.env.SIMULATION_RUNS ?? "",
           SIMULATION_SEED: process.env.SIMULATION_SEED ?? "",
         },

@@ -65,11 +65,14 @@ export class Api {
         throw new Failure(EXIT.unreachable, `cannot reach ${this.#base}: ${message}`);
       });
     const answer: unknown = await response.json().catch(() => undefined);
-    if (typeof answer === "object" && answer !== null) {
+    if (typeof answer === "object" && answer !== null && response.headers.get("served-by") === "duebell") {
       if (response.headers.get("content-type")?.includes("problem+json")) throw refusal(answer as Problem);
       if (response.ok || (path === "/health" && response.status === 503)) return answer as Answer;
     }
-    throw new Failure(EXIT.unreachable, `${this.#base} answered HTTP ${response.status}, and not as duebell does`);
+    throw new Failure(
+      EXIT.unreachable,
+      `${this.#base} answered HTTP ${response.status}, and not as duebell does. If your Worker has a basePath, end the address with it`,
+    );
   }
 }
 

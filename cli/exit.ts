@@ -12,7 +12,7 @@ export const EXIT = {
 
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** Ends a command with a message. `problem` is the Worker's own answer, if it gave one. */
+/** Ends a command with a message. `problem` is the Worker's own answer, or what `init` has to show. */
 export class Failure extends Error {
   readonly code: ExitCode;
   readonly problem: unknown;

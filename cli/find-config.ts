@@ -12,5 +12,5 @@ export function findConfig(given: string | undefined): string | undefined {
 }
 
 export function configIn(folder: string): string | undefined {
-  return NAMES.find((name) => existsSync(join(folder, name)));
+  return NAMES.map((name) => join(folder, name)).find(existsSync);
 }

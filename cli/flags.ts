@@ -1,3 +1,6 @@
+import { InvalidInput } from "../src/input/invalid-input.ts";
+import { EXIT, Failure } from "./exit.ts";
+
 const toggle = (help: string) => ({ type: "boolean", help }) as const;
 const text = (value: string, help: string) => ({ type: "string", value, help }) as const;
 const list = (value: string, help: string) => ({ ...text(value, `${help}. May be repeated`), multiple: true }) as const;
@@ -12,7 +15,11 @@ export const FLAGS = {
   config: text("file", "The wrangler configuration. By default, the one in this folder"),
   yes: { ...toggle("Make the change without asking"), short: "y" },
   share: text("binding", "Keep duebell's tables in the database that has this binding"),
-  env: text("name", "The wrangler environment to run"),
+  "own-worker": toggle("Give duebell a small Worker of its own, and leave yours as it is"),
+  "table-prefix": text("prefix", "Goes before the names of duebell's tables, such as duebell_"),
+  "base-path": text("path", "Goes before duebell's routes, such as /_duebell"),
+  env: text("name", "The wrangler environment: for init, the one that sends"),
+  "persist-to": text("folder", "Where the local database is, as for wrangler"),
   real: list("channel", "Send this channel, such as email or slack, to its real provider and not to the inbox"),
   port: text("number", "The Worker's port. By default 8787, or any that is free"),
   "inbox-port": text("number", "The inbox's port. By default 8025, or any that is free"),
@@ -76,4 +83,14 @@ export function asFields(flags: Flags, names: readonly FlagName[]): Record<strin
 /** Anything but digits is passed on as it is, for the Worker to read or refuse. */
 export function asNumber(value: string | undefined): number | string | undefined {
   return value !== undefined && /^\d+$/.test(value) ? Number(value) : value;
+}
+
+/** Checks a flag with the function that checks the option of the same meaning. */
+export function readFlag(flags: Flags, name: "table-prefix" | "base-path", read: (value: string) => string) {
+  const value = flags[name];
+  try {
+    return value === undefined ? undefined : read(value);
+  } catch (error) {
+    throw new Failure(EXIT.usage, InvalidInput.from(error, name).message.replace(/^\w+/, `--${name}`));
+  }
 }

@@ -16,8 +16,10 @@ function readArguments() {
   }
 }
 
-const runLocal: Terminal["runLocal"] = async (name, flags) =>
-  name === "init" ? (await import("./init/init.ts")).init(flags) : (await import("./dev/dev.ts")).dev(flags);
+const runLocal: Terminal["runLocal"] = async (name, [folder = ""], flags) => {
+  if (name === "migrations") return (await import("./migrations/command.ts")).migrations(folder, flags);
+  return name === "init" ? (await import("./init/init.ts")).init(flags) : (await import("./dev/dev.ts")).dev(flags);
+};
 
 const { positionals, values } = readArguments();
 process.exitCode = await runCli(positionals, values, {

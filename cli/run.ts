@@ -1,5 +1,5 @@
 // The command line. This file finds the command, checks its flags and prints its report. The commands in commands/ ask
-// a deployed Worker over HTTP, and use nothing of Node, so that tests can run them in workerd. `init` and `dev` work
+// a deployed Worker over HTTP, and use nothing of Node, so that tests can run them in workerd. The others work
 // on the local project, and main.ts supplies them.
 
 import { Api, type Fetch } from "./api.ts";
@@ -20,22 +20,28 @@ export interface Terminal {
   fetch: Fetch;
   out(text: string): void;
   err(text: string): void;
-  runLocal(name: keyof typeof LOCAL_COMMANDS, flags: Flags): Promise<ExitCode>;
+  runLocal(name: keyof typeof LOCAL_COMMANDS, args: string[], flags: Flags): Promise<ExitCode>;
 }
 
 /** These work on the project in this folder, and ask no deployed Worker. */
 const LOCAL_COMMANDS = {
   init: {
     usage: "",
-    summary: "Add duebell to this project's wrangler configuration",
+    summary: "Add duebell to this project",
     arity: [0, 0],
-    flags: ["yes", "share", "config"],
+    flags: ["yes", "share", "own-worker", "table-prefix", "base-path", "env", "config"],
+  },
+  migrations: {
+    usage: "<folder>",
+    summary: "Write those of duebell's migrations that a folder lacks",
+    arity: [1, 1],
+    flags: ["table-prefix"],
   },
   dev: {
     usage: "",
     summary: "Run this project's Worker, with ticks and a local inbox in place of the providers",
     arity: [0, 0],
-    flags: ["port", "inbox-port", "config", "env", "real"],
+    flags: ["port", "inbox-port", "config", "env", "persist-to", "real"],
   },
 } satisfies Record<string, Usage>;
 
@@ -69,7 +75,7 @@ export async function runCli([name, ...args]: string[], flags: Flags, terminal: 
     }
     const command = findCommand(name);
     checkUsage(name, command, args, flags);
-    if (!("run" in command)) return await terminal.runLocal(name as keyof typeof LOCAL_COMMANDS, flags);
+    if (!("run" in command)) return await terminal.runLocal(name as keyof typeof LOCAL_COMMANDS, args, flags);
     const api = new Api(flags.url ?? env.DUEBELL_URL, (flags.token ?? env.DUEBELL_TOKEN)?.trim(), fetch);
     const { json, text, code = EXIT.ok } = await command.run(api, args, flags);
     out(flags.json ? printableJson(json) : render(text));

@@ -1,21 +1,27 @@
 // Builds dist/, which only the installed package uses: tests and wrangler run the source.
 
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" });
 await build({
-  entryPoints: ["cli/main.ts"],
-  outfile: "dist/cli.js",
+  entryPoints: { cli: "cli/main.ts", vite: "cli/vite.ts" },
+  outdir: "dist",
   bundle: true,
   packages: "external",
   platform: "node",
   target: "node20",
   format: "esm",
 });
+
+// Of the tools' own output, only the plugin's types are wanted.
+renameSync("dist/cli/vite.d.ts", "dist/vite.d.ts");
+rmSync("dist/cli", { recursive: true });
+// wrangler and Vite compile this with the user's Worker.
+cpSync("cli/dev/worker", "dist/worker", { recursive: true });
 
 await build({
   entryPoints: ["src/testing/migrations.ts"],

@@ -15,7 +15,7 @@ import { checkFirstSteps } from "./package-check/first-steps.ts";
 import { becomeShop, createProject, run } from "./package-check/project.ts";
 
 const SHIPPED =
-  /^(dist\/.+\.(js|d\.ts|txt)|migrations\/[^/]+\.sql|docs\/.+|examples\/.+\.ts|package\.json|[A-Z]+\.md|LICENSE)$/;
+  /^(dist\/.+\.(js|ts|txt)|migrations\/[^/]+\.sql|docs\/.+|examples\/.+\.ts|package\.json|[A-Z]+\.md|LICENSE)$/;
 
 const { dependencies, devDependencies } = JSON.parse(await readFile("package.json", "utf8"));
 const { values: flags } = parseArgs({

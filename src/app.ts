@@ -35,7 +35,7 @@ export function createApp(options: TickOptions) {
     getPath: (request, more) => ownPath(request, more?.env as Env, options),
   })
     // The command line tells duebell's answers from an app's by this header.
-    .use((c, next) => next().then(() => c.header("served-by", "duebell")))
+    .use((c, next) => next().then(() => c.header("served-by", c.req.path === ELSEWHERE ? undefined : "duebell")))
     .route("/", notificationRoutes(options))
     .route("/", previewRoutes())
     .route("/", operationsRoutes(options))

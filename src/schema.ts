@@ -4,7 +4,7 @@ import { defineDeliveryLog } from "../drizzle/deliveries.ts";
 import { defineHeldDestinations } from "../drizzle/lanes.ts";
 import { defineDeadLetters, defineNotifications, status } from "../drizzle/notifications.ts";
 import { suppressions } from "../drizzle/suppressions.ts";
-import { readTablePrefix } from "./runtime/placement.ts";
+import { readTablePrefix } from "./input/prefixes.ts";
 
 export { deliveryLog } from "../drizzle/deliveries.ts";
 export { heldDestinations } from "../drizzle/lanes.ts";

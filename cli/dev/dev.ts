@@ -1,33 +1,31 @@
 // `duebell dev`, and `npm start` in this repository. It migrates the local database, serves the inbox, starts the
 // Worker with settings that point at the inbox, and plays the Cron Trigger, which wrangler does not fire locally.
 
+import { createInterface } from "node:readline";
 import { EXIT, Failure } from "../exit.ts";
-import { findConfig } from "../find-config.ts";
+import { configIn, findConfig } from "../find-config.ts";
 import type { Flags } from "../flags.ts";
-import { LOOPBACK, serveInbox } from "../inbox/server.ts";
-import type { Query } from "./database.ts";
-import { openDatabase } from "./database.ts";
+import { INBOX_PORT, LOOPBACK, serveInbox } from "../inbox/server.ts";
+import { OWN_WORKER } from "../wrangler-config.ts";
 import { freePort } from "./free-port.ts";
+import { connect, controlPath, type Query } from "./local-worker.ts";
 import { hideRoutineLogs, messageOf } from "./output.ts";
 import { reportProgress } from "./report.ts";
-import type { Settings } from "./settings.ts";
-import { chooseSettings, readReal } from "./settings.ts";
+import { chooseSettings, readReal, type Settings } from "./settings.ts";
 import { exitWhenStopped } from "./shutdown.ts";
-import { playCron } from "./ticks.ts";
+import { fireTick, playCron } from "./ticks.ts";
 import { printWelcome } from "./welcome.ts";
-import type { Project } from "./wrangler.ts";
-import { keepWranglerOffline, localFlags, migrate, readProject, startWorker } from "./wrangler.ts";
+import { keepWranglerOffline, localFlags, migrate, type Project, readProject, startWorker } from "./wrangler.ts";
 
-const INBOX_PORT = 8025;
 const WORKER_PORT = 8787;
 
 /** Inserts rows before the first tick, and gives lines about them. */
 type Seed = (query: Query, inboxUrl: string, real: Settings["real"]) => Promise<string[]>;
 
 export async function dev(flags: Flags): Promise<never> {
-  const config = findConfig(flags.config);
+  const config = (flags.config ? undefined : configIn(OWN_WORKER)) ?? findConfig(flags.config);
   if (!config) throw new Failure(EXIT.failed, "this folder has no wrangler configuration; run npx duebell init");
-  return runLocally({ config, env: flags.env }, flags);
+  return runLocally({ config, env: flags.env, persistTo: flags["persist-to"] }, flags);
 }
 
 /**
@@ -36,9 +34,9 @@ export async function dev(flags: Flags): Promise<never> {
 export async function runLocally(project: Project, flags: Flags, seed?: Seed): Promise<never> {
   exitWhenStopped();
   keepWranglerOffline();
-  hideRoutineLogs();
   try {
     const { config, own } = readProject(project);
+    hideRoutineLogs(controlPath(config));
     const inboxPort = await choosePort("inbox-port", flags, INBOX_PORT);
     const workerPort = await choosePort("port", flags, WORKER_PORT);
     const inboxUrl = `http://${LOOPBACK}:${inboxPort}`;
@@ -50,14 +48,19 @@ export async function runLocally(project: Project, flags: Flags, seed?: Seed): P
     );
 
     console.log("Migrating the local database and starting the Worker…");
-    await migrate(project);
-    await serveInbox(settings.inboxCredentials, inboxPort);
-    const worker = await startWorker(project, settings.vars, workerPort);
-    const query = await openDatabase(worker);
-    const notes = (await seed?.(query, inboxUrl, settings.real)) ?? [];
-    printWelcome({ inboxUrl, workerUrl: worker.url, settings, flags: localFlags(project), notes });
-    await reportProgress(query);
-    return await playCron(worker, query, config);
+    await migrate(project, config);
+    const origin = await startWorker(project, config, settings.vars, workerPort);
+    const worker = await connect(config, () => ({ origin, vars: {} }));
+    await serveInbox(settings.inboxCredentials, () => origin + worker.basePath, inboxPort);
+    const notes = (await seed?.(worker.query, inboxUrl, settings.real)) ?? [];
+    const { isTTY } = process.stdin;
+    notes.push(
+      `A tick runs now and on each minute${isTTY ? ", and when you press Enter" : ""}. Ctrl-C stops everything.`,
+    );
+    printWelcome({ inboxUrl, origin, worker, settings, flags: localFlags(project), notes });
+    await reportProgress(worker.query);
+    if (isTTY) createInterface({ input: process.stdin, terminal: false }).on("line", () => fireTick(worker, config));
+    return await playCron(worker, config);
   } catch (error) {
     console.error(`duebell: ${error instanceof Failure ? "" : "could not start: "}${messageOf(error)}`);
     process.exit(error instanceof Failure ? error.code : EXIT.failed);

@@ -20,22 +20,18 @@ export function messageOf(error: unknown): string {
   return error.cause ? `${error.message}: ${messageOf(error.cause)}` : error.message;
 }
 
-/**
- * duebell's routine log lines, which the report puts better, and wrangler's lines about this command's own requests.
- */
 const ROUTINE = [
-  /\{\s+event: '((tick|drain|job)\.completed|tick\.skipped|delivery\.failed|notification\.dead_lettered|occurrence\.skipped)'/,
-  /^\[wrangler:\w+\] (\w+ \/cdn-cgi\/|GET \/__scheduled|Ready on)/,
+  /^\[wrangler:\w+\] Ready on/,
   /^Binding +Resource|^env\.\w+ .* local *$|Starting local server|Your Worker has access to|Scheduled Workers are not automatically triggered/,
 ];
 
-/** wrangler runs in this process and prints through the console, which is where the Worker's own logs come out too. */
-export function hideRoutineLogs(): void {
+/** wrangler runs in this process and prints through the console. This hides its lines about starting, and about our own requests. */
+export function hideRoutineLogs(controlPath: string): void {
   for (const level of ["log", "info", "warn"] as const) {
     const print = console[level];
     console[level] = (...args) => {
       const text = stripVTControlCharacters(String(args[0] ?? ""));
-      if (!ROUTINE.some((pattern) => pattern.test(text))) print(...args);
+      if (!text.includes(`] POST ${controlPath} `) && !ROUTINE.some((pattern) => pattern.test(text))) print(...args);
     };
   }
 }

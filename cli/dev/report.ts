@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Query } from "./database.ts";
+import type { Query } from "./local-worker.ts";
 import { clock, messageOf, printEvent } from "./output.ts";
 
 interface Attempt {
@@ -61,7 +61,7 @@ async function follow<Row>(query: Query, sql: string, print: (row: Row) => void)
 async function pollForever(feeds: (() => Promise<void>)[]): Promise<never> {
   let failures = 0;
   for (;;) {
-    await sleep(POLL_MS);
+    await sleep(POLL_MS, undefined, { ref: false });
     try {
       for (const printNews of feeds) await printNews();
       failures = 0;

@@ -73,7 +73,7 @@ export function chooseSettings(
   // During a rotation every secret signs, so the receiver needs only one of them.
   const [webhookSecret = ""] = webhookSecrets.split(" ");
   const [resendWebhookSecret = ""] = resendWebhookSecrets.split(" ");
-  const inboxCredentials = { resendKey, webhookSecret, worker: { workerUrl, resendWebhookSecret } };
+  const inboxCredentials = { resendKey, webhookSecret, resendWebhookSecret };
   return { vars, apiToken, ownApiToken: Boolean(own.API_TOKEN), real, inboxCredentials };
 }
 

@@ -1,9 +1,10 @@
-import { BINDING } from "../init/additions.ts";
+import type { LocalWorker } from "./local-worker.ts";
 import type { Settings } from "./settings.ts";
 
 interface Welcome {
   inboxUrl: string;
-  workerUrl: string;
+  origin: string;
+  worker: LocalWorker;
   settings: Settings;
   /** For `wrangler d1`. */
   flags: string[];
@@ -11,22 +12,22 @@ interface Welcome {
 }
 
 /** Built with SQL's JSON functions, so the command needs no nested quotes and pastes into any shell. */
-function insertCommand({ inboxUrl, settings, flags }: Welcome): string {
+function insertCommand({ inboxUrl, worker, settings, flags }: Welcome): string {
   const destination = settings.real.includes("email")
     ? `'type', 'webhook', 'url', '${inboxUrl}/webhook'`
     : "'type', 'email', 'to', 'you@example.com'";
-  const sql = `INSERT INTO notifications (title, channels) VALUES ('Hello', json_array(json_object(${destination})))`;
-  return `npx wrangler d1 execute ${BINDING} ${flags.join(" ")} --command "${sql}"`;
+  const sql = `INSERT INTO ${worker.tablePrefix}notifications (title, channels) VALUES ('Hello', json_array(json_object(${destination})))`;
+  return `npx wrangler d1 execute ${worker.binding} ${flags.join(" ")} --command "${sql}"`;
 }
 
 export function printWelcome(welcome: Welcome): void {
-  const { inboxUrl, workerUrl, settings, notes } = welcome;
+  const { inboxUrl, origin, worker, settings, notes } = welcome;
   const { apiToken, ownApiToken, real } = settings;
   const lines = [
     "",
     `  Inbox    ${inboxUrl} (webhooks go to ${inboxUrl}/webhook)`,
-    `  Worker   ${workerUrl}`,
-    `  Console  ${workerUrl}/console`,
+    `  Worker   ${origin}`,
+    `  Console  ${origin}${worker.basePath}/console`,
     `  Token    ${ownApiToken ? "your API_TOKEN" : apiToken} (signs in to the console; the API's bearer token)`,
     "",
     "Insert a row from another terminal, and the next tick sends it:",
@@ -40,7 +41,6 @@ export function printWelcome(welcome: Welcome): void {
       ? []
       : ["In the inbox you can bounce an e-mail or unsubscribe from it. The next tick posts the outcome event."]),
     ...notes,
-    `A tick runs now and on each minute${process.stdin.isTTY ? ", and when you press Enter" : ""}. Ctrl-C stops everything.`,
     "",
   ];
   console.log(lines.join("\n"));

@@ -8,27 +8,30 @@ import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { type Arrivals, renderArrivals } from "./page/arrivals.ts";
 import { SCRIPT, STYLES } from "./page/assets.ts";
 import { renderDocument } from "./page/document.ts";
-import { REACTIONS, type Reaction, react, type WorkerAddress } from "./reactions.ts";
+import { REACTIONS, type Reaction, react } from "./reactions.ts";
 
 export interface InboxCredentials {
-  /** Where to report bounces. Without it, the page offers none. */
-  worker?: WorkerAddress;
+  resendWebhookSecret: string;
   resendKey: string;
   webhookSecret: string;
 }
 
 export const LOOPBACK = "127.0.0.1";
+export const INBOX_PORT = 8025;
 
 /** An e-mail's HTML needs its inline styles, but may not load anything from elsewhere. */
 const CONTENT_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:";
 
 /** The three stand-ins under `/slack`, `/resend` and `/webhook`, and a page that shows what they received. */
-function createInbox({ resendKey, webhookSecret, worker }: InboxCredentials): Hono {
+function createInbox(
+  { resendKey, webhookSecret, resendWebhookSecret }: InboxCredentials,
+  workerUrl: () => string,
+): Hono {
   const emails: Arrivals["emails"] = [];
   const slack = fakeSlack({});
   const resend = fakeResend({
     apiKey: resendKey,
-    onAccepted: (email) => emails.push({ email, at: Date.now(), reactions: worker && [] }),
+    onAccepted: (email) => emails.push({ email, at: Date.now(), reactions: [] }),
   });
   const receiver = fakeReceiver({ secret: webhookSecret });
   const diverted: Arrivals["diverted"] = [];
@@ -46,7 +49,7 @@ function createInbox({ resendKey, webhookSecret, worker }: InboxCredentials): Ho
     .post(`/emails/:id/:reaction{${Object.keys(REACTIONS).join("|")}}`, csrf(), async (c) => {
       const arrival = emails.find(({ email }) => email.id === c.req.param("id"));
       const reaction = c.req.param("reaction") as Reaction;
-      const answer = arrival && worker && (await react(arrival.email, reaction, worker));
+      const answer = arrival && (await react(arrival.email, reaction, { workerUrl: workerUrl(), resendWebhookSecret }));
       if (!answer) return c.text("This inbox has no such e-mail, or its link does not lead to the local Worker.", 404);
       if (!answer.ok) return c.text(`The Worker answered ${answer.status}: ${await answer.text()}`, 502);
       arrival.reactions?.push(reaction);
@@ -64,13 +67,14 @@ function createInbox({ resendKey, webhookSecret, worker }: InboxCredentials): Ho
     .get("/refresh.js", (c) => c.body(SCRIPT, 200, { "content-type": "text/javascript" }));
 }
 
-export async function serveInbox(credentials: InboxCredentials, port: number): Promise<void> {
+/** `workerUrl` gives the address of duebell's routes. The inbox does not keep the process alive. */
+export async function serveInbox(credentials: InboxCredentials, workerUrl: () => string, port: number): Promise<void> {
   // wrangler runs in this process too, and expects Node's own Request and Response.
   const server = serve({
-    fetch: createInbox(credentials).fetch,
+    fetch: createInbox(credentials, workerUrl).fetch,
     hostname: LOOPBACK,
     port,
     overrideGlobalObjects: false,
   });
-  await once(server, "listening");
+  await once(server.unref(), "listening");
 }

@@ -11,7 +11,30 @@ import {
 } from "jsonc-parser";
 import { parse as parseToml, TomlError, stringify as toToml } from "smol-toml";
 import { canonical } from "../../src/notification/json.ts";
-import { type Addition, applyAdditions, type WranglerConfig } from "./additions.ts";
+import type { WranglerConfig } from "../wrangler-config.ts";
+
+/** Sets the key at `path`, which is not there yet. A number as its last part is the end of a list. */
+export interface Addition {
+  path: (string | number)[];
+  value: unknown;
+}
+
+export function append(path: string[], list: unknown[] | undefined, value: unknown): Addition {
+  return list ? { path: [...path, list.length], value } : { path, value: [value] };
+}
+
+export function applyAdditions(config: object, additions: Addition[]): WranglerConfig {
+  const copy = structuredClone(config);
+  for (const { path, value } of additions) {
+    let parent = copy as Record<string | number, unknown>;
+    for (const key of path.slice(0, -1)) {
+      parent[key] ??= {};
+      parent = parent[key] as typeof parent;
+    }
+    parent[path.at(-1) as string] = value;
+  }
+  return copy;
+}
 
 export interface Format {
   /** @throws if the text is malformed. */
@@ -56,13 +79,17 @@ const TOML: Format = {
     }
   },
   add(text, addition) {
-    const [key, ...rest] = addition.path;
-    // The library cannot start a list of tables, and puts a new one under the next table's comment. The end is as good.
-    if (key !== "d1_databases" || rest.length > 1 || /^\s*d1_databases\s*=/m.test(text)) {
-      return patch(text, applyAdditions(parseForPatch(text), [addition]));
-    }
-    const added = `\n\n${toToml({ d1_databases: [addition.value].flat() }).trim()}\n`;
-    return text.trimEnd() + (text.includes("\r\n") ? added.replaceAll("\n", "\r\n") : added);
+    // The library cannot start a list of tables, or a table within an environment, and puts a new one under the next
+    // table's comment. The end of the file is as good, wherever TOML allows the table there.
+    const expected = canonical(applyAdditions(parseToml(text), [addition]));
+    const path = addition.path.filter((key) => typeof key === "string");
+    const value = path.at(-1) === "d1_databases" ? [addition.value].flat() : addition.value;
+    const table = `\n\n${toToml(applyAdditions({}, [{ path, value }])).trim()}\n`;
+    const appended = text.trimEnd() + (text.includes("\r\n") ? table.replaceAll("\n", "\r\n") : table);
+    const reads = () => canonical(parseToml(appended)) === expected;
+    return table.startsWith("\n\n[") && attempt(reads)
+      ? appended
+      : patch(text, applyAdditions(parseForPatch(text), [addition]));
   },
   print: (config) => toToml(config),
   comment: /#.*/g,
@@ -74,12 +101,18 @@ export function formatOf(file: string): Format {
 
 /** Undefined unless the result reads as it should and has kept the comments. */
 export function editSafely(text: string, format: Format, additions: Addition[]): string | undefined {
-  try {
+  return attempt(() => {
     const edited = additions.reduce(format.add, text);
     const isRight = canonical(format.parse(edited)) === canonical(applyAdditions(format.parse(text), additions));
     // A match that has a quote may be the end of a value, such as a URL, so only the others are looked for.
     const comments = (text.match(format.comment) ?? []).filter((comment) => !/["']/.test(comment));
     return isRight && comments.every((comment) => edited.includes(comment.trim())) ? edited : undefined;
+  });
+}
+
+export function attempt<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
   } catch {
     return undefined;
   }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Query } from "../../cli/dev/database.ts";
+import type { Query } from "../../cli/dev/local-worker.ts";
 import type { Settings } from "../../cli/dev/settings.ts";
 
 const TAG = "duebell-sample";

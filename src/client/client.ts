@@ -4,10 +4,10 @@
 // and RPC call this client.
 
 import { InvalidInput } from "../input/invalid-input.ts";
+import { readTablePrefix } from "../input/prefixes.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
-import { readTablePrefix } from "../runtime/placement.ts";
 import { spellingsOf } from "../store/keys.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";

@@ -1,11 +1,10 @@
-import type { SQL } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { DrizzleD1Database } from "drizzle-orm/d1";
-import { withPrefix } from "../../drizzle/prefix.ts";
+import { readTablePrefix } from "../input/prefixes.ts";
 import type { KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
-import { CHECK_PREFIX, type Operation, prepareStatement } from "../runtime/database.ts";
-import { readTablePrefix } from "../runtime/placement.ts";
+import { CHECK_PREFIX, type Operation, prepareStatement, toQuery } from "../runtime/database.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
@@ -56,9 +55,10 @@ export function createDrizzleStatements<Custom = never>(
 ): Statements<BatchItem<"sqlite">, Custom> {
   const prefix = readTablePrefix(options.tablePrefix);
   return statementsAs((statement) => {
-    const item = db.run(statement);
+    const query = toQuery(statement, prefix);
+    const item = db.run(Object.assign(sql.empty(), { toQuery: () => query }));
     // A batch binds each item's parameters to its `stmt`, which drizzle sets on all but raw statements.
-    return Object.assign(item, { stmt: db.$client.prepare(withPrefix(item.getQuery().sql, prefix)) });
+    return Object.assign(item, { stmt: db.$client.prepare(query.sql) });
   }, knownChannels(options));
 }
 

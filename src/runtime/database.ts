@@ -65,9 +65,14 @@ export function together<const Results extends readonly unknown[]>(
 /** Goes first in every batch. With the wrong prefix it fails, so that nothing after it can touch a table of the app's. */
 export const CHECK_PREFIX = sql.raw(`SELECT 1 FROM ${OWNERSHIP}`);
 
-export function prepareStatement(d1: Pick<D1Database, "prepare">, statement: SQL, tablePrefix: string) {
+export function toQuery(statement: SQL, tablePrefix: string): { sql: string; params: unknown[] } {
   const { sql, params } = dialect.sqlToQuery(statement);
-  return d1.prepare(withPrefix(sql, tablePrefix)).bind(...params);
+  return { sql: withPrefix(sql, tablePrefix), params };
+}
+
+export function prepareStatement(d1: D1Database, statement: SQL, tablePrefix: string): D1PreparedStatement {
+  const { sql, params } = toQuery(statement, tablePrefix);
+  return d1.prepare(sql).bind(...params);
 }
 
 export function openDatabase(env: Env, placement: Placement, budget?: Budget): Database {

@@ -1,6 +1,7 @@
 // Where duebell lives in an app: which database, under which table names, and below which path.
 
 import { InvalidInput } from "../input/invalid-input.ts";
+import { readBasePath, readTablePrefix } from "../input/prefixes.ts";
 import type { Env } from "./env.ts";
 
 export interface Placement<Bindings = Env> {
@@ -14,18 +15,6 @@ export interface Placement<Bindings = Env> {
 
 /** A Worker's handlers keep their placement under this key, for the test queue and `duebell dev`. */
 export const PLACEMENT = Symbol.for("duebell.placement");
-
-export function readTablePrefix(prefix: unknown = ""): string {
-  if (typeof prefix === "string" && /^((?!sqlite_|_cf_)[a-z_]\w{0,31})?$/i.test(prefix)) return prefix;
-  throw new InvalidInput("tablePrefix", 'use up to 32 letters, digits and underscores, such as "duebell_"');
-}
-
-/** Gives it with a slash at its start and none at its end, or else empty. */
-export function readBasePath(path: unknown = ""): string {
-  const parts = typeof path === "string" ? path.split("/").filter(Boolean) : undefined;
-  if (parts?.every((part) => /^(?!\.+$)[\w.~-]+$/.test(part))) return parts.map((part) => `/${part}`).join("");
-  throw new InvalidInput("basePath", 'must be a path of letters, digits, dashes and underscores, such as "/_duebell"');
-}
 
 export function checkPlacement<Bindings>({ database, tablePrefix, basePath }: Placement<Bindings>) {
   if (database !== undefined && typeof database !== "function")

@@ -128,7 +128,7 @@ describe("alerts", () => {
     await world.tick();
     const errors = ["disk on fire", "Network connection lost"];
     world.onD1 = async ({ statements }, proceed) => {
-      if (!statements[0].sql.includes("'high', 'retry'") || errors.length === 0) return proceed();
+      if (!statements[1].sql.includes("'high', 'retry'") || errors.length === 0) return proceed();
       if (errors.length === 1) await proceed();
       throw new Error(errors.shift());
     };

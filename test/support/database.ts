@@ -1,5 +1,13 @@
 import { applyD1Migrations } from "cloudflare:test";
 import { env } from "cloudflare:workers";
+import { withPrefix } from "../../drizzle/prefix.ts";
+
+/** `npm run test:guest` runs the engine's tests with these options, beside an app's table that has our name. */
+export const PLACEMENT = env.AS_GUEST
+  ? { tablePrefix: "duebell_", basePath: "/_duebell" }
+  : { tablePrefix: "", basePath: "" };
+
+export const prefixed = (sql) => withPrefix(sql, PLACEMENT.tablePrefix);
 
 let tables;
 
@@ -7,17 +15,21 @@ let tables;
 export async function emptyDatabase() {
   const d1 = env.ENGINE_DB;
   if (!tables) {
-    await applyD1Migrations(d1, env.MIGRATIONS);
+    await applyD1Migrations(
+      d1,
+      env.MIGRATIONS.map(({ name, queries }) => ({ name, queries: queries.map(prefixed) })),
+    );
+    if (env.AS_GUEST) await d1.exec("CREATE TABLE IF NOT EXISTS notifications (message TEXT)");
     const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'duebell_*'";
     // Deleting a series leaves records, so notifications go first.
     tables = ["notifications", "held_destinations", ...(await d1.prepare(own).raw()).flat()];
   }
-  await d1.batch(tables.map((table) => d1.prepare(`DELETE FROM ${table}`)));
+  await d1.batch(tables.map((table) => d1.prepare(prefixed(`DELETE FROM ${table}`))));
   return d1;
 }
 
 /** A binding whose every call goes through `around({ statements }, proceed)`. */
-export function interceptD1(d1, around) {
+export function interceptD1(d1, around, rewrite = (sql) => sql) {
   const wrap = (statement, sql, params = []) => {
     const method =
       (name) =>
@@ -32,7 +44,7 @@ export function interceptD1(d1, around) {
     };
   };
   return {
-    prepare: (sql) => wrap(d1.prepare(sql), sql),
+    prepare: (sql) => wrap(d1.prepare(rewrite(sql)), sql),
     batch: (statements) => around({ statements }, () => d1.batch(statements.map(({ statement }) => statement))),
   };
 }

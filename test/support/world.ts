@@ -7,7 +7,7 @@ import { fakeSlack } from "../../src/testing/providers/slack.ts";
 import { fakeReceiver } from "../../src/testing/providers/webhook.ts";
 import { VirtualTime } from "../../src/testing/virtual-time.ts";
 import { createWorker } from "../../src/worker.ts";
-import { emptyDatabase, interceptD1 } from "./database.ts";
+import { emptyDatabase, interceptD1, PLACEMENT, prefixed } from "./database.ts";
 
 export { DAY, HOUR, MINUTE, SECOND } from "../../src/schedule/time.ts";
 
@@ -63,8 +63,8 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
     sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
   });
   const restoreTime = time.install();
-  const worker = createWorker(options);
-  const db = interceptD1(d1, (_, proceed) => time.track(proceed()));
+  const worker = createWorker({ ...PLACEMENT, ...options });
+  const db = interceptD1(d1, (_, proceed) => time.track(proceed()), prefixed);
   let nextTick = T0;
   let inserted = 0;
 
@@ -134,7 +134,7 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
     /** Calls the Worker over HTTP, with the token, and waits for its background work too. */
     request(path, { method = "GET", json, body = JSON.stringify(json), headers = {} } = {}) {
       const usual = { authorization: `Bearer ${SETTINGS.API_TOKEN}`, "content-type": "application/json" };
-      const request = new Request(`https://bell.example.com${path}`, {
+      const request = new Request(`https://bell.example.com${PLACEMENT.basePath}${path}`, {
         method,
         body,
         headers: { ...usual, ...headers },

@@ -1,0 +1,138 @@
+// Puts duebell in the app's own Worker. It only ever adds: a value that the user has set stays.
+
+import { EXIT, Failure } from "../exit.ts";
+import {
+  BINDING,
+  CRON,
+  databaseOf,
+  type Environment,
+  environmentsOf,
+  everyMinuteCron,
+  routesOf,
+} from "../wrangler-config.ts";
+import { type App, covers, mainOf } from "./app.ts";
+import { type Choices, editConfig, identityOf, newDatabase, optionsText, type Plan, PUBLIC_FETCH } from "./choices.ts";
+import { type Addition, append } from "./config-file.ts";
+import { addVitePlugin, wrapDefaultExport } from "./source-files.ts";
+
+const PREFIXED_MIGRATIONS = "duebell-migrations";
+
+export function planInApp(app: App, choices: Choices): Plan {
+  const { config } = app;
+  const { shared, tablePrefix, inUse } = choices;
+  const environments = environmentsOf(config);
+  const sharedIn = environments.flatMap(({ own }) => (shared && databaseOf(own, shared)) || []);
+  // A database is bound twice, so that each set of migrations has its own folder and its own record. That takes an id.
+  // Without one, duebell uses the app's binding, and its migrations join the app's.
+  const binding =
+    /\bdatabase:.*env\.(\w+)/.exec(inUse ?? "")?.[1] ??
+    (sharedIn.some((one) => !one.database_id) ? shared : undefined) ??
+    BINDING;
+  const existing = environments.map(({ own }) => databaseOf(own, binding)).find(Boolean);
+  const usual = binding !== BINDING ? "migrations" : tablePrefix ? PREFIXED_MIGRATIONS : choices.packageMigrations;
+  const migrationsDir = existing?.migrations_dir ?? usual;
+  const isPackages = migrationsDir.includes("node_modules");
+  if (isPackages && tablePrefix)
+    throw new Failure(EXIT.usage, `${BINDING} takes the package's own migrations, which have no table prefix`);
+
+  const additions = environments.flatMap((one) => [
+    ...flagFor(app, one),
+    ...cronFor(app, one, choices),
+    ...assetsFor(one, choices),
+    ...(one.own.vars?.SCHEDULER_ENABLED === undefined
+      ? [{ path: [...one.path, "vars", "SCHEDULER_ENABLED"], value: String(one.name === choices.sender) }]
+      : []),
+    ...(binding === BINDING ? bindingFor(app, one, choices, migrationsDir) : []),
+  ]);
+  const plan: Plan = {
+    files: editConfig(app, additions),
+    notes: notesOn(app, choices),
+    migrationsDir: isPackages ? undefined : migrationsDir,
+  };
+  if (!inUse) {
+    const main = mainOf(config);
+    const wrapOptions = everyMinuteCron(config) ? "{ everyMinute: true }" : "";
+    plan.files.set(
+      main,
+      wrapDefaultExport(main, app.files.get(main) ?? "", optionsText(choices, binding), wrapOptions) ?? "",
+    );
+  }
+  return withVitePlugin(app, plan);
+}
+
+/** On a route, a Worker that passes a request on to its origin would call itself. Any own domain shares a zone. */
+function flagFor({ config }: App, { name, own, path }: Environment): Addition[] {
+  const flags = own.compatibility_flags;
+  const hasRoutes = environmentsOf(config).some(({ all }) => routesOf(all).length > 0);
+  const hasChosen = flags?.some((flag) => flag === PUBLIC_FETCH || flag === "global_fetch_private_origin");
+  return hasRoutes || hasChosen || (name && !flags)
+    ? []
+    : [append([...path, "compatibility_flags"], flags, PUBLIC_FETCH)];
+}
+
+function cronFor(app: App, { name, own, all, path }: Environment, { sender, inUse }: Choices): Addition[] {
+  if (name !== sender || everyMinuteCron(all)) return [];
+  const inherited = all.triggers?.crons ?? [];
+  if (inUse && inherited.length > 0 && !/\.wrap\(/.test(app.files.get(mainOf(all)) ?? "")) {
+    const cure = "Export duebell.wrap(app), and run this again";
+    throw new Failure(EXIT.failed, `a cron for duebell could run your own scheduled handler every minute. ${cure}`);
+  }
+  const crons = [...path, "triggers", "crons"];
+  return [own.triggers?.crons ? append(crons, inherited, CRON) : { path: crons, value: [...inherited, CRON] }];
+}
+
+/** With a list, whatever it leaves out goes to the assets. */
+function assetsFor({ own, path }: Environment, { basePath }: Choices): Addition[] {
+  const listed = own.assets?.run_worker_first;
+  if (!Array.isArray(listed)) return [];
+  const paths = basePath
+    ? [`${basePath}/*`]
+    : ["/console", "/console/*", "/unsubscribe/*", "/v1/*", "/health", "/metrics", "/openapi.json"];
+  return paths
+    .filter((one) => !listed.some((pattern) => pattern === one || covers(pattern, one.replace(/\/?\*$/, ""))))
+    .map((value, index) => ({ path: [...path, "assets", "run_worker_first", listed.length + index], value }));
+}
+
+function bindingFor(app: App, environment: Environment, { shared }: Choices, migrations_dir: string): Addition[] {
+  const path = [...environment.path, "d1_databases"];
+  const databases = environment.own.d1_databases;
+  const existing = databaseOf(environment.own);
+  if (databases && existing)
+    return existing.migrations_dir
+      ? []
+      : [{ path: [...path, databases.indexOf(existing), "migrations_dir"], value: migrations_dir }];
+  const theirs = shared && databaseOf(environment.own, shared);
+  const added = theirs
+    ? { binding: BINDING, ...identityOf(theirs), migrations_dir, migrations_table: "duebell_migrations" }
+    : { ...newDatabase(app, environment), migrations_dir };
+  return [append(path, databases, added)];
+}
+
+function notesOn({ config, files }: App, { sender }: Choices): string[] {
+  const environments = environmentsOf(config);
+  const { all } = environments.find(({ name }) => name === sender) as Environment;
+  const enabled = String(all.vars?.SCHEDULER_ENABLED ?? true).toLowerCase();
+  const fetchesPrivately = all.compatibility_flags?.includes("global_fetch_private_origin") || routesOf(all).length > 0;
+  return [
+    enabled !== "true" && "SCHEDULER_ENABLED is not true, so a deployed Worker will send nothing.",
+    environments.length > 1 &&
+      `Only ${sender ? `the environment ${sender}` : "the top level"} sends. --env names another.`,
+    fetchesPrivately &&
+      !all.compatibility_flags?.includes(PUBLIC_FETCH) &&
+      "A webhook to your own zone would skip Cloudflare's security rules. If customers give you webhook URLs, use --own-worker.",
+    files.has("worker-configuration.d.ts") && "Run npx wrangler types, so that your Env has the new bindings.",
+  ].filter((note) => typeof note === "string");
+}
+
+function withVitePlugin({ files }: App, plan: Plan): Plan {
+  const [path, text] =
+    [...files].find(([path, text]) => /^vite\.config\./.test(path) && text.includes("@cloudflare/vite-plugin")) ?? [];
+  if (!path || !text) return plan;
+  const edited = text.includes("duebell/vite") ? text : addVitePlugin(path, text);
+  if (!edited) {
+    const line = 'import { duebell } from "duebell/vite"';
+    const note = `For ticks and the inbox under vite dev, add duebell() to the plugins in ${path}, with ${line}. Give it any configPath that cloudflare() has.`;
+    return { ...plan, notes: [...plan.notes, note], devCommand: "npx vite dev" };
+  }
+  return { ...plan, files: edited === text ? plan.files : plan.files.set(path, edited), devCommand: "npx vite dev" };
+}

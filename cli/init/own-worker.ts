@@ -1,0 +1,85 @@
+// Gives duebell a small Worker of its own, on the app's database. The app then needs only the client.
+
+import {
+  BINDING,
+  CRON,
+  databaseOf,
+  type Environment,
+  environmentsOf,
+  OWN_WORKER,
+  type Section,
+} from "../wrangler-config.ts";
+import { type App, TYPED_CONFIG } from "./app.ts";
+import {
+  type Choices,
+  COMPATIBILITY_DATE,
+  editConfig,
+  identityOf,
+  newDatabase,
+  optionsText,
+  type Plan,
+  PUBLIC_FETCH,
+} from "./choices.ts";
+import { append } from "./config-file.ts";
+
+export function planOwnWorker(app: App, choices: Choices): Plan {
+  const { config, configFile } = app;
+  const { shared, sender, tablePrefix } = choices;
+  const environments = environmentsOf(config);
+  const theirsIn = (one: Environment) => (shared ? databaseOf(one.own, shared) : newDatabase(app, one));
+  // Locally, a database that has no id is known by the name of its binding.
+  const binding = environments.map(theirsIn).some((one) => one && !one.database_id) ? (shared ?? BINDING) : BINDING;
+
+  function sectionFor(environment: Environment): Section {
+    const theirs = theirsIn(environment);
+    const sends = environment.name === sender;
+    const ours = theirs && {
+      binding,
+      ...identityOf(theirs),
+      migrations_dir: "migrations",
+      migrations_table: "duebell_migrations",
+    };
+    return {
+      account_id: environment.own.account_id,
+      triggers: { crons: sends ? [CRON] : [] },
+      vars: { SCHEDULER_ENABLED: String(sends) },
+      d1_databases: ours && [ours],
+    };
+  }
+  const [top, ...named] = environments as [Environment];
+  const own = {
+    name: `${config.name ?? "app"}-duebell`,
+    main: "index.ts",
+    compatibility_date: COMPATIBILITY_DATE,
+    compatibility_flags: [PUBLIC_FETCH],
+    observability: { enabled: true },
+    ...sectionFor(top),
+    env:
+      named.length > 0 ? Object.fromEntries(named.map((one: Environment) => [one.name, sectionFor(one)])) : undefined,
+  };
+  const types = binding === BINDING ? "" : `<{ ${binding}: D1Database }>`;
+  const entry = `import { createWorker } from "duebell";\n\nexport default createWorker${types}(${optionsText(choices, binding)});\n`;
+
+  const isEditable = configFile !== TYPED_CONFIG;
+  const bindings = environments.map((one) =>
+    append([...one.path, "d1_databases"], one.own.d1_databases, newDatabase(app, one)),
+  );
+  const client = `createStatements(env.${shared ?? BINDING}${tablePrefix && `, { tablePrefix: "${tablePrefix}" }`})`;
+  const notes = [
+    `In your app, schedule with ${client} from "duebell/client", or in SQL.`,
+    `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${sender ? ` --env ${sender}` : ""}, after its migrations.`,
+  ];
+  if (!shared && !isEditable)
+    notes.unshift(
+      `Add ${BINDING}: bindings.d1({ name: "${newDatabase(app, top).database_name}" }) to the env in ${TYPED_CONFIG}.`,
+    );
+  return {
+    files: new Map([
+      ...editConfig(app, shared || !isEditable ? [] : bindings),
+      [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],
+      [`${OWN_WORKER}/index.ts`, entry],
+    ]),
+    notes,
+    migrationsDir: `${OWN_WORKER}/migrations`,
+  };
+}

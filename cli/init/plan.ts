@@ -1,0 +1,149 @@
+// Decides where duebell goes, and gives the files that put it there: a pure function.
+
+import { readBasePath, readTablePrefix } from "../../src/input/prefixes.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { type Flags, readFlag } from "../flags.ts";
+import { type Files, planMigrations } from "../migrations/plan.ts";
+import { BINDING, type DatabaseConfig, databaseOf, environmentsOf, OWN_WORKER } from "../wrangler-config.ts";
+import { type App, findObstacle, findOwnUse, findTakenRoute, findTakenTable, mainOf } from "./app.ts";
+import type { Choices, Plan } from "./choices.ts";
+import { planInApp } from "./in-app.ts";
+import { planOwnWorker } from "./own-worker.ts";
+import { wrapDefaultExport } from "./source-files.ts";
+
+export interface Surroundings {
+  /** Resolves with `otherwise` under `--yes`. */
+  ask(question: string, otherwise: boolean): Promise<boolean>;
+  /** A person is at the terminal. A script gives answers only to the questions that it knows. */
+  isAttended: boolean;
+  ownMigrations: Files;
+  /** The package's own folder of them, from the configuration's. */
+  packageMigrations: string;
+  now: number;
+}
+
+export async function planSetUp(app: App, flags: Flags, around: Surroundings): Promise<Plan> {
+  const notes: string[] = [];
+  const inUse = findOwnUse(app);
+  const hasOwnWorker = [...app.files.keys()].some((path) => path.startsWith(`${OWN_WORKER}/`));
+  if (hasOwnWorker)
+    return addMigrations(
+      app,
+      { files: new Map(), notes, migrationsDir: `${OWN_WORKER}/migrations` },
+      undefined,
+      around,
+    );
+
+  const optionInUse = (name: string) => inUse && (new RegExp(`${name}: *["'\`](.*?)["'\`]`).exec(inUse)?.[1] ?? "");
+  const askedPath = optionInUse("basePath") ?? readFlag(flags, "base-path", readBasePath);
+  const takenRoute = askedPath === undefined ? findTakenRoute(app) : undefined;
+  const basePath = askedPath ?? (takenRoute ? "/_duebell" : "");
+
+  const obstacle = inUse ? undefined : (findObstacle(app, basePath) ?? findObstacleInEntry(app));
+  if (inUse && flags["own-worker"])
+    throw new Failure(EXIT.usage, "--own-worker: this Worker calls createWorker already");
+  if (obstacle)
+    notes.push(`duebell gets a small Worker of its own. It cannot live safely in yours, because ${obstacle}.`);
+  const isOwnWorker =
+    Boolean(obstacle) || flags["own-worker"] || (!inUse && (await offerOwnWorker(app, around, notes)));
+  if (takenRoute && !isOwnWorker) notes.push(`duebell's routes go below ${basePath}, because ${takenRoute}.`);
+
+  const shared = await chooseDatabase(app, flags, isOwnWorker, around, notes);
+  const askedPrefix = optionInUse("tablePrefix") ?? readFlag(flags, "table-prefix", readTablePrefix);
+  const takenTable = shared && askedPrefix === undefined ? findTakenTable(app) : undefined;
+  if (takenTable) notes.push(`duebell's tables get the prefix duebell_, because ${takenTable} has one of their names.`);
+
+  const choices: Choices = {
+    shared,
+    tablePrefix: askedPrefix ?? (takenTable ? "duebell_" : ""),
+    basePath: isOwnWorker ? (askedPath ?? "") : basePath,
+    sender: chooseSender(app, flags, shared),
+    packageMigrations: around.packageMigrations,
+    inUse,
+  };
+  const plan = (isOwnWorker ? planOwnWorker : planInApp)(app, choices);
+  if (shared && [...app.files.keys()].some((path) => path.startsWith("drizzle.config.")))
+    notes.push(
+      "drizzle-kit push offers to drop the tables that it does not know. Use generate and migrate on this database.",
+    );
+  return addMigrations(app, { ...plan, notes: [...notes, ...plan.notes] }, choices.tablePrefix, around);
+}
+
+function findObstacleInEntry({ config, files }: App): string | undefined {
+  const main = mainOf(config);
+  return wrapDefaultExport(main, files.get(main) ?? "", "")
+    ? undefined
+    : `${main} has no default export that can be wrapped`;
+}
+
+async function offerOwnWorker({ config }: App, { ask, isAttended }: Surroundings, notes: string[]): Promise<boolean> {
+  const wanted =
+    isAttended && (await ask(`Give duebell a small Worker of its own, and leave ${config.main} as it is?`, false));
+  if (!wanted) notes.push("duebell goes in your Worker. With --own-worker it would get a small one of its own.");
+  return wanted;
+}
+
+/** The app's database that duebell is to share, if any. */
+async function chooseDatabase(
+  app: App,
+  { share }: Flags,
+  isOwnWorker: boolean,
+  { ask }: Surroundings,
+  notes: string[],
+) {
+  const all = environmentsOf(app.config).flatMap(({ own }) => own.d1_databases ?? []);
+  if (share !== undefined) return findShared(all, share);
+  if (all.some(({ binding }) => binding === BINDING)) return isOwnWorker ? BINDING : undefined;
+  const bindings = [...new Set(all.flatMap(({ binding }) => binding ?? []))];
+  const benefit = "your rows and their notifications can then commit together";
+  for (const binding of bindings) {
+    if (await ask(`Keep duebell's tables in ${binding}? (${benefit})`, isOwnWorker && bindings.length === 1))
+      return binding;
+  }
+  if (bindings.length > 1 && isOwnWorker)
+    throw new Failure(EXIT.usage, `say which database to share: --share ${bindings.join(", or ")}`);
+  if (bindings[0])
+    notes.push(`duebell gets a database of its own. With --share ${bindings[0]} it would use that one: ${benefit}.`);
+  return undefined;
+}
+
+/** The binding of the database that `--share` names, by its binding or its name. */
+function findShared(databases: DatabaseConfig[], name: string): string {
+  const refuse = (problem: string) => new Failure(EXIT.usage, `--share: ${name} ${problem}`);
+  const named = databases.find(({ binding, database_name }) => binding === name || database_name === name);
+  if (!named?.binding) throw refuse("is no D1 binding of this Worker");
+  const own = databases.filter(({ binding }) => binding === BINDING);
+  if (own.length > 0 && !own.some(({ database_id }) => database_id === named.database_id))
+    throw refuse(`is not the database of ${BINDING}; delete that binding and run this again. Its rows are not moved`);
+  return named.binding;
+}
+
+/** The one environment that sends: the one that is asked for, or that does already, or production, or the top level. */
+function chooseSender({ config }: App, { env }: Flags, shared: string | undefined): string | undefined {
+  const all = environmentsOf(config);
+  const sending = all.find(({ own }) => String(own.vars?.SCHEDULER_ENABLED) === "true");
+  const production = all.find(
+    ({ name, own }) => /^prod(uction)?$/i.test(name ?? "") && (!shared || databaseOf(own, shared)),
+  );
+  const sender = env ? all.find(({ name }) => name === env) : (sending ?? production ?? all[0]);
+  if (!sender) throw new Failure(EXIT.usage, `--env: the configuration has no environment ${env}`);
+  if (shared && !databaseOf(sender.own, shared))
+    throw new Failure(
+      EXIT.usage,
+      `${sender.name ?? "the top level"} has no binding ${shared}; name the environment that sends with --env`,
+    );
+  return sender.name;
+}
+
+function addMigrations({ files }: App, plan: Plan, tablePrefix: string | undefined, around: Surroundings): Plan {
+  if (plan.migrationsDir === undefined) return plan;
+  const start = `${plan.migrationsDir.replace(/^\.\/|\/$/g, "")}/`;
+  const folder = new Map(
+    [...files].filter(([path]) => path.startsWith(start)).map(([path, text]) => [path.slice(start.length), text]),
+  );
+  const added = planMigrations(around.ownMigrations, folder, tablePrefix, around.now);
+  return {
+    ...plan,
+    files: new Map([...plan.files, ...[...added].map(([path, text]) => [start + path, text] as const)]),
+  };
+}

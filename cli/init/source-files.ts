@@ -1,0 +1,105 @@
+// Reads and edits the user's code. An edit only adds text, at places that a parser has found.
+
+import { parse } from "@babel/parser";
+import { type Node, type Program, traverseFast } from "@babel/types";
+import type { DatabaseConfig } from "../wrangler-config.ts";
+import { attempt } from "./config-file.ts";
+
+function read(path: string, text: string): Program | undefined {
+  const plugins = ["typescript", "decorators", ...(/\.[cm]?ts$/.test(path) ? [] : (["jsx"] as const))] as const;
+  return attempt(() => parse(text, { sourceType: "module", plugins: [...plugins] }).program);
+}
+
+/** The edits are given in the order of their places. Undefined if the result cannot be read. */
+function insert(path: string, text: string, edits: [place: number, added: string][]): string | undefined {
+  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
+  const edited = edits.reduceRight(
+    (rest, [place, added]) => rest.slice(0, place) + added.replaceAll("\n", lineEnd) + rest.slice(place),
+    text,
+  );
+  return read(path, edited) && edited;
+}
+
+/** Before the last import that has only imports above it, or else before the first statement and its comments. */
+function addImport({ body }: Program, line: string): [number, string] {
+  const firstOther = body.findIndex(({ type }) => type !== "ImportDeclaration");
+  return [startOf(body[Math.max(0, firstOther - 1)] as Node, firstOther > 0), `${line}\n`];
+}
+
+/** Comments that open the file stay at its top, since they may be directives. */
+function startOf(node: Node, withComments = true): number {
+  const first = node.leadingComments?.find(({ loc }) => loc?.start.column === 0);
+  return (withComments && first?.start ? first.start : node.start) ?? 0;
+}
+
+/** Has the default export go through `duebell.wrap`. Undefined unless that export is plainly an object. */
+export function wrapDefaultExport(path: string, text: string, options: string, wrapOptions = ""): string | undefined {
+  const program = read(path, text);
+  const exported = program?.body.find((node) => node.type === "ExportDefaultDeclaration");
+  if (!program || !exported) return undefined;
+  const { declaration } = exported;
+  const isClass = (name: string) => new RegExp(`\\b(class|function) +${name}\\b|\\b${name} *= *class\\b`).test(text);
+  if (/Class|Function/.test(declaration.type) || (declaration.type === "Identifier" && isClass(declaration.name)))
+    return undefined;
+
+  const names = new Set<string>();
+  traverseFast(program, (node) => void (node.type === "Identifier" && names.add(node.name)));
+  const create = names.has("createWorker") ? "createDuebell" : "createWorker";
+  const name = names.has("duebell") ? "duebellWorker" : "duebell";
+  const start = (declaration.extra?.parenStart as number | undefined) ?? declaration.start ?? 0;
+  const end = text.slice(0, exported.end ?? 0).replace(/\s*;$/, "").length;
+  const imported = addImport(
+    program,
+    `import { ${create === "createWorker" ? create : `createWorker as ${create}`} } from "duebell";`,
+  );
+  return insert(path, text, [
+    imported,
+    [Math.max(imported[0], startOf(exported)), `export const ${name} = ${create}(${options});\n\n`],
+    [start, `${name}.wrap(`],
+    [end, `${wrapOptions && `, ${wrapOptions}`})`],
+  ]);
+}
+
+/** Puts `duebell()` before `cloudflare()` in a Vite configuration's list of plugins. */
+export function addVitePlugin(path: string, text: string): string | undefined {
+  const program = read(path, text);
+  const calls: Node[] = [];
+  traverseFast(program, (node) => {
+    for (const element of node.type === "ArrayExpression" ? node.elements : [])
+      if (element?.type === "CallExpression" && nameOf(element.callee) === "cloudflare") calls.push(element);
+  });
+  const [call, ...others] = calls;
+  // These options would have to be given to both plugins.
+  if (!program || !call || others.length > 0 || /\b(configPath|persistState)\b/.test(text)) return undefined;
+  return insert(path, text, [
+    addImport(program, 'import { duebell } from "duebell/vite";'),
+    [call.start ?? 0, "duebell(), "],
+  ]);
+}
+
+/** The D1 bindings of a cloudflare.config.ts. One whose name or id is computed is `undefined`. */
+export function readD1Bindings(text: string): (DatabaseConfig | undefined)[] {
+  const found: (DatabaseConfig | undefined)[] = [];
+  traverseFast(read("cloudflare.config.ts", text), (node) => {
+    if (node.type !== "ObjectProperty" || node.value.type !== "CallExpression" || nameOf(node.value.callee) !== "d1")
+      return;
+    const [options] = node.value.arguments;
+    const fields = (options?.type === "ObjectExpression" ? options.properties : []).map((field) =>
+      field.type === "ObjectProperty"
+        ? [nameOf(field.key), field.value.type === "StringLiteral" ? field.value.value : null]
+        : ["id", null],
+    );
+    const { name, id } = Object.fromEntries(fields);
+    found.push(
+      id === null || !(id || name)
+        ? undefined
+        : { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id },
+    );
+  });
+  return found;
+}
+
+function nameOf(node: Node): string | undefined {
+  if (node.type === "MemberExpression") return nameOf(node.property);
+  return node.type === "Identifier" ? node.name : node.type === "StringLiteral" ? node.value : undefined;
+}
