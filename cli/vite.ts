@@ -1,7 +1,7 @@
 // duebell/vite: does for `vite dev` what `duebell dev` does. Cloudflare's plugin runs the Worker, so this one puts the
 // control code and the local settings in front of its entry file.
 
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Plugin } from "vite";
 import { freePort } from "./dev/free-port.ts";
 import { connect, entryFor } from "./dev/local-worker.ts";
@@ -66,12 +66,13 @@ function hostOf(host: string | boolean | undefined): string {
 }
 
 async function startSession(root: string, { real, inboxPort, configPath, persistTo }: DuebellPluginOptions) {
-  const file = configPath ? resolve(root, configPath) : configIn(root);
+  const folder = relative(".", root) || ".";
+  const file = configPath ? resolve(root, configPath) : configIn(folder);
   if (!file) throw new Error("duebell: this project has no wrangler configuration; run npx duebell init");
   const project: Project = {
     config: file,
     env: process.env.CLOUDFLARE_ENV,
-    persistTo: persistTo ?? resolve(root, ".wrangler/state"),
+    persistTo: persistTo ?? (configPath && resolve(root, ".wrangler/state")),
   };
   const { config, own } = readProject(project);
   const port = inboxPort ?? (await freePort(INBOX_PORT));

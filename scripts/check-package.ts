@@ -12,6 +12,7 @@ import { parseArgs } from "node:util";
 import { keepWranglerOffline } from "../cli/dev/wrangler.ts";
 import { CHECKS } from "./package-check/checks.ts";
 import { checkFirstSteps } from "./package-check/first-steps.ts";
+import { checkGuest } from "./package-check/guest.ts";
 import { becomeShop, createProject, run } from "./package-check/project.ts";
 
 const SHIPPED =
@@ -21,6 +22,10 @@ const { dependencies, devDependencies } = JSON.parse(await readFile("package.jso
 const { values: flags } = parseArgs({
   options: { git: { type: "boolean" }, latest: { type: "boolean" } },
 });
+
+/** Of Cloudflare's Vite plugin, the release that has the checkout's wrangler. */
+const VERSIONS = { ...dependencies, ...devDependencies, "@cloudflare/vite-plugin": "1.34.0" };
+const withVersion = (name: string) => `${name}@${flags.latest ? "latest" : VERSIONS[name]}`;
 
 async function pack(destination: string): Promise<string> {
   const [tarball]: [{ filename: string; files: { path: string }[] }] = JSON.parse(
@@ -34,16 +39,17 @@ async function pack(destination: string): Promise<string> {
 }
 
 keepWranglerOffline();
-const project = await mkdtemp(join(tmpdir(), "duebell-package-"));
+const folder = await mkdtemp(join(tmpdir(), "duebell-package-"));
+const [project, app] = [join(folder, "shop"), join(folder, "forum")];
 try {
   const plugin = flags.latest ? "@cloudflare/vitest-plugin" : "@cloudflare/vitest-pool-workers";
   const tools = ["wrangler", "vitest", plugin, "@cloudflare/workers-types"];
-  await createProject(project, [
-    flags.git ? `git+${pathToFileURL(".")}` : await pack(project),
-    ...tools.map((name) => `${name}@${flags.latest ? "latest" : devDependencies[name]}`),
+  const common = [
+    flags.git ? `git+${pathToFileURL(".")}` : await pack(folder),
     `typescript@${devDependencies.typescript}`,
     `drizzle-orm@${dependencies["drizzle-orm"]}`,
-  ]);
+  ];
+  await createProject(project, [...common, ...tools.map(withVersion)]);
   const versionOf = async (name: string) =>
     `${name} ${JSON.parse(await readFile(join(project, "node_modules", name, "package.json"), "utf8")).version}`;
   const versions = await Promise.all(tools.slice(0, 3).map(versionOf));
@@ -57,6 +63,12 @@ try {
     await check(project);
     console.log(`ok  ${name}`);
   }
+  await createProject(app, [
+    ...common,
+    ...["wrangler", "vite", "@cloudflare/vite-plugin", "hono", "drizzle-kit"].map(withVersion),
+  ]);
+  await checkGuest(app);
+  console.log("ok  an app on Hono, Vite and drizzle gets a mail under vite dev, and builds");
 } finally {
-  await rm(project, { recursive: true, force: true });
+  await rm(folder, { recursive: true, force: true });
 }

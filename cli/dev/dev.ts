@@ -50,7 +50,7 @@ export async function runLocally(project: Project, flags: Flags, seed?: Seed): P
     console.log("Migrating the local database and starting the Worker…");
     await migrate(project, config);
     const origin = await startWorker(project, config, settings.vars, workerPort);
-    const worker = await connect(config, () => ({ origin, vars: {} }));
+    const worker = await connect(config, () => ({ origin }));
     await serveInbox(settings.inboxCredentials, () => origin + worker.basePath, inboxPort);
     const notes = (await seed?.(worker.query, inboxUrl, settings.real)) ?? [];
     const { isTTY } = process.stdin;

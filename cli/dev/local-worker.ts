@@ -22,15 +22,14 @@ export interface LocalWorker {
 const CONTROL = fileURLToPath(new URL("./worker/control.ts", import.meta.url));
 const SECRET = randomUUID();
 
-/** A module that exports what `main` does. It puts `vars` in the Worker's `env`, for a tool that cannot bind them. */
+/** A module that exports what `main` does. `vars` are for a tool that cannot bind its settings. */
 export function entryFor(main: string, vars?: Vars): string {
   const quote = (path: string) => JSON.stringify(path.replaceAll(sep, "/"));
   return [
-    ...(vars ? ['import { env } from "cloudflare:workers";'] : []),
     `import { controlled } from ${quote(CONTROL)};`,
     `import app from ${quote(main)};`,
     `export * from ${quote(main)};`,
-    `export default controlled(app, "${SECRET}"${vars ? `, Object.assign(env, ${JSON.stringify(vars)})` : ""});`,
+    `export default controlled(app, "${SECRET}", ${JSON.stringify(vars)});`,
   ].join("\n");
 }
 
@@ -42,7 +41,7 @@ export function controlPath({ assets }: Section): string {
 }
 
 /** `current` gives the Worker's origin and settings, which change when Vite restarts on another port. */
-export async function connect(config: Section, current: () => { origin: string; vars: Vars }): Promise<LocalWorker> {
+export async function connect(config: Section, current: () => { origin: string; vars?: Vars }): Promise<LocalWorker> {
   async function send<Answer>(order: object): Promise<Answer> {
     const { origin, vars } = current();
     const response = await fetch(origin + controlPath(config), {

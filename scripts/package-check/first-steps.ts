@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { exec } from "node:child_process";
-import { cp, readFile, writeFile } from "node:fs/promises";
+import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { run, until, withServer } from "./project.ts";
+import { run, until, withServer, wrangler } from "./project.ts";
 
 const NPX = [process.env.npm_execpath ?? "", "exec", "--no", "--"];
 
@@ -23,6 +23,7 @@ export async function checkFirstSteps(project: string, plugin: string): Promise<
     await checkTestOfReminder(project, plugin);
     await until("the mail", async () => (await (await fetch(inbox)).text()).includes("you@example.com"));
   });
+  assert.match(await wrangler(project, "deploy", "--dry-run"), /NOTIFICATIONS_DB/);
   await until("dev to stop with npx", async () => !(await fetch(inbox).catch(() => undefined)));
 }
 
@@ -33,5 +34,8 @@ async function checkTestOfReminder(project: string, plugin: string): Promise<voi
   const [, config = ""] = /```ts\n(\/\/ vitest\.config.+?)```/s.exec(guide) ?? [];
   await writeFile(join(project, "vitest.config.mts"), config.replace("@cloudflare/vitest-plugin", plugin));
   await cp(join(installed, "examples/reminder/reminder.test.ts"), join(project, "reminder.test.ts"));
+  // The test would fail if it used this sender.
+  await writeFile(join(project, ".dev.vars"), "EMAIL_FROM=nobody\n");
   assert.match(await run(project, "npx", "--no-install", "vitest", "run", "--no-color"), /1 passed/);
+  await rm(join(project, ".dev.vars"));
 }

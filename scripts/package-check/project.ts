@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cp, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -25,6 +25,7 @@ export function wrangler(project: string, ...args: string[]): Promise<string> {
 
 /** A user's project, outside the checkout, with these packages installed. */
 export async function createProject(project: string, packages: string[]): Promise<void> {
+  await mkdir(project);
   await writeFile(join(project, "package.json"), JSON.stringify({ name: "shop", private: true, type: "module" }));
   await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...packages);
 }

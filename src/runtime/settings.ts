@@ -98,9 +98,12 @@ export function schedulerEnabled(env: Env): boolean {
   return readText(env, "SCHEDULER_ENABLED")?.toLowerCase() === "true";
 }
 
+/** The Vite plugin cannot bind variables, so it leaves its settings under this global. They then hold for any `env`. */
+const VITE_SETTINGS = Symbol.for("duebell.settings");
+
 /** A variable as text, whichever TOML type it was written in. Blank counts as unset. */
 export function readText(env: Env, name: string): string | undefined {
-  const value: unknown = Reflect.get(env, name) ?? "";
+  const value: unknown = Reflect.get(globalThis, VITE_SETTINGS)?.[name] ?? Reflect.get(env, name) ?? "";
   return (typeof value === "string" ? value : JSON.stringify(value)).trim() || undefined;
 }
 

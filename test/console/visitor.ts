@@ -1,3 +1,5 @@
+import { PLACEMENT } from "../support/database.ts";
+
 const ORIGIN = "https://bell.example.com";
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'" };
 const decode = (html) => html.replace(/&(amp|lt|gt|quot|#39);/g, (_, name) => ENTITIES[name]);
@@ -8,7 +10,10 @@ export function visit(world, origin = ORIGIN) {
     cookie: "",
 
     async request(path, init = {}) {
-      const request = new Request(origin + path, { ...init, headers: { cookie: visitor.cookie, ...init.headers } });
+      const request = new Request(origin + path.replace(/^(?=\/console)/, PLACEMENT.basePath), {
+        ...init,
+        headers: { cookie: visitor.cookie, ...init.headers },
+      });
       const response = await world.time.until(
         world.start((env, context) => world.worker.fetch(request, env, context)).done,
       );

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { serveJobs } from "../../src/jobs/serve-jobs.ts";
+import { PLACEMENT } from "../support/database.ts";
 import { createWorld, DAY, hook, MINUTE, T0 } from "../support/world.ts";
 import { byHand, HOURLY, never, stored } from "./with-job.ts";
 
@@ -8,13 +9,16 @@ describe("in another Worker", () => {
 
   test("the handler gets a full context, and its outcome is recorded here", async () => {
     const world = await remote();
-    const other = serveJobs({
-      async j({ once, client, period, count }) {
-        await once("k", () => client.schedule({ title: "Hi", channels: [hook()], next_fire_at: period + DAY }));
-        count({ queued: 1 });
-        return "degraded";
+    const other = serveJobs(
+      {
+        async j({ once, client, period, count }) {
+          await once("k", () => client.schedule({ title: "Hi", channels: [hook()], next_fire_at: period + DAY }));
+          count({ queued: 1 });
+          return "degraded";
+        },
       },
-    });
+      PLACEMENT,
+    );
     const requests = [];
     world.env.JOBS = {
       fetch(url, init) {

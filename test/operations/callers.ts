@@ -1,4 +1,5 @@
 import { runCli } from "../../cli/run.ts";
+import { PLACEMENT } from "../support/database.ts";
 
 export async function call(world, path, json) {
   const response = await world.request(path, { method: json ? "POST" : "GET", json });
@@ -9,7 +10,7 @@ export async function call(world, path, json) {
 export async function cli(world, args, flags = {}, env = {}) {
   const [out, err] = [[], []];
   const code = await runCli(args, flags, {
-    env: { DUEBELL_URL: "https://bell.example.com/", DUEBELL_TOKEN: world.env.API_TOKEN, ...env },
+    env: { DUEBELL_URL: `https://bell.example.com${PLACEMENT.basePath}/`, DUEBELL_TOKEN: world.env.API_TOKEN, ...env },
     fetch: (url, { signal: _, ...init }) =>
       world.time.until(world.start((env, context) => world.worker.fetch(new Request(url, init), env, context)).done),
     out: (text) => out.push(text),

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { operationsDescriptions } from "../../src/api/operations.ts";
+import { PLACEMENT } from "../support/database.ts";
 import { createWorld, hang, T0 } from "../support/world.ts";
 import { call, cli } from "./callers.ts";
 
@@ -9,7 +10,7 @@ test("every route but /health needs the token, and all are in the OpenAPI docume
   for (const { method, path } of operationsDescriptions) {
     const response = await world.request(path, { method: method.toUpperCase(), headers: { authorization: "" } });
     expect([path, response.status]).toEqual([path, path === "/health" ? 503 : 401]);
-    expect(paths[path.replace(/:(\w+)/, "{$1}")]).toHaveProperty(method);
+    expect(paths[PLACEMENT.basePath + path.replace(/:(\w+)/, "{$1}")]).toHaveProperty(method);
   }
 });
 

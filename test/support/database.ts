@@ -55,5 +55,6 @@ export async function tablesHolding(world, pattern) {
     "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf*' ORDER BY 1",
   );
   const contents = await world.db.batch(names.map(({ name }) => world.db.prepare(`SELECT * FROM ${name}`)));
-  return names.filter((_, index) => pattern.test(JSON.stringify(contents[index].results))).map(({ name }) => name);
+  const holding = names.filter((_, index) => pattern.test(JSON.stringify(contents[index].results)));
+  return holding.map(({ name }) => (name === prefixed("notifications") ? "notifications" : name)).sort();
 }

@@ -23,6 +23,8 @@ interface App {
 
 type AppClass = new (context: ExecutionContext, env: Bindings) => App & { env: Bindings };
 
+const SETTINGS = Symbol.for("duebell.settings");
+
 /** The report puts these better. */
 const ROUTINE =
   /^((tick|drain|job)\.completed|tick\.skipped|delivery\.failed|notification\.dead_lettered|occurrence\.skipped)$/;
@@ -32,14 +34,15 @@ for (const level of ["info", "warn"] as const) {
   console[level] = (...args: [{ event?: string }?]) => ROUTINE.test(args[0]?.event ?? "") || print(...args);
 }
 
-/** `shared` is the `env` that every handler's is made from, if the tool's settings are to be put in it. */
-export function controlled(app: App | AppClass, secret: string, shared?: Bindings): App | AppClass {
+/** `vars` are for a tool that cannot bind its settings. An order may bring newer ones. */
+export function controlled(app: App | AppClass, secret: string, vars?: Bindings): App | AppClass {
+  Reflect.set(globalThis, SETTINGS, vars);
   const isOrder = (request: Request) => request.headers.get("duebell-control") === secret;
   const placement = Reflect.get(app, Symbol.for("duebell.placement")) ?? {};
 
   async function answer(request: Request, env: Bindings, tick: (controller: ScheduledController) => unknown) {
-    const { vars, ...order } = await request.json<Order & { vars: Bindings }>();
-    if (shared) for (const one of [shared, env]) Object.assign(one, vars);
+    const { vars, ...order } = await request.json<Order & { vars?: Bindings }>();
+    Reflect.set(globalThis, SETTINGS, vars);
     try {
       if (order.run === "describe") return Response.json(await describe(env, placement));
       if (order.run === "tick") await tick({ ...order, noRetry() {} });

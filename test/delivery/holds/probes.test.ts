@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { mentions, once } from "../../proof/mishaps.ts";
+import { prefixed } from "../../support/database.ts";
 import { createWorld, HOUR, hook, MINUTE, SECRET, status, T0 } from "../../support/world.ts";
 import { mend } from "./helpers.ts";
 
@@ -79,7 +80,7 @@ describe("a hold", () => {
   });
 
   test("is logged only once it is stored", async () => {
-    const savesHold = (call) => mentions(call, "INSERT INTO held_destinations");
+    const savesHold = (call) => mentions(call, prefixed("INSERT INTO held_destinations"));
     const world = await createWorld({ settings: { WEBHOOK_SECRET: "" } });
     await world.insertMany(3, () => ({}));
     once(world, "onD1", savesHold, () => {
