@@ -9,7 +9,7 @@ import {
   OWN_WORKER,
   type Section,
 } from "../wrangler-config.ts";
-import { type App, TYPED_CONFIG } from "./app.ts";
+import type { App } from "./app.ts";
 import {
   type Choices,
   COMPATIBILITY_DATE,
@@ -23,7 +23,7 @@ import {
 import { append } from "./config-file.ts";
 
 export function planOwnWorker(app: App, choices: Choices): Plan {
-  const { config, configFile } = app;
+  const { config } = app;
   const { shared, sender, tablePrefix } = choices;
   const environments = environmentsOf(config);
   const theirsIn = (one: Environment) => (shared ? databaseOf(one.own, shared) : newDatabase(app, one));
@@ -60,7 +60,6 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
   const types = binding === BINDING ? "" : `<{ ${binding}: D1Database }>`;
   const entry = `import { createWorker } from "duebell";\n\nexport default createWorker${types}(${optionsText(choices, binding)});\n`;
 
-  const isEditable = configFile !== TYPED_CONFIG;
   const bindings = environments.map((one) =>
     append([...one.path, "d1_databases"], one.own.d1_databases, newDatabase(app, one)),
   );
@@ -69,13 +68,9 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
     `In your app, schedule with ${client} from "duebell/client", or in SQL.`,
     `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${sender ? ` --env ${sender}` : ""}, after its migrations.`,
   ];
-  if (!shared && !isEditable)
-    notes.unshift(
-      `Add ${BINDING}: bindings.d1({ name: "${newDatabase(app, top).database_name}" }) to the env in ${TYPED_CONFIG}.`,
-    );
   return {
     files: new Map([
-      ...editConfig(app, shared || !isEditable ? [] : bindings),
+      ...editConfig(app, shared ? [] : bindings),
       [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],
       [`${OWN_WORKER}/index.ts`, entry],
     ]),

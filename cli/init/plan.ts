@@ -5,7 +5,7 @@ import { EXIT, Failure } from "../exit.ts";
 import { type Flags, readFlag } from "../flags.ts";
 import { type Files, planMigrations } from "../migrations/plan.ts";
 import { BINDING, type DatabaseConfig, databaseOf, environmentsOf, OWN_WORKER } from "../wrangler-config.ts";
-import { type App, findObstacle, findOwnUse, findTakenRoute, findTakenTable, mainOf } from "./app.ts";
+import { type App, findObstacle, findOwnUse, findTakenRoute, findTakenTable, mainOf, TYPED_CONFIG } from "./app.ts";
 import type { Choices, Plan } from "./choices.ts";
 import { planInApp } from "./in-app.ts";
 import { planOwnWorker } from "./own-worker.ts";
@@ -100,7 +100,7 @@ async function chooseDatabase(
     if (await ask(`Keep duebell's tables in ${binding}? (${benefit})`, isOwnWorker && bindings.length === 1))
       return binding;
   }
-  if (bindings.length > 1 && isOwnWorker)
+  if (isOwnWorker && (bindings.length > 1 || app.configFile === TYPED_CONFIG))
     throw new Failure(EXIT.usage, `say which database to share: --share ${bindings.join(", or ")}`);
   if (bindings[0])
     notes.push(`duebell gets a database of its own. With --share ${bindings[0]} it would use that one: ${benefit}.`);

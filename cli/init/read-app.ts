@@ -64,8 +64,10 @@ function readFiles(root: string, folder = "", files: Files = new Map()): Files {
 function readTypedConfig(): App {
   const databases = readD1Bindings(readText(TYPED_CONFIG));
   const d1_databases = databases.filter((one) => one !== undefined);
-  if (new Set(d1_databases.map(({ binding }) => binding)).size < databases.length)
-    throw byHand(`${TYPED_CONFIG} computes its D1 bindings, so init cannot tell which database to share`);
+  if (databases.length === 0 || new Set(d1_databases.map(({ binding }) => binding)).size < databases.length)
+    throw byHand(
+      `to share a database, init needs ${TYPED_CONFIG} to have each D1 binding once, with its id written out`,
+    );
   return { config: { name: nameOfFolder(), d1_databases }, configFile: TYPED_CONFIG, files: readFiles(".") };
 }
 

@@ -77,7 +77,7 @@ export function addVitePlugin(path: string, text: string): string | undefined {
   ]);
 }
 
-/** The D1 bindings of a cloudflare.config.ts. One whose name or id is computed is `undefined`. */
+/** The D1 bindings of a cloudflare.config.ts. One whose id is missing or computed is `undefined`. */
 export function readD1Bindings(text: string): (DatabaseConfig | undefined)[] {
   const found: (DatabaseConfig | undefined)[] = [];
   traverseFast(read("cloudflare.config.ts", text), (node) => {
@@ -90,11 +90,7 @@ export function readD1Bindings(text: string): (DatabaseConfig | undefined)[] {
         : ["id", null],
     );
     const { name, id } = Object.fromEntries(fields);
-    found.push(
-      id === null || !(id || name)
-        ? undefined
-        : { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id },
-    );
+    found.push(!id ? undefined : { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id });
   });
   return found;
 }

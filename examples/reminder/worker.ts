@@ -1,16 +1,14 @@
 import { createWorker, type Env } from "duebell";
-import { createClient } from "duebell/client";
 
-const duebell = createWorker();
+export const duebell = createWorker();
 
-export default {
-  ...duebell,
-  async fetch(request: Request, env: Env, ctx: ExecutionContext) {
-    if (new URL(request.url).pathname !== "/remind") return duebell.fetch(request, env, ctx);
-    await createClient(env.NOTIFICATIONS_DB).schedule({
+export default duebell.wrap({
+  async fetch(request: Request, env: Env) {
+    if (new URL(request.url).pathname !== "/remind") return new Response("Hello");
+    await duebell.client(env).schedule({
       title: "Your call starts in an hour",
       channels: [{ type: "email", to: "ada@example.com" }],
     });
     return new Response("Scheduled");
   },
-};
+});

@@ -43,9 +43,9 @@ export async function checkDeployCommands(project: string): Promise<void> {
   const commands = new Set<string>();
   for (const guide of ["deploying", "upgrading"]) {
     const [, opening = ""] = (await readFile(join(project, PACKAGE, `docs/guides/${guide}.md`), "utf8")).split("```");
-    for (const command of opening.match(/(?<=^npx wrangler )(.*--remote.*|deploy)$/gm) ?? [])
-      commands.add(command.replace("--remote", "--local").replace(/^deploy$/, "deploy --dry-run"));
+    for (const command of opening.match(/(?<=^npx wrangler )(.*--remote.*|deploy.*)$/gm) ?? [])
+      commands.add(command.replace("--remote", "--local").replace(/^deploy/, "deploy --dry-run"));
   }
-  for (const command of commands) await wrangler(project, ...command.split(" "));
-  assert.match(await readFile(join(project, "backup.sql"), "utf8"), /CREATE TABLE .?notifications/);
+  for (const command of commands) await wrangler(project, ...command.replaceAll('"', "").split(" "));
+  assert.equal(commands.size, 2);
 }

@@ -13,6 +13,9 @@ interface ShopEnv extends Env {
   DUEBELL: Client<Pager>;
 }
 
+/** An app's `env` need not have anything of duebell's. */
+createWorker<{ DB: D1Database }>({ database: (env) => env.DB, prepare: (_, { env }) => void env.DB.prepare });
+
 interface Pager {
   type: "pager";
   team: string;
