@@ -4,7 +4,7 @@ import { Webhook } from "standardwebhooks";
 import * as z from "zod/mini";
 import { findCredentialProblem } from "../channels/credentials.ts";
 import { announcementOf } from "../email/announcement.ts";
-import { readReport } from "../email/resend-report.ts";
+import { readReport } from "../email/transports/resend-report.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";

@@ -1,12 +1,12 @@
 // What one of Resend's events means.
 
 import * as z from "zod/mini";
-import { InvalidInput } from "../input/invalid-input.ts";
-import { deliveryKey } from "../notification/delivery-key.ts";
-import { readMailbox } from "../notification/mailbox.ts";
-import { describeError } from "../runtime/log.ts";
-import type { Report } from "../store/feedback.ts";
-import { fromTags } from "./reference.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { deliveryKey } from "../../notification/delivery-key.ts";
+import { readMailbox } from "../../notification/mailbox.ts";
+import { describeError } from "../../runtime/log.ts";
+import type { Report } from "../../store/feedback.ts";
+import { fromTags } from "../reference.ts";
 
 const OUTCOMES = new Map<string, Report["outcome"]>([
   ["email.delivered", "confirmed"],
