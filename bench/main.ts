@@ -9,6 +9,7 @@ import { emails } from "./scenarios/emails.ts";
 import { freePlan } from "./scenarios/free-plan.ts";
 import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
+import { loginCodes } from "./scenarios/login-codes.ts";
 import { memory } from "./scenarios/memory.ts";
 import { polling } from "./scenarios/polling.ts";
 import { starvation } from "./scenarios/starvation.ts";
@@ -29,6 +30,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["cpu", cpu],
   ["cost", cost],
   ["digests", digests],
+  ["login-codes", loginCodes],
   ["polling", polling],
   ["free-plan", freePlan],
 ]);

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
 
-/** What Resend says of an e-mail after it has accepted it. */
+/** What a provider says of an e-mail after it has accepted it. */
 export const REPORTS = ["confirmed", "bounced", "complained", "rejected"] as const;
 export const OUTCOMES = ["delivered", "failed", "deferred", "skipped", "cancelled", ...REPORTS] as const;
 
@@ -33,11 +33,19 @@ export const deliveries = sqliteTable(
     untimed: integer({ mode: "boolean" }).notNull().default(sql`0`),
     /** On an item's record, the digest that carried it. */
     digest_id: text(),
+    /** An e-mail's `cc` and `bcc` addresses, written as `destination` is. */
+    copies: text(),
+    /** What carried an e-mail, unless that was Resend. */
+    transport: text(),
   },
   (row) => [
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),
     index("duebell_deliveries_by_time").on(row.attempted_at),
     index("duebell_deliveries_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+    // Resend's reports name their notification. Any other provider's name only its own id.
+    index("duebell_by_provider_id")
+      .on(row.provider_id)
+      .where(sql`transport IS NOT NULL AND provider_id IS NOT NULL AND digest_id IS NULL`),
     // So that a bounce finds the items that its e-mail carried.
     index("duebell_mailed_items")
       .on(row.digest_id)
@@ -89,3 +97,17 @@ export const openBatches = sqliteTable("duebell_open_batches", {
   /** JSON. */
   delivery_keys: text().notNull(),
 });
+
+/** A provider's report that has come before the record of its e-mail. It may be about anybody, so it holds no address. */
+export const earlyReports = sqliteTable(
+  "duebell_early_reports",
+  {
+    provider_id: text().notNull(),
+    type: text({ enum: REPORTS }).notNull(),
+    /** Of the address and `provider_id` together. Empty if the report named nobody. */
+    address_hash: text().notNull(),
+    permanent: integer({ mode: "boolean" }).notNull(),
+    received_at: integer().notNull(),
+  },
+  (row) => [primaryKey({ columns: [row.provider_id, row.type, row.address_hash, row.permanent] })],
+);

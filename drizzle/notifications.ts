@@ -120,6 +120,8 @@ export const defineNotifications = (prefix: string) =>
       event_user_id: text(),
       /** On an item, its key, topic and destinations in one spelling. Filled in once an item of its key is due. */
       digest_group: text(),
+      /** On an item, its place among those of its key that were inserted in the same millisecond for the same time. */
+      position: integer().notNull().default(0),
       /** On a digest, how much text its items had when it was formed. Null on any other row. */
       item_bytes: integer(),
     },
@@ -133,7 +135,7 @@ export const defineNotifications = (prefix: string) =>
         .on(sql`occurrence_at + expires_after_ms`)
         .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),
       index("duebell_free_items")
-        .on(row.digest_group, row.digest, row.next_fire_at, row.created_at)
+        .on(row.digest_group, row.digest, row.next_fire_at, row.created_at, row.position)
         .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),
       index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
       index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),

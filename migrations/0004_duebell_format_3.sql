@@ -219,6 +219,27 @@ SELECT iif(job = 'duebell.alerts', 'alerts', key), value, expires_at FROM duebel
 --> statement-breakpoint
 DELETE FROM duebell_job_state WHERE job IN ('duebell.alerts', 'duebell.console');
 --> statement-breakpoint
+CREATE TABLE `duebell_early_reports` (
+	`provider_id` text NOT NULL,
+	`type` text NOT NULL,
+	`address_hash` text NOT NULL,
+	`permanent` integer NOT NULL,
+	`received_at` integer NOT NULL,
+	PRIMARY KEY(`provider_id`, `type`, `address_hash`, `permanent`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+DROP INDEX `duebell_free_items`;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `position` integer DEFAULT 0 NOT NULL;
+--> statement-breakpoint
+CREATE INDEX `duebell_free_items` ON `notifications` (`digest_group`,`digest`,`next_fire_at`,`created_at`,`position`) WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `copies` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `transport` text;
+--> statement-breakpoint
+CREATE INDEX `duebell_by_provider_id` ON `duebell_deliveries` (`provider_id`) WHERE transport IS NOT NULL AND provider_id IS NOT NULL AND digest_id IS NULL;
+--> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
 CREATE VIEW duebell_owns_notifications AS SELECT 1;
 --> statement-breakpoint
@@ -523,6 +544,18 @@ BEGIN
     json('{"kind":"delivered","earlier":true}'))
   WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
     AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_inserted AFTER INSERT ON notifications WHEN NEW.digest IS NOT NULL
+BEGIN
+  UPDATE notifications SET position = 1 + (SELECT position FROM notifications AS other INDEXED BY duebell_free_items
+    WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
+      AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
+      AND id <> NEW.id ORDER BY position DESC LIMIT 1)
+  WHERE id = NEW.id AND (SELECT position FROM notifications AS other INDEXED BY duebell_free_items
+    WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
+      AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
+      AND id <> NEW.id ORDER BY position DESC LIMIT 1) IS NOT NULL;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications

@@ -1,6 +1,7 @@
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
 import type { Prepare } from "./delivery/send/prepare.ts";
+import type { EmailTransport } from "./email/transport.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import { quote } from "./input/text.ts";
 import { checkJobs } from "./jobs/check-jobs.ts";
@@ -20,6 +21,8 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   onOutcome?: OnOutcome<Bindings>;
   /** Looks up the secrets that rows name. */
   resolveSecret?: ResolveSecret<Bindings>;
+  /** Who carries e-mail, if it is not Resend: `cloudflareEmail(…)`, or a transport of your own. */
+  email?: EmailTransport<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
   channels?: CustomChannel<unknown, Bindings>[];
   /** Scheduled work that shares the tick. */
@@ -33,6 +36,7 @@ const NAMES: (keyof WorkerOptions)[] = [
   "prepare",
   "onOutcome",
   "resolveSecret",
+  "email",
   "channels",
   "jobs",
 ];
@@ -42,6 +46,7 @@ export function checkOptions<Bindings extends object>(options: WorkerOptions<Bin
   const unknown = Object.keys(options).find((given) => !NAMES.some((name) => name === given));
   if (unknown) throw new InvalidInput(unknown, `is not an option; use ${NAMES.join(", ")}`);
   checkCustomChannels(options.channels ?? []);
+  if (options.email !== undefined) checkTransport(options.email);
   checkJobs(options.jobs);
   // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
   return { ...options, ...checkPlacement(options) } as unknown as TickOptions;
@@ -60,4 +65,13 @@ function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {
     if (!(perSecond > 0)) throw refusal("perSecond", "must be a number above 0");
     types.add(type);
   }
+}
+
+function checkTransport(transport: EmailTransport<never> | null): void {
+  const { name, send, batchSize = 1, perSecond = 1 } = transport ?? {};
+  if (typeof send !== "function") throw new InvalidInput("email.send", "must be a function");
+  if (typeof name !== "string" || !name.trim()) throw new InvalidInput("email.name", "must be text, such as postmark");
+  if (!Number.isInteger(batchSize) || batchSize < 1)
+    throw new InvalidInput("email.batchSize", "must be a whole number above 0");
+  if (!(perSecond > 0)) throw new InvalidInput("email.perSecond", "must be a number above 0");
 }

@@ -2,6 +2,8 @@ import { workerClient, workerStatements } from "./api/worker-client.ts";
 import { createApp } from "./app.ts";
 import type { Client } from "./client/client.ts";
 import type { Statements } from "./client/statements.ts";
+import { type EmailReport, reportEmail } from "./email/reports.ts";
+import { isEmailEvent } from "./email/transports/cloudflare.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/env.ts";
 import { PLACEMENT, type Placement } from "./runtime/placement.ts";
@@ -22,6 +24,8 @@ export interface Handlers<Bindings = Env> extends EventHandlers<Bindings> {
   client<Custom = never>(env: Bindings, ctx?: Pick<ExecutionContext, "waitUntil">): Client<Custom>;
   /** The same writes as statements, for your own `db.batch()`. */
   statements<Custom = never>(env: Bindings): Statements<D1PreparedStatement, Custom>;
+  /** Tells duebell what your e-mail provider has reported, such as a bounce. It may come early, or more than once. */
+  reportEmail(env: Bindings, report: EmailReport): Promise<void>;
   /**
    * Sends these notifications now, if they are due. It never rejects, so you can hand it to
    * `ctx.waitUntil` after your own `db.batch()`. The next tick sends any that it could not.
@@ -48,13 +52,16 @@ export function createWorker(given: WorkerOptions = {}): Handlers {
     },
     queue: (batch, env) => consume(batch, env, options),
   };
+  const isOwnMessage = (message: Message) =>
+    isAskForConsumer(message) || Boolean(options.email && isEmailEvent(message));
   const placed = { [PLACEMENT]: options };
   return {
     ...handlers,
     ...placed,
-    wrap: (own, how) => ({ ...wrap(own, { ...handlers, hasRoute, isOwnMessage: isAskForConsumer }, how), ...placed }),
+    wrap: (own, how) => ({ ...wrap(own, { ...handlers, hasRoute, isOwnMessage }, how), ...placed }),
     client: (env, context) => workerClient(env, options, context),
     statements: (env) => workerStatements(env, options),
+    reportEmail: (env, report) => reportEmail(env, report, options),
     sendNow: (ids, env) => sendNowById(ids, env, options),
   };
 }

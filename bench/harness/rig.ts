@@ -23,6 +23,8 @@ export interface Rig {
   tick(scheduledTime?: number): Promise<Report>;
   /** Calls the queue handler with one message. */
   consume(): Promise<Report>;
+  /** A request that does as the guide to login codes says. */
+  loginCode(to: string): Promise<Report>;
   bareLoops(url: string, requests: number): Promise<Report>;
   /** One for each batch that the real local queue has had handled. */
   queueReports(): Promise<Report[]>;
@@ -54,6 +56,7 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
         return send(started, { run: "tick", scheduledTime });
       },
       consume: () => send(started, { run: "consumer" }),
+      loginCode: (to) => send(started, { run: "login-code", to }),
       bareLoops: (url, requests) => send(started, { run: "bare-loops", url, requests }),
       queueReports: () => send(started, { run: "list-queue-reports" }),
     });

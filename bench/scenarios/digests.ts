@@ -1,39 +1,39 @@
 import { atMost, exactly, type Scenario, stated } from "../figure.ts";
-import { webhookTo } from "../harness/destinations.ts";
+import { EMAIL } from "../harness/destinations.ts";
+import { recipients } from "../harness/providers.ts";
 import { requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 import type { Report } from "../worker/protocol.ts";
 
-const KEYS = 100;
+const ITEMS_EACH = 2;
+const MOST_TICKS = 20;
 
-/** Plays ticks until every item has gone. */
-function deliver(items: number) {
-  return withRig({}, async (rig) => {
-    const receiver = await rig.receiver(100);
-    const inserting = await rig.db.insert({
-      count: items,
-      distinct: KEYS,
-      channels: webhookTo(receiver),
-      columns: { digest: "key-{n}" },
-    });
+/** Plays ticks until each user has had their digest. */
+function deliver(users: number) {
+  return withRig({}, async ({ db, tick, providers }) => {
+    const columns = { digest: "daily", user_id: "user-{n}" };
+    const inserting = await db.insert({ count: users * ITEMS_EACH, distinct: users, channels: EMAIL, columns });
     const reports: Report[] = [];
-    while ((await rig.db.count("notifications")) > 0 && reports.length < 10) reports.push(await rig.tick());
-    requireOnceEach(receiver.accepted, items / 100);
-    const each = (use: (report: Report) => number) => reports.reduce((sum, report) => sum + use(report), 0) / items;
+    while ((await db.count("notifications")) > 0 && reports.length < MOST_TICKS) reports.push(await tick());
+    requireOnceEach(recipients(providers), users);
+    const each = (field: "rowsRead" | "rowsWritten") =>
+      reports.reduce((sum, one) => sum + one[field], inserting[field]) / users;
     return {
       ticks: reports.length,
-      read: each(({ rowsRead }) => rowsRead),
-      written: each(({ rowsWritten }) => rowsWritten) + inserting.rowsWritten / items,
+      ms: reports[0]?.durationMs ?? 0,
+      read: each("rowsRead"),
+      written: each("rowsWritten"),
     };
   });
 }
 
 export const digests: Scenario = async () => {
-  const [few, many] = [await deliver(10_000), await deliver(100_000)];
+  const [few, many] = [await deliver(5000), await deliver(50_000)];
   const growth = Math.max(many.read / few.read, many.written / few.written);
   return [
-    exactly("Ticks for 10,000 items under 100 keys", few.ticks, 1),
-    stated("Rows written for an item, with its insert", few.written, { decimals: 1 }),
-    atMost("Growth in reads or writes for each, with 100,000", growth, 1.1, { unit: "×", decimals: 2 }),
+    exactly("Ticks for 5,000 daily digests of two items, one a user", few.ticks, 1),
+    stated("Its length", few.ms / 1000, { unit: " s", decimals: 1 }),
+    stated("Rows written for each, with its items", few.written),
+    atMost("Growth in reads or writes for each, with 50,000", growth, 1.2, { unit: "×", decimals: 2 }),
   ];
 };

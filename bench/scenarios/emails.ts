@@ -19,7 +19,21 @@ function oneTickOf(rows: number, vars: Record<string, string>): Promise<Figure[]
   });
 }
 
+function oneTickOfLargeMails(): Promise<Figure[]> {
+  return withRig({}, async ({ db, tick, providers }) => {
+    const html = '<p style="margin: 0">A line of the newsletter.</p>\n'.repeat(800);
+    await db.insert({ count: 2000, channels: [{ ...EMAIL[0], html }] });
+    const { durationMs } = await tick();
+    const sent = recipients(providers).length;
+    return [
+      stated("With 40 KB of HTML: e-mails in a batch", sent / providers.resend.requests.length),
+      stated("And in a second", (1000 * sent) / durationMs),
+    ];
+  });
+}
+
 export const emails: Scenario = async () => [
   ...(await oneTickOf(10_000, {})),
-  ...(await oneTickOf(40_000, { TICK_LIMIT: "40000" })),
+  ...(await oneTickOf(30_000, { TICK_LIMIT: "30000" })),
+  ...(await oneTickOfLargeMails()),
 ];

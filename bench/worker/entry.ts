@@ -1,6 +1,7 @@
 // The deployed Worker, with each invocation held to the platform's limits.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { sendLoginCode } from "../../examples/login-code/worker.ts";
 import worker from "../../src/index.ts";
 import type { Env } from "../../src/runtime/env.ts";
 import { readText } from "../../src/runtime/settings.ts";
@@ -50,6 +51,12 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
       const batch = { messages: [{ body: { asked_at: Date.now() } }] } as unknown as MessageBatch;
       return invoke(env, (limited) => worker.queue(batch, limited));
     }
+    case "login-code":
+      return invoke(env, async (limited) => {
+        const background: Promise<unknown>[] = [];
+        await sendLoginCode(order.to, "123456", limited, { waitUntil: (work) => background.push(work) });
+        await Promise.all(background);
+      });
     case "bare-loops":
       return invoke(env, () => bareLoops(order.url, order.requests));
     case "list-queue-reports":

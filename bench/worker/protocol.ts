@@ -8,6 +8,7 @@ export const SUBREQUEST_LIMIT = 10_000;
 export type Order =
   | { run: "tick"; scheduledTime: number }
   | { run: "consumer" }
+  | { run: "login-code"; to: string }
   | { run: "bare-loops"; url: string; requests: number }
   | { run: "list-queue-reports" };
 

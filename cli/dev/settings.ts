@@ -43,9 +43,6 @@ export function chooseSettings(
   const resendWebhookSecrets = own.RESEND_WEBHOOK_SECRET ?? newSecret();
   // The app may use this key too, so one of the user's own stays.
   const resendKey = own.RESEND_API_KEY ?? "re_local_inbox";
-  if (real.includes("email") && !own.RESEND_API_KEY) {
-    throw new Failure(EXIT.usage, "--real email needs RESEND_API_KEY in .dev.vars");
-  }
 
   const vars = {
     PUBLIC_URL: workerUrl,

@@ -7,7 +7,19 @@ import { BY_OWNER, EDITABLE } from "./parts.ts";
 const forgetMail = (id: string) => `DELETE FROM duebell_open_requests
   WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
 
+const LAST_ALIKE = `(SELECT position FROM notifications AS other INDEXED BY duebell_free_items
+    WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
+      AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
+      AND id <> NEW.id ORDER BY position DESC LIMIT 1)`;
+
 export const DIGESTS = [
+  // The table has no rowid, so nothing else would remember the order of the items in one list.
+  `CREATE TRIGGER duebell_item_inserted AFTER INSERT ON notifications WHEN NEW.digest IS NOT NULL
+BEGIN
+  UPDATE notifications SET position = 1 + ${LAST_ALIKE}
+  WHERE id = NEW.id AND ${LAST_ALIKE} IS NOT NULL;
+END`,
+
   // A new time, key, topic, tenant or destination takes an item out of its digest. So does a pause, unless the digest may have been sent:
   // then the item could go out twice, so it stays and the digest is paused with it.
   //

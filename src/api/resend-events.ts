@@ -3,13 +3,12 @@ import { bodyLimit } from "hono/body-limit";
 import { Webhook } from "standardwebhooks";
 import * as z from "zod/mini";
 import { findCredentialProblem } from "../channels/credentials.ts";
-import { announcementOf } from "../email/announcement.ts";
+import { takeReport } from "../email/reports.ts";
 import { readReport } from "../email/transports/resend-report.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
-import { readRetentionMs, readText } from "../runtime/settings.ts";
-import { recordReport } from "../store/feedback.ts";
+import { readText } from "../runtime/settings.ts";
 import type { RouteDescription } from "./openapi.ts";
 import { misconfigured, Problem } from "./problem.ts";
 
@@ -28,16 +27,7 @@ export function resendEventRoutes(options: OutcomeOptions) {
   return new Hono<{ Bindings: Env }>().post(PATH, limit, async (c) => {
     const secrets = requireSecrets(c.env);
     const report = await readReport(verify(await c.req.text(), c.req.raw.headers, secrets));
-    if (!report) return c.json({ received: true });
-
-    const { outcome, recipients, code } = report;
-    const address = recipients.length === 1 ? recipients[0] : null;
-    const isTold = outcome === "bounced" || outcome === "complained";
-    const announcement = isTold
-      ? announcementOf({ type: `email.${outcome}`, address, error_code: code }, c.env, options)
-      : undefined;
-    const now = Date.now();
-    await openDatabase(c.env, options).run(recordReport(report, announcement, now, now - readRetentionMs(c.env)));
+    if (report) await openDatabase(c.env, options).run(takeReport(report, c.env, options, Date.now()));
     return c.json({ received: true });
   });
 }

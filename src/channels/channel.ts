@@ -49,7 +49,9 @@ export interface Message<Destination> {
 export interface ChannelRequest<Destination> {
   /** The delivery key, or a batch's key. */
   key: string;
+  /** The first of `messages`, and the only one unless the channel has batches. */
   message: Message<Destination>;
+  messages: Message<Destination>[];
   credential: string;
   /** What the channel's journal wrote down. */
   memo: string;
@@ -81,9 +83,16 @@ export interface Journal<Destination> {
 
 export interface Channel<Destination = unknown> extends Addressing<Destination> {
   type: string;
-  /** The most messages in a request. Above 1 it needs a verbatim journal, whose memo carries them all. */
+  /** The most messages in a request. Above 1 it needs a verbatim journal, or `showsRepeats`. */
   batchSize: number;
   journal?: Journal<Destination>;
+  /**
+   * It has no journal, and its recipients would see a repeat. So D1 is asked just before each request whether its rows
+   * are still wanted, and an unknown outcome is logged.
+   */
+  showsRepeats?: boolean;
+  /** What its delivery records say, beside the address. */
+  forRecords?(destination: Destination): { copies?: string; transport?: string };
   /** Its `send` may run the user's code. */
   callsHook?: boolean;
   /** Whether a message to this destination cannot be part of a batch. */

@@ -95,26 +95,37 @@ export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel
         }),
         destination,
       };
-      const fetchErrors = new Set<unknown>();
-      const watchedFetch: Fetch = (url, init) =>
-        fetch(url, init).catch((error: unknown) => {
-          fetchErrors.add(error);
-          throw error;
-        });
-      try {
-        const sending = async (context: HookContext<Env>) => checkOutcome(await custom.send(message, context));
-        return await callHook(run, { signal, fetch: watchedFetch }, sending, ({ kind }) => kind === "delivered");
-      } catch (error) {
-        // A lost connection, a timeout or a spent budget means the same for every channel, and is read by the caller.
-        if (fetchErrors.has(error) || error instanceof BudgetSpent || signal.aborted) throw error;
-        return failed("lane", "channel_failed", `send() failed: ${describeFetchError(error)}`);
-      }
+      return callUsersSend(run, { fetch, signal }, async (context) =>
+        checkOutcome(await custom.send(message, context)),
+      );
     },
   };
 }
 
+/** Calls the `send` of a user's channel or transport. What it throws is an unknown outcome. */
+export async function callUsersSend<Answer extends Outcome | Outcome[]>(
+  run: Run,
+  { fetch, signal }: Omit<HookContext<Env>, "env">,
+  send: (context: HookContext<Env>) => Promise<Answer>,
+): Promise<Answer | Outcome> {
+  const fetchErrors = new Set<unknown>();
+  const watchedFetch: Fetch = (url, init) =>
+    fetch(url, init).catch((error: unknown) => {
+      fetchErrors.add(error);
+      throw error;
+    });
+  const hasDelivered = (answer: Outcome | Outcome[]) => [answer].flat().some(({ kind }) => kind === "delivered");
+  try {
+    return await callHook(run, { signal, fetch: watchedFetch }, send, hasDelivered);
+  } catch (error) {
+    // A lost connection, a timeout or a spent budget means the same for every channel, and is read by the caller.
+    if (fetchErrors.has(error) || error instanceof BudgetSpent || signal.aborted) throw error;
+    return failed("lane", "channel_failed", `send() failed: ${describeFetchError(error)}`);
+  }
+}
+
 /** An outcome may be written by hand, so nothing in it can be relied on. */
-function checkOutcome(answer: unknown): Outcome {
+export function checkOutcome(answer: unknown): Outcome {
   if (!answer) return delivered();
   const outcome = answer as Outcome;
   if (outcome.kind === "delivered") return outcome;

@@ -3,6 +3,7 @@
 import type * as z from "zod/mini";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { channelFor, type KnownChannels } from "../notification/address.ts";
+import { keepingBytesAndHeaders } from "../notification/email-input.ts";
 import { byteLength, nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { MAX_ROW_BYTES } from "../notification/row.ts";
@@ -108,6 +109,7 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
       toJson(
         channels.map((entry, index) => channelFor(entry, `channels[${index}]`, known).entry),
         "channels",
+        keepingBytesAndHeaders,
       ),
     next_fire_at: start?.instant,
     timezone: timezone === undefined ? undefined : zone?.name,
@@ -121,10 +123,10 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
   return { values, start, zone };
 }
 
-function toJson(value: unknown, field: string): string {
+function toJson(value: unknown, field: string, replacer?: (key: string, value: unknown) => unknown): string {
   let json: string | undefined;
   try {
-    json = JSON.stringify(value);
+    json = JSON.stringify(value, replacer);
   } catch {
     // Refused below.
   }

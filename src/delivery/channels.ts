@@ -6,22 +6,24 @@ import { createSecrets, type ResolveSecret } from "../channels/secrets.ts";
 import { slackChannel } from "../channels/slack/channel.ts";
 import { webhookChannel } from "../channels/webhook.ts";
 import { emailChannel } from "../email/channel.ts";
+import type { EmailTransport } from "../email/transport.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
 
 export interface ChannelOptions extends OutcomeOptions {
   resolveSecret?: ResolveSecret;
+  email?: EmailTransport;
   channels?: CustomChannel<unknown>[];
 }
 
 /** Channels by the `type` that rows name them by. */
 export type Channels = ReadonlyMap<string, Channel>;
 
-export function createChannels(run: Run, { resolveSecret, onOutcome, channels = [] }: ChannelOptions): Channels {
+export function createChannels(run: Run, { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions): Channels {
   const secrets = createSecrets(run, resolveSecret);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
-    emailChannel(run),
+    emailChannel(run, email),
     webhookChannel(run.settings, secrets),
     outcomeEventChannel(run, secrets, onOutcome),
     ...channels.map((custom) => customChannel(keptLocal(custom, run.settings.local), run)),

@@ -8,7 +8,7 @@ export function listRecipients({ to, cc = [], bcc = [] }: EmailDestination): str
 }
 
 /**
- * Resend needs a `to`. If that is emptied, the copies take its place. Several blind copies must not see each other, so
+ * Providers need a `to`. If that is emptied, the copies take its place. Several blind copies must not see each other, so
  * an e-mail that has only those left is addressed to its `sender`.
  */
 export function withoutRecipients(

@@ -7,8 +7,8 @@ import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { describeError, Log } from "../runtime/log.ts";
 import { readRetentionMs, readText } from "../runtime/settings.ts";
-import { recordUnsubscribe } from "../store/feedback.ts";
-import { deleteSuppression, findSuppressions } from "../store/suppressions.ts";
+import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
+import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
 import { PAGES, renderPage, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
@@ -50,15 +50,25 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       const { address, topic } = subscription;
       const db = openDatabase(c.env, options);
       // Not `text()`, for which the runtime logs a warning when the body is a form.
-      if (new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo")) {
-        const undoing = deleteSuppression({ channel: "email", address, topic }, "unsubscribed");
-        const [, others] = await db.run(together(undoing, findSuppressions([address])));
-        const stillStopped = others.some((other) => applies(other, "email", topic, Date.now()));
-        return show(c, stillStopped ? PAGES.stillStopped(topic) : PAGES.undone(topic));
-      }
-      const announcement = announcementOf({ type: "email.unsubscribed", address }, c.env, options);
-      await db.run(recordUnsubscribe(subscription, announcement, Date.now(), Date.now() - readRetentionMs(c.env)));
-      return show(c, PAGES.done(topic));
+      const isUndo = new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo");
+      const announcement = announcementOf(
+        { type: isUndo ? "email.resubscribed" : "email.unsubscribed", address },
+        c.env,
+        options,
+      );
+      const now = Date.now();
+      const recording = (isUndo ? recordResubscribe : recordUnsubscribe)(
+        subscription,
+        announcement,
+        now,
+        now - readRetentionMs(c.env),
+      );
+      const [, left] = await db.run(together(recording, findSuppressions([address])));
+      if (!isUndo) return show(c, PAGES.done(topic));
+      return show(
+        c,
+        left.some((other) => applies(other, "email", topic, now)) ? PAGES.stillStopped(topic) : PAGES.undone(topic),
+      );
     })
     .all("*", (c) => show(c, PAGES.broken(), 404));
 }

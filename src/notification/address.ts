@@ -1,6 +1,7 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { emailDestination, parseDestination, slackDestination, webhookDestination } from "./destination.ts";
 import type { EmailDestination, SlackDestination, WebhookDestination } from "./destination-types.ts";
+import { tidyEmail } from "./email-input.ts";
 import { bareAddress } from "./mailbox.ts";
 import type { UrlGuard } from "./url-guard.ts";
 
@@ -23,7 +24,7 @@ export const slackAddressing: Addressing<SlackDestination> = {
 };
 
 export const emailAddressing: Addressing<EmailDestination> = {
-  parse: (entry, field) => parseDestination(emailDestination, entry, field),
+  parse: (entry, field) => parseDestination(emailDestination, tidyEmail({ ...entry }), field),
   address: ({ to }) => [...new Set([to].flat().map((one) => bareAddress(one).toLowerCase()))].sort().join(", "),
 };
 

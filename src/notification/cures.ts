@@ -26,6 +26,18 @@ const CURES: [codes: string, cure: string][] = [
     "invalid_credential",
     "The secret or setting that the error names is malformed or was rejected. Replace it, with wrangler secret put.",
   ],
+  [
+    "E_SENDER_.*|E_EMAIL_SENDING_NOT_READY",
+    "Set the sender's domain up in Cloudflare's e-mail service, or change EMAIL_FROM or the row's from.",
+  ],
+  [
+    "E_DAILY_LIMIT_EXCEEDED|E_ACCOUNT_SUSPENDED",
+    "Cloudflare has stopped the account's mail. Wait for its daily quota, or ask Cloudflare.",
+  ],
+  [
+    "E_RECIPIENT_SUPPRESSED",
+    "A recipient is on the Cloudflare account's own suppression list. Lift that there, or discard it.",
+  ],
   ["sender_refused", "Verify the sender's domain with Resend, or change EMAIL_FROM or the row's from."],
   [".*_quota_exceeded", "The Resend quota is used up. Raise the plan, or wait for it to reset."],
   [

@@ -31,7 +31,7 @@ export interface SlackDestination extends AnyDestination {
   unfurl_media?: boolean;
 }
 
-/** An e-mail, sent through Resend. An address may have a name, as in `Ada <ada@example.com>`. */
+/** An e-mail. An address may have a name, as in `Ada <ada@example.com>`. */
 export interface EmailDestination extends AnyDestination {
   type: "email";
   /** One address, or up to 50. */
@@ -56,15 +56,15 @@ export interface EmailDestination extends AnyDestination {
 export interface Attachment {
   /** Such as `invite.ics`. */
   filename: string;
-  /** Such as `text/calendar`. If it is left out, Resend goes by the file's name. */
+  /** Such as `text/calendar`. If it is left out, it goes by the file's name. */
   content_type?: string | null;
   /** Lets the HTML show it, as `cid:<content_id>`. */
   content_id?: string | null;
   /** The file as text. It is sent in UTF-8. */
   text?: string | null;
-  /** The file in base64. */
+  /** The file in base64, or as a `data:` URL. */
   content?: string | null;
-  /** A URL from which Resend fetches the file. */
+  /** A URL from which the provider fetches the file, if it can. */
   path?: string | null;
 }
 

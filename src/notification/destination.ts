@@ -79,9 +79,11 @@ const base64 = z.string(BASE64).check(
  */
 function tidyBase64(typed: string): string | undefined {
   const joined = typed.trim().replace(/[\r\n]\s*/g, "");
+  // In base64url. Text with a dash or two in it is far more often not base64 at all, so it must be long.
+  const standard = /^[\w-]{32,}=*$/.test(joined) ? joined.replaceAll("-", "+").replaceAll("_", "/") : joined;
   try {
-    const tidied = btoa(atob(joined));
-    return tidied.startsWith(joined) ? tidied : undefined;
+    const tidied = btoa(atob(standard));
+    return tidied.startsWith(standard) ? tidied : undefined;
   } catch {
     return undefined;
   }
@@ -103,8 +105,9 @@ const attachment = z
   )
   .check(
     z.refine(
-      ({ text, content, path }) => [text, content, path].filter(Boolean).length === 1,
-      "give one of text, content (base64) and path (a URL), and not an empty one",
+      ({ text, content, path }) =>
+        [text, content, path].filter(Boolean).length <= 1 && (text ?? content ?? path) != null,
+      "give one of text, content (base64) and path (a URL)",
     ),
   );
 
@@ -112,20 +115,35 @@ const attachment = z
 const RESERVED_HEADER =
   /^((proxy-)?authorization|host|content-.*|webhook-.*|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect)$/i;
 
-const webhookHeaders = z
-  .record(
-    z.string(),
-    text("text in ASCII, on one line", 2000, (value) => /^[ -~]*$/.test(value)),
-    "must map header names to text",
-  )
-  .check(
+/** The mail sets these itself, from the destination's other fields and its content. */
+const OWN_MAIL_HEADER =
+  /^(from|to|cc|bcc|reply-to|subject|mime-version|content-(type|transfer-encoding|disposition|length))$/i;
+
+function headers(value: ReturnType<typeof text>, findProblem: (name: string) => string | undefined) {
+  return z.record(z.string(), value, "must map header names to text, each name once").check(
     z.check(({ value, issues }) => {
       for (const name of Object.keys(value)) {
-        const message = findHeaderProblem(name);
+        const message = findProblem(name);
         if (message) issues.push({ code: "custom", message, path: [name], input: value });
       }
     }),
   );
+}
+
+const webhookHeaders = headers(
+  text("text in ASCII, on one line", 2000, (value) => /^[ -~]*$/.test(value)),
+  findHeaderProblem,
+);
+
+const emailHeaders = headers(
+  text("text on one line", 2000, (value) => !/\p{Cc}/u.test(value)),
+  (name) => {
+    if (!/^[!-9;-~]{1,76}$/.test(name)) return "is not a header's name";
+    return OWN_MAIL_HEADER.test(name)
+      ? "is a header that the mail itself sets; leave it out, or use the field for it"
+      : undefined;
+  },
+);
 
 function findHeaderProblem(name: string): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]{1,76}$/.test(name)) return "is not a header's name";
@@ -155,13 +173,7 @@ export const emailDestination = z.strictObject({
   cc: z.optional(mailboxes),
   bcc: z.optional(mailboxes),
   html: z.optional(z.string("must be text")),
-  headers: z.optional(
-    z.record(
-      z.string().check(z.regex(/^[!-9;-~]{1,76}$/)),
-      text("text on one line", 2000, (value) => !/\p{Cc}/u.test(value)),
-      "must map header names to text",
-    ),
-  ),
+  headers: z.optional(emailHeaders),
   attachments: z.optional(z.array(attachment, "must be a list of attachments")),
   fallback,
 });

@@ -11,24 +11,26 @@ import { readText } from "../runtime/settings.ts";
 export interface DestinationOutcome {
   /** Its type, such as `email`. */
   channel: string;
-  /** `delivered`, `failed` or `skipped`; for an e-mail event, `bounced`, `complained` or `delivered`. */
+  /** `delivered`, `failed` or `skipped`; for an e-mail event, `bounced`, `complained`, `rejected` or `delivered`. */
   outcome: string;
   /** Why it failed or was skipped. */
   error_code: string | null;
-  /** Resend's id for the e-mail, or the Slack message's `ts`. */
+  /** The provider's id for the e-mail, or the Slack message's `ts`. */
   provider_id: string | null;
 }
 
 /** What became of an occurrence, or of an e-mail after it was sent. */
 export interface OutcomeEvent {
-  /** `notification.*` is about an occurrence. `email.*` is what Resend or the recipient did afterwards. */
+  /** `notification.*` is about an occurrence. `email.*` is what the provider or the recipient did afterwards. */
   type:
     | "notification.delivered"
     | "notification.dead_lettered"
     | "notification.skipped"
     | "email.bounced"
     | "email.complained"
-    | "email.unsubscribed";
+    | "email.rejected"
+    | "email.unsubscribed"
+    | "email.resubscribed";
   /** The same on a repeat. */
   key: string;
   /** The id that you gave the notification. */
@@ -49,7 +51,7 @@ export interface OutcomeEvent {
   reason?: string;
   /** Of a dead letter, or the type of a bounce. */
   error_code?: string | null;
-  /** On an e-mail event. Null if Resend named several recipients. */
+  /** On an e-mail event. Null if the provider named several recipients. */
   address?: string | null;
   /** What the recipient unsubscribed from. */
   topic?: string;

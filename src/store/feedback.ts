@@ -1,4 +1,4 @@
-// What comes back about an e-mail: Resend's reports, and a recipient's unsubscribing. Each is one transaction that is
+// What comes back about an e-mail: a provider's reports, and a recipient's unsubscribing. Each is one transaction that is
 // safe to run twice, since every step is conditional on the last one not having happened yet.
 
 import { type SQL, sql } from "drizzle-orm";
@@ -66,25 +66,52 @@ export function recordReport(
   );
 }
 
-/**
- * If its notification is unknown, its user has been erased, and nothing is announced. But one from before
- * `prunedBefore` may only have been pruned, and is announced with no tag or user.
- */
 export function recordUnsubscribe(
-  { address, topic, reference }: Subscription,
+  subscription: Subscription,
   announcement: Announcement | undefined,
   now: number,
   prunedBefore: number,
 ): Operation {
-  const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
-    WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND expires_at IS NULL)`;
+  const isNew = sql`NOT EXISTS (SELECT 1 FROM ${suppressionOf(subscription)} AND expires_at IS NULL)`;
+  return write(
+    ...announceChoice(subscription, announcement, isNew, now, prunedBefore),
+    addSuppression({ ...subscription, reason: "unsubscribed" }, isNew, now),
+  );
+}
+
+/** A suppression that has another reason stays. */
+export function recordResubscribe(
+  subscription: Subscription,
+  announcement: Announcement | undefined,
+  now: number,
+  prunedBefore: number,
+): Operation {
+  const theirs = sql`${suppressionOf(subscription)} AND reason = 'unsubscribed'`;
+  return write(
+    ...announceChoice(subscription, announcement, sql`EXISTS (SELECT 1 FROM ${theirs})`, now, prunedBefore),
+    sql`DELETE FROM ${theirs}`,
+  );
+}
+
+function suppressionOf({ address, topic }: Subscription): SQL {
+  return sql`duebell_suppressions WHERE address = ${address} AND channel = 'email' AND topic = ${topic}`;
+}
+
+/**
+ * If its notification is unknown, its user has been erased, and nothing is announced. But one from before
+ * `prunedBefore` may only have been pruned, and is announced with no tag or user.
+ */
+function announceChoice(
+  { reference, topic }: Subscription,
+  announcement: Announcement | undefined,
+  isNew: SQL,
+  now: number,
+  prunedBefore: number,
+): SQL[] {
   const labels =
     reference.occurrenceAt < prunedBefore ? sql`(SELECT 1) LEFT JOIN ${toldOf(reference)}` : toldOf(reference);
   const destination = { channel: "email", outcome: "delivered", error_code: null, provider_id: null };
-  return write(
-    ...announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, topic),
-    addSuppression({ address, topic, reason: "unsubscribed" }, isNew, now),
-  );
+  return announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, topic);
 }
 
 function addSuppression(

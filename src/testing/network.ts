@@ -17,7 +17,7 @@ export interface Failure {
   status?: number;
   /** It never answers. */
   timeout?: boolean;
-  /** Slack's or Resend's own name for an error, such as `channel_not_found` or `daily_quota_exceeded`. */
+  /** The provider's own name for an error, such as `channel_not_found` or `daily_quota_exceeded`. */
   error?: string;
   /** Seconds, for the `Retry-After` header. */
   retryAfter?: number;
@@ -66,6 +66,7 @@ export class Network {
   readonly #time: VirtualTime;
   readonly #answer: Answerer | undefined;
   readonly #failures = new Map<Provider, (Failure & { times: number })[]>();
+  readonly #madeUp = new WeakSet<Response>();
   readonly #resend;
   readonly #slack;
 
@@ -76,7 +77,7 @@ export class Network {
     this.#resend = fakeResend({
       apiKey: RESEND_API_KEY,
       now,
-      onAccepted: (email) => this.emails.push({ ...email, at: now() }),
+      onAccepted: (email) => this.keepEmail(email),
     });
     this.#slack = fakeSlack({
       now,
@@ -100,15 +101,30 @@ export class Network {
     for (const one of provider ? [provider] : PROVIDERS) this.#failures.delete(one);
   }
 
+  keepEmail(email: Email): void {
+    this.emails.push({ ...email, at: this.#time.now });
+  }
+
+  /** The answer of a provider that has been told to fail. */
+  refuse(provider: Provider, signal: AbortSignal): Response | Promise<never> | undefined {
+    const failure = this.#failures.get(provider)?.find(({ times }) => times > 0);
+    if (!failure) return undefined;
+    failure.times -= 1;
+    return failure.timeout ? this.#hang(signal) : refusalOf(provider, failure);
+  }
+
+  /** The test gave no answer to that request. */
+  isMadeUp(response: Response): boolean {
+    return this.#madeUp.has(response);
+  }
+
   readonly fetch = async (input: RequestInfo | URL, init?: RequestInit): Promise<Response> => {
     const request = new Request(input instanceof URL ? input.href : input, init);
     const provider = providerOf(request);
     // Slack's history is read before a repeat. Only what sends a message counts towards `times`.
     const isSearch = provider === "slack" && request.url.includes("/conversations.");
-    const failure = isSearch ? undefined : this.#failures.get(provider)?.find(({ times }) => times > 0);
-    if (failure) failure.times -= 1;
-    if (failure?.timeout) return this.#hang(request.signal);
-    if (failure) return refusalOf(provider, failure);
+    const refusal = isSearch ? undefined : this.refuse(provider, request.signal);
+    if (refusal) return refusal;
     if (provider === "webhook" || provider === "other") return this.#receive(request, provider);
     const answering = (provider === "email" ? this.#resend : this.#slack).fetch(request);
     this.#time.track(answering);
@@ -119,7 +135,9 @@ export class Network {
     const { url, method } = request;
     const raw = new TextDecoder().decode(await request.clone().arrayBuffer());
     const sent = { url, method, headers: Object.fromEntries(request.headers), raw, at: this.#time.now };
-    const response = (await this.#answer?.(request)) ?? Response.json({});
+    const answer = await this.#answer?.(request);
+    const response = answer ?? Response.json({});
+    if (!answer) this.#madeUp.add(response);
     if (response.ok && provider === "webhook") this.webhooks.push({ ...sent, body: parseJson(raw) as WebhookBody });
     else if (response.ok) this.requests.push(sent);
     return response;

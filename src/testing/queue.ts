@@ -2,6 +2,7 @@
 // stand-ins in place of the network. It plays only the ticks that have something to do, which is why a day is quick.
 
 import { listRecipients } from "../email/recipients.ts";
+import { reportEmail } from "../email/reports.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Env } from "../runtime/env.ts";
 import { checkPlacement, findD1, PLACEMENT } from "../runtime/placement.ts";
@@ -11,7 +12,7 @@ import { parseInstant } from "../schedule/instant.ts";
 import { EARLIEST_TIME, nextTickAfter } from "../schedule/time.ts";
 import { prepareDatabase } from "./database.ts";
 import type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
-import { type EventKind, eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
+import { eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
 import { Simulation, type TestedWorker, type TestQueueOptions } from "./simulation.ts";
 
 /** Your Worker under a clock that you move, and all that it has sent. */
@@ -20,7 +21,7 @@ export interface TestQueue<Bindings = Env> {
   readonly now: number;
   /** Your `env` as the Worker gets it, with made-up credentials. */
   readonly env: Bindings & Env;
-  /** The e-mails that Resend has accepted, oldest first. */
+  /** The e-mails that Resend or your transport has accepted, oldest first. */
   readonly emails: SentEmail[];
   /** The messages that Slack has accepted, oldest first. */
   readonly slackMessages: SentSlackMessage[];
@@ -45,9 +46,9 @@ export interface TestQueue<Bindings = Env> {
   fail(provider: Provider, failure?: Failure): void;
   /** Ends the failures of a provider, or of all. */
   recover(provider?: Provider): void;
-  /** Has Resend report a permanent bounce: of this e-mail, or of the latest one to this address. */
+  /** Has the provider report a permanent bounce: of this e-mail, or of the latest one to this address. */
   bounce(email: SentEmail | string): Promise<void>;
-  /** Has Resend report that the recipient marked it as spam. */
+  /** Has the provider report that the recipient marked it as spam. */
   complain(email: SentEmail | string): Promise<void>;
   /** Has the recipient unsubscribe in one click. The e-mail's row must have had a `topic`. */
   unsubscribe(email: SentEmail | string): Promise<void>;
@@ -69,7 +70,8 @@ export async function createTestQueue<Bindings extends object>(
       "has no scheduled handler; give what createWorker returns, or an object whose scheduled calls that",
     );
   }
-  const placement = checkPlacement<Env>({ ...Reflect.get(worker, PLACEMENT), ...options });
+  const own = { ...Reflect.get(worker, PLACEMENT), ...options };
+  const placement = checkPlacement<Env>(own);
   const d1 = findD1(givenEnv as Env, placement);
   const start =
     options.now === undefined ? nextTickAfter(Date.now()) : parseInstant(options.now, "now", undefined).instant;
@@ -99,8 +101,13 @@ export async function createTestQueue<Bindings extends object>(
     return { email: found, address: email };
   }
 
-  async function report(kind: EventKind, given: SentEmail | string): Promise<void> {
+  async function report(kind: "bounced" | "complained", given: SentEmail | string): Promise<void> {
     const { email, address } = find(given);
+    // Only Resend's mail has a key, and only its reports have a route.
+    if (email.idempotencyKey === null) {
+      const report = { type: kind, provider_id: email.id, address: address ?? [email.to].flat()[0], permanent: true };
+      return simulation.run((env) => reportEmail(env, report, own));
+    }
     const [secret = ""] = readText(env, "RESEND_WEBHOOK_SECRET")?.split(" ") ?? [];
     await post(
       `${placement.basePath}/v1/events/resend`,

@@ -1,6 +1,8 @@
 // Plays a Worker's invocations, one at a time, under the virtual clock.
 
 import type { Time } from "../client/notification.ts";
+import type { EmailTransport } from "../email/transport.ts";
+import { WATCH_TRANSPORT } from "../email/transports/custom.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { type Database, openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -12,6 +14,7 @@ import { afterTick, beforeTick, setClock } from "./database.ts";
 import { createTestEnv } from "./env.ts";
 import { type Answerer, Network } from "./network.ts";
 import { readNextWork, timeOfNextRun } from "./next-work.ts";
+import { watchTransport } from "./transport.ts";
 import { replaceMembers, VirtualTime } from "./virtual-time.ts";
 
 /** What `createWorker` or `wrap` returns, or a default export of your own that passes `scheduled` on to that. */
@@ -66,10 +69,14 @@ export class Simulation {
       throw new InvalidInput("cronSecond", "must be a whole number from 0 to 59");
     this.#offsetMs = cronSecond * SECOND;
     this.now = start;
-    this.env = createTestEnv(env, settings, {
-      mayCall: () => this.#countD1Call(),
-      called: (call) => this.#time.track(call),
-    });
+    this.env = createTestEnv(
+      env,
+      { ...settings, [WATCH_TRANSPORT]: (given: EmailTransport) => watchTransport(given, this.network) },
+      {
+        mayCall: () => this.#countD1Call(),
+        called: (call) => this.#time.track(call),
+      },
+    );
     this.#worker = worker;
     this.#cron = cron;
     this.#time = new VirtualTime(start, { timeoutMs: readSettings(this.env).channelTimeoutMs });

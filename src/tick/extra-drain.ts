@@ -4,6 +4,8 @@ import { drain } from "../delivery/drain.ts";
 import { Tally } from "../delivery/record/tally.ts";
 import type { Scope } from "../delivery/scope.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
+import { reportEmail, takeEarlyReports } from "../email/reports.ts";
+import { isEmailEvent, reportIn } from "../email/transports/cloudflare.ts";
 import { sleep } from "../runtime/clock.ts";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -26,8 +28,11 @@ const CALLS_BEFORE_RESPONSE = 2;
 /** D1's clock dates a row that was given no time, and may be a little ahead of ours. */
 const CLOCK_SKEW_MS = SECOND;
 
+/** A message is one of Cloudflare's e-mail events, or else asks for a drain. */
 export async function consume(batch: MessageBatch, env: Env, options: DeliveryOptions): Promise<void> {
-  if (!schedulerEnabled(env)) return;
+  for (const report of batch.messages.flatMap((message) => reportIn(message) ?? []))
+    await reportEmail(env, report, options);
+  if (!schedulerEnabled(env) || batch.messages.every(isEmailEvent)) return;
   await logFailure("queue", async () => {
     // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
     const run = startRun(env, options, askedAt(batch.messages), {
@@ -87,6 +92,7 @@ export async function drainOnce(
   const tally = new Tally();
   try {
     await drain(run, lease, options, scope, tally);
+    if (tally.delivered > 0) await takeEarlyReports(run, options);
   } finally {
     await run.db.run(
       together(addActivity(startOfMinute(run.clock.startedAt), tally, lease, run.clock.now()), lease.release()),

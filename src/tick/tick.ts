@@ -6,6 +6,7 @@
 import { drain } from "../delivery/drain.ts";
 import { Tally } from "../delivery/record/tally.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
+import { takeEarlyReports } from "../email/reports.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
@@ -111,7 +112,9 @@ async function claimAndWork(
   const jobsEnded = jobs.runDue(storedJobs);
   try {
     await askForHelpWithBacklog(run, backlog, options);
+    await takeEarlyReports(run, options);
     await drain(run, lease, options, { tick: cron === null ? "by hand" : "scheduled", afterCrash }, tally);
+    if (tally.delivered > 0) await takeEarlyReports(run, options);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     waiting = await finish({ outcome: "completed", truncated: tally.truncated });
     onDelivered(run, tally);

@@ -24,6 +24,10 @@ test.each([
   expect(examples[`../../examples/${example}`]).toContain(blocks(guide)[0].code);
 });
 
+test("the recipe for an announcement is a tested example", () => {
+  expect(examples["../../examples/announcement/announcement.ts"]).toContain(blocks("email").at(-1).code);
+});
+
 test("the README's Worker is a tested example", () => {
   expect(readme).toContain(examples["../../examples/reminder/worker.ts"]);
 });

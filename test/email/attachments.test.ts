@@ -44,7 +44,7 @@ test.each([
   [{ text: "a" }, "attachments.0.filename: "],
   [{ filename: "a\r\nBcc: x", text: "a" }, "attachments.0.filename: "],
   [{ filename: "a", path: "file:///etc/passwd" }, "attachments.0.path: "],
-  [{ filename: "a", text: "a", contentType: "text/plain" }, "attachments.0.contentType: is not a field"],
+  [{ filename: "a", text: "a", size: 1 }, "attachments.0.size: is not a field"],
 ])("%j is refused by the client, and is an invalid dead letter by SQL", async (attachment, message) => {
   const world = await createWorld();
   const row = { title: "Hello", channels: [withFiles(attachment)] };

@@ -21,7 +21,7 @@ test.each([
   ["bounced", "bounced", ["bounced"], ["email.bounced"]],
   ["bounced for now", "bounced", [], ["email.bounced"]],
   ["complained", "complained", ["complained"], ["email.complained"]],
-  ["failed", "rejected", [], []],
+  ["failed", "rejected", [], ["email.rejected"]],
   ["opened", undefined, [], []],
 ])("%s, however often it comes, is recorded once as %s", async (kind, outcome, reasons, types) => {
   const { world, mail } = await afterSending();

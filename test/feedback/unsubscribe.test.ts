@@ -40,8 +40,12 @@ test("GET asks, POST suppresses that topic alone and tells the app once, and it 
     { address: ADA, topic: "<b>news", notification_id: "a", user_id: "u" },
   ]);
 
-  expect((await visitor.post(path, { undo: "1" })).text).toContain("undone");
+  for (const _ of [1, 2]) expect((await visitor.post(path, { undo: "1" })).text).toContain("undone");
   expect(await suppressionsOf(world)).toEqual([]);
+  await world.tick();
+  expect(world.told.filter(({ type }) => type === "email.resubscribed")).toMatchObject([
+    { address: ADA, topic: "<b>news" },
+  ]);
 });
 
 test("undoing lifts no suppression that an operator made", async () => {

@@ -254,3 +254,12 @@ test("with cronSecond, ticks start at that second, which a short expiry may not 
   expect(await deadLetters()).toMatchObject([{ reason: "expired" }]);
   await expect(createTestQueue(createWorker(), env, { cronSecond: 60 })).rejects.toThrow("cronSecond: ");
 });
+
+test("items keep their order under a test queue's clock too", async () => {
+  const queue = await createTestQueue(createWorker(), env);
+  const item = (id) => ({ id, title: id, digest: "k", channels: [{ type: "email", to: "ada@example.com" }] });
+  await createClient(env.NOTIFICATIONS_DB).scheduleMany([..."fbe"].map(item));
+  await createClient(env.NOTIFICATIONS_DB).scheduleMany([..."adc"].map(item));
+  await queue.advance("1m");
+  expect(queue.emails[0].text.replaceAll("\n", "")).toBe("fbeadc");
+});

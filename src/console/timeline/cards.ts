@@ -23,7 +23,7 @@ import {
 } from "../parts/elements.ts";
 import { searchLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
-import { whatResendSaid, whyNotSent } from "./explain.ts";
+import { whatProviderSaid, whyNotSent } from "./explain.ts";
 import { timelineLink } from "./item.ts";
 
 const LONGEST_TEXT = 2000;
@@ -64,11 +64,11 @@ function event(record: StoredRecord, now: number): Html {
   const byRule = outcome === "skipped" || outcome === "cancelled";
   const detail = byRule
     ? whyNotSent(record)
-    : [whatResendSaid(record), error_code && html`<code>${error_code}</code> `, error !== error_code && error];
+    : [whatProviderSaid(record), error_code && html`<code>${error_code}</code> `, error !== error_code && error];
   const references = [delivery_key && `Key ${delivery_key}`, provider_id && `Provider's id ${provider_id}`];
   return html`<li class="${OUTCOME_TONES[outcome]}">
     <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
-    ${(byRule || error_code || error || whatResendSaid(record)) && html`<p>${detail}</p>`}
+    ${(byRule || error_code || error || whatProviderSaid(record)) && html`<p>${detail}</p>`}
     ${record.digest_id && html`<p>In the digest ${timelineLink(record.digest_id)}</p>`}
     <small>${timestamp(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${utc(record.occurrence_at)}
       ${duration_ms !== null && `· took ${shortDuration(duration_ms)}`}</small>

@@ -78,7 +78,7 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
   const acceptance = `${counted(accepted, "destination")} accepted it`;
   const when = relative(record.attempted_at, now);
   if (kind === "bounced")
-    return `${acceptance} ${when}, but Resend has since reported an e-mail as bounced or rejected.`;
+    return `${acceptance} ${when}, but the provider has since reported an e-mail as bounced or rejected.`;
   if (kind === "delivered") return `${acceptance} ${when}. Its row is gone.`;
   if (kind === "finished")
     return `It went out more than once, and has no occurrence left, as when a series runs out. The last time, ${acceptance} ${when}.`;
@@ -106,14 +106,14 @@ export function whyNotSent({ error_code, error }: StoredRecord): string {
 }
 
 const REPORTED: Partial<Record<StoredRecord["outcome"], string>> = {
-  confirmed: "Resend reports that the recipient's server took it. ",
-  bounced: "Resend reports that it bounced. ",
-  complained: "Resend reports that the recipient marked it as spam. ",
-  rejected: "Resend reports that it did not send it after all. ",
+  confirmed: "The provider reports that the recipient's server took it. ",
+  bounced: "The provider reports that it bounced. ",
+  complained: "The provider reports that the recipient marked it as spam. ",
+  rejected: "The provider reports that it did not send it after all. ",
 };
 
 /** Undefined for a record of the queue's own. */
-export function whatResendSaid({ outcome }: StoredRecord): string | undefined {
+export function whatProviderSaid({ outcome }: StoredRecord): string | undefined {
   return REPORTED[outcome];
 }
 

@@ -47,7 +47,7 @@ export class Lanes {
     if (known) return known;
     const channel = channelOfLane(name, this.#channels);
     const spec = channel?.describeLane(name) ?? {};
-    const request = channel && { batchSize: channel.batchSize, calls: channel.journal ? 2 : 1 };
+    const request = channel && { batchSize: channel.batchSize, calls: channel.journal || channel.showsRepeats ? 2 : 1 };
     const lane = new Lane(name, spec, request, spec.within ? this.get(spec.within) : undefined);
     this.#byName.set(name, lane);
     return lane;

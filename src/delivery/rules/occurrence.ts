@@ -1,3 +1,4 @@
+import { InvalidInput } from "../../input/invalid-input.ts";
 import type { DestinationStatus } from "../../notification/destination-status.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { type Item, notificationId } from "../../notification/row.ts";
@@ -28,8 +29,8 @@ export interface Occurrence {
   prepared?: "as_is" | "skipped";
   /** It has expired, and is dropped with a record in place of a dead letter. */
   discarded?: boolean;
-  /** A probe failed with it. That spends no attempt, but later probes prefer other rows. */
-  failedAsProbe?: boolean;
+  /** It failed as a probe, or in a batch that cannot be repeated safely. That spends no attempt, but is remembered. */
+  failedFreely?: boolean;
 }
 
 export interface SeriesPosition {
@@ -41,6 +42,7 @@ export interface SeriesPosition {
 
 /** What a delivery record says of a destination, or with none, of the whole occurrence. */
 export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
+  const route = destination?.route;
   return {
     row_id: row.id,
     notification_id: notificationId(row),
@@ -53,6 +55,7 @@ export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
     delivery_key: destination?.key,
     channel: destination?.type,
     destination: destination?.address,
+    ...(route && !(route instanceof InvalidInput) && route.channel.forRecords?.(route.entry)),
   };
 }
 

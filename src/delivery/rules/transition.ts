@@ -183,7 +183,7 @@ function stateAfter(
   const { now } = moment;
   const failures = withStatus(occurrence, "failed");
   const failedBefore = occurrence.row.failed_at ?? (failures.length > 0 ? now : null);
-  const failed_at = occurrence.failedAsProbe ? now : failedBefore;
+  const failed_at = occurrence.failedFreely ? now : failedBefore;
   const state = { ...inProgress(occurrence), failed_at };
   if (verdict.kind === "wait") return { ...state, ...waiting(occurrence, nextCallAt) };
 

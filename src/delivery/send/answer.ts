@@ -13,7 +13,10 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
   const { key, members, carried, history } = request;
   const sends = carried.map(({ send }) => send) as Batch;
   const outcomes = Array.isArray(answered) ? answered : members.map(() => answered);
-  const overall = outcomes.find(({ kind }) => kind === "delivered") ?? (outcomes[0] as Outcome);
+  const overall =
+    outcomes.find(({ kind }) => kind === "delivered") ??
+    outcomes.find(({ kind }) => kind === "deferred") ??
+    (outcomes[0] as Outcome);
   const finding = findingOf(answered, request);
   const told = { answer: answerOf(sends, overall, stamp), closings: closingsOf(request, finding, stamp.attempt) };
   const sendAgain = (how: Pick<Send, "alone" | "takenKey">): SendResult => ({
@@ -23,7 +26,8 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
 
   if (finding === "key_taken") return sendAgain({ takenKey: key });
   const isShared = members.length > 1 || members[0]?.delivery_key !== sends[0].destination.key;
-  const failsAll = isShared && overall.kind === "failed" && overall.cause === "lane" ? overall : undefined;
+  const failsAll =
+    isShared && answered === overall && overall.kind === "failed" && overall.cause === "lane" ? overall : undefined;
   // A batch that is refused, or that fails twice, does not say which member is at fault. Sending each alone will.
   if (isShared && (finding === "malformed" || (failsAll && history && !sends[0].alone)))
     return sendAgain({ alone: true });

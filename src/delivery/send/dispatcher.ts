@@ -81,7 +81,7 @@ export class Dispatcher {
       this.#rows.resolve(send, { kind: "failed", permanent: cause === "permanent", ...failure });
     } else if (outcome.kind === "failed") {
       // A failed probe spends no attempt.
-      send.occurrence.failedAsProbe = true;
+      send.occurrence.failedFreely = true;
       this.#rows.wait(send, outcome.code);
     } else if (this.#isClosed({ line })) this.#rows.wait(send, outcome.code);
     else if (
@@ -105,6 +105,7 @@ export class Dispatcher {
     const moment = momentOf(this.#run);
     const step = backoff[Math.min(row.error_count, backoff.length - 1)] ?? 0;
     const until = Math.max(retryTime(step, [], moment), moment.now + (outcome.retryAfterMs ?? 0));
+    send.occurrence.failedFreely ||= send.route.channel.showsRepeats;
     if (send.isProbe) this.#answered(send, outcome);
     else this.#rows.resolve(send, { kind: "deferred", code: outcome.code, until });
   }

@@ -3,8 +3,8 @@ import type { Line } from "../lines/lines.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 
-/** A batch's body is stored as one D1 value, and escaping can make text several times longer. */
-const MAX_BATCH_BYTES = 250_000;
+/** A batch's body is stored as one D1 value. If escaping makes it too long for that, it is split. */
+const MAX_BATCH_BYTES = 1_000_000;
 
 /** One occurrence on its way to one destination. */
 export interface Send {
@@ -104,13 +104,17 @@ function compareAcrossLanes(a: Send, b: Send): number {
   return a.line.rank - b.line.rank || one.state.tried_at - other.state.tried_at || a.turn - b.turn;
 }
 
+/** Where each repeat of a batch may reach all of its recipients again, a row that has failed is not put in another. */
+export function goesAlone({ route: { channel, entry }, occurrence }: Pick<Send, "route" | "occurrence">): boolean {
+  return Boolean(channel.goesAlone?.(entry) || (channel.showsRepeats && occurrence.row.failed_at !== null));
+}
+
 /**
- * Text that has to go when its item is cancelled, or its row expires, takes its stored request with it. So it is not
- * put in a batch.
+ * Text that has to go when its item is cancelled, or its row expires, takes its stored request with it. The rest of that
+ * batch may then never learn their outcome. So such rows share a batch only with each other.
  */
-export function goesAlone({ route, occurrence: { row } }: Pick<Send, "route" | "occurrence">): boolean {
-  const mayLoseText = row.items !== undefined || (row.on_expiry === "discard" && row.expires_after_ms !== null);
-  return mayLoseText || (route.channel.goesAlone?.(route.entry) ?? false);
+function mayLoseText({ occurrence: { row } }: Send): boolean {
+  return row.items !== undefined || (row.on_expiry === "discard" && row.expires_after_ms !== null);
 }
 
 /** Removes the first send, and as many later ones as can share its request. */
@@ -121,7 +125,7 @@ function takeBatch(sends: Send[]): Batch {
   const size = first.alone || first.isProbe ? 1 : first.line.lane.batchSize;
   for (let index = 0; batch.length < size && index < sends.length; ) {
     const next = sends[index] as Send;
-    if (next.alone) {
+    if (next.alone || mayLoseText(next) !== mayLoseText(first)) {
       index += 1;
       continue;
     }

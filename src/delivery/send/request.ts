@@ -12,17 +12,24 @@
 import type { Journal } from "../../channels/channel.ts";
 import { failed, KEY_TAKEN } from "../../channels/outcome.ts";
 import { hashOf, isBatchKey, newBatchKey } from "../../notification/delivery-key.ts";
+import { byteLength } from "../../notification/json.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
-import { type KeyHistory, type OpenRequest, openRequest, reopenEarliest } from "../../store/queue/open-requests.ts";
+import {
+  findObstacles,
+  type KeyHistory,
+  type OpenRequest,
+  openRequest,
+  reopenEarliest,
+} from "../../store/queue/open-requests.ts";
 import { fieldsOf } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import type { Addressed } from "./address.ts";
 import { combine, type End, type SendResult } from "./result.ts";
 
-/** At up to three bytes a character, this keeps a request inside the 2 MB that D1 stores in a row. */
-const MAX_MEMO_LENGTH = 500_000;
+/** This keeps a request, with its members, inside the 2 MB that D1 stores in a row. */
+const MAX_MEMO_BYTES = 1_500_000;
 /**
  * Resend would repeat its answer to a body that it had accepted. If it has said that the key is taken and then failed on
  * the stored body this often, a minute or more apart, a failure has used the key up, and the members need other keys.
@@ -54,17 +61,35 @@ export interface Builder {
 
 export async function buildRequest(all: Carried, builder: Builder): Promise<Built> {
   const [first] = all;
-  const { journal } = first.send.route.channel;
-  if (!journal) {
-    const request = { key: first.message.key, variant: "", memo: "", expires_at: 0, members: [memberOf(first)] };
-    return { request: { ...request, carried: [first] }, result: { ends: [] } };
-  }
+  const { journal, showsRepeats } = first.send.route.channel;
+  if (!journal) return showsRepeats ? checked(all, builder) : { request: unstored(all), result: { ends: [] } };
   const { takenKey } = first.send;
   return withOnly(
     all,
     ({ send }) => send.takenKey === takenKey,
     (some) => (takenKey ? reopen(some, takenKey, builder) : open(some, undefined, journal, builder)),
   );
+}
+
+function unstored(carried: Carried): Request {
+  return { key: carried[0].message.key, variant: "", memo: "", expires_at: 0, members: carried.map(memberOf), carried };
+}
+
+async function checked(all: Carried, { run, call }: Builder): Promise<Built> {
+  if (run.budget.spareCalls === 0) return outOfBudget(all);
+  const obstacles = await call(
+    findObstacles(
+      all.map(memberOf),
+      all.map(({ send }) => send.occurrence.row),
+    ),
+  );
+  const [first, ...rest] = all.filter(({ message }) => !obstacles.has(message.key));
+  const ends = all.flatMap((one) => (obstacles.has(one.message.key) ? endAt(obstacles.get(one.message.key), one) : []));
+  return { request: first && unstored([first, ...rest]), result: { ends } };
+}
+
+function outOfBudget(all: Carried): Built {
+  return { result: { ends: all.map(({ send }) => ({ send, kind: "withdrawn", code: "out_of_budget" })) } };
 }
 
 /** `openKey` is the key that the sends are bound to, if that is known. */
@@ -76,14 +101,12 @@ async function open(
 ): Promise<Built> {
   const { run, call, attempt } = builder;
   const memo = journal.memo(all.map(({ message }) => message));
-  if (memo.length > MAX_MEMO_LENGTH && all.length > 1) {
+  if (all.length > 1 && byteLength(memo) > MAX_MEMO_BYTES) {
     // `prepare` has made the messages larger than their rows.
     const isInFirstHalf = (one: Addressed) => all.indexOf(one) < all.length >> 1;
     return withOnly(all, isInFirstHalf, (half) => open(half, openKey, journal, builder));
   }
-  if (run.budget.spareCalls === 0) {
-    return { result: { ends: all.map(({ send }) => ({ send, kind: "withdrawn", code: "out_of_budget" })) } };
-  }
+  if (run.budget.spareCalls === 0) return outOfBudget(all);
 
   const variant = journal.verbatim ? await hashOf(memo) : "";
   const key = openKey ?? (all.length === 1 ? all[0].message.key : newBatchKey());

@@ -85,6 +85,11 @@ async function sendWith(
   const answer = await transmit(request, credential, outlet);
   if (!answer) return combine(others, notMade, outOfBudget(sends));
   const stamp = { attempt, attempted_at, duration_ms: run.clock.now() - attempted_at };
+  if (batch[0].route.channel.showsRepeats) {
+    const outcomes = sends.map((_, index) => (Array.isArray(answer) ? answer[index] : answer));
+    for (const [index, one] of sends.entries())
+      if (mayRepeat(one, outcomes[index])) warnOfRepeat(one, "no_idempotency_key", run);
+  }
   if (answer === "cut short") return combine(others, resultOfCutShort(sends, stamp));
   return combine(others, resultOfAnswer(request, answer, stamp));
 }
@@ -110,18 +115,19 @@ async function transmit(
   // A run can stall between two fetches, and the second must still end before anybody can take over.
   const fetch: Fetch = (url, init) =>
     lease.lasts(timeoutMs) ? run.fetch(url, init) : Promise.reject(new BudgetSpent("the lease is lost"));
-  const repeatPossible = (reason: string) =>
-    run.log.write("delivery.repeat_possible", {
-      ...fieldsOf(subjectOf(send.occurrence.row, send.destination)),
-      reason,
-    });
   try {
     return await withChannelTimeout(run, (signal, allowedMs) => {
       const deadline = run.clock.now() + allowedMs;
       const detailWaitMs = () => Math.min(DETAIL_WAIT_MS, Math.floor((deadline - run.clock.now()) / 2));
       return send.route.channel.send(
-        { ...request, message, credential, repeat: request.history !== undefined },
-        { signal, fetch, detailWaitMs, repeatPossible },
+        {
+          ...request,
+          message,
+          messages: request.carried.map((one) => one.message),
+          credential,
+          repeat: request.history !== undefined,
+        },
+        { signal, fetch, detailWaitMs, repeatPossible: (reason) => warnOfRepeat(send, reason, run) },
       );
     });
   } catch (error) {
@@ -130,6 +136,17 @@ async function transmit(
     if (error instanceof TimedOut) return failed("lane", "timeout", error.message);
     return failed("lane", "network", describeFetchError(error));
   }
+}
+
+/** This request's outcome is unknown, or a run has died that may have made it before. */
+function mayRepeat({ occurrence }: Send, answer: Outcome | "cut short" | undefined): boolean {
+  return (
+    answer === "cut short" || (answer?.kind === "failed" && answer.cause === "lane") || occurrence.row.takeovers > 0
+  );
+}
+
+function warnOfRepeat({ occurrence, destination }: Send, reason: string, { log }: Run): void {
+  log.write("delivery.repeat_possible", { ...fieldsOf(subjectOf(occurrence.row, destination)), reason });
 }
 
 function outOfBudget(sends: Send[]): SendResult {

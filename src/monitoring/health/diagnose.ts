@@ -1,5 +1,6 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
 import type { DeliveryOptions } from "../../delivery/send/sender.ts";
+import type { EmailTransport } from "../../email/transport.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
@@ -37,22 +38,29 @@ const OPTIONAL: Record<string, string> = {
 };
 
 const CRON_FINDINGS: Finding["code"][] = ["database_unreadable", "no_tick", "ticks_stopped", "ticks_failing"];
-const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|account_inactive/;
+const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|E_SENDER|E_ACCOUNT|account_inactive/;
 
 /** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
 export async function diagnose(env: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
   const health = await checkHealth(env, { ...options, jobs: [] }, now);
+  const { email } = options;
+  const variables = [...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])];
   return [
     await check("migrations", () => migrationsApplied(env, options)),
     await check("settings", () => settingsValid(env, options, now)),
     await check("cron", () => cronFires(env, health)),
     await check("credentials", () => credentialsAccepted(env, health)),
+    ...(email ? [await check("e-mail transport", () => transportIsSetUp(env, email))] : []),
     checkUnsubscribing(env, options),
     checkOutcomeEvents(env, options),
-    ...[...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])].map((name) =>
-      checkVariable(env, name),
-    ),
+    ...variables.filter((name) => !(email && name.startsWith("RESEND_"))).map((name) => checkVariable(env, name)),
   ];
+}
+
+function transportIsSetUp(env: Env, transport: EmailTransport): string {
+  const problem = transport.check?.(env);
+  if (problem) throw new Error(problem);
+  return `${transport.name} carries e-mail`;
 }
 
 function checkUnsubscribing(env: Env, options: DeliveryOptions): Check {

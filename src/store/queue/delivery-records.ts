@@ -29,6 +29,8 @@ const COLUMNS = [
   "duration_ms",
   "attempted_at",
   "digest_id",
+  "copies",
+  "transport",
 ];
 
 /**

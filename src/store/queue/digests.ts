@@ -26,7 +26,7 @@ const HAS_BEEN_SENT = sql`(${MARKED} <> '[]'
 function itemsWith(...columns: (keyof Item)[]): SQL {
   return sql.raw(`iif(item_bytes IS NULL, NULL, (
     SELECT json_group_array(json_object(${columns.map((column) => `'${column}', ${column}`).join(", ")}))
-    FROM (SELECT * FROM notifications AS member WHERE member.digest_id = notifications.id ORDER BY occurrence_at, created_at, id)))`);
+    FROM (SELECT * FROM notifications AS member WHERE member.digest_id = notifications.id ORDER BY occurrence_at, created_at, position, id)))`);
 }
 
 const TIMES = ["id", "occurrence_at", "expires_after_ms", "on_expiry", "replayed"] as const;
@@ -100,7 +100,7 @@ export function readFreeItems(groups: string[], now: number): Operation<FreeItem
       octet_length(concat(id, title, body, data)) AS bytes,
       octet_length(replace(replace(replace(concat(title, body), '&', '&amp;'), '<', '&lt;'), '>', '&gt;')) AS length
     FROM ${FREE_ITEMS} AND digest_group IN ${listOf(groups)} AND ${isInTime} AND NOT ${HAS_BEEN_SENT}
-    ORDER BY digest_group, digest, next_fire_at, created_at LIMIT ${ITEMS_PER_PAGE}`);
+    ORDER BY digest_group, digest, next_fire_at, created_at, position LIMIT ${ITEMS_PER_PAGE}`);
 }
 
 export interface NewDigest extends Omit<DueItem, "id"> {

@@ -62,6 +62,26 @@ export interface Closing extends Pick<OpenRequest, "key" | "variant" | "expires_
 const historyOf = (key: string) => sql`SELECT expires_at, dead_ends FROM duebell_open_batches WHERE key = ${key}
   UNION ALL SELECT expires_at, 0 FROM duebell_open_requests WHERE key = ${key} LIMIT 1`;
 
+type Obstacle = { delivery_key: string; obstacle: "touched" | "delivered" };
+
+function obstaclesTo(members: Subject[], claims: Claim[]): SQL {
+  const sends = claims.map((claim, index) => ({ ...members[index], ...claimOf(claim) }));
+  return sql`SELECT * FROM (
+      SELECT item.value ->> 'delivery_key' AS delivery_key, iif(EXISTS (
+        SELECT 1 FROM duebell_deliveries WHERE notification_id = item.value ->> 'notification_id'
+          AND occurrence_at = item.value ->> 'occurrence_at' AND destination_id = item.value ->> 'destination_id'
+          AND attempt = 'delivered'), 'delivered', iif(${TOUCHED}, 'touched', NULL)) AS obstacle
+      FROM json_each(${JSON.stringify(sends)}) AS item)
+    WHERE obstacle IS NOT NULL`;
+}
+
+const byKey = (rows: Obstacle[]) => new Map(rows.map((row) => [row.delivery_key, row.obstacle]));
+
+/** The check that `openRequest` makes, for a request that is not stored. */
+export function findObstacles(members: Subject[], claims: Claim[]): Operation<Opening["obstacles"]> {
+  return mapResult(query<Obstacle>(obstaclesTo(members, claims)), byKey);
+}
+
 /** Writes a request down before it is sent. */
 export function openRequest(request: NewRequest): Operation<Opening> {
   const { key, variant, members, memo, expires_at, attempt, now, claims, kind, batches } = request;
@@ -72,14 +92,7 @@ export function openRequest(request: NewRequest): Operation<Opening> {
     UNION ALL SELECT key, delivery_keys FROM duebell_open_batches
       WHERE ${Number(batches)} AND key <> ${key} AND EXISTS (SELECT 1 FROM json_each(delivery_keys) WHERE value IN ${keys})`;
 
-  const sends = claims.map((claim, index) => ({ ...members[index], ...claimOf(claim) }));
-  const obstacles = sql`SELECT * FROM (
-      SELECT item.value ->> 'delivery_key' AS delivery_key, iif(EXISTS (
-        SELECT 1 FROM duebell_deliveries WHERE notification_id = item.value ->> 'notification_id'
-          AND occurrence_at = item.value ->> 'occurrence_at' AND destination_id = item.value ->> 'destination_id'
-          AND attempt = 'delivered'), 'delivered', iif(${TOUCHED}, 'touched', NULL)) AS obstacle
-      FROM json_each(${JSON.stringify(sends)}) AS item)
-    WHERE obstacle IS NOT NULL`;
+  const obstacles = obstaclesTo(members, claims);
   const isStillBound = kind === "open_batch" ? sql`EXISTS (${historyOf(key)})` : sql`true`;
   const ofBatch = (statement: SQL) => (kind === "single" ? [] : [statement]);
 
@@ -103,14 +116,14 @@ export function openRequest(request: NewRequest): Operation<Opening> {
         ON CONFLICT DO UPDATE SET opened_by = NULL`),
     ),
     // The reasons are looked for only if nothing was stored.
-    query<{ delivery_key: string; obstacle: "touched" | "delivered" }>(sql`${obstacles} AND changes() = 0`),
+    query<Obstacle>(sql`${obstacles} AND changes() = 0`),
     query<{ key: string; delivery_keys: string }>(sql`SELECT * FROM (${otherKeys}) LIMIT changes() = 0`),
   );
   return mapResult(results, ([, [history], [stored], , blocked, [other]]) => ({
     opened: stored !== undefined,
     history,
     firstMemo: stored?.first_memo ?? undefined,
-    obstacles: new Map(blocked.map((row) => [row.delivery_key, row.obstacle])),
+    obstacles: byKey(blocked),
     otherKey: other && { key: other.key, deliveryKeys: JSON.parse(other.delivery_keys) },
   }));
 }

@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import {
   type ClaimedRow,
@@ -91,12 +91,36 @@ function deleteFinished(rows: ClaimedRow[]) {
   ];
 }
 
+/** A batch that was repeated for a neighbour may have delivered a digest, and then recorded none of its items. */
 function deleteItems(digests: object[]) {
-  return forEachItem(
-    digests,
-    (item) =>
-      sql`DELETE FROM notifications WHERE digest_id IN (SELECT notifications.id FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED})`,
-  );
+  const finished = (item: SQL) =>
+    sql`(SELECT notifications.id FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED})`;
+  const ofItem = ["occurrence_at", "untimed", "tag", "user_id", "tenant", "digest_id"];
+  const ofMarker = [
+    "destination_id",
+    "attempt",
+    "delivery_key",
+    "channel",
+    "destination",
+    "copies",
+    "outcome",
+    "provider_id",
+    "attempted_at",
+  ];
+  const values = columnList([
+    ...ofItem.map((column) => `member.${column}`),
+    ...ofMarker.map((column) => `marker.${column}`),
+  ]);
+  return [
+    ...forEachItem(
+      digests,
+      (item) => sql`INSERT INTO duebell_deliveries (notification_id, ${columnList([...ofItem, ...ofMarker])})
+        SELECT member.id, ${values} FROM ${finished(item)} AS finished
+        CROSS JOIN duebell_deliveries AS marker ON marker.notification_id = finished.id AND attempt = 'delivered' AND channel = 'email'
+        CROSS JOIN notifications AS member ON member.digest_id = finished.id WHERE true ON CONFLICT DO NOTHING`,
+    ),
+    ...forEachItem(digests, (item) => sql`DELETE FROM notifications WHERE digest_id IN ${finished(item)}`),
+  ];
 }
 
 /** Written as an owner would write it, so that the triggers take each item's text out of its digest. */

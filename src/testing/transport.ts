@@ -1,0 +1,67 @@
+// Under a test queue, the Worker's own e-mail transport runs, and what it accepts is kept as if Resend had had it.
+
+import { encodeBase64 } from "hono/utils/encode";
+import { outcomeOfResponse } from "../channels/http.ts";
+import { delivered, type Outcome } from "../channels/outcome.ts";
+import type { EmailTransport, Mail } from "../email/transport.ts";
+import { type CloudflareEmail, cloudflareEmail, outcomeOfCode } from "../email/transports/cloudflare.ts";
+import { checkOutcomes } from "../email/transports/custom.ts";
+import type { Env } from "../runtime/env.ts";
+import type { Network } from "./network.ts";
+import { fakeCloudflareEmail } from "./providers/cloudflare-email.ts";
+import type { Email } from "./providers/resend.ts";
+
+export function watchTransport(given: EmailTransport, network: Network): EmailTransport {
+  const transport = "binding" in given ? withStandIn(given as CloudflareEmail<Env>) : given;
+  return {
+    name: given.name,
+    async send(mails, context) {
+      const refusal = await network.refuse("email", context.signal);
+      if (refusal) {
+        const { name = "" } = await refusal.clone().json<{ name?: string }>();
+        return name.startsWith("E_")
+          ? outcomeOfCode(name, "The test queue was told to fail.")
+          : outcomeOfResponse(refusal);
+      }
+      // A transport cannot be expected to make sense of the empty answer that an unknown provider gets.
+      let isUnanswered = false;
+      const fetch: typeof context.fetch = async (url, init) => {
+        const response = await context.fetch(url, init);
+        isUnanswered ||= network.isMadeUp(response);
+        return response;
+      };
+      const sending = async () => checkOutcomes(await transport.send(mails, { ...context, fetch }), mails.length);
+      const answer = await sending().catch((error) => (isUnanswered ? delivered() : Promise.reject(error)));
+      const outcomes = mails.map((mail, index): Outcome => {
+        const outcome = isUnanswered ? delivered() : Array.isArray(answer) ? (answer[index] as Outcome) : answer;
+        if (outcome.kind !== "delivered") return outcome;
+        const id = outcome.providerId ?? crypto.randomUUID();
+        network.keepEmail(toEmail(mail, id));
+        return delivered(id);
+      });
+      return Array.isArray(answer) || outcomes[0]?.kind === "delivered" ? outcomes : answer;
+    },
+  };
+}
+
+/** A binding that the test has written itself is left to it. */
+function withStandIn({ binding }: CloudflareEmail<Env>): EmailTransport {
+  return cloudflareEmail((env: Env) => {
+    const own = binding(env);
+    return own && typeof Reflect.get(own, "fetch") !== "function" ? own : (fakeCloudflareEmail() as SendEmail);
+  });
+}
+
+function toEmail({ from, to, cc, bcc, replyTo, subject, text, html, headers, attachments }: Mail, id: string): Email {
+  const some = (list: string[]) => (list.length > 1 ? list : list[0]);
+  const files = attachments.map(({ filename, contentType, contentId, content, path }) => ({
+    ...{ filename, path, content_type: contentType, content_id: contentId },
+    content: content && encodeBase64(content.slice().buffer),
+  }));
+  return {
+    ...{ id, from, subject, text, html, idempotencyKey: null },
+    ...{ to: some(to) ?? [], cc: some(cc), bcc: some(bcc), reply_to: some(replyTo) },
+    headers: Object.keys(headers).length > 0 ? headers : undefined,
+    attachments: files.length > 0 ? files : undefined,
+  };
+}
