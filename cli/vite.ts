@@ -55,6 +55,7 @@ export function duebell(options: DuebellPluginOptions = {}): Plugin {
         const { port } = httpServer.address() as { port: number };
         await (await session)?.listensAt(
           `http${config.server.https ? "s" : ""}://${hostOf(config.server.host)}:${port}`,
+          config.base,
         );
       });
     },
@@ -81,10 +82,11 @@ async function startSession(root: string, { real, inboxPort, configPath, persist
   await migrate(project, config);
 
   let origin = "";
+  let base = "/";
   const vars = (): Vars => ({ ...settings.vars, PUBLIC_URL: own.PUBLIC_URL ?? origin });
 
   async function run(): Promise<void> {
-    const worker = await connect(config, () => ({ origin, vars: vars() }));
+    const worker = await connect(config, () => ({ origin, base, vars: vars() }));
     await serveInbox(settings.inboxCredentials, () => origin + worker.basePath, port);
     if (databaseOf(config, worker.binding)?.remote)
       throw new Error(`${worker.binding} is a remote database, whose real rows a tick would send to the inbox`);
@@ -97,9 +99,9 @@ async function startSession(root: string, { real, inboxPort, configPath, persist
   return {
     main: config.main,
     vars,
-    async listensAt(address: string) {
+    async listensAt(address: string, viteBase: string) {
       const isFirst = origin === "";
-      origin = address;
+      [origin, base] = [address, viteBase];
       if (isFirst) await run().catch((error) => printEvent("bad", "duebell", `no ticks will run: ${messageOf(error)}`));
     },
   };

@@ -26,6 +26,7 @@ export interface Section {
   main?: string;
   compatibility_date?: string;
   compatibility_flags?: string[];
+  workers_dev?: boolean;
   route?: RouteConfig;
   routes?: RouteConfig[];
   triggers?: { crons?: string[] };

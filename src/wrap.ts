@@ -19,7 +19,7 @@ export interface WrapOptions {
   everyMinute?: boolean;
 }
 
-export type Wrapped<App> = Omit<App, keyof EventHandlers<object>> & EventHandlers<object>;
+export type Wrapped<App> = App & EventHandlers<object>;
 
 interface Duebell extends EventHandlers<Env> {
   hasRoute(request: Request, env: Env): boolean;

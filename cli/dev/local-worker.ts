@@ -34,17 +34,23 @@ export function entryFor(main: string, vars?: Vars): string {
 }
 
 /** A path that static assets leave to the Worker. Orders are known by their header, so any such path will do. */
-export function controlPath({ assets }: Section): string {
+export function controlPath({ assets }: Section, base = "/"): string {
   const listed = Array.isArray(assets?.run_worker_first) ? assets.run_worker_first : [];
   const reached = listed.filter((pattern) => pattern.startsWith("/"));
-  return (reached.find((pattern) => pattern.endsWith("*")) ?? reached[0] ?? "/*").replaceAll("*", "duebell-control");
+  return (reached.find((pattern) => pattern.endsWith("*")) ?? reached[0] ?? `${base}*`).replaceAll(
+    "*",
+    "duebell-control",
+  );
 }
 
 /** `current` gives the Worker's origin and settings, which change when Vite restarts on another port. */
-export async function connect(config: Section, current: () => { origin: string; vars?: Vars }): Promise<LocalWorker> {
+export async function connect(
+  config: Section,
+  current: () => { origin: string; base?: string; vars?: Vars },
+): Promise<LocalWorker> {
   async function send<Answer>(order: object): Promise<Answer> {
-    const { origin, vars } = current();
-    const response = await fetch(origin + controlPath(config), {
+    const { origin, base, vars } = current();
+    const response = await fetch(origin + controlPath(config, base), {
       method: "POST",
       headers: { "duebell-control": SECRET },
       body: JSON.stringify({ ...order, vars }),

@@ -26,7 +26,7 @@ export async function fireTick({ query, tick }: LocalWorker, config: Section): P
       minute,
     );
     if (!record)
-      printEvent("bad", "error", "the Worker ran no tick. Export duebell.wrap(app): npx duebell init does that");
+      printEvent("bad", "error", "the Worker ran no tick. Its entry file must have export default duebell.wrap(app)");
     else if (record.outcome === null)
       printEvent("warning", "waiting", "an earlier tick still has the lease; the next takes over within two minutes");
   } catch (error) {

@@ -52,7 +52,10 @@ export function readProject(project: Project): { config: Section; own: Vars } {
   const config: Section = api.unstable_readConfig({ config: project.config, env: project.env }, { hideWarnings: true });
   if (!config.d1_databases?.length) {
     const where = project.env ? `the environment ${project.env}` : project.config;
-    throw new Failure(EXIT.failed, `${where} has no D1 binding; run npx duebell init`);
+    throw new Failure(
+      EXIT.failed,
+      `${where} has no D1 binding; name an environment that has with --env, or run npx duebell init`,
+    );
   }
   const bindings = Object.entries(api.unstable_getVarsForDev(project.config, undefined, {}, project.env, true));
   const entries = bindings.map(([name, { value }]) => [name, String(value).trim()]);

@@ -2,6 +2,7 @@
 
 import { type Files, isDuebellMigration } from "../migrations/plan.ts";
 import {
+  type Environment,
   environmentsOf,
   everyMinuteCron,
   OWN_WORKER,
@@ -29,9 +30,30 @@ const TABLE_IN_USE = new RegExp(
 /** One of duebell's paths, or a route that would match any. */
 const ROUTE_IN_USE =
   /["'`/^]\\?\/?(console|v1|unsubscribe|health|metrics|openapi\\?\.json)["'`/\\$]|["'`]\/(:\w|\*)|\.(all|get)\(\s*["'`]\*/;
+/** A file by the name of one of those paths, as routers that go by files have, or a library that adds such routes. */
+const ROUTE_BY_FILE = /\/(console|v1|unsubscribe|health|metrics|openapi)[./]/;
+const ROUTE_BY_LIBRARY = /from\s*["'][^"'.]*(chanfana|openapi|swagger|prometheus)/;
+/** Settings whose names an app may use for something else. Keys to providers mean the same to both. */
+const SETTING_IN_USE =
+  /\b(API_TOKEN|(RESEND_)?WEBHOOK_SECRET|UNSUBSCRIBE_SECRET|RETENTION_DAYS|HEARTBEAT_URL|DELIVERY_QUEUE|ALERT_CHANNELS)\b|(?<=\benv\.)(PLAN|BACKOFF|MAX_WAIT|POLL_INTERVAL_MS|SCHEDULER_ENABLED)\b/;
 
 function sourcesOf({ files }: App): [string, string][] {
   return [...files].filter(([path]) => !path.startsWith(`${OWN_WORKER}/`) && !isDuebellMigration(path));
+}
+
+function codeOf(app: App): [string, string][] {
+  return sourcesOf(app).filter(([path]) => /(?<!\.(d|test|spec))\.[cm]?[jt]sx?$/.test(path));
+}
+
+/** Whether the Worker may be on a route of a zone. With `workers_dev` off, its routes may be in the dashboard. */
+export function mayHaveRoutes(app: App): boolean {
+  const isRouted = ({ all }: Environment) => routesOf(all).length > 0 || all.workers_dev === false;
+  return environmentsOf(app.config).some(isRouted) || findProxy(app) !== undefined;
+}
+
+/** The file that passes a request on as it came. */
+function findProxy(app: App): string | undefined {
+  return codeOf(app).find(([, text]) => /(return|await|=>)\s+fetch\(\s*(new Request|r\b|req|c\.req)/.test(text))?.[0];
 }
 
 export function mainOf({ main }: Section): string {
@@ -52,7 +74,9 @@ export function findTakenTable(app: App): string | undefined {
 /** Why duebell's routes need a path of their own, if they do. */
 export function findTakenRoute(app: App): string | undefined {
   if (environmentsOf(app.config).some(({ all }) => all.assets)) return "its static assets may have the same paths";
-  const file = sourcesOf(app).find(([path, text]) => /\.[cm]?[jt]sx?$/.test(path) && ROUTE_IN_USE.test(text))?.[0];
+  const hasRoute = ([path, text]: [string, string]) =>
+    ROUTE_IN_USE.test(text) || ROUTE_BY_LIBRARY.test(text) || ROUTE_BY_FILE.test(path);
+  const file = codeOf(app).find(hasRoute)?.[0] ?? findProxy(app);
   return file && `${file} may use the same paths`;
 }
 
@@ -70,6 +94,13 @@ export function findObstacle(app: App, basePath: string): string | undefined {
     return `its compatibility date is before ${OLDEST_DATE}`;
   if (environments.some(everyMinuteCron) && !environments.every(everyMinuteCron))
     return "only some of its environments have a cron for every minute";
+  if (
+    !environments.some(({ triggers }) => triggers) &&
+    /\bscheduled\s*[(:,}]/.test(app.files.get(mainOf(config)) ?? "")
+  )
+    return "its crons may be set in the dashboard, where a cron in the configuration would replace them";
+  const setting = sourcesOf(app).flatMap(([, text]) => SETTING_IN_USE.exec(text)?.[0] ?? [])[0];
+  if (setting) return `it uses ${setting}, which duebell would read as a setting of its own`;
   if (environments.some(hidesPages))
     return "its assets answer every browser first, and a run_worker_first list would change which requests reach your code";
   if (environments.some((one) => isLeftOut(one, basePath)))
@@ -80,8 +111,9 @@ export function findObstacle(app: App, basePath: string): string | undefined {
 function isGenerated({ config, files }: App): boolean {
   const main = mainOf(config);
   const ignored = (files.get(".gitignore") ?? "").split("\n").map((line) => line.trim().replace(/^\/|\/\*?$/g, ""));
+  const isIgnored = (path: string) => `${main}/`.startsWith(`${path}/`) || main.endsWith(path.split("*.")[1] ?? "/");
   const isBuilt = config.no_bundle || (config.build?.command && !/\.tsx?$/.test(main));
-  return Boolean(!files.has(main) || isBuilt || ignored.some((path) => `${main}/`.startsWith(`${path}/`)));
+  return Boolean(!files.has(main) || isBuilt || ignored.some(isIgnored));
 }
 
 function hidesPages({ assets }: Section): boolean {

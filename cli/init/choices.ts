@@ -36,10 +36,11 @@ export interface Plan {
 /** The argument of `createWorker`. `binding` is left out for `NOTIFICATIONS_DB`. */
 export function optionsText(
   { tablePrefix, basePath }: Pick<Choices, "tablePrefix" | "basePath">,
-  binding = BINDING,
+  binding: string,
+  isTyped: boolean,
 ): string {
   const options = [
-    binding !== BINDING && `database: (env) => env.${binding}`,
+    binding !== BINDING && `database: (env${isTyped ? `: { ${binding}: D1Database }` : ""}) => env.${binding}`,
     tablePrefix && `tablePrefix: "${tablePrefix}"`,
     basePath && `basePath: "${basePath}"`,
   ].filter(Boolean);

@@ -1,20 +1,13 @@
 // Puts duebell in the app's own Worker. It only ever adds: a value that the user has set stays.
 
 import { EXIT, Failure } from "../exit.ts";
-import {
-  BINDING,
-  CRON,
-  databaseOf,
-  type Environment,
-  environmentsOf,
-  everyMinuteCron,
-  routesOf,
-} from "../wrangler-config.ts";
-import { type App, covers, mainOf } from "./app.ts";
+import { BINDING, CRON, databaseOf, type Environment, environmentsOf, everyMinuteCron } from "../wrangler-config.ts";
+import { type App, covers, mainOf, mayHaveRoutes } from "./app.ts";
 import { type Choices, editConfig, identityOf, newDatabase, optionsText, type Plan, PUBLIC_FETCH } from "./choices.ts";
 import { type Addition, append } from "./config-file.ts";
 import { addVitePlugin, wrapDefaultExport } from "./source-files.ts";
 
+const GENERATED_TYPES = "worker-configuration.d.ts";
 const PREFIXED_MIGRATIONS = "duebell-migrations";
 
 export function planInApp(app: App, choices: Choices): Plan {
@@ -29,7 +22,12 @@ export function planInApp(app: App, choices: Choices): Plan {
     (sharedIn.some((one) => !one.database_id) ? shared : undefined) ??
     BINDING;
   const existing = environments.map(({ own }) => databaseOf(own, binding)).find(Boolean);
-  const usual = binding !== BINDING ? "migrations" : tablePrefix ? PREFIXED_MIGRATIONS : choices.packageMigrations;
+  const usual =
+    shared === BINDING || binding !== BINDING
+      ? "migrations"
+      : tablePrefix
+        ? PREFIXED_MIGRATIONS
+        : choices.packageMigrations;
   const migrationsDir = existing?.migrations_dir ?? usual;
   const isPackages = migrationsDir.includes("node_modules");
   if (isPackages && tablePrefix)
@@ -52,20 +50,17 @@ export function planInApp(app: App, choices: Choices): Plan {
   if (!inUse) {
     const main = mainOf(config);
     const wrapOptions = everyMinuteCron(config) ? "{ everyMinute: true }" : "";
-    plan.files.set(
-      main,
-      wrapDefaultExport(main, app.files.get(main) ?? "", optionsText(choices, binding), wrapOptions) ?? "",
-    );
+    const options = optionsText(choices, binding, /\.[cm]?tsx?$/.test(main) && !app.files.has(GENERATED_TYPES));
+    plan.files.set(main, wrapDefaultExport(main, app.files.get(main) ?? "", options, wrapOptions) ?? "");
   }
   return withVitePlugin(app, plan);
 }
 
 /** On a route, a Worker that passes a request on to its origin would call itself. Any own domain shares a zone. */
-function flagFor({ config }: App, { name, own, path }: Environment): Addition[] {
+function flagFor(app: App, { name, own, path }: Environment): Addition[] {
   const flags = own.compatibility_flags;
-  const hasRoutes = environmentsOf(config).some(({ all }) => routesOf(all).length > 0);
   const hasChosen = flags?.some((flag) => flag === PUBLIC_FETCH || flag === "global_fetch_private_origin");
-  return hasRoutes || hasChosen || (name && !flags)
+  return mayHaveRoutes(app) || hasChosen || (name && !flags)
     ? []
     : [append([...path, "compatibility_flags"], flags, PUBLIC_FETCH)];
 }
@@ -108,19 +103,25 @@ function bindingFor(app: App, environment: Environment, { shared }: Choices, mig
   return [append(path, databases, added)];
 }
 
-function notesOn({ config, files }: App, { sender }: Choices): string[] {
+function notesOn(app: App, { sender, shared, inUse }: Choices): string[] {
+  const { config, files } = app;
   const environments = environmentsOf(config);
   const { all } = environments.find(({ name }) => name === sender) as Environment;
   const enabled = String(all.vars?.SCHEDULER_ENABLED ?? true).toLowerCase();
-  const fetchesPrivately = all.compatibility_flags?.includes("global_fetch_private_origin") || routesOf(all).length > 0;
+  const fetchesPrivately = all.compatibility_flags?.includes("global_fetch_private_origin") || mayHaveRoutes(app);
   return [
     enabled !== "true" && "SCHEDULER_ENABLED is not true, so a deployed Worker will send nothing.",
-    environments.length > 1 &&
-      `Only ${sender ? `the environment ${sender}` : "the top level"} sends. --env names another.`,
+    environments.length > 1 && `Only ${sender ? `the environment ${sender}` : "the top level"} sends.`,
+    inUse &&
+      !/createWorker|\.(wrap|scheduled)\(/.test(files.get(mainOf(all)) ?? "") &&
+      `No tick runs unless ${config.main} exports duebell's handlers, as with export default duebell.wrap(app).`,
+    shared &&
+      databaseOf(all, shared)?.remote &&
+      `${shared} is remote, and ${BINDING} is local. In development, only rows written through ${BINDING} are sent.`,
     fetchesPrivately &&
       !all.compatibility_flags?.includes(PUBLIC_FETCH) &&
       "A webhook to your own zone would skip Cloudflare's security rules. If customers give you webhook URLs, use --own-worker.",
-    files.has("worker-configuration.d.ts") && "Run npx wrangler types, so that your Env has the new bindings.",
+    files.has(GENERATED_TYPES) && "Run npx wrangler types, so that your Env has the new bindings.",
   ].filter((note) => typeof note === "string");
 }
 

@@ -28,13 +28,16 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
   const environments = environmentsOf(config);
   const theirsIn = (one: Environment) => (shared ? databaseOf(one.own, shared) : newDatabase(app, one));
   // Locally, a database that has no id is known by the name of its binding.
-  const binding = environments.map(theirsIn).some((one) => one && !one.database_id) ? (shared ?? BINDING) : BINDING;
+  const lacksId = environments.map(theirsIn).some((one) => one && !one.database_id);
+  const binding = lacksId ? (shared ?? BINDING) : BINDING;
 
   function sectionFor(environment: Environment): Section {
     const theirs = theirsIn(environment);
     const sends = environment.name === sender;
     const ours = theirs && {
       binding,
+      // This is the name that wrangler gives the app's database if it has none. It would make another for this Worker.
+      database_name: theirs.database_id ? undefined : provisionedName(environment, binding),
       ...identityOf(theirs),
       migrations_dir: "migrations",
       migrations_table: "duebell_migrations",
@@ -57,8 +60,7 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
     env:
       named.length > 0 ? Object.fromEntries(named.map((one: Environment) => [one.name, sectionFor(one)])) : undefined,
   };
-  const types = binding === BINDING ? "" : `<{ ${binding}: D1Database }>`;
-  const entry = `import { createWorker } from "duebell";\n\nexport default createWorker${types}(${optionsText(choices, binding)});\n`;
+  const entry = `import { createWorker } from "duebell";\n\nexport default createWorker(${optionsText(choices, binding, true)});\n`;
 
   const bindings = environments.map((one) =>
     append([...one.path, "d1_databases"], one.own.d1_databases, newDatabase(app, one)),
@@ -68,7 +70,9 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
     `In your app, schedule with ${client} from "duebell/client", or in SQL.`,
     `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${sender ? ` --env ${sender}` : ""}, after its migrations.`,
   ];
+  if (lacksId) notes.push(`Once the database has a database_id, put that in both ${app.configFile} and this Worker's.`);
   return {
+    devCommand: theirsIn(top) ? undefined : `npx duebell dev --env ${sender}`,
     files: new Map([
       ...editConfig(app, shared ? [] : bindings),
       [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],
@@ -77,4 +81,9 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
     notes,
     migrationsDir: `${OWN_WORKER}/migrations`,
   };
+}
+
+function provisionedName({ name, own, all }: Environment, binding: string): string {
+  const worker = own.name ?? [all.name, name].filter(Boolean).join("-");
+  return `${worker}-${binding.toLowerCase().replaceAll("_", "-")}`;
 }

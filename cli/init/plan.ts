@@ -3,10 +3,18 @@
 import { readBasePath, readTablePrefix } from "../../src/input/prefixes.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { type Flags, readFlag } from "../flags.ts";
-import { type Files, planMigrations } from "../migrations/plan.ts";
-import { BINDING, type DatabaseConfig, databaseOf, environmentsOf, OWN_WORKER } from "../wrangler-config.ts";
+import { type Files, isDuebellMigration, planMigrations, prefixIn } from "../migrations/plan.ts";
+import {
+  BINDING,
+  type DatabaseConfig,
+  databaseOf,
+  environmentsOf,
+  OWN_WORKER,
+  type WranglerConfig,
+} from "../wrangler-config.ts";
 import { type App, findObstacle, findOwnUse, findTakenRoute, findTakenTable, mainOf, TYPED_CONFIG } from "./app.ts";
 import type { Choices, Plan } from "./choices.ts";
+import { formatOf } from "./config-file.ts";
 import { planInApp } from "./in-app.ts";
 import { planOwnWorker } from "./own-worker.ts";
 import { wrapDefaultExport } from "./source-files.ts";
@@ -25,16 +33,14 @@ export interface Surroundings {
 export async function planSetUp(app: App, flags: Flags, around: Surroundings): Promise<Plan> {
   const notes: string[] = [];
   const inUse = findOwnUse(app);
-  const hasOwnWorker = [...app.files.keys()].some((path) => path.startsWith(`${OWN_WORKER}/`));
-  if (hasOwnWorker)
-    return addMigrations(
-      app,
-      { files: new Map(), notes, migrationsDir: `${OWN_WORKER}/migrations` },
-      undefined,
-      around,
-    );
+  const ownConfig = app.files.get(`${OWN_WORKER}/wrangler.jsonc`);
+  refuseChanges(flags, ownConfig ? formatOf(".jsonc").parse(ownConfig) : app.config, inUse ?? findOwnEntry(app));
+  if (ownConfig) {
+    const plan = { files: new Map(), notes, migrationsDir: `${OWN_WORKER}/migrations` };
+    return addMigrations(app, plan, undefined, around);
+  }
 
-  const optionInUse = (name: string) => inUse && (new RegExp(`${name}: *["'\`](.*?)["'\`]`).exec(inUse)?.[1] ?? "");
+  const optionInUse = (name: string) => inUse && optionIn(inUse, name);
   const askedPath = optionInUse("basePath") ?? readFlag(flags, "base-path", readBasePath);
   const takenRoute = askedPath === undefined ? findTakenRoute(app) : undefined;
   const basePath = askedPath ?? (takenRoute ? "/_duebell" : "");
@@ -49,7 +55,8 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
   if (takenRoute && !isOwnWorker) notes.push(`duebell's routes go below ${basePath}, because ${takenRoute}.`);
 
   const shared = await chooseDatabase(app, flags, isOwnWorker, around, notes);
-  const askedPrefix = optionInUse("tablePrefix") ?? readFlag(flags, "table-prefix", readTablePrefix);
+  const askedPrefix =
+    (inUse && prefixIn(app.files)) ?? optionInUse("tablePrefix") ?? readFlag(flags, "table-prefix", readTablePrefix);
   const takenTable = shared && askedPrefix === undefined ? findTakenTable(app) : undefined;
   if (takenTable) notes.push(`duebell's tables get the prefix duebell_, because ${takenTable} has one of their names.`);
 
@@ -69,9 +76,37 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
   return addMigrations(app, { ...plan, notes: [...notes, ...plan.notes] }, choices.tablePrefix, around);
 }
 
+function findOwnEntry({ files }: App): string | undefined {
+  return files.get(`${OWN_WORKER}/index.ts`);
+}
+
+function optionIn(code: string, name: string): string {
+  return new RegExp(`${name}: *["'\`](.*?)["'\`]`).exec(code)?.[1] ?? "";
+}
+
+/** `init` only adds. So a flag that asks for something other than what is set up already cannot be obeyed. */
+function refuseChanges(flags: Flags, config: WranglerConfig, code: string | undefined): void {
+  const refuse = (flag: string, cure: string) =>
+    new Failure(EXIT.usage, `--${flag}: duebell is set up otherwise already, and init changes no value. ${cure}`);
+  const asked = environmentsOf(config).find(({ name }) => name === flags.env);
+  if (flags.env && String(asked?.own.vars?.SCHEDULER_ENABLED) === "false")
+    throw refuse("env", `Move the every-minute cron and SCHEDULER_ENABLED = "true" to ${flags.env} by hand`);
+  const differs = (name: string, wanted: string | undefined) =>
+    code !== undefined && wanted !== undefined && wanted !== optionIn(code, name);
+  if (differs("basePath", readFlag(flags, "base-path", readBasePath)))
+    throw refuse("base-path", "Change basePath in createWorker by hand");
+  if (differs("tablePrefix", readFlag(flags, "table-prefix", readTablePrefix)))
+    throw refuse("table-prefix", "If no migration has been applied yet, undo what init wrote, and run it again");
+}
+
 function findObstacleInEntry({ config, files }: App): string | undefined {
   const main = mainOf(config);
-  return wrapDefaultExport(main, files.get(main) ?? "", "")
+  const text = files.get(main) ?? "";
+  const name = /^export default (\w+);?\s*$/m.exec(text)?.[1];
+  const isDeclared = new RegExp(`\\b(const|let|var) +${name}\\b`).test(text);
+  const asClass = new RegExp(`\\bclass +${name}\\b|export default class\\b[^{]*WorkerEntrypoint`);
+  const isImportedClass = name && !isDeclared && [...files.values()].some((other) => asClass.test(other));
+  return !isImportedClass && wrapDefaultExport(main, text, "")
     ? undefined
     : `${main} has no default export that can be wrapped`;
 }
@@ -93,7 +128,8 @@ async function chooseDatabase(
 ) {
   const all = environmentsOf(app.config).flatMap(({ own }) => own.d1_databases ?? []);
   if (share !== undefined) return findShared(all, share);
-  if (all.some(({ binding }) => binding === BINDING)) return isOwnWorker ? BINDING : undefined;
+  const named = all.find(({ binding }) => binding === BINDING);
+  if (named) return isOwnWorker || hasAppsMigrations(app, named, all) ? BINDING : undefined;
   const bindings = [...new Set(all.flatMap(({ binding }) => binding ?? []))];
   const benefit = "your rows and their notifications can then commit together";
   for (const binding of bindings) {
@@ -105,6 +141,14 @@ async function chooseDatabase(
   if (bindings[0])
     notes.push(`duebell gets a database of its own. With --share ${bindings[0]} it would use that one: ${benefit}.`);
   return undefined;
+}
+
+/** The app may have had a binding by duebell's name before it had duebell. */
+function hasAppsMigrations({ files }: App, named: DatabaseConfig, all: DatabaseConfig[]): boolean {
+  const folderOf = ({ migrations_dir = "migrations" }) => migrations_dir.replace(/^\.\/|\/$/g, "");
+  const isAlone = !all.some((other) => other.binding !== BINDING && folderOf(other) === folderOf(named));
+  const isApps = (path: string) => path.startsWith(`${folderOf(named)}/`) && path.endsWith(".sql");
+  return isAlone && [...files.keys()].some((path) => isApps(path) && !isDuebellMigration(path));
 }
 
 /** The binding of the database that `--share` names, by its binding or its name. */

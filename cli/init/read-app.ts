@@ -32,9 +32,7 @@ export function readApp(flags: Flags): { folder: string; app: App } {
     const config = formatOf(configFile).parse(files.get(configFile) as string);
     // These trip over a value of the wrong kind, such as text where a list belongs.
     for (const { all } of environmentsOf(config)) [everyMinuteCron, databaseOf, routesOf].map((read) => read(all));
-    const elsewhere = [mainOf(config), ...(config.d1_databases ?? []).map(({ migrations_dir = "" }) => migrations_dir)];
-    for (const path of elsewhere.filter((one) => one.startsWith("../") && !one.includes("node_modules")))
-      readFiles(folder, path === config.main ? posix.dirname(path) : path.replace(/\/$/, ""), files);
+    for (const path of foldersElsewhere(config, files)) readFiles(folder, path, files);
     return { folder, app: { config, configFile, files } };
   } catch (error) {
     throw new Failure(
@@ -42,6 +40,17 @@ export function readApp(flags: Flags): { folder: string; app: App } {
       `${found} cannot be read (${messageOf(error).split("\n")[0]}), so it was left as it is`,
     );
   }
+}
+
+/** In a workspace, the entry file, the migrations and drizzle's schema may be outside the app's folder. */
+function foldersElsewhere(config: WranglerConfig, files: Files): string[] {
+  const databases = environmentsOf(config).flatMap(({ own }) => own.d1_databases ?? []);
+  const drizzle = [...files].flatMap(([path, text]) =>
+    path.startsWith("drizzle.config.") ? (text.match(/\.\.\/[^"'`*]+/g) ?? []) : [],
+  );
+  return [mainOf(config), ...databases.map(({ migrations_dir = "" }) => migrations_dir), ...drizzle]
+    .filter((path) => path.startsWith("../") && !path.includes("node_modules"))
+    .map((path) => (posix.extname(path) ? posix.dirname(path) : path.replace(/\/$/, "")));
 }
 
 /** Without its byte order mark, if it has one. */

@@ -26,10 +26,11 @@ function addImport({ body }: Program, line: string): [number, string] {
   return [startOf(body[Math.max(0, firstOther - 1)] as Node, firstOther > 0), `${line}\n`];
 }
 
-/** Comments that open the file stay at its top, since they may be directives. */
+/** Comments that open the file stay at its top, since they may be directives, but for one about the next line. */
 function startOf(node: Node, withComments = true): number {
   const first = node.leadingComments?.find(({ loc }) => loc?.start.column === 0);
-  return (withComments && first?.start ? first.start : node.start) ?? 0;
+  const forNextLine = node.leadingComments?.find(({ value }) => /@ts-(expect|ignore)|-ignore |-next-line/.test(value));
+  return (withComments && first?.start ? first.start : (forNextLine ?? node).start) ?? 0;
 }
 
 /** Has the default export go through `duebell.wrap`. Undefined unless that export is plainly an object. */

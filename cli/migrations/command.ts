@@ -1,13 +1,15 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, sep } from "node:path";
 import { readTablePrefix } from "../../src/input/prefixes.ts";
-import { EXIT, type ExitCode } from "../exit.ts";
+import { EXIT, type ExitCode, Failure } from "../exit.ts";
 import { type Flags, readFlag } from "../flags.ts";
 import { type Files, planMigrations } from "./plan.ts";
 
 /** `duebell migrations <folder>` */
 export function migrations(folder: string, flags: Flags): ExitCode {
+  if (statSync(folder, { throwIfNoEntry: false })?.isFile())
+    throw new Failure(EXIT.usage, `${folder} is a file; give the folder that has your migrations`);
   const prefix = readFlag(flags, "table-prefix", readTablePrefix);
   const files = planMigrations(ownMigrations(), readMigrations(folder), prefix, Date.now());
   for (const [path, text] of files) write(join(folder, path), text);

@@ -19,6 +19,19 @@ describe("duebell gets a Worker of its own, on the app's database, and the app i
     ["keep duebell's paths from it", { routes: [{ pattern: "example.com/api/*" }] }],
     ["only some of its environments", { env: { staging: { triggers: { crons: [CRON] } } } }],
     ["no default export", {}, { "src/index.ts": "export default class {}" }],
+    [
+      "no default export",
+      {},
+      { "src/index.ts": 'import { Api } from "./a";\nexport default Api;', "src/a.ts": "export class Api {}" },
+    ],
+    [
+      "is generated or missing",
+      { main: "lib/index.js" },
+      { "lib/index.js": "export default {}", ".gitignore": "*.js" },
+    ],
+    ["uses API_TOKEN", { vars: { API_TOKEN: "public" } }],
+    ["uses WEBHOOK_SECRET", {}, { "src/stripe.ts": "const { WEBHOOK_SECRET } = env;" }],
+    ["set in the dashboard", {}, { "src/index.ts": "export default { scheduled() {} };" }],
   ])("because it %s: %j", async (reason, config, files = {}) => {
     const { written, notes, own } = await init({ ...WORKER, d1_databases: [DB], ...config }, { files });
     expect(notes).toContain(reason);
@@ -47,6 +60,11 @@ describe("duebell gets a Worker of its own, on the app's database, and the app i
     ]);
   });
 
+  test("a database that wrangler names for the app is not made a second time", async () => {
+    const { own } = await init({ name: "site", d1_databases: [{ binding: "APP_DB" }] });
+    expect(own.d1_databases).toMatchObject([{ binding: "APP_DB", database_name: "site-app-db" }]);
+  });
+
   test("an app with no database gets a binding to the new one, and one with two must choose", async () => {
     const { config, own } = await init({ name: "site" });
     expect([config.d1_databases, own.d1_databases]).toMatchObject(
@@ -60,6 +78,7 @@ describe("in the app's Worker", () => {
   test.each([
     [{ route: "example.com/*" }, undefined],
     [{ env: { production: { routes: [{ pattern: "example.com", custom_domain: true }] } } }, undefined],
+    [{ workers_dev: false }, undefined],
     [{}, ["global_fetch_strictly_public"]],
   ])("with %j the flags become %j", async (config, flags) => {
     expect((await init({ ...WORKER, ...config })).config.compatibility_flags).toEqual(flags);
@@ -106,6 +125,8 @@ describe("in the app's Worker", () => {
     ['app.route("/v1", api)', true],
     ["if (path === '/health') {}", true],
     ['app.get("/:slug", redirect)', true],
+    ['import { fromHono } from "chanfana";', true],
+    ["const pass = (request) => fetch(request);", true],
     ['app.get("/healthy"); console.log("/v10")', false],
   ])("a route in %j is taken: %s", async (text, isTaken) => {
     const { written } = await init(WORKER, { files: { "src/routes.ts": text } });
@@ -149,8 +170,28 @@ describe("in the app's Worker", () => {
     const config = { ...WORKER, d1_databases: [{ binding: "DB", migrations_dir: "./sql/" }] };
     const after = await init(config, { files: { "sql/0003_a.sql": "" }, flags: share });
     expect(after.config.d1_databases).toEqual(config.d1_databases);
-    expect(after.written["src/index.ts"]).toContain("createWorker({ database: (env) => env.DB })");
+    expect(after.written["src/index.ts"]).toContain("createWorker({ database: (env: { DB: D1Database }) => env.DB })");
     expect(Object.keys(after.written)).toContain("sql/0004_duebell_tables.sql");
+  });
+
+  test("a binding by duebell's name that the app has for itself keeps its migrations", async () => {
+    const files = { "migrations/0001_init.sql": "CREATE TABLE notifications (id)" };
+    const { config, written } = await init(
+      { ...WORKER, d1_databases: [{ ...DB, binding: "NOTIFICATIONS_DB" }] },
+      { files },
+    );
+    expect(config.d1_databases[0].migrations_dir).toBe("migrations");
+    expect(written["migrations/0002_duebell_tables.sql"]).toBe("CREATE TABLE `duebell_notifications` (id)");
+  });
+
+  test.each([
+    [{}, { env: "live" }],
+    [{}, { "table-prefix": "d_" }],
+    [{ "own-worker": true }, { env: "live" }],
+    [{ "own-worker": true }, { "base-path": "/d" }],
+  ])("after a run with %j, one with %j is refused", async (first, flags) => {
+    const { config, written } = await init({ ...WORKER, env: { live: {} } }, { flags: first });
+    await expect(init(config, { files: written, flags })).rejects.toThrow("set up otherwise already");
   });
 
   test("what the user has set stays, with a note if it keeps duebell from sending", async () => {
