@@ -4,6 +4,7 @@ import { isMiss, type Scenario, toMarkdown } from "./figure.ts";
 import { consumers } from "./scenarios/consumers.ts";
 import { cost } from "./scenarios/cost.ts";
 import { cpu } from "./scenarios/cpu.ts";
+import { customers } from "./scenarios/customers.ts";
 import { digests } from "./scenarios/digests.ts";
 import { emails } from "./scenarios/emails.ts";
 import { freePlan } from "./scenarios/free-plan.ts";
@@ -21,6 +22,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["webhooks", webhooks],
   ["emails", emails],
   ["tenants", tenants],
+  ["customers", customers],
   ["consumers", consumers],
   ["starvation", starvation],
   ["waiting", waiting],

@@ -32,6 +32,7 @@ export const FLAGS = {
   lane: text("lane", "Such as email, slack:C0123 or webhook:hooks.example.com"),
   tag: text("tag", "The notification's tag"),
   "user-id": text("id", "The notification's user_id"),
+  tenant: text("tenant", "The customer on whose behalf it is sent"),
   "notification-id": text("id", "A notification, or a series with its leftovers"),
   since: text("time", "Dead at or after this: ISO 8601 with an offset, or epoch milliseconds"),
   until: text("time", "Dead before this"),
@@ -61,6 +62,9 @@ export const FLAGS = {
   at: text("time", "ISO 8601 or epoch milliseconds. By default, now"),
   recurrence: text("rule", "A cron, an interval such as 'every 15m', or an RRULE"),
   timezone: text("zone", "An IANA name such as Europe/Paris. By default, UTC"),
+  replay: toggle("Then send the dead letter again"),
+  to: text("address", "Only to this one of its destinations"),
+  "occurrence-at": text("time", "Which occurrence's copy. By default, the latest"),
   count: text("number", "How many occurrences: 10 by default"),
 };
 

@@ -33,7 +33,7 @@ export const deliveries = sqliteTable(
     untimed: integer({ mode: "boolean" }).notNull().default(sql`0`),
     /** On an item's record, the digest that carried it. */
     digest_id: text(),
-    /** An e-mail's `cc` and `bcc` addresses, written as `destination` is. */
+    /** Addresses that `destination` lacks: an e-mail's `cc` and `bcc`, or all those of a row that was not sent. */
     copies: text(),
     /** What carried an e-mail, unless that was Resend. */
     transport: text(),
@@ -41,7 +41,10 @@ export const deliveries = sqliteTable(
   (row) => [
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),
     index("duebell_deliveries_by_time").on(row.attempted_at),
-    index("duebell_deliveries_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),
+    index("duebell_deliveries_by_user").on(row.user_id, row.attempted_at).where(sql`user_id IS NOT NULL`),
+    index("duebell_deliveries_by_tenant")
+      .on(row.tenant, row.attempted_at)
+      .where(sql`tenant IS NOT NULL AND tag IS NOT 'duebell.outcomes'`),
     // Resend's reports name their notification. Any other provider's name only its own id.
     index("duebell_by_provider_id")
       .on(row.provider_id)

@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** The lane of the rows that need something other than a send, such as to expire or to wait for their window. */
@@ -24,6 +25,11 @@ export const lanes = sqliteTable("duebell_lanes", {
   succeeded_at: integer().notNull().default(0),
   /** JSON: for each priority, the tenant whose turn it last was. The next run goes on from there. */
   last_tenants: text(),
+  /** On a lane that can be one tenant's alone: that tenant, or empty once rows of any other have come. */
+  tenant: text(),
+  /** The start of the hold that the app has been told of, until it is told of its end; and when it was last told. */
+  told_since: integer(),
+  told_at: integer().notNull().default(0),
   /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
   worked_by: text(),
 });
@@ -36,8 +42,13 @@ export const defineHeldDestinations = (prefix: string) =>
       error_code: text(),
       held_since: integer().notNull(),
       not_before: integer().notNull(),
+      /** Set if the lane is one tenant's alone. */
+      tenant: text(),
     },
-    (row) => [index("duebell_holds_by_time").on(row.held_since)],
+    (row) => [
+      index("duebell_holds_by_time").on(row.held_since),
+      index("duebell_shared_holds").on(row.held_since).where(sql`tenant IS NULL`),
+    ],
   );
 
 /** The lanes that are held. Deleting a row releases its hold. */

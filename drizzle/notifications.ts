@@ -114,6 +114,10 @@ export const defineNotifications = (prefix: string) =>
       failed_at: integer(),
       /** The lane on which the row last failed, or was told to wait. */
       error_lane: text(),
+      /** 1 on a dead letter that owes only lanes which are its tenant's alone. It raises no alert. */
+      tenants_own: integer().notNull().default(0),
+      /** On a row that sends a kept copy again, the occurrence that the copy is of. */
+      resent_from: integer(),
       /** JSON: the outcome event that this row carries. */
       event: text(),
       /** The user that the event is about. It is not `user_id`, since cancelling by user must leave events alone. */

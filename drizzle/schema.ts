@@ -4,4 +4,5 @@ export * from "./jobs.ts";
 export * from "./lanes.ts";
 export * from "./notifications.ts";
 export * from "./runs.ts";
+export * from "./sent.ts";
 export * from "./suppressions.ts";

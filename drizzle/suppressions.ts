@@ -12,12 +12,14 @@ export const suppressions = sqliteTable(
     address: text().notNull(),
     /** Empty: everything. */
     topic: text().notNull().default(""),
+    /** Empty: every tenant's rows, and those that have none. */
+    tenant: text().notNull().default(""),
     reason: text({ enum: SUPPRESSION_REASONS }).notNull().default("manual"),
     created_at: integer().notNull().default(NOW),
     expires_at: integer(),
   },
   (row) => [
-    primaryKey({ columns: [row.address, row.channel, row.topic] }),
+    primaryKey({ columns: [row.address, row.channel, row.topic, row.tenant] }),
     index("duebell_suppressions_by_time").on(row.created_at),
   ],
 );

@@ -240,6 +240,71 @@ ALTER TABLE `duebell_deliveries` ADD `transport` text;
 --> statement-breakpoint
 CREATE INDEX `duebell_by_provider_id` ON `duebell_deliveries` (`provider_id`) WHERE transport IS NOT NULL AND provider_id IS NOT NULL AND digest_id IS NULL;
 --> statement-breakpoint
+CREATE TABLE `duebell_sent` (
+	`id` text NOT NULL,
+	`occurrence_at` integer NOT NULL,
+	`title` text NOT NULL,
+	`body` text,
+	`data` text,
+	`channels` text NOT NULL,
+	`tag` text,
+	`user_id` text,
+	`tenant` text,
+	`topic` text,
+	`sent_at` integer NOT NULL,
+	`backoff` text,
+	`prepared` text NOT NULL,
+	`resent_from` integer,
+	PRIMARY KEY(`id`, `occurrence_at`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `duebell_sent_by_time` ON `duebell_sent` (`sent_at`);
+--> statement-breakpoint
+CREATE INDEX `duebell_sent_by_user` ON `duebell_sent` (`user_id`) WHERE user_id IS NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `resent_from` integer;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `tenants_own` integer DEFAULT 0 NOT NULL;
+--> statement-breakpoint
+DROP INDEX `duebell_deliveries_by_user`;
+--> statement-breakpoint
+CREATE INDEX `duebell_deliveries_by_user` ON `duebell_deliveries` (`user_id`,`attempted_at`) WHERE user_id IS NOT NULL;
+--> statement-breakpoint
+CREATE INDEX `duebell_deliveries_by_tenant` ON `duebell_deliveries` (`tenant`,`attempted_at`) WHERE tenant IS NOT NULL AND tag IS NOT 'duebell.outcomes';
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `tenant` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `told_since` integer;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `told_at` integer DEFAULT 0 NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `held_destinations` ADD `tenant` text;
+--> statement-breakpoint
+CREATE INDEX `duebell_shared_holds` ON `held_destinations` (`held_since`) WHERE tenant IS NULL;
+--> statement-breakpoint
+-- The tenant joins the key of a suppression.
+CREATE TABLE duebell_earlier_suppressions AS SELECT * FROM duebell_suppressions;
+--> statement-breakpoint
+DROP TABLE duebell_suppressions;
+--> statement-breakpoint
+CREATE TABLE `duebell_suppressions` (
+	`channel` text DEFAULT 'email' NOT NULL,
+	`address` text NOT NULL COLLATE NOCASE,
+	`topic` text DEFAULT '' NOT NULL,
+	`reason` text DEFAULT 'manual' NOT NULL,
+	`created_at` integer DEFAULT (CAST(round(unixepoch('subsec') * 1000) AS INTEGER)) NOT NULL,
+	`expires_at` integer,
+	`tenant` text DEFAULT '' NOT NULL,
+	PRIMARY KEY(`address`, `channel`, `topic`, `tenant`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+INSERT INTO duebell_suppressions (channel, address, topic, reason, created_at, expires_at)
+SELECT channel, address, topic, reason, created_at, expires_at FROM duebell_earlier_suppressions;
+--> statement-breakpoint
+DROP TABLE duebell_earlier_suppressions;
+--> statement-breakpoint
+CREATE INDEX `duebell_suppressions_by_time` ON `duebell_suppressions` (`created_at`);
+--> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
 CREATE VIEW duebell_owns_notifications AS SELECT 1;
 --> statement-breakpoint
@@ -502,10 +567,11 @@ END;
 CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
 BEGIN
   INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
-    error_code, error, attempted_at, digest_id)
+    error_code, error, attempted_at, digest_id, copies)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
-    iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id
+    iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, (SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(OLD.channels), OLD.channels, '[]'))
+    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))
   FROM (SELECT now, coalesce((SELECT value FROM duebell_state WHERE key = 'deleting'), iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code
@@ -630,12 +696,12 @@ END;
 CREATE TRIGGER duebell_suppression_renewed BEFORE INSERT ON duebell_suppressions
 BEGIN
   DELETE FROM duebell_suppressions WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
-    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND expires_at <= (SELECT now FROM duebell_clock);
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND expires_at <= (SELECT now FROM duebell_clock);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_suppression_inserted AFTER INSERT ON duebell_suppressions
 BEGIN
-  UPDATE duebell_suppressions SET reason = reason WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic);
+  UPDATE duebell_suppressions SET reason = reason WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_suppression_edited AFTER UPDATE ON duebell_suppressions
@@ -651,13 +717,13 @@ BEGIN
   UPDATE duebell_suppressions SET reason = iif(instr('manual unsubscribed bounced complained', NEW.reason) > instr('manual unsubscribed bounced complained', reason), NEW.reason, reason),
     expires_at = iif(NEW.reason = reason, NEW.expires_at, max(NEW.expires_at, expires_at)),
     created_at = NEW.created_at WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
-    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND NOT (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic);
-  DELETE FROM duebell_suppressions WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic)
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND NOT (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant);
+  DELETE FROM duebell_suppressions WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant)
     AND EXISTS (SELECT 1 FROM duebell_suppressions WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
-    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND NOT (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic));
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND NOT (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant));
   UPDATE duebell_suppressions SET (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
-    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) WHERE (address, channel, topic) = (NEW.address, NEW.channel, NEW.topic) AND NOT ((address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
-    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic);
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant) AND NOT ((address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_check_format BEFORE INSERT ON duebell_leases WHEN NEW.format IS NOT 3

@@ -1,4 +1,4 @@
-import { type Context, Hono } from "hono";
+import { Hono } from "hono";
 import { routePath } from "hono/route";
 import { getPathNoStrict } from "hono/utils/url";
 import { requireToken } from "./api/auth.ts";
@@ -13,8 +13,8 @@ import { unsubscribeRoutes } from "./email/unsubscribe-routes.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import { cureForSchema } from "./runtime/database.ts";
 import type { Env } from "./runtime/env.ts";
-import { describeError, Log } from "./runtime/log.ts";
 import { withBasePath } from "./runtime/placement.ts";
+import { reportFailedRequest } from "./runtime/request-failure.ts";
 import { readText } from "./runtime/settings.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
@@ -44,7 +44,11 @@ export function createApp(options: TickOptions) {
     .get("/openapi.json", requireToken, (c) => c.json(openApiDocument(descriptions, components(customTypes), basePath)))
     .all(ELSEWHERE, () => noSuchRoute(basePath));
   app.all("*", requireToken, (c) => refuseMethod(app, c.req.path) ?? noSuchRoute(basePath));
-  app.onError((error, c) => toProblem(error, c).toResponse());
+  app.onError(async (error, c) => {
+    const problem = explain(error, c.env);
+    if (problem.status >= 500) await reportFailedRequest(error, c, routePath(c), options);
+    return problem.toResponse();
+  });
 
   const paths = app.routes.flatMap(({ method, path }) => (method === "ALL" ? [] : path));
   const routes = new RegExp(`^(${paths.join("|").replaceAll(".", "\\.").replace(/:\w+/g, "[^/]+")})$`);
@@ -75,14 +79,6 @@ function refuseMethod(app: App, path: string): Response | undefined {
 
 function noSuchRoute(basePath: string): Response {
   return new Problem(404, "Not Found", `there is no such route; ${basePath}/openapi.json lists them`).toResponse();
-}
-
-function toProblem(error: Error, c: Context<{ Bindings: Env }>): Problem {
-  const problem = explain(error, c.env);
-  if (problem.status >= 500) {
-    new Log().write("request.failed", { method: c.req.method, route: routePath(c), reason: describeError(error) });
-  }
-  return problem;
 }
 
 function explain(error: Error, env: Env): Problem {

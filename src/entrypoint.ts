@@ -50,6 +50,12 @@ export function createEntrypoint<Bindings extends object = Env>(
     list(...args: Args<"list">) {
       return this.#client.list(...args);
     }
+    deliveries(...args: Args<"deliveries">) {
+      return this.#client.deliveries(...args);
+    }
+    resend(...args: Args<"resend">) {
+      return this.#client.resend(...args);
+    }
     suppress(...args: Args<"suppress">) {
       return this.#client.suppress(...args);
     }

@@ -10,6 +10,7 @@ import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
 import type { Env } from "./runtime/env.ts";
+import type { OnError } from "./runtime/errors.ts";
 import { checkPlacement, type Placement } from "./runtime/placement.ts";
 import type { TickOptions } from "./tick/tick.ts";
 
@@ -21,6 +22,8 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   onOutcome?: OnOutcome<Bindings>;
   /** Looks up the secrets that rows name. */
   resolveSecret?: ResolveSecret<Bindings>;
+  /** Given each error that duebell catches and goes on from, for your error tracker. */
+  onError?: OnError<Bindings>;
   /** Who carries e-mail, if it is not Resend: `cloudflareEmail(…)`, or a transport of your own. */
   email?: EmailTransport<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
@@ -29,22 +32,15 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   jobs?: Job<Bindings>[];
 }
 
-const NAMES: (keyof WorkerOptions)[] = [
-  "database",
-  "tablePrefix",
-  "basePath",
-  "prepare",
-  "onOutcome",
-  "resolveSecret",
-  "email",
-  "channels",
-  "jobs",
-];
+const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError"] as const;
+const NAMES: (keyof WorkerOptions)[] = ["database", "tablePrefix", "basePath", ...HOOKS, "email", "channels", "jobs"];
 
 /** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
 export function checkOptions<Bindings extends object>(options: WorkerOptions<Bindings>): TickOptions {
   const unknown = Object.keys(options).find((given) => !NAMES.some((name) => name === given));
   if (unknown) throw new InvalidInput(unknown, `is not an option; use ${NAMES.join(", ")}`);
+  const notCallable = HOOKS.find((name) => options[name] != null && typeof options[name] !== "function");
+  if (notCallable) throw new InvalidInput(notCallable, "must be a function");
   checkCustomChannels(options.channels ?? []);
   if (options.email !== undefined) checkTransport(options.email);
   checkJobs(options.jobs);

@@ -4,7 +4,7 @@ export type { SecretKind } from "./channels/credentials.ts";
 export type { CustomChannel, CustomMessage } from "./channels/custom.ts";
 export { outcomeOfResponse } from "./channels/http.ts";
 export { delivered, failed, held, type Outcome, throttled } from "./channels/outcome.ts";
-export type { ResolveSecret } from "./channels/secrets.ts";
+export type { ResolveSecret, WantedSecret } from "./channels/secrets.ts";
 export type { Client } from "./client/client.ts";
 export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
 export type { DueContent, DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
@@ -17,7 +17,9 @@ export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/jo
 export { serveJobs } from "./jobs/serve-jobs.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";
+export { batched } from "./runtime/batched.ts";
 export type { Env } from "./runtime/env.ts";
+export type { ErrorContext, OnError } from "./runtime/errors.ts";
 export type { HookContext } from "./runtime/hooks.ts";
 export { createWorker, type Handlers } from "./worker.ts";
 export type { WrapOptions, Wrapped } from "./wrap.ts";

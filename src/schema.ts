@@ -3,12 +3,14 @@
 import { defineDeliveryLog } from "../drizzle/deliveries.ts";
 import { defineHeldDestinations } from "../drizzle/lanes.ts";
 import { defineDeadLetters, defineNotifications, status } from "../drizzle/notifications.ts";
+import { sent } from "../drizzle/sent.ts";
 import { suppressions } from "../drizzle/suppressions.ts";
 import { readTablePrefix } from "./input/prefixes.ts";
 
 export { deliveryLog } from "../drizzle/deliveries.ts";
 export { heldDestinations } from "../drizzle/lanes.ts";
 export { deadLetters, notifications, status } from "../drizzle/notifications.ts";
+export { sent } from "../drizzle/sent.ts";
 export { suppressions } from "../drizzle/suppressions.ts";
 
 /** The same tables and views, for a database that has a `tablePrefix`. */
@@ -19,6 +21,7 @@ export function createSchema({ tablePrefix }: { tablePrefix?: string } = {}) {
     deadLetters: defineDeadLetters(prefix),
     deliveryLog: defineDeliveryLog(prefix),
     heldDestinations: defineHeldDestinations(prefix),
+    sent,
     status,
     suppressions,
   };

@@ -25,6 +25,8 @@ export interface Rig {
   consume(): Promise<Report>;
   /** A request that does as the guide to login codes says. */
   loginCode(to: string): Promise<Report>;
+  /** Reads the first page of a tenant's deliveries. */
+  page(tenant: string): Promise<Report>;
   bareLoops(url: string, requests: number): Promise<Report>;
   /** One for each batch that the real local queue has had handled. */
   queueReports(): Promise<Report[]>;
@@ -57,6 +59,7 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
       },
       consume: () => send(started, { run: "consumer" }),
       loginCode: (to) => send(started, { run: "login-code", to }),
+      page: (tenant) => send(started, { run: "page", tenant }),
       bareLoops: (url, requests) => send(started, { run: "bare-loops", url, requests }),
       queueReports: () => send(started, { run: "list-queue-reports" }),
     });

@@ -26,7 +26,7 @@ function measureLifetime(rowsFor: (receiver: Receiver) => Rows, vars = {}): Prom
     const bytesKept = (await db.sizeInBytes()) - bytesBefore;
 
     steps.push(await tick(Date.now() + 31 * DAY));
-    for (let ticks = 1; (await db.count("delivery_log")) > 0; ticks++) {
+    for (let ticks = 1; (await db.count("delivery_log")) + (await db.count("duebell_sent")) > 0; ticks++) {
       if (ticks === MOST_PRUNING_TICKS) throw new Error(`${ticks} ticks did not prune the records`);
       steps.push(await tick());
     }
@@ -67,6 +67,8 @@ export const cost: Scenario = async () => {
       measureLifetime(() => ({ count: 100, channels: SLACK, distinct: 5 })),
     ),
     await extra("More with `tag` and `user_id`", measureLifetime(webhooks(2000, { tag: "t{n}", user_id: "u{n}" }))),
+    await extra("More with a `tenant`", measureLifetime(webhooks(2000, { tenant: "acme" }))),
+    await extra("More with a sent copy", measureLifetime(webhooks(2000), { KEEP_SENT_DAYS: "7" })),
     await extra("More with an outcome event", withOutcomeEvents()),
     stated("Rows read for a webhook", webhook.rowsRead),
     stated("Webhooks a day whose records fill 10 GB in 30 days", recordsADay / 1e6, { ...style, unit: " million" }),

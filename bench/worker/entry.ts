@@ -2,10 +2,10 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { sendLoginCode } from "../../examples/login-code/worker.ts";
-import worker from "../../src/index.ts";
 import type { Env } from "../../src/runtime/env.ts";
 import { readText } from "../../src/runtime/settings.ts";
 import { bareLoops } from "./bare-loops.ts";
+import { workerFor } from "./hooks.ts";
 import { Invocation } from "./invocation.ts";
 import type { LogLine, Order, Report } from "./protocol.ts";
 
@@ -45,11 +45,11 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
   switch (order.run) {
     case "tick": {
       const controller = { scheduledTime: order.scheduledTime, cron: "* * * * *", noRetry() {} };
-      return invoke(env, (limited) => worker.scheduled(controller, limited));
+      return invoke(env, (limited) => workerFor(env).scheduled(controller, limited));
     }
     case "consumer": {
       const batch = { messages: [{ body: { asked_at: Date.now() } }] } as unknown as MessageBatch;
-      return invoke(env, (limited) => worker.queue(batch, limited));
+      return invoke(env, (limited) => workerFor(env).queue(batch, limited));
     }
     case "login-code":
       return invoke(env, async (limited) => {
@@ -57,6 +57,11 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
         await sendLoginCode(order.to, "123456", limited, { waitUntil: (work) => background.push(work) });
         await Promise.all(background);
       });
+    case "page":
+      return invoke(
+        env,
+        async (limited) => void (await workerFor(env).client(limited).deliveries({ tenant: order.tenant })),
+      );
     case "bare-loops":
       return invoke(env, () => bareLoops(order.url, order.requests));
     case "list-queue-reports":
@@ -74,6 +79,6 @@ export default {
   },
 
   async queue(batch, env) {
-    queueReports.push(await invoke(env, (limited) => worker.queue(batch, limited)));
+    queueReports.push(await invoke(env, (limited) => workerFor(env).queue(batch, limited)));
   },
 } satisfies ExportedHandler<Env>;

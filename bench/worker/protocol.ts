@@ -9,6 +9,7 @@ export type Order =
   | { run: "tick"; scheduledTime: number }
   | { run: "consumer" }
   | { run: "login-code"; to: string }
+  | { run: "page"; tenant: string }
   | { run: "bare-loops"; url: string; requests: number }
   | { run: "list-queue-reports" };
 

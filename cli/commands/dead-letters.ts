@@ -20,7 +20,17 @@ interface Causes {
 /** What a dry run adds to its answer. */
 type Outlook = Partial<Record<"expired" | "paused" | "outside_window" | "pending_leftovers", number>>;
 
-const FILTERS = ["error-code", "reason", "lane", "tag", "user-id", "notification-id", "since", "until"] as const;
+const FILTERS = [
+  "error-code",
+  "reason",
+  "lane",
+  "tag",
+  "user-id",
+  "tenant",
+  "notification-id",
+  "since",
+  "until",
+] as const;
 const NONE = ["No dead letters."];
 
 export const dead: Command = {

@@ -1,6 +1,6 @@
 import type { Command } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { asFields, asNumber } from "../flags.ts";
+import { asFields, asNumber, type Flags } from "../flags.ts";
 import { table, toSeconds } from "../table.ts";
 
 const COLUMNS = [
@@ -11,6 +11,7 @@ const COLUMNS = [
   "priority",
   "tag",
   "user-id",
+  "tenant",
   "topic",
   "digest",
   "backoff",
@@ -23,15 +24,8 @@ export const send: Command = {
   arity: [1, 1],
   flags: ["email", "slack", "webhook", "destination", "at", "expires-after-ms", "data", ...COLUMNS],
   async run(api, [title], flags) {
-    const { email = [], slack = [], webhook = [], destination = [], at, data } = flags;
-    const channels = [
-      ...email.map((to) => ({ type: "email", to })),
-      ...slack.map((channel) => ({ type: "slack", channel })),
-      ...webhook.map((url) => ({ type: "webhook", url })),
-      ...destination.map((json) =>
-        parseFlag(json, "destination", '{"type":"email","to":"ada@example.com","fallback":"5m"}'),
-      ),
-    ];
+    const { at, data } = flags;
+    const channels = channelsOf(flags);
     if (channels.length === 0) throw new Failure(EXIT.usage, "say where to send it: --email, --slack or --webhook");
 
     const fields = JSON.stringify({
@@ -41,16 +35,27 @@ export const send: Command = {
       expires_after_ms: asNumber(flags["expires-after-ms"]),
       ...asFields(flags, COLUMNS),
     });
-    const json = await api.post<{ id: string; created: boolean; next_fire_at: string }>(
+    const json = await api.post<{ id: string; created: boolean; already_delivered?: true; next_fire_at: string }>(
       "/v1/notifications",
       data === undefined ? fields : withData(fields, data),
     );
     const line = json.created
       ? `Queued ${json.id} for ${toSeconds(json.next_fire_at)}.`
-      : `${json.id} exists already, and was left as it is.`;
+      : `${json.id} ${json.already_delivered ? "has been delivered already, and is not sent again" : "exists already, and was left as it is"}.`;
     return { json, text: [[line]] };
   },
 };
+
+export function channelsOf({ email = [], slack = [], webhook = [], destination = [] }: Flags): unknown[] {
+  return [
+    ...email.map((to) => ({ type: "email", to })),
+    ...slack.map((channel) => ({ type: "slack", channel })),
+    ...webhook.map((url) => ({ type: "webhook", url })),
+    ...destination.map((json) =>
+      parseFlag(json, "destination", '{"type":"email","to":"ada@example.com","fallback":"5m"}'),
+    ),
+  ];
+}
 
 /** `data` goes in as it was typed: parsing it would round large integers. */
 function withData(fields: string, data: string): string {

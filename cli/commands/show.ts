@@ -17,14 +17,15 @@ interface DeliveryPage {
 }
 
 export const show: Command = {
-  usage: "<id> | --user-id <id>",
-  summary: "One notification, with its dead letters and delivery records; or all of one user's",
+  usage: "<id> | --user-id <id> | --tenant <tenant>",
+  summary: "One notification, with its dead letters and delivery records; or all of one user's or tenant's",
   arity: [0, 1],
-  flags: ["user-id", "limit", "cursor"],
+  flags: ["user-id", "tenant", "limit", "cursor"],
   async run(api, [id], flags) {
     const userId = flags["user-id"];
-    if ((id === undefined) === (userId === undefined))
+    if ([id, userId, flags.tenant].filter((one) => one !== undefined).length !== 1)
       throw new Failure(EXIT.usage, `usage: duebell show ${show.usage}`);
+    if (flags.tenant !== undefined) return showTenant(api, flags);
     if (id === undefined) return showUser(api, userId ?? "", flags);
     if (id === "") throw new Failure(EXIT.usage, "the id is empty");
     const notification = await api.find<Notification>(pathOf(id));
@@ -76,7 +77,21 @@ async function showUser(api: Api, userId: string, flags: Flags): Promise<Report>
       `nothing is known of the user ${userId}: no row has that user_id, and no record does`,
     );
   }
-  const records = table(
+  return { json, text: [statusTable(notifications), recordTable(deliveries), nextPageHint(next_cursor)] };
+}
+
+async function showTenant(api: Api, flags: Flags): Promise<Report> {
+  const json = await api.get<DeliveryPage>("/v1/deliveries", {
+    limit: "25",
+    ...asFields(flags, ["tenant", "limit", "cursor"]),
+  });
+  const records = json.deliveries.length > 0 ? recordTable(json.deliveries) : ["No send has been attempted."];
+  const rest = "For what has not gone, give --tenant to duebell waiting and duebell dead.";
+  return { json, text: [records, nextPageHint(json.next_cursor), [rest]] };
+}
+
+function recordTable(deliveries: DeliveryPage["deliveries"]): string[] {
+  return table(
     ["ATTEMPTED AT", "NOTIFICATION", "OUTCOME", "CHANNEL", "DESTINATION", "ERROR"],
     deliveries.map((row) => [
       toSeconds(row.attempted_at),
@@ -87,10 +102,6 @@ async function showUser(api: Api, userId: string, flags: Flags): Promise<Report>
       row.error_code,
     ]),
   );
-  return {
-    json,
-    text: [statusTable(notifications), records, nextPageHint(next_cursor)],
-  };
 }
 
 /** What the columns do not say by themselves. */
@@ -114,7 +125,7 @@ function notesOn(notification: Notification | undefined, deliveries: DeliveryPag
   ];
 }
 
-function pathOf(id: string): string {
+export function pathOf(id: string): string {
   return `/v1/notifications/${encodeURIComponent(id)}`;
 }
 

@@ -3,7 +3,7 @@ import { EXIT } from "../exit.ts";
 import { asFields, asNumber } from "../flags.ts";
 import { nextPageHint, table, toSeconds } from "../table.ts";
 
-type Suppression = Record<"channel" | "address" | "topic" | "reason" | "created_at", string> & {
+type Suppression = Record<"channel" | "address" | "topic" | "tenant" | "reason" | "created_at", string> & {
   expires_at: string | null;
 };
 
@@ -13,9 +13,9 @@ export const suppressions: Command = {
   usage: "[<address>]",
   summary: "List the recipients who are not sent to",
   arity: [0, 1],
-  flags: ["limit", "cursor"],
+  flags: ["tenant", "limit", "cursor"],
   async run(api, [address], flags) {
-    const query = { limit: "25", ...(address && { address }), ...asFields(flags, ["limit", "cursor"]) };
+    const query = { limit: "25", ...(address && { address }), ...asFields(flags, ["tenant", "limit", "cursor"]) };
     const json = await api.get<{ suppressions: Suppression[]; next_cursor: string | null }>(PATH, query);
     const more = nextPageHint(json.next_cursor);
     return {
@@ -29,11 +29,11 @@ export const suppress: Command = {
   usage: "<address>",
   summary: "Stop sends to a recipient",
   arity: [1, 1],
-  flags: ["channel", "topic", "reason", "expires-at"],
+  flags: ["channel", "topic", "tenant", "reason", "expires-at"],
   async run(api, [address], flags) {
     const request = {
       address,
-      ...asFields(flags, ["channel", "topic", "reason"]),
+      ...asFields(flags, ["channel", "topic", "tenant", "reason"]),
       expires_at: asNumber(flags["expires-at"]),
     };
     const json = await api.post<Suppression>(PATH, request);
@@ -45,21 +45,25 @@ export const unsuppress: Command = {
   usage: "<address>",
   summary: "Lift a suppression",
   arity: [1, 1],
-  flags: ["channel", "topic"],
+  flags: ["channel", "topic", "tenant"],
   async run(api, [address = ""], flags) {
-    const json = await api.delete<{ deleted: number }>(PATH, { address, ...asFields(flags, ["channel", "topic"]) });
-    const missing = "There is none with that address, channel and topic. See duebell suppressions <address>.";
+    const json = await api.delete<{ deleted: number }>(PATH, {
+      address,
+      ...asFields(flags, ["channel", "topic", "tenant"]),
+    });
+    const missing = "There is none with that address, channel, topic and tenant. See duebell suppressions <address>.";
     return { json, code: json.deleted > 0 ? EXIT.ok : EXIT.failed, text: [[json.deleted > 0 ? "Lifted." : missing]] };
   },
 };
 
 function suppressionTable(rows: Suppression[]): string[] {
   return table(
-    ["ADDRESS", "CHANNEL", "TOPIC", "REASON", "SINCE", "UNTIL"],
+    ["ADDRESS", "CHANNEL", "TOPIC", "TENANT", "REASON", "SINCE", "UNTIL"],
     rows.map((row) => [
       row.address,
       row.channel,
       row.topic || "(everything)",
+      row.tenant || "(all)",
       row.reason,
       toSeconds(row.created_at),
       toSeconds(row.expires_at),

@@ -11,7 +11,7 @@ interface WaitingPage {
   next_cursor: string | null;
 }
 
-const FLAGS = ["lane", "limit", "cursor"] as const;
+const FLAGS = ["lane", "tenant", "limit", "cursor"] as const;
 
 export const waiting: Command = {
   usage: "",

@@ -6,8 +6,8 @@ const IS_EMAIL = "lower(trim(NEW.channel)) = 'email'";
 /** The channel and address as they are stored. An e-mail address loses its name. */
 const TIDY = `(iif(${IS_EMAIL}, ${BARE}, trim(NEW.address)),
     iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel))`;
-const IS_NEW_ROW = "(address, channel, topic) = (NEW.address, NEW.channel, NEW.topic)";
-const IS_TIDY_ROW = `(address, channel) = ${TIDY} AND topic = NEW.topic`;
+const IS_NEW_ROW = "(address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant)";
+const IS_TIDY_ROW = `(address, channel) = ${TIDY} AND topic = NEW.topic AND tenant = NEW.tenant`;
 
 export const SUPPRESSIONS = [
   // One that has expired must not make an INSERT with ON CONFLICT DO NOTHING do nothing.

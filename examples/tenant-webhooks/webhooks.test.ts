@@ -3,43 +3,101 @@ import { createWorker } from "duebell";
 import { createClient } from "duebell/client";
 import { createTestQueue } from "duebell/testing";
 import { expect, test } from "vitest";
+import { history, sendAgain } from "./history.ts";
 import { EVENTS_TABLE, receive } from "./receiver.ts";
-import { options, publish, TENANTS_TABLE } from "./sender.ts";
+import { ENDPOINTS_TABLE, options, publish } from "./sender.ts";
 
 const db = env.NOTIFICATIONS_DB;
-const SECRETS = { acme: `whsec_${btoa("a".repeat(32))}`, globex: `whsec_${btoa("g".repeat(32))}` };
-const answer = (request) => receive(request, SECRETS[new URL(request.url).hostname.split(".")[0]], db);
-const received = async () =>
-  (await db.prepare("SELECT body FROM received_events").raw()).map(([body]) => JSON.parse(body));
+const client = createClient(db);
+const secretOf = (id) => `whsec_${btoa(id.padEnd(32, "-"))}`;
+const answer = (request) => receive(request, secretOf(new URL(request.url).pathname.slice(1)), db);
+const column = async (sql) => (await db.prepare(sql).raw()).flat();
+const paid = (id) => ({ id, type: "invoice.paid", invoice: { total: 120 } });
 
-/** `secrets` are those that the sender has on file. */
-async function publishToAll(secrets, fetch) {
-  await db.exec(
-    `DROP TABLE IF EXISTS tenants\nDROP TABLE IF EXISTS received_events\n${TENANTS_TABLE}\n${EVENTS_TABLE}`,
-  );
-  const queue = await createTestQueue(createWorker(options), env, { fetch });
-  for (const [id, secret] of Object.entries(secrets)) {
-    const url = `https://${id}.example.com/events`;
-    await db.prepare("INSERT INTO tenants VALUES (?, ?, ?)").bind(id, url, secret).run();
-    await publish(createClient(db), { id, url }, { id: "e1", type: "invoice.paid", payload: { total: 120 } });
+/** Each endpoint is `[id, tenant, event type, url]`. */
+async function start(endpoints, fetch = answer) {
+  const tables = [
+    "DROP TABLE IF EXISTS endpoints",
+    "DROP TABLE IF EXISTS received_events",
+    ENDPOINTS_TABLE,
+    EVENTS_TABLE,
+  ];
+  await db.batch(tables.map((sql) => db.prepare(sql)));
+  const settings = { KEEP_SENT_DAYS: 7, ALERT_CHANNELS: [{ type: "slack", channel: "CONCALL" }] };
+  const queue = await createTestQueue(createWorker(options), env, { fetch, settings });
+  for (const [id, tenant, type = "invoice.paid", url = `https://hooks.example.com/${id}`] of endpoints) {
+    const values = [id, tenant, url, secretOf(id), JSON.stringify([type]), `owner@${tenant}.example`];
+    await db
+      .prepare("INSERT INTO endpoints VALUES (?, ?, ?, ?, ?, ?, 1)")
+      .bind(...values)
+      .run();
   }
-  await queue.advance("5m");
+  return queue;
 }
 
-test("a webhook verifies under its tenant's own secret, and under no other", async () => {
-  await publishToAll({ acme: SECRETS.acme, globex: SECRETS.acme }, answer);
-  expect(await received()).toMatchObject([{ type: "invoice.paid", data: { id: "acme:e1", data: { total: 120 } } }]);
-  expect(await createClient(db).get("globex:e1")).toMatchObject({
-    state: "retrying",
-    last_error: "webhook: HTTP 401 Bad signature",
-  });
+test("an event goes to each of its tenant's endpoints that subscribes, as it was written, under that endpoint's secret", async () => {
+  const queue = await start([
+    ["a1", "acme"],
+    ["a2", "acme"],
+    ["a3", "acme", "invoice.voided"],
+    ["g1", "globex"],
+  ]);
+  await db.batch([publish(db, "acme", paid("e1"))]);
+  await queue.advance("1m");
+  expect(await column("SELECT body FROM received_events")).toEqual(Array(2).fill(JSON.stringify(paid("e1"))));
 });
 
 test("it is acted on once when the answer is lost", async () => {
   let requests = 0;
-  await publishToAll({ acme: SECRETS.acme }, async (request) => {
+  const queue = await start([["a1", "acme"]], async (request) => {
     const response = await answer(request);
     return ++requests === 1 ? new Response(null, { status: 502 }) : response;
   });
-  expect([requests, (await received()).length]).toEqual([2, 1]);
+  await publish(db, "acme", paid("e1")).run();
+  await queue.advance("5m");
+  expect([requests, await column("SELECT count(*) FROM received_events")]).toEqual([2, [1]]);
+});
+
+test.each([1, 8])(
+  "an endpoint that is dead for three days, with %i events, is disabled, and on-call hears nothing",
+  { timeout: 120_000 },
+  async (events) => {
+    const queue = await start([["a1", "acme"]], () => new Response(null, { status: 503 }));
+    await db.batch(Array.from({ length: events }, (_, index) => publish(db, "acme", paid(`e${index}`))));
+    await queue.advance("71h");
+    expect(await column("SELECT enabled FROM endpoints")).toEqual([1]);
+
+    await queue.advance("5h");
+    expect(await column("SELECT enabled FROM endpoints UNION ALL SELECT count(*) FROM notifications")).toEqual([0, 0]);
+    expect(queue.emails).toMatchObject([{ subject: "We have disabled your endpoint a1" }]);
+    expect(queue.slackMessages).toEqual([]);
+  },
+);
+
+test("a customer sees their own deliveries, refused ones too, and has one sent again", async () => {
+  const queue = await start([
+    ["a1", "acme"],
+    ["a2", "acme", undefined, "https://10.0.0.1/"],
+    ["g1", "globex"],
+  ]);
+  await db.batch([publish(db, "acme", paid("e1")), publish(db, "globex", paid("e2"))]);
+  await queue.advance("1m");
+  const { deliveries } = await history(client, "acme");
+  expect(deliveries.map((one) => [one.notification_id, one.outcome, one.error_code]).sort()).toEqual([
+    ["e1:a1", "delivered", null],
+    ["e1:a2", "failed", "invalid"],
+  ]);
+
+  const again = (tenant, notification_id) => queue.run(() => sendAgain(client, tenant, { notification_id }));
+  expect([await again("globex", "e1:a1"), await again("globex", "e1:a2"), await again("acme", "e1:a1")]).toEqual([
+    false,
+    false,
+    true,
+  ]);
+  await queue.advance("2m");
+  expect(await column("SELECT body ->> 'id' FROM received_events ORDER BY 1")).toEqual(["e1", "e1", "e2"]);
+  expect((await history(client, "acme")).deliveries[0]).toMatchObject({
+    notification_id: "e1:a1",
+    outcome: "delivered",
+  });
 });

@@ -21,9 +21,10 @@ export async function readBody<Schema extends z.ZodMiniType>(c: Context, schema:
 }
 
 /** Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. */
-export async function readJsonBody(c: Context): Promise<unknown> {
+export async function readJsonBody(c: Context, ifEmpty?: object): Promise<unknown> {
   await limitSize(c, async () => undefined);
   const text = decode(await c.req.arrayBuffer());
+  if (text.trim() === "" && ifEmpty) return ifEmpty;
   if (text.trim() === "") throw unreadable("the body is empty; send JSON");
   if (nestingOf(text) > MAX_NESTING) throw unreadable(`the body is nested more than ${MAX_NESTING} levels deep`);
   try {

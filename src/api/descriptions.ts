@@ -1,6 +1,15 @@
 import * as z from "zod/mini";
 import { STATES } from "../../drizzle/notifications.ts";
-import { changes, destination, labels, listQuery, MAX_AT_ONCE, newNotification } from "../client/schemas.ts";
+import {
+  changes,
+  destination,
+  labels,
+  listQuery,
+  MAX_AT_ONCE,
+  newNotification,
+  pausing,
+  resendRequest,
+} from "../client/schemas.ts";
 import { emailDestination, slackDestination, webhookDestination } from "../notification/destination.ts";
 import type { Components, RouteDescription } from "./openapi.ts";
 import { previewRequest } from "./preview.ts";
@@ -24,8 +33,8 @@ const notification = z.object({
   created_at: instant,
   updated_at: instant,
 });
-const written = z.extend(notification, { created: z.boolean() });
-const receipt = z.pick(written, { id: true, created: true, next_fire_at: true });
+const written = z.extend(notification, { created: z.boolean(), already_delivered: z.optional(z.literal(true)) });
+const receipt = z.pick(written, { id: true, created: true, already_delivered: true, next_fire_at: true });
 const scheduled = z.union([written, z.array(receipt)]);
 const deleted = z.object({ deleted: z.int() });
 
@@ -53,7 +62,7 @@ export const notificationDescriptions: RouteDescription[] = [
     summary: "Schedule one notification or a list, all or nothing. An id that exists is left alone",
     body: z.union([newNotification, z.array(newNotification).check(z.maxLength(MAX_AT_ONCE))]),
     responses: {
-      200: { description: "Every id was already there", schema: scheduled },
+      200: { description: "Every id was already there, or has been delivered", schema: scheduled },
       201: { description: "At least one was created", schema: scheduled },
       400: INVALID,
       413: { description: "The body is too large" },
@@ -71,10 +80,31 @@ export const notificationDescriptions: RouteDescription[] = [
     },
   },
   {
+    method: "patch",
+    path: "/v1/notifications",
+    operationId: "pauseMany",
+    summary: "Pause or resume by tag, user_id or tenant. At least one is required",
+    query: labels,
+    body: pausing,
+    responses: { 200: { description: "How many matched", schema: z.object({ matched: z.int() }) }, 400: INVALID },
+  },
+  {
+    method: "post",
+    path: "/v1/notifications/:id/resend",
+    operationId: "resend",
+    summary: "Send a kept copy again, under a new delivery key. The body may be left out",
+    body: resendRequest,
+    responses: {
+      201: { description: "The row that sends it", schema: notification },
+      400: INVALID,
+      404: { description: "No such copy is kept" },
+    },
+  },
+  {
     method: "delete",
     path: "/v1/notifications",
     operationId: "cancelMany",
-    summary: "Cancel by tag, user_id or both. At least one is required",
+    summary: "Cancel by tag, user_id or tenant. At least one is required",
     query: labels,
     responses: { 200: { description: "How many were deleted", schema: deleted }, 400: INVALID },
   },

@@ -4,14 +4,15 @@
 
 import { type Context, Hono } from "hono";
 import type { NewNotification, NotificationChanges } from "../client/notification.ts";
-import { labels } from "../client/schemas.ts";
+import type { ResendOptions } from "../client/resend.ts";
+import { labels, pausing } from "../client/schemas.ts";
 import type { Selector } from "../client/selector.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import type { Env } from "../runtime/env.ts";
 import { requireToken } from "./auth.ts";
-import { readJsonBody } from "./body.ts";
+import { readBody, readJsonBody } from "./body.ts";
 import { Problem } from "./problem.ts";
 import { readQuery } from "./query.ts";
 import { workerClient } from "./worker-client.ts";
@@ -41,12 +42,18 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
       return c.json(await client(c).list({ ...query, limit: limit === undefined ? undefined : Number(limit) }));
     })
 
-    .delete(ALL, requireToken, async (c) => {
-      const filter = parseInput(labels, readQuery(c), "filter");
-      if (Object.keys(filter).length === 0) {
-        throw new InvalidInput("filter", "give ?tag= or ?user_id=; with neither, this would delete every notification");
-      }
-      return c.json({ deleted: await client(c).cancel(filter as Selector) });
+    .patch(ALL, requireToken, async (c) => {
+      const [filter, { paused }] = [readFilter(c), await readBody(c, pausing)];
+      return c.json({ matched: await client(c)[paused ? "pause" : "resume"](filter) });
+    })
+
+    .delete(ALL, requireToken, async (c) => c.json({ deleted: await client(c).cancel(readFilter(c)) }))
+
+    .post(`${ONE}/resend`, requireToken, async (c) => {
+      const which = await readJsonBody(c, {});
+      const stored = await client(c).resend(c.req.param("id"), which as ResendOptions);
+      if (stored) return c.json(stored, 201);
+      throw new Problem(404, "Not Found", "no such copy is kept; copies are kept for KEEP_SENT_DAYS, if that is set");
     })
 
     .get(ONE, requireToken, async (c) => c.json((await client(c).get(c.req.param("id"))) ?? notFound()))
@@ -65,6 +72,12 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
       const deleted = await client(c).cancel({ id: c.req.param("id") });
       return deleted > 0 ? c.json({ deleted }) : notFound();
     });
+}
+
+function readFilter(c: Context): Selector {
+  const filter = parseInput(labels, readQuery(c), "filter");
+  if (Object.keys(filter).length > 0) return filter as Selector;
+  throw new InvalidInput("filter", "give ?tag=, ?user_id= or ?tenant=; with none, this would cover every notification");
 }
 
 function withId(id: string, body: unknown): NewNotification & { id: string } {

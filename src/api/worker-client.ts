@@ -40,6 +40,7 @@ export function workerClient<Custom>(
     schedule: (notification) => client.schedule(notification).then(sendIfDue),
     scheduleMany: (notifications) => client.scheduleMany(notifications).then(sendDue),
     replace: (notification) => client.replace(notification).then(sendIfDue),
+    resend: (id, which) => client.resend(id, which).then(sendIfDue),
     update: (id, changes) => client.update(id, changes).then(sendIfDue),
     reschedule: (id, time) => client.reschedule(id, time).then(sendIfDue),
   };
@@ -52,9 +53,10 @@ export function workerStatements<Custom>(env: Env, options: DeliveryOptions): St
 
 /** No mistake in a setting stops notifications being stored. */
 function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
+  const guard = readUrlGuard(env);
   return new Map<string, Addressing>([
     ...BUILT_IN_CHANNELS,
-    ["webhook", guardedWebhookAddressing(readUrlGuard(env))],
-    ...channels.map((custom) => [custom.type, customAddressing(custom)] as const),
+    ["webhook", guardedWebhookAddressing(guard)],
+    ...channels.map((custom) => [custom.type, customAddressing(custom, guard)] as const),
   ]);
 }

@@ -8,6 +8,8 @@ import type { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";
 import type { ItemContent } from "../notification/row.ts";
 import type { Fetch } from "../runtime/budget.ts";
+import type { About } from "../runtime/errors.ts";
+import type { SecretName } from "./credentials.ts";
 import type { Deferred, Outcome } from "./outcome.ts";
 
 /** How a lane behaves. A lane is the sends that are paced, and held, together. */
@@ -24,6 +26,10 @@ export interface LaneSpec {
   credentialOnly?: boolean;
   /** The most rows that a run takes for it. They then do not count against `TICK_LIMIT`. */
   mostPerRun?: number;
+  /** The most messages in a request, if that is not the channel's. */
+  batchSize?: number;
+  /** It is one tenant's alone if only that tenant's rows use it. Its troubles are then the app's, and no incident. */
+  canBeOwn?: boolean;
 }
 
 /** One occurrence, addressed to one destination. */
@@ -44,6 +50,7 @@ export interface Message<Destination> {
   /** Its destination's identity, which stays the same if recipients are left out. */
   destinationId: string;
   topic: string | null;
+  tenant: string | null;
 }
 
 export interface ChannelRequest<Destination> {
@@ -66,6 +73,8 @@ export interface SendContext {
   detailWaitMs(): number;
   /** Logs why the recipient may see this message twice. */
   repeatPossible(reason: string): void;
+  /** The notification that the request is for, if it is for one. */
+  about: About;
 }
 
 /** For a channel that needs to know when a request is a repeat: each is written to D1 before it is sent. */
@@ -83,7 +92,7 @@ export interface Journal<Destination> {
 
 export interface Channel<Destination = unknown> extends Addressing<Destination> {
   type: string;
-  /** The most messages in a request. Above 1 it needs a verbatim journal, or `showsRepeats`. */
+  /** The most messages in a request. Above 1 it needs a verbatim journal, or none. */
   batchSize: number;
   journal?: Journal<Destination>;
   /**
@@ -109,7 +118,9 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   lane(destination: Destination, tenant: string | null): string;
   /** It goes by the name alone, since that is all that a waiting row stores. */
   describeLane(name: string): LaneSpec;
-  credential(destination: Destination): Promise<string | Deferred>;
+  /** The secrets that a send to it needs, so that a batched `resolveSecret` can be asked for them ahead. */
+  secretsOf?(destination: Destination): SecretName[];
+  credential(destination: Destination, about: About): Promise<string | Deferred>;
   /** One outcome for the whole request, or one for each message in it. A throw means that the outcome is unknown. */
   send(request: ChannelRequest<Destination>, context: SendContext): Promise<Outcome | Outcome[]>;
 }

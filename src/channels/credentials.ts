@@ -12,6 +12,14 @@ export type CredentialKind = keyof typeof CHECKS;
 /** The kinds of secret that a row can name. */
 export type SecretKind = "SLACK_BOT_TOKEN" | "SLACK_WEBHOOK" | "WEBHOOK_SECRET" | "WEBHOOK_AUTHORIZATION";
 
+/** The default secret of a kind, or a named one. */
+export interface SecretName {
+  kind: SecretKind;
+  name: string | undefined;
+  /** Where an authorization is to be sent. */
+  origin?: string;
+}
+
 const tokenProblem = (token: string) =>
   /^[!#-&(-~]+$/.test(token) ? undefined : "has a quote, a space or a stray character in it; set it to the bare token";
 

@@ -1,12 +1,15 @@
+import type { AnyBlock } from "@slack/types";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";
+import { isWebUrl } from "../notification/destination.ts";
+import type { UrlGuard } from "../notification/url-guard.ts";
 import { BudgetSpent, type Fetch } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
 import { callHook, type HookContext } from "../runtime/hooks.ts";
 import { describeError, describeFetchError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import { SECOND } from "../schedule/time.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, SendContext } from "./channel.ts";
 import { delivered, failed, type Outcome, throttled } from "./outcome.ts";
 
 /** What a custom channel's `send` is to deliver. */
@@ -23,6 +26,14 @@ export interface CustomMessage<Destination> {
   body: string | null;
   /** The row's `data`, parsed. */
   data: unknown;
+  /** The row's `topic`. */
+  topic: string | null;
+  /** The row's `tenant`. */
+  tenant: string | null;
+  /** If `prepare` answered with it. Its `title`, `body` and `data` are in those fields. */
+  html?: string;
+  /** If `prepare` answered with them. */
+  blocks?: AnyBlock[];
   /** Only a digest has them. Its `title` and `body` list them as text. */
   items?: { id: string; title: string; body: string | null; data: unknown }[];
   /** The entry of `channels`, as `parse` returned it. */
@@ -38,7 +49,9 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   /** With the type, the destination's identity. */
   address(destination: Destination): string;
   /** Splits the channel into lanes that are paced and held apart. The name is logged. */
-  lane?(destination: Destination): string;
+  lane?(destination: Destination, tenant: string | null): string;
+  /** The URL that `send` will fetch, if a customer gave it. It must then pass the guard that a webhook's does. */
+  url?(destination: Destination): string;
   /** The most requests a second on each lane. */
   perSecond?: number;
   /** Answering nothing means delivered. A throw is a retryable failure that counts towards a hold. */
@@ -49,13 +62,15 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   ): Promise<Outcome | void>;
 }
 
-export function customAddressing(custom: CustomChannel<unknown>): Addressing {
+export function customAddressing(custom: CustomChannel<unknown>, guard: UrlGuard): Addressing {
   return {
     parse(entry, field) {
       try {
         const destination = custom.parse ? custom.parse({ ...entry }) : entry;
         const address: unknown = custom.address(destination);
         if (typeof address !== "string" || !address) throw new Error("has no address");
+        const problem = custom.url && findProblem(custom.url(destination), guard);
+        if (problem) throw new Error(`its URL ${problem}`);
         return destination;
       } catch (error) {
         throw new InvalidInput(field, describeError(error));
@@ -65,23 +80,26 @@ export function customAddressing(custom: CustomChannel<unknown>): Addressing {
   };
 }
 
+function findProblem(text: string, guard: UrlGuard): string | undefined {
+  return isWebUrl(text) ? guard(new URL(text)) : "must start with https://, and have no user name or password in it";
+}
+
 export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel {
   const { type, perSecond } = custom;
   return {
-    ...customAddressing(custom),
+    ...customAddressing(custom, run.settings.urlGuard),
     type,
     batchSize: 1,
     callsHook: true,
 
-    lane: (destination) => (custom.lane ? `${type}:${custom.lane(destination)}` : type),
+    lane: (destination, tenant) => (custom.lane ? `${type}:${custom.lane(destination, tenant)}` : type),
     describeLane: () => ({ spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined }),
 
     credential: async () => "",
 
-    async send(
-      { message: { key, notificationId, occurrenceAt, title, body, json, items, destination } },
-      { fetch, signal },
-    ) {
+    async send({ message: given }, context) {
+      const { key, notificationId, occurrenceAt, title, body, json, topic, tenant, html, blocks, items, destination } =
+        given;
       const data: unknown = JSON.parse(json ?? "null");
       const message = {
         key,
@@ -90,14 +108,16 @@ export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel
         title,
         body,
         data,
+        topic,
+        tenant,
+        ...(html !== undefined && { html }),
+        ...(blocks && { blocks }),
         ...(items && {
           items: items.map(({ id, title, body, data }) => ({ id, title, body, data: JSON.parse(data ?? "null") })),
         }),
         destination,
       };
-      return callUsersSend(run, { fetch, signal }, async (context) =>
-        checkOutcome(await custom.send(message, context)),
-      );
+      return callUsersSend(run, "channel", context, async (own) => checkOutcome(await custom.send(message, own)));
     },
   };
 }
@@ -105,7 +125,8 @@ export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel
 /** Calls the `send` of a user's channel or transport. What it throws is an unknown outcome. */
 export async function callUsersSend<Answer extends Outcome | Outcome[]>(
   run: Run,
-  { fetch, signal }: Omit<HookContext<Env>, "env">,
+  source: "channel" | "transport",
+  { fetch, signal, about }: SendContext,
   send: (context: HookContext<Env>) => Promise<Answer>,
 ): Promise<Answer | Outcome> {
   const fetchErrors = new Set<unknown>();
@@ -118,6 +139,7 @@ export async function callUsersSend<Answer extends Outcome | Outcome[]>(
   try {
     return await callHook(run, { signal, fetch: watchedFetch }, send, hasDelivered);
   } catch (error) {
+    if (!(error instanceof BudgetSpent)) void run.errors.tell(error, source, about);
     // A lost connection, a timeout or a spent budget means the same for every channel, and is read by the caller.
     if (fetchErrors.has(error) || error instanceof BudgetSpent || signal.aborted) throw error;
     return failed("lane", "channel_failed", `send() failed: ${describeFetchError(error)}`);

@@ -4,7 +4,7 @@
 import { isLoopback } from "../notification/url-guard.ts";
 import type { Env } from "../runtime/env.ts";
 import { type LocalSettings, readText } from "../runtime/settings.ts";
-import type { SecretKind } from "./credentials.ts";
+import type { SecretName } from "./credentials.ts";
 import type { CustomChannel } from "./custom.ts";
 import { outcomeOfResponse } from "./http.ts";
 
@@ -36,7 +36,7 @@ export function keptLocal(custom: CustomChannel<unknown>, local: LocalSettings |
 /** What to use in place of the secret that was `found`, if anything. A local receiver needs its own webhook secrets. */
 export function standInSecret(
   local: LocalSettings | undefined,
-  { kind, name, origin }: { kind: SecretKind; name: string | undefined; origin: string | undefined },
+  { kind, name, origin }: SecretName,
   found: string | undefined,
   env: Env,
 ): string | undefined {

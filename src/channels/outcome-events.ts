@@ -1,7 +1,9 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { OUTCOMES } from "../notification/own-rows.ts";
-import type { EventDestination, OnOutcome } from "../outcomes/event.ts";
+import type { EventDestination, OnOutcome, OutcomeEvent } from "../outcomes/event.ts";
+import { callWithAll, isBatched, MOST_AT_ONCE } from "../runtime/batched.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
+import { aboutAll } from "../runtime/errors.ts";
 import { callHook } from "../runtime/hooks.ts";
 import { describeFetchError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
@@ -23,12 +25,16 @@ export function outcomeEventChannel(
   const { settings } = run;
   const post = createSignedPoster(settings);
 
-  async function tell(hook: OnOutcome, json: string, { fetch, signal }: SendContext): Promise<Outcome> {
+  const takesMany = isBatched(onOutcome);
+
+  async function tell(hook: OnOutcome, events: OutcomeEvent[], { fetch, signal }: SendContext): Promise<Outcome> {
     try {
-      await callHook(run, { fetch, signal }, (context) => hook(JSON.parse(json), context));
+      await callHook(run, { fetch, signal }, (context) => callWithAll(hook, events, context));
       return delivered();
     } catch (error) {
-      if (error instanceof BudgetSpent || signal.aborted) throw error;
+      if (error instanceof BudgetSpent) throw error;
+      void run.errors.tell(error, "onOutcome", aboutAll(events));
+      if (signal.aborted) throw error;
       return failed("lane", "hook_failed", `onOutcome threw: ${describeFetchError(error)}`);
     }
   }
@@ -45,16 +51,19 @@ export function outcomeEventChannel(
     },
     address: ({ to }) => to,
     lane: ({ to }) => `${OUTCOMES}:${to}`,
-    describeLane: (name) => ({
-      mostPerRun: Math.min(settings.tickLimit, name.endsWith(":hook") ? MOST_HOOK_CALLS[settings.plan] : Infinity),
-    }),
+    describeLane(name) {
+      const batchSize = takesMany && name.endsWith(":hook") ? MOST_AT_ONCE : 1;
+      const most = name.endsWith(":hook") ? MOST_HOOK_CALLS[settings.plan] * batchSize : Infinity;
+      return { batchSize, mostPerRun: Math.min(settings.tickLimit, most) };
+    },
 
-    credential: async ({ to }) => (to === "hook" ? "" : secrets("WEBHOOK_SECRET", undefined, "own")),
+    credential: async ({ to }, about) =>
+      to === "hook" ? "" : secrets({ kind: "WEBHOOK_SECRET", name: undefined, ...about }, "own"),
 
-    async send({ key, message: { title, occurrenceAt, json, destination }, credential }, context) {
-      const event = json ?? "null";
+    async send({ key, message: { title, occurrenceAt, json, destination }, messages, credential }, context) {
       if (destination.to === "hook") {
-        return onOutcome ? tell(onOutcome, event, context) : held("missing_credential", "onOutcome is not given");
+        const events = messages.map((one) => JSON.parse(one.json ?? "{}"));
+        return onOutcome ? tell(onOutcome, events, context) : held("missing_credential", "onOutcome is not given");
       }
       const url = settings.outcomeWebhookUrl;
       if (!url)
@@ -62,7 +71,7 @@ export function outcomeEventChannel(
           holdForSettings(settings, "OUTCOME_WEBHOOK_URL") ??
           held("missing_credential", "OUTCOME_WEBHOOK_URL is not set")
         );
-      const body = `{"type":${JSON.stringify(title)},"timestamp":"${toIso(occurrenceAt)}","data":${event}}`;
+      const body = `{"type":${JSON.stringify(title)},"timestamp":"${toIso(occurrenceAt)}","data":${json}}`;
       return post({ url, key, body, secrets: credential }, context);
     },
   };

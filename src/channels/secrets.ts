@@ -1,44 +1,53 @@
+import { Answers, callWithAll } from "../runtime/batched.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
-import { callHook } from "../runtime/hooks.ts";
-import type { Run } from "../runtime/run.ts";
+import { type About, aboutAll } from "../runtime/errors.ts";
+import { askHook, type Run } from "../runtime/run.ts";
 import { readText, type Settings } from "../runtime/settings.ts";
-import { type CredentialKind, findCredentialProblem, findWeakness, type SecretKind } from "./credentials.ts";
+import {
+  type CredentialKind,
+  findCredentialProblem,
+  findWeakness,
+  type SecretKind,
+  type SecretName,
+} from "./credentials.ts";
 import { standInSecret } from "./local.ts";
 import { type Deferred, held } from "./outcome.ts";
 
+/** A secret that a row names. */
+export interface WantedSecret {
+  kind: SecretKind;
+  name: string;
+  /** The row's, if it has one. */
+  tenant?: string;
+}
+
 /** Looks up a secret that a row names. Answer nothing to fall back on the variable `<kind>_<name>`. */
 export type ResolveSecret<Bindings = Env> = (
-  secret: { kind: SecretKind; name: string },
+  secret: WantedSecret,
   env: Bindings,
 ) => string | null | undefined | Promise<string | null | undefined>;
 
+export type SecretUse = SecretName & About;
+
 /**
- * The default secret of a kind, or a named one. A named secret never falls back on the default. `origin` is where an
- * authorization is to be sent.
+ * A named secret never falls back on the default.
  * @throws BudgetSpent if the run cannot afford to look it up.
  */
-export type Secrets = (
-  kind: SecretKind,
-  name: string | undefined,
-  hold: Deferred["hold"],
-  origin?: string,
-) => Promise<string | Deferred>;
+export type Secrets = (use: SecretUse, hold: Deferred["hold"]) => Promise<string | Deferred>;
 
-export function createSecrets(run: Run, resolveSecret?: ResolveSecret): Secrets {
+/** `upcoming` gives the secrets that the next sends will need. */
+export function createSecrets(run: Run, resolveSecret?: ResolveSecret, upcoming = (): SecretUse[] => []): Secrets {
   const { env, log, settings } = run;
-  const resolved = new Map<string, string>();
-  const unused = { fetch: run.fetch, signal: new AbortController().signal };
-  const ask = (kind: SecretKind, name: string) =>
-    resolveSecret && callHook(run, unused, (context) => resolveSecret({ kind, name }, context.env));
+  const lookUp = resolveSecret && secretFinder(run, resolveSecret, upcoming);
+  const warnedOf = new Set<string>();
 
-  return async (kind, name, hold, origin) => {
+  return async (use, hold) => {
+    const { kind, name, origin } = use;
     const variable = name ? `${kind}_${name}` : kind;
-    const known = resolved.get(variable);
-    if (known) return known;
     let found: string | undefined;
     try {
-      found = (name && (await ask(kind, name))?.trim()) || readText(env, variable);
+      found = (name && (await lookUp?.(use))?.trim()) || readText(env, variable);
     } catch (error) {
       if (error instanceof BudgetSpent) throw error;
       return held("secret_lookup_failed", `resolveSecret threw while looking up ${variable}`, hold);
@@ -47,11 +56,27 @@ export function createSecrets(run: Run, resolveSecret?: ResolveSecret): Secrets 
     if (standIn) return standIn;
     const secret = checkCredential(kind, variable, found, hold);
     if (typeof secret !== "string") return secret;
-    const weakness = kind === "WEBHOOK_SECRET" && !resolved.has(variable) && findWeakness(secret);
+    const weakness = kind === "WEBHOOK_SECRET" && !warnedOf.has(variable) && findWeakness(secret);
     if (weakness) log.write("secret.weak", { name: variable, reason: weakness });
-    resolved.set(variable, secret);
+    warnedOf.add(variable);
     return secret;
   };
+}
+
+/** Asks once in a run for each secret of each tenant, since the hook may answer by either. */
+function secretFinder(run: Run, hook: ResolveSecret, upcoming: () => SecretUse[]) {
+  const firstUses = new Map<string, SecretUse>();
+  function firstUseOf(use: SecretUse): SecretUse {
+    const key = JSON.stringify([use.kind, use.name, use.tenant]);
+    firstUses.set(key, firstUses.get(key) ?? use);
+    return firstUses.get(key) as SecretUse;
+  }
+  const answers = new Answers(hook, (uses: SecretUse[]) => {
+    const wanted = uses.map(({ kind, name = "", tenant }) => ({ kind, name, ...(tenant !== null && { tenant }) }));
+    return askHook(run, "resolveSecret", aboutAll(uses), ({ env }) => callWithAll(hook, wanted, env));
+  });
+  const named = () => upcoming().flatMap((use) => (use.name ? firstUseOf(use) : []));
+  return (use: SecretUse) => answers.about(firstUseOf(use), named);
 }
 
 /** The value if it can be used, or else a hold that names its variable. */

@@ -1,6 +1,7 @@
-import { guardedWebhookAddressing } from "../notification/address.ts";
+import { findPayloadProblem, guardedWebhookAddressing } from "../notification/address.ts";
 import type { WebhookDestination } from "../notification/destination-types.ts";
 import type { ItemContent } from "../notification/row.ts";
+import type { About } from "../runtime/errors.ts";
 import type { Settings } from "../runtime/settings.ts";
 import { SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message, SendContext } from "./channel.ts";
@@ -25,14 +26,21 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
       `webhook:${new URL(url).host}#${secretLabel(secret)}${authorization ? `+${authorization}` : ""}${tenant ? `@${tenant}` : ""}`,
     describeLane(name) {
       const [host, secret] = name.split("#");
-      return secret === undefined || secret.includes("@") ? { host } : { within: host, credentialOnly: true };
+      if (secret?.includes("@")) return { host, canBeOwn: true };
+      return secret === undefined ? { host } : { within: host, credentialOnly: true };
     },
 
-    credential: async ({ secret }) =>
-      holdForSettings(settings, "WEBHOOK_ALLOWED_HOSTS") ?? secrets("WEBHOOK_SECRET", secret, "own"),
+    complete: async (message) => findPayloadProblem(message.destination, message.json, message.items) ?? message,
+    secretsOf: ({ secret, authorization }) => [
+      { kind: "WEBHOOK_SECRET", name: secret },
+      { kind: "WEBHOOK_AUTHORIZATION", name: authorization },
+    ],
+    credential: async ({ secret }, about) =>
+      holdForSettings(settings, "WEBHOOK_ALLOWED_HOSTS") ??
+      secrets({ kind: "WEBHOOK_SECRET", name: secret, ...about }, "own"),
     async send({ key, message, credential }, context) {
       const { url, headers, authorization: name } = message.destination;
-      const authorization = name && (await findAuthorization(name, url, secrets));
+      const authorization = name && (await findAuthorization(name, url, secrets, context.about));
       if (typeof authorization === "object") return authorization;
       return post({ url, key, body: composeBody(message), secrets: credential, headers, authorization }, context);
     },
@@ -40,8 +48,8 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
 }
 
 /** The header's value, or the outcome of a send that cannot have it. */
-async function findAuthorization(name: string, url: string, secrets: Secrets): Promise<string | Outcome> {
-  const secret = await secrets("WEBHOOK_AUTHORIZATION", name, "own", new URL(url).origin);
+async function findAuthorization(name: string, url: string, secrets: Secrets, about: About): Promise<string | Outcome> {
+  const secret = await secrets({ kind: "WEBHOOK_AUTHORIZATION", name, origin: new URL(url).origin, ...about }, "own");
   if (typeof secret !== "string") return secret;
   const found = readAuthorization(secret);
   if (found?.origin === new URL(url).origin) return found.value;
@@ -91,6 +99,7 @@ function composeBody({
   items,
   destination,
 }: Message<WebhookDestination>) {
+  if (destination.payload === "data") return json as string;
   const type = destination.event ?? (items ? "notification.digest" : "notification.due");
   const list = items ? `,"items":[${items.map((item) => `{${fieldsOf(item)}}`).join(",")}]` : "";
   const data = `{${fieldsOf({ id: notificationId, title, body, data: json })}${list}}`;

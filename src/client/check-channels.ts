@@ -1,7 +1,14 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import { type Addressing, BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
+import {
+  type Addressing,
+  BUILT_IN_CHANNELS,
+  channelFor,
+  findPayloadProblem,
+  type KnownChannels,
+} from "../notification/address.ts";
 import { readFallback } from "../notification/fallback.ts";
 import { canonical } from "../notification/json.ts";
+import type { OwnerValues } from "../store/notifications/columns.ts";
 
 /** For `createClient` and the statement builders. */
 export interface ClientOptions {
@@ -17,6 +24,11 @@ const UNCHECKED: Addressing = { parse: (entry) => entry, address: canonical };
 
 export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannels {
   return new Map([...customTypes.map((type) => [type, UNCHECKED] as const), ...BUILT_IN_CHANNELS]);
+}
+
+/** A client that is told only the type of a custom channel cannot know its addresses. */
+export function isChecked(type: string, known: KnownChannels): boolean {
+  return known.get(type) !== UNCHECKED;
 }
 
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */
@@ -54,5 +66,12 @@ export function checkItem(recurrence: string | null | undefined, entries: object
         `channels[${index}].${name}`,
         "an item of a digest has none; have prepare lay the digest out",
       );
+  }
+}
+
+export function checkPayloads({ channels = "[]", data, digest }: OwnerValues): void {
+  for (const [index, entry] of JSON.parse(channels).entries()) {
+    const problem = entry?.type === "webhook" && findPayloadProblem(entry, data, digest);
+    if (problem) throw new InvalidInput(`channels[${index}].payload`, problem.problem);
   }
 }

@@ -7,15 +7,18 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { readTablePrefix } from "../input/prefixes.ts";
 import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
+import { leftoverId } from "../notification/row.ts";
+import { spellingsOf } from "../notification/spellings.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
-import { spellingsOf } from "../store/keys.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
 import { listNotifications, readFireTimes, readNotification } from "../store/notifications/read.ts";
+import { insertResend, readCopy } from "../store/sent.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
 import { type ClientOptions, knownChannels } from "./check-channels.ts";
 import { fromCursor, toCursor } from "./cursor.ts";
+import { type DeliveriesQuery, type DeliveryPage, readDeliveries } from "./deliveries.ts";
 import {
   type NewNotification,
   type NotificationChanges,
@@ -24,6 +27,8 @@ import {
   toDate,
   toNotification,
 } from "./notification.ts";
+import { findRepeats } from "./repeats.ts";
+import { channelsToResend, type ResendOptions, readResendOptions, timeToResend } from "./resend.ts";
 import { key, listQuery } from "./schemas.ts";
 import { refuseUndefined, type Selector, toSelection } from "./selector.ts";
 import {
@@ -42,8 +47,10 @@ const PAGE_ROWS = 100;
 export interface Receipt {
   /** Its id, which is random if you gave none. */
   id: string;
-  /** False if a notification with this id was already there. */
+  /** False if a notification with this id was already there, or has been delivered. */
   created: boolean;
+  /** True if every destination has had it already under this id, so that nothing will be sent. Otherwise left out. */
+  already_delivered?: true;
   /** When it is due. Null if the one with this id is a dead letter. */
   next_fire_at: Date | null;
 }
@@ -54,6 +61,8 @@ export interface ListQuery {
   tag?: string;
   /** Only this user's. */
   user_id?: string;
+  /** Only this tenant's. */
+  tenant?: string;
   /** The `next_cursor` of the page before. */
   cursor?: string | null;
   /** From 1 to 1,000; 100 if left out. */
@@ -92,11 +101,15 @@ export interface Client<Custom = never> {
   get(id: string): Promise<StoredNotification<Custom> | null>;
   /** In the order of their ids. */
   list(query?: ListQuery): Promise<NotificationPage<Custom>>;
+  /** The delivery records of a tenant, a user or a notification, newest first. They outlast its row. */
+  deliveries(query: DeliveriesQuery): Promise<DeliveryPage>;
+  /** Sends a kept copy again, under a new delivery key. Null if none is kept: see `KEEP_SENT_DAYS`. */
+  resend(id: string, options?: ResendOptions): Promise<StoredNotification<Custom> | null>;
   /** Stops sends to a recipient, retries and replays included. If there is one already, the stronger reason stays. */
   suppress(suppression: NewSuppression): Promise<Suppression>;
-  /** Lifts the suppression with this address, channel and topic, and gives whether there was one. */
+  /** Lifts the suppression with this address, channel, topic and tenant, and gives whether there was one. */
   unsuppress(suppression: SuppressionKey): Promise<boolean>;
-  /** Deletes a user's notifications, dead letters, delivery records and outcome events. Suppressions stay. */
+  /** Deletes a user's notifications, dead letters, delivery records, sent copies and outcome events. Suppressions stay. */
   eraseUser(userId: string): Promise<{ notifications: number; delivery_records: number }>;
 }
 
@@ -122,31 +135,39 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
   return {
     async schedule(notification) {
       const { values, anonymous } = toNewRow(notification, known);
-      const [inserted, row] = await run(together(insertNotifications([values]), readNotification(values.id)));
-      return { ...toNotification<Custom>(row as PublicRow), created: anonymous || inserted.length > 0 };
+      const [inserted, row, repeats] = await run(
+        together(insertNotifications([values]), readNotification(values.id), findRepeats([values], known)),
+      );
+      const isNew = anonymous || inserted.length > 0;
+      return { ...toNotification<Custom>(row as PublicRow), ...outcomeOf(isNew, repeats.has(values.id)) };
     },
 
     async scheduleMany(notifications) {
       const rows = toNewRows(notifications, known);
       const values = rows.map((row) => row.values);
-      const [inserted, stored] = await run(
-        together(insertNotifications(values), readFireTimes(values.map(({ id }) => id))),
+      const [inserted, stored, repeats] = await run(
+        together(insertNotifications(values), readFireTimes(values.map(({ id }) => id)), findRepeats(values, known)),
       );
       const unreported = new Set(inserted);
       const times = new Map(stored.map((row) => [row.id, row.next_fire_at]));
       return rows.map(({ values: { id }, anonymous }) => ({
         id,
-        created: unreported.delete(id) || anonymous,
+        ...outcomeOf(unreported.delete(id) || anonymous, repeats.has(id)),
         next_fire_at: toDate(times.get(id) ?? null),
       }));
     },
 
     async replace(notification) {
       const values = toReplacement(notification, known);
-      const [before, , row] = await run(
-        together(readFireTimes(spellingsOf(values.id)), replaceNotification(values), readNotification(values.id)),
+      const [before, , row, repeats] = await run(
+        together(
+          readFireTimes(spellingsOf(values.id)),
+          replaceNotification(values),
+          readNotification(values.id),
+          findRepeats([values], known),
+        ),
       );
-      return { ...toNotification<Custom>(row as PublicRow), created: before.length === 0 };
+      return { ...toNotification<Custom>(row as PublicRow), ...outcomeOf(before.length === 0, repeats.has(values.id)) };
     },
 
     update: (id, changes) => edit(id, (stored) => toChanges(changes, stored, known)),
@@ -164,10 +185,26 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
       return { notifications: rows.map(toNotification<Custom>), next_cursor: more && last ? toCursor(last.id) : null };
     },
 
+    deliveries: async (query) => run(readDeliveries(query)),
+
+    async resend(id, options = {}) {
+      const { occurrenceAt, destination, tenant } = readResendOptions(options);
+      const copy = await run(readCopy(parseInput(key, id, "id"), occurrenceAt, tenant));
+      if (!copy) return null;
+      const at = timeToResend(copy, Date.now());
+      const inserting = insertResend(copy, channelsToResend(copy, destination, known), at);
+      const [, row] = await run(together(inserting, readNotification(leftoverId(copy.id, at))));
+      return found(row);
+    },
+
     suppress: async (suppression) => toSuppression(await run(saveSuppression(toNewSuppression(suppression, known)))),
     unsuppress: async (suppression) => run(deleteSuppression(toSuppressed(suppression, known))),
     eraseUser: async (userId) => run(eraseUser(parseInput(key, userId, "user_id"))),
   };
+}
+
+function outcomeOf(isNew: boolean, isRepeat: boolean): Pick<Receipt, "created" | "already_delivered"> {
+  return isRepeat ? { created: false, already_delivered: true } : { created: isNew };
 }
 
 /** The triggers see what validation cannot, such as a change that takes a stored row past its size. */

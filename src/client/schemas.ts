@@ -71,7 +71,7 @@ export const changes = z.extend(z.partial(z.omit(newNotification, { id: true }))
   occurrence_at: z.optional(z.null("can only be set to null, which starts a new occurrence")),
 });
 
-export const labels = z.strictObject({ tag: z.optional(label), user_id: z.optional(label) });
+export const labels = z.strictObject({ tag: z.optional(label), user_id: z.optional(label), tenant: z.optional(label) });
 
 export const selector = z.extend(labels, { id: z.optional(key) });
 
@@ -79,3 +79,13 @@ export const listQuery = z.extend(labels, {
   cursor: z.nullish(z.string()),
   limit: z.optional(z.int().check(z.minimum(1), z.maximum(MAX_AT_ONCE))),
 });
+
+export const deliveriesQuery = z.extend(z.omit(listQuery, { tag: true }), { id: z.optional(key) });
+
+export const resendRequest = z.strictObject({
+  occurrence_at: z.optional(time),
+  destination: z.optional(key),
+  tenant: z.optional(label),
+});
+
+export const pausing = z.strictObject({ paused: z.literal([true, false, 1, 0], "must be true or false") });

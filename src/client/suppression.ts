@@ -17,6 +17,8 @@ export interface SuppressionKey {
   channel?: string;
   /** Only notifications with this `topic`. Left out, everything. */
   topic?: string | null;
+  /** Only this tenant's notifications. Left out, everybody's. */
+  tenant?: string | null;
 }
 
 /** A recipient who is not to be sent to. */
@@ -39,6 +41,7 @@ export const suppressionKey = z.strictObject({
   address: key.check(z.maxLength(2048)),
   channel: z.optional(key),
   topic: z.nullish(z.string().check(z.trim(), z.maxLength(255))),
+  tenant: z.nullish(z.string().check(z.maxLength(255))),
 });
 
 export const newSuppression = z.extend(suppressionKey, {
@@ -47,9 +50,9 @@ export const newSuppression = z.extend(suppressionKey, {
 });
 
 export function toSuppressed(input: unknown, known: KnownChannels): Suppressed {
-  const { address, channel = "email", topic } = parseInput(suppressionKey, input, "suppression");
+  const { address, channel = "email", topic, tenant } = parseInput(suppressionKey, input, "suppression");
   const type = readType(channel, known);
-  return { channel: type, address: readRecipient(type, address), topic: topic ?? "" };
+  return { channel: type, address: readRecipient(type, address), topic: topic ?? "", tenant: tenant ?? "" };
 }
 
 export function toNewSuppression(input: unknown, known: KnownChannels): Omit<SuppressionRow, "created_at"> {

@@ -12,7 +12,7 @@ import { parseInstant } from "../schedule/instant.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
-import { checkChannels, checkItem } from "./check-channels.ts";
+import { checkChannels, checkItem, checkPayloads } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
 import * as schemas from "./schemas.ts";
 
@@ -27,6 +27,7 @@ export interface NewRow {
 export function toNewRow(input: unknown, known: KnownChannels, checkSeries = seriesChecker(Date.now())): NewRow {
   const { id, ...fields } = parseInput(schemas.newNotification, input, "notification");
   const { values, start, zone = parseZone("UTC") } = toValues(fields, undefined, known);
+  checkPayloads(values);
   const endsAt = values.ends_at ?? Infinity;
   if (typeof fields.recurrence === "string") {
     checkSeries(fields.recurrence, zone, start, endsAt);
@@ -78,6 +79,8 @@ export function toChanges(input: unknown, stored: PublicRow, known: KnownChannel
   }
   const { values, start, zone } = toValues(fields, namedZone(stored), known);
   const { recurrence = stored.recurrence, timezone = stored.timezone } = values;
+  const { channels = stored.channels, data = stored.data, digest = stored.digest } = values;
+  if (["channels", "data", "digest"].some((name) => name in fields)) checkPayloads({ channels, data, digest });
   if (typeof recurrence === "string" && (recurrence !== stored.recurrence || timezone !== stored.timezone)) {
     seriesChecker(Date.now())(recurrence, zone ?? parseZone(timezone), start, Infinity);
     values.start_wall = start?.wall ?? null;

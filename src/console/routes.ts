@@ -23,7 +23,7 @@ import { endSession } from "./session.ts";
 /** The console, to be mounted at `/console`. Everything below `signedIn` needs a session. */
 export function consoleRoutes(options: TickOptions) {
   return new Hono<ConsoleEnv>()
-    .onError(showFailure)
+    .onError((error, c) => showFailure(error, c, options))
     .use(underBasePath(options), strictHeaders, ownFormsOnly)
     .route("/", assetRoutes())
     .route("/", signInRoutes())

@@ -2,7 +2,7 @@ import type { Channel } from "../channels/channel.ts";
 import { type CustomChannel, customChannel } from "../channels/custom.ts";
 import { keptLocal } from "../channels/local.ts";
 import { outcomeEventChannel } from "../channels/outcome-events.ts";
-import { createSecrets, type ResolveSecret } from "../channels/secrets.ts";
+import { createSecrets, type ResolveSecret, type SecretUse } from "../channels/secrets.ts";
 import { slackChannel } from "../channels/slack/channel.ts";
 import { webhookChannel } from "../channels/webhook.ts";
 import { emailChannel } from "../email/channel.ts";
@@ -19,8 +19,13 @@ export interface ChannelOptions extends OutcomeOptions {
 /** Channels by the `type` that rows name them by. */
 export type Channels = ReadonlyMap<string, Channel>;
 
-export function createChannels(run: Run, { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions): Channels {
-  const secrets = createSecrets(run, resolveSecret);
+/** `upcoming` gives the secrets that the next sends will need. */
+export function createChannels(
+  run: Run,
+  { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions,
+  upcoming?: () => SecretUse[],
+): Channels {
+  const secrets = createSecrets(run, resolveSecret, upcoming);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
     emailChannel(run, email),

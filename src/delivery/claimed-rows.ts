@@ -17,13 +17,15 @@ import type { Turn } from "./lines/claimer.ts";
 import type { Lines } from "./lines/lines.ts";
 import type { Report } from "./record/report.ts";
 import type { Writer } from "./record/writer.ts";
+import { copiesOf } from "./rules/content.ts";
 import { type Destination, placesOf, type Route } from "./rules/destinations.ts";
 import { NOT_NEEDED, unneededFallbacks, whyNotNeeded } from "./rules/fallback.ts";
 import { type Occurrence, subjectOf } from "./rules/occurrence.ts";
 import { outcomeOf } from "./rules/outcome-event.ts";
 import { circumstancesOf, owedBy, type Plan, plan } from "./rules/plan.ts";
+import { isOwed } from "./rules/standings.ts";
 import { conclude, momentOf, progressOf, putOff } from "./rules/transition.ts";
-import { limitDeferral, type Wait } from "./rules/wait-limit.ts";
+import { limitDeferral, type Wait, waitOf } from "./rules/wait-limit.ts";
 
 const MAX_ROWS = 2000;
 /** Of stored text. In memory a row takes a few times that, as strings, parsed entries and request bodies. */
@@ -151,7 +153,7 @@ export class ClaimedRows {
     const { row, reached, statuses } = occurrence;
     statuses.set(destination.id, status);
     if (status.kind === "delivered") reached.add(destination.id);
-    this.#around.report.ended(subjectOf(row, destination), status);
+    this.#around.report.ended(subjectOf(row, destination), status, this.#isTenantsOwn(destination));
     const claim = this.#claimOf(row);
     if (claim?.underWay.delete(destination) && claim.underWay.size === 0) this.#conclude(claim, occurrence);
   }
@@ -167,8 +169,7 @@ export class ClaimedRows {
   /** Has a send wait, unless it has waited for `lane` as long as `MAX_WAIT` allows. */
   defer(send: Addressee, deferral: Deferral, lane: Wait["lane"]): void {
     const { clock, settings } = this.#around.run;
-    const { waitingSince: since, window } = send.occurrence;
-    this.resolve(send, limitDeferral(deferral, { since, window, lane, maxWaitMs: settings.maxWaitMs }, clock.now()));
+    this.resolve(send, limitDeferral(deferral, waitOf(send.occurrence, lane, settings.maxWaitMs), clock.now()));
   }
 
   /** Ends a send that a rule keeps from being made. */
@@ -179,11 +180,8 @@ export class ClaimedRows {
 
   /** A failure that came before any request did, and so has no record yet. */
   failUnsent(send: Addressee, outcome: Failed): void {
-    const { run, report } = this.#around;
-    const { row } = send.occurrence;
-    const stamp = { attempt: row.claim_token, attempted_at: run.clock.now() };
     const { code, message, cause } = outcome;
-    report.attempted({ subject: subjectOf(row, send.destination), outcome, stamp, isFree: false, items: row.items });
+    this.#around.report.failedUnsent(send.occurrence.row, send.destination, outcome);
     this.resolve(send, { kind: "failed", code, message, permanent: cause === "permanent" });
   }
 
@@ -207,14 +205,20 @@ export class ClaimedRows {
     if (occurrence && !transition?.state?.occurrence_at) report.advanced(occurrence);
 
     const dead = states.find((state) => state?.dead_reason);
+    const owed = destinations.filter(({ id }) => !occurrence || isOwed(id, occurrence));
+    if (dead) dead.tenants_own = Number(owed.length > 0 && owed.every((one) => this.#isTenantsOwn(one)));
+    if (dead?.dead_reason === "invalid" && !occurrence)
+      for (const one of owed.length > 0 ? owed : [undefined])
+        report.failedUnsent(row, one, failed("permanent", dead.error_code ?? "invalid", dead.last_error ?? undefined));
     const cause = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
     const ending =
       transition && eventChannels.length > 0 ? outcomeOf(row, transition, destinations, occurrence) : undefined;
     const outcome = ending && { ...ending, channels: eventChannels, at: now };
     if (outcome || (transition && isDue(transition, now))) onDue();
     const progress = occurrence && progressOf(occurrence);
+    const copies = progress && run.settings.keepSentMs > 0 ? copiesOf(occurrence) : [];
     writer.settle(
-      { row, transition, progress, outcome, preparedAsIs: occurrence?.prepared === "as_is" },
+      { row, transition, progress, outcome, copies, preparedAsIs: occurrence?.prepared === "as_is" },
       (isApplied) => {
         this.#claims.delete(claimKey(row));
         if (dead && isApplied) report.deadLettered(subjectOf(row, cause), dead);
@@ -222,6 +226,10 @@ export class ClaimedRows {
         if (!isApplied) onDue();
       },
     );
+  }
+
+  #isTenantsOwn({ route }: Destination): boolean {
+    return !(route instanceof InvalidInput) && this.#around.lanes.get(route.lane).isOwn;
   }
 
   #claimOf(row: ClaimedRow): Claim | undefined {

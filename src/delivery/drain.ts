@@ -42,7 +42,7 @@ import { Screen } from "./screen.ts";
 import { Dispatcher } from "./send/dispatcher.ts";
 import { EditCheck } from "./send/edit-check.ts";
 import { Preparer } from "./send/prepare.ts";
-import { isReady, SendQueue } from "./send/queue.ts";
+import { isReady, SendQueue, secretsOf } from "./send/queue.ts";
 import type { SendResult } from "./send/result.ts";
 import { type DeliveryOptions, Sender } from "./send/sender.ts";
 import { Suppressions } from "./send/suppressions.ts";
@@ -83,7 +83,8 @@ class Drain {
     this.#lease = lease;
     this.#tally = tally;
     this.#rowLimit = Math.min(run.settings.tickLimit, sizes.rows, scope.rowLimit ?? Infinity);
-    this.#channels = createChannels(run, options);
+    this.#channels = createChannels(run, options, () => this.#queue.sends.flatMap(secretsOf));
+    const eventChannels = eventChannelsOf(options, run.env);
     const lanes = new Lanes(run, this.#channels, lease, Math.min(sizes.rulesRows, scope.rowLimit ?? Infinity));
     const lines = new Lines(lanes, sizes.lines, scope.only !== undefined);
     const suppressions = new Suppressions(this.#queue);
@@ -96,12 +97,18 @@ class Drain {
     const joiner = new Joiner(run, lease, scope, this.#channels, lines, this.#gatherer);
     this.#claimer = new Claimer(run, lease, scope, lanes, lines, joiner, tally);
     const onDue = (item?: ClaimedRow) => (item ? this.#gatherer.add(item) : this.#claimer.noteDue());
-    const eventChannels = eventChannelsOf(options, run.env);
+    if (eventChannels.length > 0)
+      lanes.onNews = (news) => {
+        writer.announce({ ...news, channels: eventChannels });
+        onDue();
+      };
     this.#rows = new ClaimedRows({ run, writer, report, lanes, lines, eventChannels, onDue });
     this.#screen = new Screen(this.#rows);
     this.#dispatcher = new Dispatcher(run, this.#queue, this.#rows, report);
     this.#edits = new EditCheck(run.clock, call, this.#queue, this.#dispatcher);
-    const preparer = new Preparer(options.prepare, run, call);
+    const preparer = new Preparer(options.prepare, run, call, () =>
+      this.#queue.sends.map(({ occurrence }) => occurrence),
+    );
     this.#sender = new Sender({ run, lease, call, suppressions, preparer, keysInUse: new Map() }, this.#queue, options);
   }
 
@@ -228,6 +235,7 @@ class Drain {
 
   #apply({ answer, closings = [], attempts = [], unchanged = [], ends }: SendResult, own: Lane): void {
     const now = this.#run.clock.now();
+    for (const lane of answer ? own.path : []) lane.lastSent = answer?.subject;
     for (const [index, state] of (answer ? learn(own, answer, now) : []).entries()) {
       this.#lanes.update(own.path[index] as Lane, state);
     }

@@ -7,6 +7,7 @@ import type { Settings } from "../runtime/settings.ts";
 import { MINUTE } from "../schedule/time.ts";
 import { fillHtml, fillText } from "./placeholder.ts";
 import { listRecipients } from "./recipients.ts";
+import { senderName } from "./unsubscribe-page.ts";
 import { importTokenKeys, makeToken, type TokenKey } from "./unsubscribe-token.ts";
 
 type Email = Message<EmailDestination>;
@@ -34,7 +35,8 @@ export function unsubscribeLinker({ publicUrl, problems }: Settings, secrets: st
     }
     keys ??= importTokenKeys(secrets);
     const [key] = await keys;
-    const url = `${publicUrl}/unsubscribe/${await makeToken({ address, topic, reference: email }, key as TokenKey)}`;
+    const link = { address, topic, reference: email, tenant: email.tenant ?? "", sender: senderName(whole.from) };
+    const url = `${publicUrl}/unsubscribe/${await makeToken(link, key as TokenKey)}`;
     const ownHeaders = Object.entries(destination.headers ?? {}).filter(([name]) => !/^list-unsubscribe/i.test(name));
     const headers = {
       ...Object.fromEntries(ownHeaders),

@@ -1,4 +1,7 @@
 import { html, raw } from "hono/html";
+import { bareAddress } from "../notification/mailbox.ts";
+import { cut } from "../notification/text.ts";
+import type { Link } from "./unsubscribe-token.ts";
 
 const STYLE = `
 :root { color-scheme: light dark; font: 1.0625rem/1.55 system-ui, sans-serif; }
@@ -20,28 +23,46 @@ export interface UnsubscribePage {
   body: Markup;
 }
 
+/** How the page names a sender: by the name in its `from`, or else by its domain. It is short, since a link carries it. */
+export function senderName(from: string | undefined = ""): string {
+  const name = /^\s*"?(.*?)"?\s*</.exec(from)?.[1];
+  return cut(name || bareAddress(from).replace(/.*@/, ""), 40);
+}
+
+/** Enough for its owner to recognise it, and no more, since the e-mail may have been forwarded. */
+export function maskAddress(address: string): string {
+  return address.replace(/^(.*)@/, (_, name: string) => `${name.slice(0, name.length > 4 ? 2 : 1)}•••@`);
+}
+
+function mails({ topic, sender, address }: Link): Markup {
+  return html`e-mails about <strong>${topic}</strong>${sender && html` from <strong>${sender}</strong>`} at ${maskAddress(address)}`;
+}
+
+const UNDO = html`<form method="post"><input type="hidden" name="undo" value="1"><button class="quiet">Undo</button></form>`;
+
 /** A form with no action posts to the page's own address, whatever path `PUBLIC_URL` has. */
 export const PAGES = {
-  ask: (topic: string) => ({
+  ask: (link: Link) => ({
     title: "Unsubscribe?",
-    body: html`<p>You will get no more e-mails about <strong>${topic}</strong> at the address that this link was sent to.
-      Other e-mails are not affected.</p>
+    body: html`<p>You will get no more ${mails(link)}. Other e-mails are not affected.</p>
       <form method="post"><button>Unsubscribe</button></form>`,
   }),
-  done: (topic: string) => ({
+  done: (link: Link) => ({
     title: "You are unsubscribed",
-    body: html`<p>You will get no more e-mails about <strong>${topic}</strong>. You can close this page.</p>
-      <form method="post"><input type="hidden" name="undo" value="1"><button class="quiet">Undo</button></form>`,
+    body: html`<p>You will get no more ${mails(link)}. You can close this page.</p>${UNDO}`,
   }),
-  undone: (topic: string) => ({
+  already: (link: Link) => ({
+    title: "You are already unsubscribed",
+    body: html`<p>You get no ${mails(link)}. There is nothing more to do.</p>${UNDO}`,
+  }),
+  undone: (link: Link) => ({
     title: "That is undone",
-    body: html`<p>You are no longer unsubscribed from e-mails about <strong>${topic}</strong>.</p>
+    body: html`<p>You are no longer unsubscribed from ${mails(link)}.</p>
       <form method="post"><button class="quiet">Unsubscribe</button></form>`,
   }),
-  stillStopped: (topic: string) => ({
+  stillStopped: (link: Link) => ({
     title: "These e-mails stay stopped",
-    body: html`<p>E-mails about <strong>${topic}</strong> are also stopped for your address for another reason. To get them
-      again, please ask their sender.</p>`,
+    body: html`<p>The ${mails(link)} are also stopped for another reason. To get them again, please ask their sender.</p>`,
   }),
   broken: () => ({
     title: "This link does not work",
@@ -52,7 +73,7 @@ export const PAGES = {
     title: "Something went wrong",
     body: html`<p>Your choice may not have been saved. Please go back and try again in a minute.</p>`,
   }),
-} satisfies Record<string, (topic: string) => UnsubscribePage>;
+} satisfies Record<string, (link: Link) => UnsubscribePage>;
 
 export function renderPage({ title, body }: UnsubscribePage, nonce: string | undefined): Markup {
   return html`<!doctype html>

@@ -5,12 +5,12 @@ import { applies } from "../notification/suppression.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
-import { describeError, Log } from "../runtime/log.ts";
+import { reportFailedRequest } from "../runtime/request-failure.ts";
 import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
 import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
-import { PAGES, renderPage, type UnsubscribePage } from "./unsubscribe-page.ts";
+import { PAGES, renderPage, senderName, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
 type PageContext = Context<{ Bindings: Env }>;
@@ -31,23 +31,24 @@ const headers = secureHeaders({
  */
 export function unsubscribeRoutes(options: OutcomeOptions) {
   return new Hono<{ Bindings: Env }>()
-    .onError((error, c) => {
-      new Log().write("request.failed", {
-        method: c.req.method,
-        route: "/unsubscribe/:token",
-        reason: describeError(error),
-      });
+    .onError(async (error, c) => {
+      await reportFailedRequest(error, c, "/unsubscribe/:token", options);
       return show(c, PAGES.failed(), 500);
     })
     .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
     .get("/:token", async (c) => {
       const subscription = await readSubscription(c);
-      return subscription ? show(c, PAGES.ask(subscription.topic)) : show(c, PAGES.broken(), 404);
+      if (!subscription) return show(c, PAGES.broken(), 404);
+      const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
+      const hasLeft = found.some(
+        (one) => one.reason === "unsubscribed" && one.expires_at === null && applies(one, "email", subscription, 0),
+      );
+      return show(c, (hasLeft ? PAGES.already : PAGES.ask)(subscription));
     })
     .post("/:token", async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
-      const { address, topic } = subscription;
+      const { address } = subscription;
       const db = openDatabase(c.env, options);
       // Not `text()`, for which the runtime logs a warning when the body is a form.
       const isUndo = new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo");
@@ -64,11 +65,9 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         now - readRetentionMs(c.env),
       );
       const [, left] = await db.run(together(recording, findSuppressions([address])));
-      if (!isUndo) return show(c, PAGES.done(topic));
-      return show(
-        c,
-        left.some((other) => applies(other, "email", topic, now)) ? PAGES.stillStopped(topic) : PAGES.undone(topic),
-      );
+      if (!isUndo) return show(c, PAGES.done(subscription));
+      const isStopped = left.some((other) => applies(other, "email", subscription, now));
+      return show(c, (isStopped ? PAGES.stillStopped : PAGES.undone)(subscription));
     })
     .all("*", (c) => show(c, PAGES.broken(), 404));
 }
@@ -76,7 +75,8 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
 async function readSubscription(c: PageContext) {
   const keys = await importTokenKeys(readText(c.env, "UNSUBSCRIBE_SECRET") ?? "");
   // A link in plain text often takes the end of its sentence with it.
-  return readToken((c.req.param("token") ?? "").replace(/[^\w-]{1,3}$/, ""), keys);
+  const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-]{1,3}$/, ""), keys);
+  return link && { ...link, sender: link.sender || senderName(readText(c.env, "EMAIL_FROM")) };
 }
 
 function show(c: PageContext, page: UnsubscribePage, status: 200 | 404 | 413 | 500 = 200) {

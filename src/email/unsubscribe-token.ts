@@ -8,6 +8,12 @@ import { packReference, toBase64Url, unpackReference } from "./reference.ts";
 
 const NONCE_BYTES = 12;
 
+/** What a link stands for. */
+export interface Link extends Subscription {
+  /** The sender's name, if the e-mail had a `from` of its own. */
+  sender: string;
+}
+
 export interface TokenKey {
   secret: CryptoKey;
   cipher: CryptoKey;
@@ -29,15 +35,16 @@ function derivation(purpose: string, salt: Uint8Array = new Uint8Array()) {
 }
 
 /** The nonce is derived from the content, so that an e-mail which is put together again has the same body. */
-export async function makeToken({ address, topic, reference }: Subscription, key: TokenKey): Promise<string> {
-  const content = new TextEncoder().encode(JSON.stringify([address, topic, ...packReference(reference)]));
+export async function makeToken({ address, topic, reference, tenant, sender }: Link, key: TokenKey): Promise<string> {
+  const optional = sender ? [tenant, sender] : tenant ? [tenant] : [];
+  const content = new TextEncoder().encode(JSON.stringify([address, topic, ...packReference(reference), ...optional]));
   const iv = await crypto.subtle.deriveBits(derivation("duebell nonce", content), key.secret, 8 * NONCE_BYTES);
   const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key.cipher, content);
   return toBase64Url(Uint8Array.from([...new Uint8Array(iv), ...new Uint8Array(sealed)]));
 }
 
 /** Undefined unless one of the keys made it. */
-export async function readToken(token: string, keys: TokenKey[]): Promise<Subscription | undefined> {
+export async function readToken(token: string, keys: TokenKey[]): Promise<Link | undefined> {
   const open = async (key: TokenKey) => {
     const bytes = decodeBase64Url(token);
     const content = await crypto.subtle.decrypt(
@@ -47,7 +54,8 @@ export async function readToken(token: string, keys: TokenKey[]): Promise<Subscr
     );
     const [address, topic, ...packed] = JSON.parse(new TextDecoder().decode(content));
     const reference = unpackReference(packed);
-    return reference && { address: String(address), topic: String(topic), reference };
+    const [tenant = "", sender = ""] = packed.slice(3);
+    return reference && { address: String(address), topic: String(topic), reference, tenant, sender };
   };
   return Promise.any(keys.map(open)).catch(() => undefined);
 }

@@ -3,6 +3,7 @@ import type { Run } from "../runtime/run.ts";
 import { DAY, startOfMinute } from "../schedule/time.ts";
 import {
   pruneActivity,
+  pruneCopies,
   pruneDeadLetters,
   pruneDeliveries,
   pruneJobState,
@@ -56,10 +57,11 @@ async function prune(run: Run, { state, budget, count, signal }: JobContext): Pr
 async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
   const now = clock.now();
   const keptMs = settings.deadLetterRetentionMs;
-  const [dead_letters, deliveries, ticks, activity, job_state, open_requests, lanes] = await db.run(
+  const [dead_letters, deliveries, sent, ticks, activity, job_state, open_requests, lanes] = await db.run(
     together(
       keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, STEP_ROWS),
       pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
+      pruneCopies(now - settings.keepSentMs, STEP_ROWS),
       pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
       pruneActivity(now - WEEK, STEP_ROWS),
       pruneJobState(now, STEP_ROWS),
@@ -67,7 +69,7 @@ async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk,
       laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
     ),
   );
-  return { dead_letters, deliveries, ticks, activity, job_state, open_requests, lanes };
+  return { dead_letters, deliveries, sent, ticks, activity, job_state, open_requests, lanes };
 }
 
 /** A pass over a table that has no index to find its stale rows by. The next run goes on where this one stops. */

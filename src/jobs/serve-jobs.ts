@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { readJson } from "../channels/http.ts";
 import type { Env } from "../runtime/env.ts";
+import type { OnError } from "../runtime/errors.ts";
 import { LeaseLost } from "../runtime/lease.ts";
 import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
@@ -29,7 +30,7 @@ const dispatchBody: z.ZodMiniType<Dispatch> = z.object({
 /** The Worker at the other end of a job's `service`: handlers by job name. It binds the same database. */
 export function serveJobs<Bindings extends object = Env>(
   handlers: Record<string, JobHandler<Bindings>>,
-  options: HandlerOptions<Bindings> & Placement<Bindings> = {},
+  options: HandlerOptions<Bindings> & Placement<Bindings> & { onError?: OnError<Bindings> } = {},
 ) {
   checkPlacement(options);
   // A handler is only ever called with the `env` that `fetch` was given, so it gets its own Bindings.

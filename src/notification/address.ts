@@ -2,6 +2,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { emailDestination, parseDestination, slackDestination, webhookDestination } from "./destination.ts";
 import type { EmailDestination, SlackDestination, WebhookDestination } from "./destination-types.ts";
 import { tidyEmail } from "./email-input.ts";
+import { readFallback } from "./fallback.ts";
 import { bareAddress } from "./mailbox.ts";
 import type { UrlGuard } from "./url-guard.ts";
 
@@ -36,6 +37,13 @@ const webhookAddressing: Addressing<WebhookDestination> = {
   },
   address: ({ url }) => url,
 };
+
+/** A webhook whose body is the row's `data` needs some. A digest has only its items'. */
+export function findPayloadProblem(entry: { payload?: unknown }, data: string | null | undefined, digest: unknown) {
+  if (!entry.payload || (data && !digest)) return undefined;
+  const cause = digest ? "a digest has no data of its own" : "the notification has none";
+  return new InvalidInput("payload", `makes data the whole body, but ${cause}`);
+}
 
 /** The URL guard depends on a Worker's settings, which a bare client cannot know. */
 export function guardedWebhookAddressing(guard: UrlGuard): Addressing<WebhookDestination> {
@@ -73,4 +81,14 @@ export function channelFor<Channel>(entry: unknown, field: string, channels: Rea
       `must be one of ${[...channels.keys()].filter((one) => !one.startsWith("duebell.")).join(", ")}`,
     );
   return { type, channel, entry: { ...entry, type } };
+}
+
+/** The address of a stored entry of `channels`, if it can be read. */
+export function addressOfEntry(raw: unknown, channels: KnownChannels): { type?: string; address?: string } {
+  try {
+    const { type, channel, entry } = channelFor(raw, "", channels);
+    return { type, address: channel.address(channel.parse(readFallback(entry, "").entry, "")) };
+  } catch {
+    return {};
+  }
 }

@@ -16,6 +16,8 @@ export interface Failure {
   code: string;
   message: string;
   permanent: boolean;
+  /** It is permanent only because its time to wait for an outage is up. */
+  waitedOut?: boolean;
   /** The receiver asked not to be tried again before this. */
   notBefore?: number;
 }

@@ -77,6 +77,8 @@ export interface WebhookDestination extends AnyDestination {
   secret?: string;
   /** The body's `type`. `notification.due` if left out, or for a digest `notification.digest`. */
   event?: string;
+  /** With `data`, the body is the row's `data`, byte for byte. */
+  payload?: "data";
   /** Further headers, but not `authorization`, `host`, `content-*` or `webhook-*`. */
   headers?: Record<string, string>;
   /** A secret's name: `ACME` means `WEBHOOK_AUTHORIZATION_ACME`, such as `https://partner.example Bearer abc`. */

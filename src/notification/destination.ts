@@ -59,7 +59,7 @@ const flag = z.pipe(
 /** Every kind of destination has it, and `readFallback` reads it. */
 const fallback = z.optional(z.string('must be a duration, such as "5m"'));
 
-function isWebUrl(value: string): boolean {
+export function isWebUrl(value: string): boolean {
   const url = URL.canParse(value) && new URL(value);
   return url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
 }
@@ -185,6 +185,12 @@ export const webhookDestination = z.strictObject({
   authorization: z.optional(secretName),
   fallback,
   secret: z.optional(secretName),
+  payload: z.optional(
+    z.pipe(
+      z.string("must be data").check(z.trim(), z.toLowerCase()),
+      z.literal("data", "must be data, or be left out"),
+    ),
+  ),
   event: z.optional(text("an event type, such as booking.reminder", 255, (event) => /^[^\p{Cc}]+$/u.test(event))),
 });
 

@@ -65,6 +65,7 @@ export const STATE_COLUMNS = [
   "waiting_since",
   "failed_at",
   "error_lane",
+  "tenants_own",
   "anchor",
   "replayed",
   "resumed_at",

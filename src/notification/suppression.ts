@@ -1,12 +1,15 @@
 import type { suppressions } from "../../drizzle/suppressions.ts";
+import type { Row } from "./row.ts";
+import { spellingsOf } from "./spellings.ts";
 
-/**
- * Whether a suppression stops a message of this channel and topic. Topics match in any case, and without outer spaces.
- */
+/** What decides which suppressions apply to a row. */
+export type Kind = Pick<Row, "topic" | "tenant">;
+
+/** Whether a suppression stops such a row on this channel. Topics match in any case, and without outer spaces. */
 export function applies(
   one: typeof suppressions.$inferSelect,
   channel: string,
-  topic: string | null,
+  { topic, tenant }: Kind,
   now: number,
 ): boolean {
   const plain = (text: string | null) =>
@@ -14,5 +17,6 @@ export function applies(
       .trim()
       .toLowerCase();
   const coversTopic = plain(one.topic) === "" || plain(one.topic) === plain(topic);
-  return one.channel === channel && coversTopic && (one.expires_at ?? Infinity) > now;
+  const coversTenant = one.tenant === "" || spellingsOf(one.tenant).includes(tenant ?? "");
+  return one.channel === channel && coversTopic && coversTenant && (one.expires_at ?? Infinity) > now;
 }

@@ -3,6 +3,7 @@
 
 import { OUTCOMES } from "../notification/own-rows.ts";
 import type { Env } from "../runtime/env.ts";
+import type { ErrorOptions } from "../runtime/errors.ts";
 import type { HookContext } from "../runtime/hooks.ts";
 import type { Placement } from "../runtime/placement.ts";
 import { readText } from "../runtime/settings.ts";
@@ -11,7 +12,9 @@ import { readText } from "../runtime/settings.ts";
 export interface DestinationOutcome {
   /** Its type, such as `email`. */
   channel: string;
-  /** `delivered`, `failed` or `skipped`; for an e-mail event, `bounced`, `complained`, `rejected` or `delivered`. */
+  /** As in the delivery records. Null if its entry could not be read. */
+  address: string | null;
+  /** `delivered`, `failed` or `skipped`; `deferred` on a hold; for an e-mail event, `bounced`, `complained`, `rejected` or `delivered`. */
   outcome: string;
   /** Why it failed or was skipped. */
   error_code: string | null;
@@ -21,7 +24,10 @@ export interface DestinationOutcome {
 
 /** What became of an occurrence, or of an e-mail after it was sent. */
 export interface OutcomeEvent {
-  /** `notification.*` is about an occurrence. `email.*` is what the provider or the recipient did afterwards. */
+  /**
+   * `notification.*` is about an occurrence. `email.*` is what the provider or the recipient did afterwards.
+   * `destination.*` is about a lane that is one tenant's alone, and names a notification that met its hold.
+   */
   type:
     | "notification.delivered"
     | "notification.dead_lettered"
@@ -30,7 +36,9 @@ export interface OutcomeEvent {
     | "email.complained"
     | "email.rejected"
     | "email.unsubscribed"
-    | "email.resubscribed";
+    | "email.resubscribed"
+    | "destination.held"
+    | "destination.released";
   /** The same on a repeat. */
   key: string;
   /** The id that you gave the notification. */
@@ -49,18 +57,22 @@ export interface OutcomeEvent {
   destinations: DestinationOutcome[];
   /** Why it is a dead letter, or the rule that skipped it. */
   reason?: string;
-  /** Of a dead letter, or the type of a bounce. */
+  /** Of a dead letter or a hold, or the type of a bounce. */
   error_code?: string | null;
   /** On an e-mail event. Null if the provider named several recipients. */
   address?: string | null;
   /** What the recipient unsubscribed from. */
   topic?: string;
+  /** The lane that is held, or is no longer. */
+  lane?: string;
+  /** When its hold began, in ISO 8601. */
+  held_since?: string;
 }
 
 /** Told of each outcome at least once. If it throws, it is called again later. */
 export type OnOutcome<Bindings = Env> = (event: OutcomeEvent, context: HookContext<Bindings>) => unknown;
 
-export interface OutcomeOptions extends Placement {
+export interface OutcomeOptions extends Placement, ErrorOptions {
   onOutcome?: OnOutcome;
 }
 

@@ -66,6 +66,8 @@ export interface Env {
 
   /** How long delivery records are kept. 30 by default. */
   RETENTION_DAYS?: Numeric;
+  /** How long a copy of what was sent is kept, for `resend`. By default, none is. */
+  KEEP_SENT_DAYS?: Numeric;
   /** How long dead letters are kept. For ever by default. */
   DEAD_LETTER_RETENTION_DAYS?: Numeric;
   /** Pinged as each tick starts and ends, in the manner of Healthchecks. */

@@ -6,7 +6,7 @@ import { MINUTE } from "../schedule/time.ts";
 import { type Budget, BudgetSpent, type Fetch } from "./budget.ts";
 import type { Env } from "./env.ts";
 import { HOOK_CALLS } from "./limits.ts";
-import type { Run } from "./run.ts";
+import type { Settings } from "./settings.ts";
 import { type Watcher, watchBinding } from "./watch-binding.ts";
 
 /** The second argument of `prepare`, `onOutcome` and a custom channel's `send`. */
@@ -33,7 +33,7 @@ export class Meter {
   #isStopped = false;
 
   /** `pay` is called for each call before the budget is, and may refuse it by throwing. */
-  constructor({ env, budget }: Pick<Run, "env" | "budget">, pay?: () => void) {
+  constructor({ env, budget }: { env: Env; budget: Budget }, pay?: () => void) {
     this.#budget = budget;
     // An invocation that is killed never stops its meters.
     for (const other of running) if (other.#startedAt < this.#startedAt - MINUTE) running.delete(other);
@@ -80,7 +80,7 @@ export class Meter {
  * @throws BudgetSpent if one of its calls was refused, unless `stands` says that its answer holds all the same.
  */
 export async function callHook<Answer>(
-  run: Pick<Run, "env" | "budget" | "settings">,
+  run: { env: Env; budget: Budget; settings: Settings },
   { fetch, signal }: Omit<HookContext<Env>, "env">,
   hook: (context: HookContext<Env>) => Answer | Promise<Answer>,
   stands: (answer: Answer) => boolean = () => false,

@@ -1,3 +1,5 @@
+import { byteLength } from "../notification/json.ts";
+
 interface Tick {
   /** The scheduled minute, as ISO 8601. */
   tick: string;
@@ -24,8 +26,14 @@ export interface DrainSummary {
 /** What started a drain that is not a tick's own. */
 export type DrainSource = "queue" | "request" | "poll";
 
-interface Send {
+/** A row that has no tag or no tenant leaves that field out. */
+interface Row {
   notification_id: string;
+  tag?: string;
+  tenant?: string;
+}
+
+interface Send extends Row {
   delivery_key: string | null;
   channel: string | null;
 }
@@ -38,14 +46,15 @@ export interface Events {
   "drain.completed": DrainSummary & { source: DrainSource };
   "drain.failed": { source: DrainSource; reason: string };
   "doorbell.failed": { reason: string };
+  "delivery.succeeded": Send;
   "delivery.failed": Send & { error_code: string };
   "delivery.deduplicated": Send;
   "delivery.repeat_possible": Send & { reason: string };
   "notification.dead_lettered": Send & { error_code: string; reason: string };
-  "occurrence.skipped": { notification_id: string; occurrence_at: string; reason: string };
-  "occurrences.collapsed": { notification_id: string; occurrence_at: string; until: string };
-  "destination.held": { lane: string; error_code: string };
-  "destination.released": { lane: string; error_code: string | null };
+  "occurrence.skipped": Row & { occurrence_at: string; reason: string };
+  "occurrences.collapsed": Row & { occurrence_at: string; until: string };
+  "destination.held": { lane: string; tenant?: string; error_code: string };
+  "destination.released": { lane: string; tenant?: string; error_code: string | null };
   "setting.invalid": { name: string; reason: string };
   "secret.weak": { name: string; reason: string };
   "job.completed": {
@@ -79,6 +88,7 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "drain.completed": { level: "info" },
   "drain.failed": { level: "error" },
   "doorbell.failed": { level: "warn" },
+  "delivery.succeeded": { level: "info", cap: 250 },
   "delivery.failed": { level: "warn", cap: 50 },
   "delivery.deduplicated": { level: "info", cap: 20 },
   "delivery.repeat_possible": { level: "warn", cap: 20 },
@@ -97,15 +107,20 @@ const CATALOGUE: Record<keyof Events, { level: "info" | "warn" | "error"; cap?: 
   "request.failed": { level: "error" },
 };
 
+/** Ids and labels can be long, so the capped events of each level also have this much between them. */
+const BYTES_PER_LEVEL = 100_000;
+
 export class Log {
   suppressed = 0;
   readonly #counts = new Map<keyof Events, number>();
+  readonly #bytes = { info: 0, warn: 0, error: 0 };
 
   write<Event extends keyof Events>(event: Event, fields: Events[Event]): void {
     const { level, cap = Infinity } = CATALOGUE[event];
     const count = (this.#counts.get(event) ?? 0) + 1;
     this.#counts.set(event, count);
-    if (count > cap) this.suppressed += 1;
+    if (count <= cap && cap < Infinity) this.#bytes[level] += byteLength(JSON.stringify({ event, ...fields }));
+    if (count > cap || (cap < Infinity && this.#bytes[level] > BYTES_PER_LEVEL)) this.suppressed += 1;
     else console[level]({ event, ...fields });
   }
 }

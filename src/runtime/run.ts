@@ -7,6 +7,8 @@ import { Budget, BudgetSpent, budgetedFetch, type Fetch } from "./budget.ts";
 import { type Clock, startClock, TimedOut, withTimeout } from "./clock.ts";
 import { type Database, openDatabase } from "./database.ts";
 import type { Env } from "./env.ts";
+import { type About, type ErrorContext, type ErrorOptions, Errors } from "./errors.ts";
+import { callHook, type HookContext } from "./hooks.ts";
 import { Log } from "./log.ts";
 import type { Placement } from "./placement.ts";
 import { readSettings, type Settings } from "./settings.ts";
@@ -26,6 +28,7 @@ export interface Run {
   db: Database;
   fetch: Fetch;
   log: Log;
+  errors: Errors;
 }
 
 export interface Allowed {
@@ -38,7 +41,7 @@ export interface Allowed {
 /** @throws InvalidInput naming a setting that is wrong. */
 export function startRun(
   env: Env,
-  placement: Placement,
+  placement: Placement & ErrorOptions,
   scheduledTime: number,
   { sendsForMs, livesForMs }: Allowed = {},
 ): Run {
@@ -59,6 +62,7 @@ export function startRun(
     db,
     fetch: budgetedFetch(budget),
     log: new Log(),
+    errors: new Errors(placement, env, budget),
   };
 }
 
@@ -97,6 +101,21 @@ export async function withChannelTimeout<T>(
     return await withTimeout(timeoutMs, (signal) => work(signal, timeoutMs));
   } catch (error) {
     throw error instanceof TimedOut && timeoutMs < settings.channelTimeoutMs ? new CutShort(error.message) : error;
+  }
+}
+
+/** Calls a hook whose answer is needed before a send. What it fails with goes to `onError` too. */
+export async function askHook<Answer>(
+  run: Run,
+  source: ErrorContext["source"],
+  about: About,
+  hook: (context: HookContext<Env>) => Promise<Answer>,
+): Promise<Answer> {
+  try {
+    return await withChannelTimeout(run, (signal) => callHook(run, { fetch: run.fetch, signal }, hook));
+  } catch (error) {
+    if (!(error instanceof BudgetSpent)) void run.errors.tell(error, source, about);
+    throw error;
   }
 }
 

@@ -35,8 +35,8 @@ export function readSettings(env: Env, placement: Placement = {}) {
   }
   const url = (name: string) => orElse(() => readUrl(env, name), undefined);
   const apiUrl = (name: string, usual: string) => orElse(() => readUrl(env, name) ?? usual, "");
-  const days = (name: string, usual: number) =>
-    orElse(() => readInteger(env, name, usual, FOR_EVER_DAYS), FOR_EVER_DAYS) * DAY;
+  const days = (name: string, usual: number, least = 1) =>
+    orElse(() => readInteger(env, name, usual, FOR_EVER_DAYS, least), FOR_EVER_DAYS) * DAY;
 
   const plan = readChoice(env, "PLAN", ["paid", "free"]);
   orElse(() => readAllowedHosts(env), undefined);
@@ -55,6 +55,7 @@ export function readSettings(env: Env, placement: Placement = {}) {
     // The most that Queues run at once.
     maxConsumers: orElse(() => readInteger(env, "MAX_CONSUMERS", 20, 250), 0),
     retentionMs: days("RETENTION_DAYS", 30),
+    keepSentMs: days("KEEP_SENT_DAYS", 0, 0),
     deadLetterRetentionMs: readText(env, "DEAD_LETTER_RETENTION_DAYS")
       ? days("DEAD_LETTER_RETENTION_DAYS", 0)
       : undefined,

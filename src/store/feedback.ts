@@ -15,6 +15,8 @@ import type { SuppressionRow } from "./suppressions.ts";
 export interface Subscription {
   address: string;
   topic: string;
+  /** Empty if the row had none. */
+  tenant: string;
   /** The e-mail that carried the link. */
   reference: SendReference;
 }
@@ -53,10 +55,10 @@ export function recordReport(
   const attempt = JSON.stringify([outcome, code, to]);
   const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = ${notificationId}
     AND occurrence_at = ${occurrenceAt} AND destination_id = ${destinationId} AND attempt = ${attempt})`;
-  const destination = { channel: "email", outcome, error_code: code, provider_id: providerId };
+  const destination = { channel: "email", address: to, outcome, error_code: code, provider_id: providerId };
   const isKnown = occurrenceAt < prunedBefore ? sql`true` : sql`EXISTS ${labelsOf(reference)}`;
   return write(
-    ...(suppress ? [addSuppression({ ...suppress, topic: "" }, sql`${isNew} AND ${isKnown}`, now)] : []),
+    ...(suppress ? [addSuppression({ ...suppress, topic: "", tenant: "" }, sql`${isNew} AND ${isKnown}`, now)] : []),
     ...announce(announcement, reference, sql`FROM ${toldOf(reference)} WHERE ${isNew}`, destination, now),
     sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id, tenant,
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
@@ -93,8 +95,8 @@ export function recordResubscribe(
   );
 }
 
-function suppressionOf({ address, topic }: Subscription): SQL {
-  return sql`duebell_suppressions WHERE address = ${address} AND channel = 'email' AND topic = ${topic}`;
+function suppressionOf({ address, topic, tenant }: Subscription): SQL {
+  return sql`duebell_suppressions WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND tenant = ${tenant}`;
 }
 
 /**
@@ -102,7 +104,7 @@ function suppressionOf({ address, topic }: Subscription): SQL {
  * `prunedBefore` may only have been pruned, and is announced with no tag or user.
  */
 function announceChoice(
-  { reference, topic }: Subscription,
+  { address, reference, topic, tenant }: Subscription,
   announcement: Announcement | undefined,
   isNew: SQL,
   now: number,
@@ -110,17 +112,17 @@ function announceChoice(
 ): SQL[] {
   const labels =
     reference.occurrenceAt < prunedBefore ? sql`(SELECT 1) LEFT JOIN ${toldOf(reference)}` : toldOf(reference);
-  const destination = { channel: "email", outcome: "delivered", error_code: null, provider_id: null };
-  return announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, topic);
+  const destination = { channel: "email", address, outcome: "delivered", error_code: null, provider_id: null };
+  return announce(announcement, reference, sql`FROM ${labels} WHERE ${isNew}`, destination, now, { topic, tenant });
 }
 
 function addSuppression(
-  { address, topic, reason }: Pick<SuppressionRow, "address" | "topic" | "reason">,
+  { address, topic, tenant, reason }: Pick<SuppressionRow, "address" | "topic" | "tenant" | "reason">,
   condition: SQL,
   now: number,
 ): SQL {
-  return sql`INSERT INTO duebell_suppressions (address, topic, reason, created_at)
-    SELECT ${address}, ${topic}, ${reason}, ${now} WHERE ${condition}
+  return sql`INSERT INTO duebell_suppressions (address, topic, tenant, reason, created_at)
+    SELECT ${address}, ${topic}, ${tenant}, ${reason}, ${now} WHERE ${condition}
     ON CONFLICT DO UPDATE SET ${sql.raw(mergeWith("excluded"))}`;
 }
 
@@ -161,7 +163,7 @@ function announce(
   source: SQL,
   destination: object,
   now: number,
-  topic?: string,
+  { topic, tenant }: Partial<Subscription> = {},
 ): SQL[] {
   if (!announcement) return [];
   const { channels, ...about } = announcement;
@@ -171,7 +173,7 @@ function announce(
     insertEvents(sql`SELECT json_set(${JSON.stringify(head)}, '$.key', concat(${about.key}, suffix),
         '$.notification_id', coalesce(notification_id, ${notification_id}),
         '$.occurrence_at', strftime('%Y-%m-%dT%H:%M:%fZ', coalesce(occurrence_at, ${occurrenceAt}) / 1000.0, 'unixepoch'),
-        '$.tag', tag, '$.user_id', user_id, '$.tenant', tenant, '$.data', json(data)) AS event,
+        '$.tag', tag, '$.user_id', user_id, '$.tenant', coalesce(tenant, ${tenant || null}), '$.data', json(data)) AS event,
       ${JSON.stringify(channels)} AS channels, ${now} AS at ${source} AND tag IS NOT ${ALERTS}`),
   ];
 }

@@ -1,7 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
+import { byteLength } from "../notification/json.ts";
 
 /** Keeps each parameter far below D1's 2 MB, whatever errors its items carry. */
 const ITEMS_PER_STATEMENT = 100;
+/** D1 binds values of up to 2 MB. A row is at most 256 KB, and escaping can make it six times that. */
+const BYTES_PER_STATEMENT = 1_000_000;
 
 /**
  * D1 binds at most 100 parameters, so a list travels as one JSON parameter. `statement` gets it as the table `item`,
@@ -12,6 +15,23 @@ export function forEachItem(items: unknown[], statement: (item: SQL) => SQL): SQ
     const part = items.slice(index * ITEMS_PER_STATEMENT, (index + 1) * ITEMS_PER_STATEMENT);
     return statement(sql`json_each(${JSON.stringify(part)}) AS item`);
   });
+}
+
+/** The same tables for items that carry a row's content, which are split by their size. */
+export function inParts(rows: object[]): SQL[] {
+  const parts: string[][] = [];
+  let room = 0;
+  for (const row of rows) {
+    const json = JSON.stringify(row);
+    const bytes = byteLength(json);
+    if (bytes > room) {
+      parts.push([]);
+      room = BYTES_PER_STATEMENT;
+    }
+    parts.at(-1)?.push(json);
+    room -= bytes;
+  }
+  return parts.map((part) => sql`json_each(${`[${part.join(",")}]`}) AS item`);
 }
 
 /** The right-hand side of an IN. */

@@ -1,13 +1,14 @@
 import { sql } from "drizzle-orm";
 import { mergeWith, type suppressions } from "../../drizzle/suppressions.ts";
 import { constant, mapResult, type Operation, query } from "../runtime/database.ts";
+import { hasKey } from "./keys.ts";
 
 export type SuppressionRow = typeof suppressions.$inferSelect;
 
 /** A suppression's key. */
-export type Suppressed = Pick<SuppressionRow, "channel" | "address" | "topic">;
+export type Suppressed = Pick<SuppressionRow, "channel" | "address" | "topic" | "tenant">;
 
-export type SuppressionPosition = [address: string, channel: string, topic: string];
+export type SuppressionPosition = [address: string, channel: string, topic: string, tenant: string];
 
 /** Every suppression of these addresses, in any case, for any channel and topic, expired or not. */
 export function findSuppressions(addresses: string[]): Operation<SuppressionRow[]> {
@@ -24,33 +25,32 @@ export function latestSuppression(): Operation<number | null> {
 
 /** Adds it, or merges it into the one that is there. */
 export function saveSuppression(row: Omit<SuppressionRow, "created_at">): Operation<SuppressionRow> {
-  const { channel, address, topic, reason, expires_at } = row;
-  const saved = query<SuppressionRow>(sql`INSERT INTO duebell_suppressions (channel, address, topic, reason, expires_at)
-    VALUES (${channel}, ${address}, ${topic}, ${reason}, ${expires_at})
+  const { channel, address, topic, tenant, reason, expires_at } = row;
+  const saved =
+    query<SuppressionRow>(sql`INSERT INTO duebell_suppressions (channel, address, topic, tenant, reason, expires_at)
+    VALUES (${channel}, ${address}, ${topic}, ${tenant}, ${reason}, ${expires_at})
     ON CONFLICT DO UPDATE SET ${sql.raw(mergeWith("excluded"))}
     RETURNING *`);
   return mapResult(saved, ([stored]) => stored as SuppressionRow);
 }
 
-/** Gives whether there was one. With `reason`, one that has another reason stays. */
-export function deleteSuppression(
-  { channel, address, topic }: Suppressed,
-  reason?: SuppressionRow["reason"],
-): Operation<boolean> {
+/** Gives whether there was one. */
+export function deleteSuppression({ channel, address, topic, tenant }: Suppressed): Operation<boolean> {
   const deleted = query(sql`DELETE FROM duebell_suppressions
-    WHERE address = ${address} AND channel = ${channel} AND topic = ${topic} AND reason = coalesce(${reason ?? null}, reason)
-    RETURNING 1`);
+    WHERE address = ${address} AND channel = ${channel} AND topic = ${topic} AND ${hasKey("tenant", tenant)} RETURNING 1`);
   return mapResult(deleted, (rows) => rows.length > 0);
 }
 
-/** In the order of their addresses: all of them, or those of one address. */
+/** In the order of their addresses: those that match what is given. */
 export function listSuppressions(
-  address: string | undefined,
+  { address, tenant, containing }: { address?: string; tenant?: string; containing?: string },
   limit: number,
   after?: SuppressionPosition,
 ): Operation<SuppressionRow[]> {
   return query(sql`SELECT * FROM duebell_suppressions
     WHERE ${address === undefined ? sql`true` : sql`address = ${address}`}
-      AND ${after ? sql`(address, channel, topic) > ${after}` : sql`true`}
-    ORDER BY address, channel, topic LIMIT ${limit}`);
+      AND ${tenant === undefined ? sql`true` : hasKey("tenant", tenant)}
+      AND ${containing === undefined ? sql`true` : sql`instr(lower(address), lower(${containing}))`}
+      AND ${after ? sql`(address, channel, topic, tenant) > ${after}` : sql`true`}
+    ORDER BY address, channel, topic, tenant LIMIT ${limit}`);
 }

@@ -67,7 +67,7 @@ export async function askForHelpWithBacklog(
 }
 
 /** A message that cannot be sent costs only time: the rows stay where they are. */
-export async function askForConsumers({ env, clock, log }: Run, consumers: number): Promise<void> {
+export async function askForConsumers({ env, clock, log, errors }: Run, consumers: number): Promise<void> {
   // The time is there only so that a future tick can be played.
   const message = { body: { duebell: "drain", asked_at: clock.now() } };
   try {
@@ -75,6 +75,7 @@ export async function askForConsumers({ env, clock, log }: Run, consumers: numbe
       await env.DELIVERY_QUEUE?.sendBatch(Array(Math.min(left, MESSAGES_PER_SEND_BATCH)).fill(message));
     }
   } catch (error) {
+    await errors.tell(error, "tick");
     log.write("doorbell.failed", { reason: describeError(error) });
   }
 }

@@ -6,15 +6,16 @@ import type { Scope } from "../delivery/scope.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { reportEmail, takeEarlyReports } from "../email/reports.ts";
 import { isEmailEvent, reportIn } from "../email/transports/cloudflare.ts";
+import { spellingsOf } from "../notification/spellings.ts";
 import { sleep } from "../runtime/clock.ts";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import { type ErrorOptions, Errors } from "../runtime/errors.ts";
 import { Lease } from "../runtime/lease.ts";
 import { type DrainSource, describeError, Log } from "../runtime/log.ts";
 import { type Run, startRun } from "../runtime/run.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
-import { spellingsOf } from "../store/keys.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { readSendTimes } from "../store/queue/due.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
@@ -33,7 +34,7 @@ export async function consume(batch: MessageBatch, env: Env, options: DeliveryOp
   for (const report of batch.messages.flatMap((message) => reportIn(message) ?? []))
     await reportEmail(env, report, options);
   if (!schedulerEnabled(env) || batch.messages.every(isEmailEvent)) return;
-  await logFailure("queue", async () => {
+  await reportFailure("queue", env, options, async () => {
     // A consumer that has no queue to write to cannot ask for a successor, so it takes as long as a tick.
     const run = startRun(env, options, askedAt(batch.messages), {
       sendsForMs: env.DELIVERY_QUEUE ? CONSUMER_DRAIN_MS : Infinity,
@@ -60,7 +61,7 @@ export async function sendNow(
     next_fire_at !== null && next_fire_at <= Date.now() + CLOCK_SKEW_MS ? { id, next_fire_at } : [],
   );
   if (due.length === 0 || !schedulerEnabled(env)) return;
-  await logFailure("request", async () => {
+  await reportFailure("request", env, options, async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
     const ids = due.map(({ id }) => id);
     const run = startRun(env, options, Date.now(), AFTER_RESPONSE);
@@ -73,7 +74,7 @@ export async function sendNow(
 
 /** The same for rows that the caller knows only by their ids. */
 export async function sendNowById(ids: readonly string[], env: Env, options: DeliveryOptions): Promise<void> {
-  await logFailure("request", async () => {
+  await reportFailure("request", env, options, async () => {
     if (!schedulerEnabled(env)) return;
     const spellings = [ids].flat().flatMap((id) => spellingsOf(String(id)));
     const rows = await openDatabase(env, options).run(readSendTimes(spellings));
@@ -94,6 +95,7 @@ export async function drainOnce(
     await drain(run, lease, options, scope, tally);
     if (tally.delivered > 0) await takeEarlyReports(run, options);
   } finally {
+    await run.errors.allTold();
     await run.db.run(
       together(addActivity(startOfMinute(run.clock.startedAt), tally, lease, run.clock.now()), lease.release()),
     );
@@ -102,11 +104,17 @@ export async function drainOnce(
   return tally;
 }
 
-export async function logFailure(source: DrainSource, work: () => Promise<void>): Promise<void> {
+export async function reportFailure(
+  source: DrainSource,
+  env: Env,
+  options: ErrorOptions,
+  work: () => Promise<void>,
+): Promise<void> {
   try {
     await work();
   } catch (error) {
     new Log().write("drain.failed", { source, reason: describeError(error) });
+    await new Errors(options, env).tell(error, "tick");
     throw error;
   }
 }

@@ -11,7 +11,7 @@ import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { anyDue } from "../store/queue/due.ts";
 import { anyLineOpen } from "../store/queue/lines.ts";
 import { laterTickStarted } from "../store/queue/ticks.ts";
-import { drainOnce, logFailure } from "./extra-drain.ts";
+import { drainOnce, reportFailure } from "./extra-drain.ts";
 
 /** From the tick's scheduled time. It covers a next tick that starts a little late. */
 const POLL_FOR_MS = 75 * SECOND;
@@ -29,7 +29,7 @@ export async function pollUntilNextTick(tick: Run, rowLimit: number, options: De
   const deadline = scheduledTime + POLL_FOR_MS;
   const db = tick.db.spending(budget);
 
-  await logFailure("poll", async () => {
+  await reportFailure("poll", tick.env, options, async () => {
     let rowsLeft = rowLimit;
     let searchAt = 0;
     let polledAt = clock.now();

@@ -12,6 +12,7 @@ import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
 import { constant, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import { Errors } from "../runtime/errors.ts";
 import { Lease } from "../runtime/lease.ts";
 import type { Holder } from "../runtime/lease-statements.ts";
 import { describeError, type Events, Log } from "../runtime/log.ts";
@@ -56,6 +57,7 @@ export async function tick(trigger: Trigger, env: Env, options: TickOptions): Pr
     return result;
   } catch (error) {
     log.write("tick.failed", { ...name, reason: describeError(error) });
+    await new Errors(options, env).tell(error, "tick");
     throw error;
   } finally {
     await polling;
@@ -106,9 +108,10 @@ async function claimAndWork(
   };
   let waiting: WaitingSummary;
 
-  await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) =>
-    log.write("alerts.failed", { reason: describeError(error) }),
-  );
+  await raiseAlerts(run, lease, options.jobs ?? [], options).catch((error) => {
+    log.write("alerts.failed", { reason: describeError(error) });
+    void run.errors.tell(error, "tick");
+  });
   const jobsEnded = jobs.runDue(storedJobs);
   try {
     await askForHelpWithBacklog(run, backlog, options);
@@ -127,6 +130,7 @@ async function claimAndWork(
     // The tick's lease is free by now, so a slow job does not keep the next tick from delivering.
     jobs.takeOverBudget();
     await jobsEnded;
+    await run.errors.allTold();
   }
 
   const oldest_due_ms = Math.max(0, Math.floor(clock.startedAt - (oldestDueAt ?? Infinity)));

@@ -64,8 +64,7 @@ test.each([
   expect(await hostsReached(real)).toEqual(hosts);
 });
 
-test("--real is read as people type it, and needs Resend's key", () => {
+test("--real is read as people type it", () => {
   expect(readReal(["E-mail, slack", "webhooks", "SMS"])).toEqual(["email", "slack", "webhook", "SMS"]);
   expect(() => readReal([""])).toThrow("takes a channel");
-  expect(() => chooseSettings({}, ["email"], ADDRESSES)).toThrow("RESEND_API_KEY");
 });

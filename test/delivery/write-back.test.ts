@@ -232,7 +232,7 @@ describe("deferral", () => {
     await world.tick(T0 + 23 * HOUR);
     expect(await world.deadLetters()).toEqual([]);
     await world.tick(T0 + DAY);
-    expect(await world.deadLetters()).toMatchObject([{ reason: "permanent", error_code: "rate_limited" }]);
+    expect(await world.deadLetters()).toMatchObject([{ reason: "exhausted", error_code: "rate_limited" }]);
   });
 
   test("does not hold a series that has reached somebody past its next occurrence", async () => {

@@ -35,7 +35,7 @@ test.each(Object.keys(WAYS))(
   "after %s and a tick, nothing is left of a user whose rows were in every state",
   async (way) => {
     const world = await createWorld({
-      settings: FEEDBACK,
+      settings: { ...FEEDBACK, KEEP_SENT_DAYS: 30 },
       options: { onOutcome: () => Promise.reject(new Error("no")) },
     });
     await world.insert(
@@ -73,6 +73,7 @@ test.each(Object.keys(WAYS))(
       "duebell_lanes",
       "duebell_lines",
       "duebell_open_requests",
+      "duebell_sent",
       "duebell_suppressions",
       "notifications",
     ]);

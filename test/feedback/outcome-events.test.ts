@@ -23,7 +23,13 @@ test("a delivery is told in the same tick, to the hook and to the signed webhook
     },
     ...{ occurrence_at: "2090-01-02T09:00:00.000Z", data: { n: expect.any(Number) } },
     destinations: [
-      { channel: "email", outcome: "delivered", error_code: null, provider_id: world.resend.emails[0].id },
+      {
+        channel: "email",
+        address: "ada@example.com",
+        outcome: "delivered",
+        error_code: null,
+        provider_id: world.resend.emails[0].id,
+      },
     ],
   };
   expect(world.told).toEqual([event]);

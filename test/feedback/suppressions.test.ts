@@ -176,7 +176,7 @@ describe("suppressions are made and lifted", () => {
     await cli(world, ["suppress", ADA], { reason: "bounced" });
     await cli(world, ["suppress", "C1"], { channel: "slack", topic: "news" });
     const first = await cli(world, ["suppressions"], { limit: "1" });
-    expect(first.out).toMatch(/ada@example.com +email +\(everything\) +bounced/);
+    expect(first.out).toMatch(/ada@example.com +email +\(everything\) +\(all\) +bounced/);
     expect((await cli(world, ["suppressions"], { cursor: /--cursor (\S+)/.exec(first.out)[1] })).out).toMatch(
       /SINCE +UNTIL\nC1 +slack +news/,
     );

@@ -132,7 +132,7 @@ describe("refusals", () => {
     ["DELETE", `${ALL}?tag=t&userid=7`, undefined, 400, "userid: is not a field"],
     ["DELETE", `${ALL}?tag=t&tag=u`, undefined, 400, "tag: is given twice"],
     ["POST", "/v1/preview", text({ recurrence: "@daily", count: 5000 }), 400, "count: must be at most 1000"],
-    ["PUT", ALL, "{}", 405, "POST, GET, DELETE"],
+    ["PUT", ALL, "{}", 405, "POST, GET, PATCH, DELETE"],
     ["GET", "/v2/notifications", undefined, 404, "no such route"],
   ])(
     "%s %s (case %#) is a problem that names the cause, and changes nothing",

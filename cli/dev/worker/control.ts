@@ -27,7 +27,7 @@ const SETTINGS = Symbol.for("duebell.settings");
 
 /** The report puts these better. */
 const ROUTINE =
-  /^((tick|drain|job)\.completed|tick\.skipped|delivery\.failed|notification\.dead_lettered|occurrence\.skipped)$/;
+  /^((tick|drain|job)\.completed|tick\.skipped|delivery\.(failed|succeeded)|notification\.dead_lettered|occurrence\.skipped)$/;
 
 for (const level of ["info", "warn"] as const) {
   const print = console[level];

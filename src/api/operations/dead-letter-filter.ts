@@ -13,6 +13,7 @@ export const filterQuery = z.partial(
     lane: z.string(),
     tag: key,
     user_id: key,
+    tenant: key,
     notification_id: key,
     since: time,
     until: time,

@@ -4,6 +4,7 @@
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
+import { readCursor, toPage } from "../../client/cursor.ts";
 import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { parseInput } from "../../notification/parse-input.ts";
@@ -24,7 +25,7 @@ import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";
 import { bulkRequest, filterQuery, replayRequest, toBulkFilter, toFilter } from "./dead-letter-filter.ts";
 import { isoTime, optionalText, withIsoTimes } from "./json.ts";
-import { pageQuery, readCursor, toPage } from "./paging.ts";
+import { pageQuery } from "./paging.ts";
 
 const listQuery = z.extend(filterQuery, pageQuery);
 const causesQuery = z.extend(filterQuery, { by_lane: z.optional(z.stringbool()) });
@@ -95,6 +96,7 @@ const deadLetter = z.object({
   title: z.string(),
   tag: optionalText,
   user_id: optionalText,
+  tenant: optionalText,
   channels: z.array(z.unknown()),
   ...cause,
   occurrence_at: z.nullable(isoTime),

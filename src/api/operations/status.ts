@@ -1,35 +1,37 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
 import { STATES } from "../../../drizzle/notifications.ts";
+import { readCursor, toPage } from "../../client/cursor.ts";
+import { deliveryPosition, toDelivery } from "../../client/deliveries.ts";
 import { key } from "../../client/schemas.ts";
 import { parseInput } from "../../notification/parse-input.ts";
 import { constant, openDatabase, together } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import type { Placement } from "../../runtime/placement.ts";
 import { COUNT_LIMIT, type LineSummary, listLines, listWaiting } from "../../store/monitoring/waiting.ts";
-import { listDeliveriesOfUser } from "../../store/notifications/list-deliveries.ts";
+import { listDeliveries } from "../../store/notifications/list-deliveries.ts";
 import { listStatusesOfUser } from "../../store/notifications/status.ts";
 import { requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";
 import { delivery } from "./deliveries.ts";
 import { isoTime, optionalText, withIsoTimes } from "./json.ts";
-import { pageQuery, readCursor, toPage } from "./paging.ts";
+import { pageQuery } from "./paging.ts";
 
-const waitingQuery = z.strictObject({ lane: z.optional(key), ...pageQuery });
+const waitingQuery = z.strictObject({ lane: z.optional(key), tenant: z.optional(key), ...pageQuery });
 const historyQuery = z.strictObject(pageQuery);
 const linePosition = z.tuple([z.number(), z.string(), z.string(), z.number(), z.string()]);
 /** A history lists rows first, and then records. */
-const historyPosition = z.union([z.string(), z.tuple([z.number(), z.string()])]);
+const historyPosition = z.union([z.string(), deliveryPosition]);
 
 export function statusRoutes(options: Placement) {
   return new Hono<{ Bindings: Env }>()
     .get("/v1/waiting", requireToken, async (c) => {
-      const { lane, limit, cursor } = parseInput(waitingQuery, readQuery(c), "query");
+      const { limit, cursor, ...filter } = parseInput(waitingQuery, readQuery(c), "query");
       const after = readCursor(cursor, linePosition);
-      const summary = after || lane !== undefined ? constant<LineSummary[]>([]) : listLines();
+      const summary = after || Object.keys(filter).length > 0 ? constant<LineSummary[]>([]) : listLines();
       const db = openDatabase(c.env, options);
-      const [lines, rows] = await db.run(together(summary, listWaiting(lane, limit + 1, after)));
+      const [lines, rows] = await db.run(together(summary, listWaiting(filter, limit + 1, after)));
       const { items, next_cursor } = toPage(rows, limit, ({ position }) => position);
       const notifications = items.map(({ position: _, ...status }) => withIsoTimes(status));
       return c.json({ lines: lines.map(withIsoTimes), notifications, next_cursor });
@@ -41,14 +43,14 @@ export function statusRoutes(options: Placement) {
       const [rows, records] = await openDatabase(c.env, options).run(
         together(
           Array.isArray(after) ? constant([]) : listStatusesOfUser(userId, limit + 1, after),
-          listDeliveriesOfUser(userId, limit + 1, Array.isArray(after) ? after : undefined),
+          listDeliveries({ user_id: userId }, limit + 1, Array.isArray(after) ? after : undefined),
         ),
       );
       const statuses = toPage(rows, limit, ({ id }) => id);
-      const sends = toPage(statuses.next_cursor ? [] : records, limit, (row) => [row.attempted_at, row.tiebreak]);
+      const sends = toPage(statuses.next_cursor ? [] : records, limit, ({ position }) => position);
       return c.json({
         notifications: statuses.items.map(withIsoTimes),
-        deliveries: sends.items.map(({ tiebreak: _, ...record }) => withIsoTimes(record)),
+        deliveries: sends.items.map(toDelivery),
         next_cursor: statuses.next_cursor ?? sends.next_cursor,
       });
     });
@@ -62,6 +64,7 @@ const status = z.object({
   title: z.string(),
   tag: optionalText,
   user_id: optionalText,
+  tenant: optionalText,
   ...why,
   due_at: z.nullable(isoTime),
   next_attempt_at: z.nullable(isoTime),

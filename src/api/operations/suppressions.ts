@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
 import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
+import { readCursor, toPage } from "../../client/cursor.ts";
 import { key } from "../../client/schemas.ts";
 import { asStoredAddress, newSuppression, suppressionKey } from "../../client/suppression.ts";
 import type { DeliveryOptions } from "../../delivery/send/sender.ts";
@@ -14,19 +15,23 @@ import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";
 import { workerClient } from "../worker-client.ts";
 import { isoTime, withIsoTimes } from "./json.ts";
-import { pageQuery, readCursor, toPage } from "./paging.ts";
+import { pageQuery } from "./paging.ts";
 
 const PATH = "/v1/suppressions";
-const listQuery = z.strictObject({ address: z.optional(key), ...pageQuery });
-const position = z.tuple([z.string(), z.string(), z.string()]);
+const listQuery = z.strictObject({ address: z.optional(key), tenant: z.optional(key), ...pageQuery });
+const position = z.tuple([z.string(), z.string(), z.string(), z.string()]);
 
 export function suppressionRoutes(options: DeliveryOptions) {
   return new Hono<{ Bindings: Env }>()
     .get(PATH, requireToken, async (c) => {
-      const { address, limit, cursor } = parseInput(listQuery, readQuery(c), "query");
-      const listing = listSuppressions(address && asStoredAddress(address), limit + 1, readCursor(cursor, position));
+      const { address, tenant, limit, cursor } = parseInput(listQuery, readQuery(c), "query");
+      const listing = listSuppressions(
+        { address: address && asStoredAddress(address), tenant },
+        limit + 1,
+        readCursor(cursor, position),
+      );
       const rows = await openDatabase(c.env, options).run(listing);
-      const { items, next_cursor } = toPage(rows, limit, (row) => [row.address, row.channel, row.topic]);
+      const { items, next_cursor } = toPage(rows, limit, (row) => [row.address, row.channel, row.topic, row.tenant]);
       return c.json({ suppressions: items.map(withIsoTimes), next_cursor });
     })
     .post(PATH, requireToken, async (c) =>
@@ -42,6 +47,7 @@ const suppression = z.object({
   channel: z.string(),
   address: z.string(),
   topic: z.string(),
+  tenant: z.string(),
   reason: z.enum(SUPPRESSION_REASONS),
   created_at: isoTime,
   expires_at: z.nullable(isoTime),
@@ -65,7 +71,7 @@ export const suppressionDescriptions: RouteDescription[] = [
     method: "post",
     path: PATH,
     operationId: "suppress",
-    summary: "Stop sends to a recipient, for everything or for one topic",
+    summary: "Stop sends to a recipient, for everything or for one topic or tenant",
     body: newSuppression,
     responses: { 200: { description: "The suppression, whether it is new or was updated", schema: suppression } },
   },
@@ -73,7 +79,7 @@ export const suppressionDescriptions: RouteDescription[] = [
     method: "delete",
     path: PATH,
     operationId: "unsuppress",
-    summary: "Lift the suppression with this address, channel and topic",
+    summary: "Lift the suppression with this address, channel, topic and tenant",
     query: suppressionKey,
     responses: { 200: { description: "1 if there was one, or else 0", schema: z.object({ deleted: z.int() }) } },
   },

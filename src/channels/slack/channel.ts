@@ -8,6 +8,7 @@ import { cut, oneLine } from "../../notification/text.ts";
 import type { Settings } from "../../runtime/settings.ts";
 import { MINUTE, SECOND } from "../../schedule/time.ts";
 import type { Channel, Message, SendContext } from "../channel.ts";
+import type { SecretName } from "../credentials.ts";
 import { delivered, type Outcome } from "../outcome.ts";
 import { holdForSettings, type Secrets } from "../secrets.ts";
 import { type SlackApi, slackApi } from "./api.ts";
@@ -34,15 +35,16 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
 
     describeLane(name) {
       const [workspace, channel] = name.split(":");
-      if (workspace === "slack-webhook") return CHANNEL_PACE;
-      if (channel === undefined) return { spacingMs: Math.ceil(MINUTE / settings.slackMessagesPerMinute) };
-      return { ...CHANNEL_PACE, within: workspace };
+      const canBeOwn = workspace !== "slack";
+      if (workspace === "slack-webhook") return { ...CHANNEL_PACE, canBeOwn };
+      if (channel === undefined) return { spacingMs: Math.ceil(MINUTE / settings.slackMessagesPerMinute), canBeOwn };
+      return { ...CHANNEL_PACE, within: workspace, canBeOwn };
     },
 
-    async credential({ webhook, token }) {
-      if (webhook) return secrets("SLACK_WEBHOOK", webhook, "provider");
-      const hold = holdForSettings(settings, "SLACK_API_URL", "SLACK_MESSAGES_PER_MINUTE");
-      return hold ?? secrets("SLACK_BOT_TOKEN", token, "provider");
+    secretsOf: (destination) => [secretOf(destination)],
+    async credential(destination, about) {
+      const hold = destination.channel && holdForSettings(settings, "SLACK_API_URL", "SLACK_MESSAGES_PER_MINUTE");
+      return hold || secrets({ ...secretOf(destination), ...about }, "provider");
     },
 
     async send({ key, message, credential, memo, repeat }, context) {
@@ -65,6 +67,10 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
       return answer.kind === "ok" ? delivered(answer.body.ts) : answer;
     },
   };
+}
+
+function secretOf({ webhook, token }: SlackDestination): SecretName {
+  return webhook ? { kind: "SLACK_WEBHOOK", name: webhook } : { kind: "SLACK_BOT_TOKEN", name: token };
 }
 
 /** The outcome of the send if the search settles it, or must put it off. Nothing, if the message is to be posted. */

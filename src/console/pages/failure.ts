@@ -2,17 +2,16 @@ import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { cureForSchema } from "../../runtime/database.ts";
-import { describeError, Log } from "../../runtime/log.ts";
+import type { ErrorOptions } from "../../runtime/errors.ts";
+import { reportFailedRequest } from "../../runtime/request-failure.ts";
 import { type ConsoleContext, Refusal } from "../context.ts";
 import { prose } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { HOME } from "../paths.ts";
 
-export function showFailure(error: Error, c: ConsoleContext): Response | Promise<Response> {
+export async function showFailure(error: Error, c: ConsoleContext, options: ErrorOptions): Promise<Response> {
   const { status, message, advice, retryPath } = asRefusal(error);
-  if (status >= 500) {
-    new Log().write("request.failed", { method: c.req.method, route: c.req.path, reason: describeError(error) });
-  }
+  if (status >= 500) await reportFailedRequest(error, c, c.req.path, options);
   const body = html`<div class="gate"><div class="card">
     <h1>${message}</h1>
     <p>${prose(advice)}</p>

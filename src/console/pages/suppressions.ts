@@ -24,11 +24,14 @@ export function suppressionRoutes({ channels = [] }: ChannelOptions) {
   return new Hono<ConsoleEnv>()
     .get("/", (c) => showList(c, [...known.keys()]))
     .post("/", async (c) => {
-      const [address, channel, topic] = await Promise.all(
-        ["address", "channel", "topic"].map((name) => formField(c, name)),
+      const [address, channel, topic, tenant] = await Promise.all(
+        ["address", "channel", "topic", "tenant"].map((name) => formField(c, name)),
       );
       try {
-        const suppression = toNewSuppression({ address, channel: channel || undefined, topic }, known);
+        const suppression = toNewSuppression(
+          { address, channel: channel || undefined, topic, tenant: tenant?.trim() },
+          known,
+        );
         return await actOnce(c, pathTo("/suppressions", { q: suppression.address }), async () => {
           await c.var.db.run(saveSuppression(suppression));
           return { tone: "good", text: "Suppressed. It applies from the next attempt on." };
@@ -64,15 +67,19 @@ export function suppressionRoutes({ channels = [] }: ChannelOptions) {
 }
 
 function readKey(c: ConsoleContext): Suppressed {
-  const { address = "", channel = "", topic = "" } = c.req.query();
-  return { address, channel, topic };
+  const { address = "", channel = "", topic = "", tenant = "" } = c.req.query();
+  return { address, channel, topic, tenant };
 }
 
 async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   const q = c.req.query("q")?.trim() || undefined;
-  const { address, channel, topic } = readKey(c);
+  const { address, channel, topic, tenant } = readKey(c);
   const rows = await c.var.db.run(
-    listSuppressions(q && asStoredAddress(q), PAGE_SIZE + 1, address ? [address, channel, topic] : undefined),
+    listSuppressions(
+      { address: q && asStoredAddress(q) },
+      PAGE_SIZE + 1,
+      address ? [address, channel, topic, tenant] : undefined,
+    ),
   );
   const shown = rows.slice(0, PAGE_SIZE);
   const last = shown.at(-1);
@@ -99,8 +106,8 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   return show(c, { title: "Suppressions", section: "Suppressions", body });
 }
 
-function keyOf({ address, channel, topic }: Suppressed): Suppressed {
-  return { address, channel, topic };
+function keyOf({ address, channel, topic, tenant }: Suppressed): Suppressed {
+  return { address, channel, topic, tenant };
 }
 
 function suppressionTable(rows: SuppressionRow[], now: number): Html {

@@ -14,14 +14,14 @@ const PAGE_SIZE = 50;
 /** The rows that are in line: all of them, or those that one lane holds up. */
 export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const now = Date.now();
-  const lane = c.req.query("lane");
+  const { lane, tenant } = c.req.query();
   const after = readPosition(c);
-  const summary = after || lane !== undefined ? constant<LineSummary[]>([]) : listLines();
-  const [lines, rows] = await c.var.db.run(together(summary, listWaiting(lane, PAGE_SIZE + 1, after)));
+  const summary = after || (lane ?? tenant) !== undefined ? constant<LineSummary[]>([]) : listLines();
+  const [lines, rows] = await c.var.db.run(together(summary, listWaiting({ lane, tenant }, PAGE_SIZE + 1, after)));
 
   const shown = rows.slice(0, PAGE_SIZE);
   const [rank, line, of, at, id] = shown.at(-1)?.position ?? [];
-  const title = lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`;
+  const title = `${lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`}${tenant ? `, of ${tenant}` : ""}`;
   const body = [
     heading(title, "By priority, and on each lane by tenant and age. Waiting spends no attempt."),
     lines.length > 0 && card("Lanes", linesTable(lines, now)),
@@ -30,7 +30,7 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
       shown.length > 0
         ? [
             statusTable(shown, now),
-            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, line, rank, of, at, id })),
+            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, tenant, line, rank, of, at, id })),
           ]
         : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),
     ),

@@ -2,6 +2,7 @@ import type { LaneSpec } from "../../channels/channel.ts";
 import { type LineKey, RANKS } from "../../notification/line.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
+import type { Subject } from "../../store/queue/delivery-records.ts";
 import { isFailing, isHeld, type LaneState, NEW_LANE, SHORT_PAUSE_MS } from "./state.ts";
 
 /** A paced request is started this early, so that writing it down does not add to the gap between two. */
@@ -28,6 +29,8 @@ export class Lane {
   state: LaneState = NEW_LANE;
   /** Who works a paced provider's lane. One run at a time does, which is how the pace holds across runs. */
   worker: "this run" | "another run" | "nobody" = "nobody";
+  /** The latest send that was answered on it in this run. */
+  lastSent: Subject | undefined;
   /** When each request in flight was started. */
   readonly inFlight: number[] = [];
   /** How many requests this run has started on it, and how many rows it has taken for it. */
@@ -40,7 +43,7 @@ export class Lane {
   constructor(name: string, spec: LaneSpec, request = { batchSize: 1, calls: 1 }, provider?: Lane) {
     this.name = name;
     this.spec = spec;
-    this.batchSize = request.batchSize;
+    this.batchSize = spec.batchSize ?? request.batchSize;
     this.callsPerRequest = request.calls;
     this.provider = provider ?? this;
     this.host = spec.host ?? this.provider.name;
@@ -49,6 +52,11 @@ export class Lane {
 
   get isFailing(): boolean {
     return isFailing(this.state);
+  }
+
+  /** It is one tenant's alone. */
+  get isOwn(): boolean {
+    return Boolean(this.state.tenant);
   }
 
   /** Outcome events and the rules have limits of their own. */

@@ -6,6 +6,7 @@ import { constant, mapResult, type Operation, together } from "../../runtime/dat
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { HOUR } from "../../schedule/time.ts";
+import type { HoldNews } from "../../store/queue/events.ts";
 import {
   leaveLanes,
   readHeldLanes,
@@ -16,6 +17,7 @@ import {
 } from "../../store/queue/lanes.ts";
 import { type Channels, channelOfLane } from "../channels.ts";
 import { Lane } from "./lane.ts";
+import { afterTelling, findNews, withTenant } from "./own.ts";
 import { isHeld, type LaneState, NEW_LANE, opened, quotaHasReset } from "./state.ts";
 
 /** The rules make no request, so rows are claimed for them as for a lane with large batches. */
@@ -23,6 +25,8 @@ const RULES_REQUEST = { batchSize: 100, calls: 0.25 };
 
 export class Lanes {
   readonly rules: Lane;
+  /** Set if outcome events are on. */
+  onNews: ((news: Omit<HoldNews, "channels">) => void) | undefined;
   readonly #run: Run;
   readonly #channels: Channels;
   readonly #lease: LeaseId;
@@ -71,6 +75,7 @@ export class Lanes {
     });
   }
 
+  /** But for tenants' own, which stay held until they deliver. */
   readHeld(): Operation {
     return mapResult(readHeldLanes(), (found) => {
       for (const stored of found) this.#adopt(this.get(stored.lane), stored);
@@ -102,9 +107,27 @@ export class Lanes {
     for (const lane of lanes) if (lane.started > 0) this.#unsaved.set(lane, lane.state);
   }
 
-  update(lane: Lane, state: LaneState): void {
+  /** Notes that a row of this tenant's, or with an empty name of nobody's, waits for a lane. */
+  noteTenant({ path }: Lane, tenant: string): void {
+    for (const lane of path) if (lane.spec.canBeOwn) this.#addTenant(lane, tenant);
+  }
+
+  /** That is worth a write only while the lane is in trouble. */
+  #addTenant(lane: Lane, other: string | null): void {
+    const tenant = withTenant(lane.state.tenant, other);
+    if (tenant === lane.state.tenant) return;
+    lane.state = { ...lane.state, tenant };
+    if (lane.state.error_code !== null) this.#unsaved.set(lane, lane.state);
+  }
+
+  update(lane: Lane, given: LaneState): void {
     const stored = this.#stored.get(lane) ?? NEW_LANE;
-    const matters = ["failures", "held_since", "error_code", "probes", "probe_by", "not_before"] as const;
+    const now = this.#run.clock.now();
+    const { lastSent: subject } = lane;
+    const news = this.onNews && subject && findNews(lane.state, given, now);
+    if (news) this.onNews?.({ ...news, lane: lane.name, subject, at: now });
+    const state = news ? afterTelling(given, news) : given;
+    const matters = ["failures", "held_since", "error_code", "probes", "probe_by", "not_before", "told_at"] as const;
     // The time of a provider's latest delivery is saved at most once an hour, to save writes.
     const staleSuccess = lane === lane.provider && state.succeeded_at - stored.succeeded_at >= HOUR;
     if (staleSuccess || matters.some((field) => state[field] !== lane.state[field])) this.#unsaved.set(lane, state);
@@ -143,11 +166,12 @@ export class Lanes {
         if (this.#unsaved.get(lane) === change) this.#unsaved.delete(lane);
         this.#stored.set(lane, state);
         const { log } = this.#run;
+        const about = { lane: lane.name, tenant: state.tenant || undefined };
         if (isHeld(before) && before.held_since !== state.held_since)
-          log.write("destination.released", { lane: lane.name, error_code: before.error_code });
+          log.write("destination.released", { ...about, error_code: before.error_code });
         // Another run may have held it first, and has then said so.
         if (holds.some((hold) => hold.lane === lane.name && hold.held_since === state.held_since))
-          log.write("destination.held", { lane: lane.name, error_code: state.error_code ?? "" });
+          log.write("destination.held", { ...about, error_code: state.error_code ?? "" });
       }
     });
   }
@@ -159,6 +183,7 @@ export class Lanes {
     if (this.#unsaved.has(lane)) return;
     this.#stored.set(lane, stored);
     const { throttles, asked_until, pauses, tried_at, last_tenants, succeeded_at, not_before } = lane.state;
+    const { tenant } = lane.state;
     const wasReleased = isHeld(lane.state) && !isHeld(stored);
     lane.state = {
       ...stored,
@@ -166,6 +191,7 @@ export class Lanes {
       succeeded_at: Math.max(succeeded_at, stored.succeeded_at),
       ...(!wasReleased && { throttles, asked_until, pauses, not_before: Math.max(not_before, stored.not_before) }),
     };
+    this.#addTenant(lane, tenant);
     if (quotaHasReset(lane.state, this.#run.clock.now())) this.update(lane, opened(lane.state));
   }
 }

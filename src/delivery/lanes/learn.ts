@@ -2,6 +2,7 @@
 
 import type { Deferred, Failed, Outcome } from "../../channels/outcome.ts";
 import { describeError } from "../../runtime/log.ts";
+import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Lane } from "./lane.ts";
 import { afterFailedProbe, held, isFailing, isHeld, isInDoubt, type LaneState, opened, paused } from "./state.ts";
 
@@ -10,6 +11,8 @@ export interface Answer {
   outcome: Outcome;
   durationMs: number;
   isProbe: boolean;
+  /** The request's first send. */
+  subject: Subject;
   /** As in `Place`. */
   destination: string;
   /** For each row in the request, when it had failed before, if it had. */

@@ -13,7 +13,7 @@ import { callFallbacks } from "../rules/fallback.ts";
 import { hasReachedAnybody, type Occurrence } from "../rules/occurrence.ts";
 import { type Circumstances, owedBy, plan } from "../rules/plan.ts";
 import { conclude, type Moment } from "../rules/transition.ts";
-import { limitDeferral } from "../rules/wait-limit.ts";
+import { limitDeferral, waitOf } from "../rules/wait-limit.ts";
 
 const RULES_LINE = JSON.stringify([{ lane: RULES_LANE, to: "" } satisfies Place]);
 
@@ -48,7 +48,7 @@ export function chooseLines(
 }
 
 function stateInLine(occurrence: Occurrence, circumstances: JoinCircumstances) {
-  const { waitingSince: since, window, statuses, destinations } = occurrence;
+  const { statuses, destinations } = occurrence;
   const { now, maxWaitMs } = circumstances;
   if (
     occurrence.reached.size > 0 ||
@@ -56,7 +56,7 @@ function stateInLine(occurrence: Occurrence, circumstances: JoinCircumstances) {
     destinations.some(({ route }) => route instanceof InvalidInput)
   )
     return undefined;
-  const waiting = limitDeferral(inLine(NO_TURN_YET), { since, window, lane: NEW_LANE, maxWaitMs }, now);
+  const waiting = limitDeferral(inLine(NO_TURN_YET), waitOf(occurrence, NEW_LANE, maxWaitMs), now);
   for (const { id } of owedBy(occurrence)) statuses.set(id, waiting);
   return callFallbacks(occurrence, now).called.length > 0 ? undefined : conclude(occurrence, circumstances).state;
 }

@@ -100,6 +100,7 @@ export class Lines {
       joinedVersion: 0,
     };
     this.#byKey.set(keyOf(key), line);
+    this.#lanes.noteTenant(line.lane, key.tenant);
     return line;
   }
 }

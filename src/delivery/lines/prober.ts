@@ -70,7 +70,8 @@ export class Prober {
       // A doubt from failures is stored, and the next run goes on with it. One from 429s is not.
       if (isThrottling(state) || (isInDoubt(state) && hasNoRows && lane.started > 0))
         this.#lanes.update(lane, doubtConfirmed(state, now));
-      else if (isHeld(state) && hasNoRows && knowsAllLines && this.#scope.tick)
+      // A tenant's own hold troubles nobody, and its age tells the app how long the endpoint has been down.
+      else if (isHeld(state) && !lane.isOwn && hasNoRows && knowsAllLines && this.#scope.tick)
         this.#lanes.update(lane, withNoRows(state, now));
     }
   }

@@ -1,6 +1,8 @@
+import type { Failed } from "../../channels/outcome.ts";
 import { type DestinationStatus, NO_TURN_YET } from "../../notification/destination-status.ts";
 import { isOwnRow } from "../../notification/own-rows.ts";
 import { type ClaimedRow, type Item, notificationId, type RowState } from "../../notification/row.ts";
+import { isTime } from "../../notification/stored-values.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
@@ -37,7 +39,11 @@ export class Report {
   attempted({ subject, outcome, stamp, isFree, items }: Attempt): void {
     if (outcome.kind === "delivered") {
       if (isOwnRow(subject)) this.#tally.events_delivered += 1;
-      else this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
+      else {
+        this.#tally.countDelivery(Math.max(0, stamp.attempted_at - subject.occurrence_at));
+        for (const one of [subject, ...subjectsOfItems(subject, items)])
+          this.#run.log.write("delivery.succeeded", fieldsOf(one));
+      }
       this.#record(subject, items, {
         ...stamp,
         attempt: "delivered",
@@ -53,6 +59,15 @@ export class Report {
     else this.#record(subject, undefined, { ...error, outcome: "deferred" });
   }
 
+  /** A failure that came before any request did. */
+  failedUnsent(row: ClaimedRow, destination: Destination | undefined, outcome: Failed): void {
+    const now = this.#run.clock.now();
+    // A row may be refused for a time that is not one.
+    const subject = { ...subjectOf(row, destination), ...(!isTime(row.occurrence_at) && { occurrence_at: now }) };
+    const stamp = { attempt: row.claim_token, attempted_at: now };
+    this.attempted({ subject, outcome, stamp, isFree: false, items: row.items });
+  }
+
   #record(
     subject: Subject,
     items: Item[] | undefined,
@@ -61,14 +76,14 @@ export class Report {
     for (const one of [subject, ...subjectsOfItems(subject, items)]) this.#writer.record({ ...one, ...what });
   }
 
-  ended(subject: Subject, status: DestinationStatus): void {
+  ended(subject: Subject, status: DestinationStatus, isTenantsOwn: boolean): void {
     // A destination that merely has yet to have its turn has not been deferred.
     if (status.kind === "deferred" && status.code !== NO_TURN_YET) {
       this.#tally.deferred += Number(!isOwnRow(subject));
       this.#tally.truncated ||= status.code === "out_of_budget";
     }
     if (status.kind !== "failed") return;
-    if (!isOwnRow(subject)) this.#tally.countFailure(status);
+    if (!isOwnRow(subject)) this.#tally.countFailure(status, isTenantsOwn);
     this.#run.log.write("delivery.failed", { ...fieldsOf(subject), error_code: status.code });
   }
 
@@ -90,6 +105,7 @@ export class Report {
     if (reason === NOT_NEEDED) return;
     log.write("occurrence.skipped", {
       notification_id: notificationId(row),
+      ...labelsOf(row),
       occurrence_at: toIso(row.occurrence_at),
       reason,
     });
@@ -102,7 +118,7 @@ export class Report {
       occurrence_at: toIso(row.occurrence_at),
       until: toIso(Math.min(firedAt, (series.next ?? Infinity) - 1)),
     };
-    this.#run.log.write("occurrences.collapsed", { notification_id: row.id, ...span });
+    this.#run.log.write("occurrences.collapsed", { notification_id: row.id, ...labelsOf(row), ...span });
   }
 
   deadLettered(subject: Subject, { error_code, dead_reason }: RowState): void {
@@ -113,6 +129,10 @@ export class Report {
 }
 
 /** How a log line names a send. */
-export function fieldsOf({ notification_id, delivery_key = null, channel = null }: Subject) {
-  return { notification_id, delivery_key, channel };
+export function fieldsOf({ notification_id, delivery_key = null, channel = null, ...labels }: Subject) {
+  return { notification_id, delivery_key, channel, ...labelsOf(labels) };
+}
+
+function labelsOf({ tag, tenant }: Pick<Subject, "tag" | "tenant">) {
+  return { ...(tag && { tag }), ...(tenant && { tenant }) };
 }

@@ -38,11 +38,13 @@ export class Tally implements Counts {
     this.lateness_max_ms = Math.max(this.lateness_max_ms, latenessMs);
   }
 
-  countFailure({ code }: Failure): void {
+  /** A failure on a lane that is one tenant's alone says nothing of the queue's health. */
+  countFailure({ code }: Failure, isTenantsOwn: boolean): void {
     this.failed += 1;
+    this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
+    if (isTenantsOwn) return;
     this.failures_in_a_row += 1;
     this.last_error_code = code;
-    this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
   }
 
   summarize({ clock, db, log }: Run): DrainSummary {

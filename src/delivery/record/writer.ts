@@ -7,15 +7,16 @@ import type { Lease } from "../../runtime/lease.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { type DeliveryRecord, forgetLanesOfErased, insertRecords } from "../../store/queue/delivery-records.ts";
-import { insertOutcomeEvents } from "../../store/queue/events.ts";
+import { type HoldNews, insertHoldEvents, insertOutcomeEvents } from "../../store/queue/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
+import { type Copy, insertCopies } from "../../store/sent.ts";
 import type { Lanes } from "../lanes/lanes.ts";
-import { type PendingOutcome, toEventRows } from "../rules/outcome-event.ts";
+import { type PendingOutcome, toEventRows, toHoldEventRow } from "../rules/outcome-event.ts";
 import { SIZES } from "../scope.ts";
 
 /** `outcome` is stored as an event if the transition is applied, and in the same transaction. */
-type Settled = Settlement & { outcome?: PendingOutcome };
+type Settled = Settlement & { outcome?: PendingOutcome; copies: Copy[] };
 
 interface Request {
   operation: Operation<unknown>;
@@ -33,6 +34,7 @@ export class Writer {
   /** The latest record of each Slack conversation that has had a post for a user. */
   readonly #posts = new Map<unknown, DeliveryRecord>();
   #closings: Closing[] = [];
+  #news: HoldNews[] = [];
   #settlements: (Settled & { onWritten(isApplied: boolean): void })[] = [];
   #requests: Request[] = [];
   #busy = false;
@@ -51,7 +53,10 @@ export class Writer {
   }
 
   get hasUnwritten(): boolean {
-    return this.#records.length + this.#closings.length + this.#settlements.length > 0 || this.#lanes.hasUnsaved;
+    return (
+      this.#records.length + this.#closings.length + this.#news.length + this.#settlements.length > 0 ||
+      this.#lanes.hasUnsaved
+    );
   }
 
   get flushDueAt(): number {
@@ -76,6 +81,11 @@ export class Writer {
 
   close(closing: Closing): void {
     this.#closings.push(closing);
+  }
+
+  /** It comes with a change to its lane, and is stored with that. */
+  announce(news: HoldNews): void {
+    this.#news.push(news);
   }
 
   settle(settlement: Settled, onWritten: (isApplied: boolean) => void): void {
@@ -110,6 +120,7 @@ export class Writer {
     const events = await Promise.all(
       settlements.flatMap(({ row, outcome }) => (outcome ? toEventRows(row, outcome) : [])),
     );
+    const news = await Promise.all(this.#news.map(toHoldEventRow));
     const [held, , edited, , results] = await db.run(
       together(
         confirmLease(this.#lease),
@@ -119,6 +130,8 @@ export class Writer {
           this.#lanes.save(),
           forgetLanesOfErased(this.#lanes.hasUnsaved ? [...this.#posts.values()] : []),
           insertOutcomeEvents(events),
+          insertHoldEvents(news),
+          insertCopies(settlements.flatMap(({ copies }) => copies)),
         ),
         writeBack(settlements, clock.now()),
         this.#withEveryCall(),
@@ -127,6 +140,7 @@ export class Writer {
     );
     this.#answeredAt = clock.now();
     this.#records = this.#records.slice(records.length);
+    this.#news = this.#news.slice(news.length);
     this.#closings = this.#closings.slice(closings.length);
     this.#settlements = this.#settlements.slice(settlements.length);
 

@@ -27,7 +27,8 @@ export function decide(statuses: DestinationStatus[], { onPartial, backoff, erro
     return { kind: "dead", errorCount: 0, reason: invalid ? "invalid" : "partial" };
   }
   if (failures.every(({ permanent }) => permanent)) {
-    return { kind: "dead", errorCount: errorCount + 1, reason: invalid ? "invalid" : "permanent" };
+    const reason = invalid ? "invalid" : failures.some(({ waitedOut }) => waitedOut) ? "exhausted" : "permanent";
+    return { kind: "dead", errorCount: errorCount + 1, reason };
   }
 
   const afterMs = backoff[errorCount];

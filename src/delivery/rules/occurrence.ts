@@ -3,6 +3,7 @@ import type { DestinationStatus } from "../../notification/destination-status.ts
 import type { ClaimedRow } from "../../notification/row.ts";
 import { type Item, notificationId } from "../../notification/row.ts";
 import type { Window } from "../../notification/timing.ts";
+import type { About } from "../../runtime/errors.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Destination } from "./destinations.ts";
 
@@ -38,6 +39,10 @@ export interface SeriesPosition {
   /** The occurrence straight after this one, and the one to advance to. They differ if some have collapsed. */
   following: number | null;
   next: number | null;
+}
+
+export function aboutRow(row: ClaimedRow): About {
+  return { notification_id: notificationId(row), tenant: row.tenant };
 }
 
 /** What a delivery record says of a destination, or with none, of the whole occurrence. */

@@ -7,7 +7,7 @@ import { isTime } from "../../notification/stored-values.ts";
 import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { toIso } from "../../schedule/time.ts";
 import { type Claim, claimOf } from "../../store/queue/claims.ts";
-import type { DestinationFate, OutcomeRow } from "../../store/queue/events.ts";
+import type { DestinationFate, HoldEventRow, HoldNews, OutcomeRow } from "../../store/queue/events.ts";
 import type { Destination } from "./destinations.ts";
 import type { Occurrence } from "./occurrence.ts";
 
@@ -34,13 +34,13 @@ export function outcomeOf(
 
   const rule = occurrence?.discarded ? "expired" : occurrence?.prepared === "skipped" ? "prepare" : "suppressed";
   const unsent = dead ? { outcome: "failed", error_code: dead.error_code } : { outcome: "skipped", error_code: rule };
-  const fates = destinations.map(({ id, type: channel }): DestinationFate => {
+  const fates = destinations.map(({ id, type: channel, address }): DestinationFate => {
     const status = occurrence?.statuses.get(id);
-    if (occurrence?.reached.has(id)) return { id, channel, outcome: "delivered", error_code: null };
+    if (occurrence?.reached.has(id)) return { id, channel, address, outcome: "delivered", error_code: null };
     const isSettled = status?.kind === "failed" || (status?.kind === "skipped" && status.code);
     return isSettled
-      ? { id, channel, outcome: status.kind, error_code: status.code ?? null }
-      : { id, channel, ...unsent };
+      ? { id, channel, address, outcome: status.kind, error_code: status.code ?? null }
+      : { id, channel, address, ...unsent };
   });
   if (dead)
     return {
@@ -87,4 +87,25 @@ async function toEventRow(
     tenant: row.tenant,
   };
   return { ...claim, about: row.id, head, occurrence_at, fates, channels, at };
+}
+
+export async function toHoldEventRow(news: HoldNews): Promise<HoldEventRow> {
+  const { type, lane, error_code, held_since, told_at, subject, channels, at } = news;
+  const { notification_id, tag = null, user_id = null, tenant = null, channel, destination: address } = subject;
+  const isHeld = type === "destination.held";
+  const fate = isHeld ? { outcome: "deferred", error_code } : { outcome: "delivered", error_code: null };
+  const head = {
+    ...{ type, key: await eventKey(type, lane, held_since, told_at), notification_id },
+    ...{
+      occurrence_at: toIso(subject.occurrence_at),
+      tag,
+      user_id,
+      tenant,
+      lane,
+      error_code,
+      held_since: toIso(held_since),
+    },
+    destinations: [{ channel: channel ?? "", address: address ?? null, ...fate, provider_id: null }],
+  };
+  return { ...subject, head, held_since: isHeld ? held_since : null, channels, at };
 }

@@ -1,4 +1,4 @@
-import { applies } from "../../notification/suppression.ts";
+import { applies, type Kind } from "../../notification/suppression.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
 import type { Route } from "./destinations.ts";
 
@@ -15,9 +15,9 @@ export function recipientsOf({ channel, entry }: Route): string[] {
 }
 
 /** `found` may hold suppressions that do not apply. */
-export function withoutSuppressed(route: Route, topic: string | null, found: SuppressionRow[], now: number): Remainder {
+export function withoutSuppressed(route: Route, kind: Kind, found: SuppressionRow[], now: number): Remainder {
   const { channel, entry } = route;
-  const leftOut = applyingTo(route, topic, found, now);
+  const leftOut = applyingTo(route, kind, found, now);
   if (leftOut.length === 0) return { entry };
   return { entry: channel.recipients?.without(entry, leftOut.map(addressOf)), note: `left out: ${describe(leftOut)}` };
 }
@@ -26,22 +26,17 @@ export function withoutSuppressed(route: Route, topic: string | null, found: Sup
  * Why a fallback may not stand in for these routes, if somebody there has asked not to be sent to. A bounce is no such
  * wish.
  */
-export function findObjection(
-  routes: Route[],
-  topic: string | null,
-  found: SuppressionRow[],
-  now: number,
-): string | undefined {
+export function findObjection(routes: Route[], kind: Kind, found: SuppressionRow[], now: number): string | undefined {
   const wishes = found.filter(({ reason }) => reason !== "bounced");
-  const objections = routes.flatMap((route) => applyingTo(route, topic, wishes, now));
+  const objections = routes.flatMap((route) => applyingTo(route, kind, wishes, now));
   return objections.length > 0
     ? `it would stand in for somebody who is suppressed: ${describe(objections)}`
     : undefined;
 }
 
 /** One for each recipient who has any. */
-function applyingTo(route: Route, topic: string | null, found: SuppressionRow[], now: number): SuppressionRow[] {
-  const applying = found.filter((one) => applies(one, route.channel.type, topic, now));
+function applyingTo(route: Route, kind: Kind, found: SuppressionRow[], now: number): SuppressionRow[] {
+  const applying = found.filter((one) => applies(one, route.channel.type, kind, now));
   if (applying.length === 0) return [];
   return recipientsOf(route).flatMap((recipient) => applying.find((one) => addressOf(one) === recipient) ?? []);
 }

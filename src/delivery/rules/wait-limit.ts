@@ -5,13 +5,24 @@ import { DAILY_QUOTA } from "../../channels/outcome.ts";
 import type { Deferral, Failure } from "../../notification/destination-status.ts";
 import type { Window } from "../../notification/timing.ts";
 import type { LaneRecord } from "../../store/queue/lanes.ts";
+import type { Occurrence } from "./occurrence.ts";
 
 export interface Wait {
   since: number;
   /** Time outside it does not count. */
   window: Window;
-  lane: Pick<LaneRecord, "error_code" | "held_since" | "not_before" | "succeeded_at">;
+  lane: Pick<LaneRecord, "error_code" | "refusal" | "held_since" | "not_before" | "succeeded_at">;
   maxWaitMs: number;
+}
+
+/** A row that has a backoff of its own may wait as long as what is left of that would take. */
+export function waitOf(
+  { row, backoff, waitingSince, window }: Occurrence,
+  lane: Wait["lane"],
+  maxWaitMs: number,
+): Wait {
+  const ownMs = row.backoff ? backoff.slice(row.error_count).reduce((sum, step) => sum + step, 0) : 0;
+  return { since: waitingSince, window, lane, maxWaitMs: Math.max(maxWaitMs, ownMs) };
 }
 
 /** The earliest time at which the wait could be given up. */
@@ -30,5 +41,6 @@ export function limitDeferral(deferral: Deferral, wait: Wait, now: number): Defe
   if (code === null || code === DAILY_QUOTA) {
     return { ...deferral, until: Math.min(deferral.until, now + wait.maxWaitMs) };
   }
-  return { kind: "failed", code, message: `deferred for as long as MAX_WAIT allows (${code})`, permanent: true };
+  const message = `deferred for as long as MAX_WAIT allows (${code})`;
+  return { kind: "failed", code, message, permanent: true, ...(!wait.lane.refusal && { waitedOut: true }) };
 }

@@ -31,10 +31,10 @@ export function leaveOutSuppressed(sends: Send[], found: SuppressionRow[][], now
 
 function keepWanted(send: Send, found: SuppressionRow[], now: number): Wanted | End {
   const { route, destination, occurrence } = send;
-  const { topic } = occurrence.row;
-  const objection = findObjection(routesReplacedBy(send), topic, found, now);
+  const { row } = occurrence;
+  const objection = findObjection(routesReplacedBy(send), row, found, now);
   if (objection) return { send, kind: "left_out", code: NOT_NEEDED, note: objection };
-  const { entry, note } = withoutSuppressed(route, topic, found, now);
+  const { entry, note } = withoutSuppressed(route, row, found, now);
   if (entry === undefined) return { send, kind: "left_out", code: "suppressed", note };
   return { send, entry, note: [whyCalled(destination, occurrence), note].filter(Boolean).join("; ") || undefined };
 }
@@ -42,11 +42,12 @@ function keepWanted(send: Send, found: SuppressionRow[], now: number): Wanted | 
 /** `result` has the ends of the sends that were given no message. */
 export async function address(sends: Wanted[], preparer: Preparer, run: Run) {
   const { budget } = run;
+  const occurrenceOf = ({ send }: Wanted) => send.occurrence;
   const rest = [...sends];
   const prepared: [Wanted, Prepared][] = [];
   do {
     const group = rest.splice(0, Math.max(1, preparer.room));
-    const answers = await Promise.all(group.map(({ send }) => preparer.contentOf(send.occurrence)));
+    const answers = await preparer.contentsOf(group.map(occurrenceOf), rest.map(occurrenceOf));
     prepared.push(...group.map((one, index): [Wanted, Prepared] => [one, answers[index] as Prepared]));
     if (answers.some(({ kind }) => kind === "failed")) break;
   } while (rest.length > 0 && preparer.room > 0 && budget.remainingMs > 0);
@@ -79,6 +80,7 @@ async function toMessage(wanted: Wanted, prepared: Prepared, isInTime: boolean):
     ...identity,
     ...prepared.content,
     topic: row.topic,
+    tenant: row.tenant,
     destination: entry,
     destinationId: destination.id,
   };

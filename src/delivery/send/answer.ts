@@ -76,9 +76,10 @@ export function resultOfCutShort(sends: Send[], stamp: Stamp): SendResult {
 }
 
 function answerOf(sends: Batch, outcome: Outcome, { duration_ms = 0 }: Stamp): Answer {
-  const [{ destination, isProbe = false }] = sends;
+  const [{ occurrence, destination, isProbe = false }] = sends;
+  const subject = subjectOf(occurrence.row, destination);
   const failedAt = sends.map(({ occurrence }) => occurrence.row.failed_at);
-  return { outcome, durationMs: duration_ms, destination: markOf(destination.id), isProbe, failedAt };
+  return { outcome, durationMs: duration_ms, subject, destination: markOf(destination.id), isProbe, failedAt };
 }
 
 /** Undefined if the request may have been accepted without our hearing of it. */

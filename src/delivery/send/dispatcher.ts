@@ -105,7 +105,7 @@ export class Dispatcher {
     const moment = momentOf(this.#run);
     const step = backoff[Math.min(row.error_count, backoff.length - 1)] ?? 0;
     const until = Math.max(retryTime(step, [], moment), moment.now + (outcome.retryAfterMs ?? 0));
-    send.occurrence.failedFreely ||= send.route.channel.showsRepeats;
+    send.occurrence.failedFreely ||= !send.route.channel.journal;
     if (send.isProbe) this.#answered(send, outcome);
     else this.#rows.resolve(send, { kind: "deferred", code: outcome.code, until });
   }

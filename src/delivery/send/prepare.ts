@@ -1,18 +1,19 @@
 import type { AnyBlock } from "@slack/types";
 import * as z from "zod/mini";
-import type { Message } from "../../channels/channel.ts";
-import { composeDigest } from "../../digests/compose.ts";
 import { slackBlocks } from "../../notification/destination.ts";
 import { byteLength } from "../../notification/json.ts";
 import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
+import { Answers, callWithAll } from "../../runtime/batched.ts";
 import { BudgetSpent } from "../../runtime/budget.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
-import { callHook, type HookContext } from "../../runtime/hooks.ts";
+import { aboutAll } from "../../runtime/errors.ts";
+import type { HookContext } from "../../runtime/hooks.ts";
 import { describeError } from "../../runtime/log.ts";
-import { type Run, withChannelTimeout } from "../../runtime/run.ts";
+import { askHook, type Run } from "../../runtime/run.ts";
 import { savePrepared } from "../../store/queue/claims.ts";
-import type { Occurrence } from "../rules/occurrence.ts";
+import { type Content, contentOf, itemsOf } from "../rules/content.ts";
+import { aboutRow, type Occurrence } from "../rules/occurrence.ts";
 
 /** What `prepare` is told of a notification, or of an item of a digest. */
 export interface DueContent {
@@ -36,6 +37,10 @@ export interface DueContent {
 export interface DueNotification extends DueContent {
   /** Its destinations, as they are stored. */
   channels: ({ type: string } & Record<string, unknown>)[];
+  /** The row's tenant. */
+  tenant: string | null;
+  /** The row's topic. */
+  topic: string | null;
   /** A digest's key. Null on any other notification. */
   digest: string | null;
   /** A digest's items, earliest first. Empty on any other notification. */
@@ -66,26 +71,40 @@ export type Prepare<Bindings = Env> = (
   context: HookContext<Bindings>,
 ) => Preparation | Promise<Preparation>;
 
-export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
-
 export type Prepared =
   | { kind: "content"; content: Content; asIs?: boolean }
   | { kind: "skip"; reason: string | undefined }
   | { kind: "failed"; message: string }
   | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" };
 
+interface Unsaved {
+  row: ClaimedRow;
+  prepared: string;
+}
+
 /** Finds out what occurrences say, once for each. New content is stored before it is sent, so that all get the same. */
 export class Preparer {
   readonly #hook: Prepare | undefined;
   readonly #run: Run;
   readonly #call: Call;
-  readonly #answers = new WeakMap<Occurrence, Promise<Prepared>>();
+  readonly #upcoming: () => Occurrence[];
+  readonly #answers: Answers<Occurrence, Preparation>;
+  readonly #contents = new WeakMap<Occurrence, Promise<Prepared>>();
   #hasAnswered = false;
 
-  constructor(hook: Prepare | undefined, run: Run, call: Call) {
+  /** `upcoming` gives the occurrences that are sent next. */
+  constructor(hook: Prepare | undefined, run: Run, call: Call, upcoming: () => Occurrence[]) {
     this.#hook = hook;
     this.#run = run;
     this.#call = call;
+    this.#upcoming = upcoming;
+    this.#answers = new Answers(hook, async (occurrences) => {
+      const rows = occurrences.map(({ row }) => row);
+      const ask = (context: HookContext<Env>) => callWithAll(hook as Prepare, rows.map(describe), context);
+      const answers = await askHook(run, "prepare", aboutAll(rows.map(aboutRow)), ask);
+      this.#hasAnswered = true;
+      return answers;
+    });
   }
 
   /**
@@ -99,61 +118,61 @@ export class Preparer {
     return this.#hasAnswered ? room : Math.min(room, 1);
   }
 
-  contentOf(occurrence: Occurrence): Promise<Prepared> {
-    const answer = this.#answers.get(occurrence) ?? this.#prepare(occurrence.row);
-    this.#answers.set(occurrence, answer);
-    return answer;
+  /** `later` are the occurrences that follow these in the same request. */
+  contentsOf(occurrences: Occurrence[], later: Occurrence[]): Promise<Prepared[]> {
+    const fresh = [...new Set(occurrences)].filter((one) => !this.#contents.has(one));
+    const upcoming = () => [...fresh, ...later, ...this.#upcoming()].filter(({ row }) => this.#needsHook(row));
+    const all = Promise.all(fresh.map((one) => this.#prepare(one, upcoming))).then((drafts) => this.#save(drafts));
+    for (const [index, one] of fresh.entries())
+      this.#contents.set(
+        one,
+        all.then((contents) => contents[index] as Prepared),
+      );
+    return Promise.all(occurrences.map((one) => this.#contents.get(one) as Promise<Prepared>));
   }
 
-  async #prepare(row: ClaimedRow): Promise<Prepared> {
-    const original = storedContent(row);
-    if (row.event !== null) return { kind: "content", content: { ...original, json: row.event } };
-    const withChanges = (changes: string): Content => ({ ...original, ...JSON.parse(changes) });
-    if (row.prepared !== null || !this.#hook) return { kind: "content", content: withChanges(row.prepared ?? "{}") };
+  #needsHook({ event, prepared }: ClaimedRow): boolean {
+    return this.#hook !== undefined && event === null && prepared === null;
+  }
 
-    let changes: string;
+  async #prepare(occurrence: Occurrence, upcoming: () => Occurrence[]): Promise<Prepared | Unsaved> {
+    const { row } = occurrence;
+    if (!this.#needsHook(row)) return { kind: "content", content: contentOf(row) };
+    let answer: Preparation;
     try {
-      const answer = await this.#ask(this.#hook, row);
+      answer = await this.#answers.about(occurrence, upcoming);
       if (answer?.skip) return { kind: "skip", reason: answer.skip === true ? undefined : describeError(answer.skip) };
-      changes = checkChanges(answer ?? {});
+      const prepared = checkChanges(answer ?? {});
+      return prepared === "{}" ? { kind: "content", content: contentOf(row), asIs: true } : { row, prepared };
     } catch (error) {
       if (error instanceof BudgetSpent) return { kind: "withdrawn", code: "out_of_budget" };
+      // What the hook has thrown itself has been told already.
+      if (answer) void this.#run.errors.tell(error, "prepare", aboutRow(row));
       return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
     }
-
-    if (changes === "{}") return { kind: "content", content: original, asIs: true };
-    if (this.#run.budget.spareCalls === 0) return { kind: "withdrawn", code: "out_of_budget" };
-    const saved = await this.#call(savePrepared(row, changes));
-    return saved ? { kind: "content", content: withChanges(changes) } : { kind: "withdrawn", code: "withdrawn" };
   }
 
-  async #ask(hook: Prepare, row: ClaimedRow): Promise<Preparation> {
-    const { fetch } = this.#run;
-    const answer = await withChannelTimeout(this.#run, (signal) =>
-      callHook(this.#run, { fetch, signal }, (context) => hook(describe(row), context)),
-    );
-    this.#hasAnswered = true;
-    return answer;
+  async #save(drafts: (Prepared | Unsaved)[]): Promise<Prepared[]> {
+    const unsaved = drafts.filter((one) => "row" in one);
+    const canSave = unsaved.length > 0 && this.#run.budget.spareCalls > 0;
+    const saved = canSave ? await this.#call(savePrepared(unsaved)) : [];
+    return drafts.map((one) => {
+      if (!("row" in one)) return one;
+      if (!saved.includes(one.row.id)) return { kind: "withdrawn", code: canSave ? "withdrawn" : "out_of_budget" };
+      one.row.prepared = one.prepared;
+      return { kind: "content", content: contentOf(one.row) };
+    });
   }
-}
-
-/** An item that goes by itself is a digest of one. */
-function itemsOf(row: ClaimedRow): Item[] {
-  return row.items ?? (row.digest === null ? [] : [row]);
-}
-
-function storedContent(row: ClaimedRow): Content {
-  const [first, ...rest] = itemsOf(row);
-  if (first) return { ...composeDigest([first, ...rest]), items: [first, ...rest] };
-  return { title: row.title, body: row.body === null ? null : String(row.body), json: row.data };
 }
 
 function describe(row: ClaimedRow): DueNotification {
-  const { title, body, json } = storedContent(row);
+  const { title, body, json } = contentOf(row);
   const items = itemsOf(row);
   return {
     ...describeContent({ ...row, id: notificationId(row), title, body, data: json }),
     channels: JSON.parse(row.channels),
+    tenant: row.tenant,
+    topic: row.topic,
     digest: items[0]?.digest ?? null,
     items: items.map(describeContent),
   };

@@ -1,7 +1,8 @@
+import type { SecretUse } from "../../channels/secrets.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Line } from "../lines/lines.ts";
 import type { Destination, Route } from "../rules/destinations.ts";
-import type { Occurrence } from "../rules/occurrence.ts";
+import { aboutRow, type Occurrence } from "../rules/occurrence.ts";
 
 /** A batch's body is stored as one D1 value. If escaping makes it too long for that, it is split. */
 const MAX_BATCH_BYTES = 1_000_000;
@@ -95,6 +96,10 @@ export function isReady({ line, isProbe }: Pick<Send, "line" | "isProbe">): bool
   return isProbe === true || !line.lane.path.some(({ isFailing }) => isFailing);
 }
 
+export function secretsOf({ route: { channel, entry }, occurrence }: Send): SecretUse[] {
+  return channel.secretsOf?.(entry).map((secret) => ({ ...secret, ...aboutRow(occurrence.row) })) ?? [];
+}
+
 function compareOnLane(a: Send, b: Send): number {
   return Number(b.isProbe ?? false) - Number(a.isProbe ?? false) || a.line.rank - b.line.rank || a.turn - b.turn;
 }
@@ -106,7 +111,7 @@ function compareAcrossLanes(a: Send, b: Send): number {
 
 /** Where each repeat of a batch may reach all of its recipients again, a row that has failed is not put in another. */
 export function goesAlone({ route: { channel, entry }, occurrence }: Pick<Send, "route" | "occurrence">): boolean {
-  return Boolean(channel.goesAlone?.(entry) || (channel.showsRepeats && occurrence.row.failed_at !== null));
+  return Boolean(channel.goesAlone?.(entry) || (!channel.journal && occurrence.row.failed_at !== null));
 }
 
 /**

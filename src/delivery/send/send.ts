@@ -8,11 +8,12 @@ import { type Deferred, failed, held, type Outcome } from "../../channels/outcom
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { TimedOut } from "../../runtime/clock.ts";
 import type { Call } from "../../runtime/database.ts";
+import { aboutAll } from "../../runtime/errors.ts";
 import type { Lease } from "../../runtime/lease.ts";
 import { describeFetchError } from "../../runtime/log.ts";
 import { CutShort, type Run, randomId, withChannelTimeout } from "../../runtime/run.ts";
 import { fieldsOf } from "../record/report.ts";
-import { subjectOf } from "../rules/occurrence.ts";
+import { aboutRow, subjectOf } from "../rules/occurrence.ts";
 import { address, leaveOutSuppressed } from "./address.ts";
 import { closingsOf, resultOfAnswer, resultOfCutShort, resultOfMissingCredential } from "./answer.ts";
 import type { Preparer } from "./prepare.ts";
@@ -95,11 +96,12 @@ async function sendWith(
 }
 
 /** Undefined if the run cannot afford to look it up. */
-function findCredential({ route }: Send, run: Run): Promise<string | Deferred | undefined> {
-  return withChannelTimeout(run, () => route.channel.credential(route.entry)).catch((error) =>
-    error instanceof BudgetSpent
-      ? undefined
-      : held("secret_lookup_failed", "resolveSecret did not answer in time", "own"),
+function findCredential({ route, occurrence }: Send, run: Run): Promise<string | Deferred | undefined> {
+  return withChannelTimeout(run, () => route.channel.credential(route.entry, aboutRow(occurrence.row))).catch(
+    (error) =>
+      error instanceof BudgetSpent
+        ? undefined
+        : held("secret_lookup_failed", "resolveSecret did not answer in time", "own"),
   );
 }
 
@@ -110,6 +112,7 @@ async function transmit(
   { run, lease }: Outlet,
 ): Promise<Outcome | Outcome[] | "cut short" | undefined> {
   const [{ send, message }] = request.carried;
+  const about = aboutAll(request.carried.map((one) => aboutRow(one.send.occurrence.row)));
   const timeoutMs = run.settings.channelTimeoutMs;
   if (!lease.lasts(timeoutMs)) return undefined;
   // A run can stall between two fetches, and the second must still end before anybody can take over.
@@ -127,7 +130,7 @@ async function transmit(
           credential,
           repeat: request.history !== undefined,
         },
-        { signal, fetch, detailWaitMs, repeatPossible: (reason) => warnOfRepeat(send, reason, run) },
+        { signal, fetch, detailWaitMs, about, repeatPossible: (reason) => warnOfRepeat(send, reason, run) },
       );
     });
   } catch (error) {

@@ -18,8 +18,8 @@ export function customCarrier(given: EmailTransport, run: Run, defaultFrom: stri
     showsRepeats: true,
     callsHook: true,
     credential: () => "",
-    send: ({ messages }, { fetch, signal }) =>
-      callUsersSend(run, { fetch, signal }, async (context) => {
+    send: ({ messages }, outer) =>
+      callUsersSend(run, "transport", outer, async (context) => {
         const mails = messages.map((message) => composeMail(message, defaultFrom));
         return checkOutcomes(await transport.send(mails, context), messages.length);
       }),

@@ -4,6 +4,7 @@ import { clientOn } from "../../client/client.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Env } from "../../runtime/env.ts";
+import { NO_NOTIFICATION } from "../../runtime/errors.ts";
 import { Meter } from "../../runtime/hooks.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -47,7 +48,7 @@ export async function perform(
     fetch: jobFetch(run, signal, check),
     client: clientOn(run.db.behind(check), knownChannels(options)),
     async secret(kind, name) {
-      const secret = await secrets(kind, name, "provider");
+      const secret = await secrets({ kind, name, ...NO_NOTIFICATION }, "provider");
       if (typeof secret !== "string") throw new Error(secret.message);
       return secret;
     },
@@ -72,6 +73,7 @@ export async function perform(
   } catch (error) {
     // With nothing remembered, going on would repeat the same calls on every tick for ever.
     const goesOn = (error instanceof BudgetSpent || meter.refusal) && memory.progressed;
+    if (!goesOn) await run.errors.tell(error, "job");
     return goesOn
       ? readEnding({ more: true }, Object.fromEntries(counters))
       : failure(meter.refusal ?? error, Object.fromEntries(counters));

@@ -41,6 +41,7 @@ export async function dispatch(service: string, assignment: Assignment, allowanc
       ask(binding as Fetcher, body, AbortSignal.any([expiry, lease.signal])),
     );
   } catch (error) {
+    await run.errors.tell(error, "job");
     return failure(`dispatch to ${service} failed: ${describeError(error)}`);
   }
 }

@@ -104,6 +104,7 @@ export class TickJobs {
 
   /** The job's row stays as it was, so a later tick takes it up again. */
   #logUnrecorded(job: string, error: unknown): void {
+    void this.#allowance.run.errors.tell(error, "job");
     const reason = `the run could not be recorded: ${describeError(error)}`;
     this.#allowance.run.log.write("job.failed", {
       job,

@@ -22,6 +22,10 @@ export function pruneDeliveries(before: number, limit: number): Operation<number
   return deleteSome("duebell_deliveries", key, sql`attempted_at < ${before}`, limit);
 }
 
+export function pruneCopies(before: number, limit: number): Operation<number> {
+  return deleteSome("duebell_sent", "id, occurrence_at", sql`sent_at < ${before}`, limit);
+}
+
 /** The newest tick stays, since health tells a stalled queue from a new one by it. */
 export function pruneTicks(before: number, limit: number): Operation<number> {
   const old = sql`minute < min(${before}, (SELECT max(minute) FROM duebell_ticks))`;
@@ -56,10 +60,18 @@ export function pruneOpenRequests(before: number, stretch: Stretch): Operation<W
   return mapResult(together(walk("duebell_open_requests", "key", stale, stretch), batches), ([walked]) => walked);
 }
 
+/** A tenant's own hold goes with its lane, since no tick ends it. */
 export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> {
-  const untouched = sql`max(tried_at, succeeded_at, not_before) < ${before} AND lane NOT IN (SELECT lane FROM held_destinations)
+  const isOld = sql`max(tried_at, succeeded_at, not_before) < ${before}`;
+  const ownHolds = sql`DELETE FROM held_destinations WHERE +tenant IS NOT NULL AND lane IN (SELECT lane FROM (
+    SELECT * FROM duebell_lanes WHERE lane > ${stretch.after} ORDER BY lane
+    LIMIT iif(EXISTS (SELECT 1 FROM held_destinations), ${stretch.rows}, 0)) WHERE ${isOld})`;
+  const untouched = sql`${isOld} AND lane NOT IN (SELECT lane FROM held_destinations)
     AND (worked_by IS NULL OR worked_by NOT IN ${LIVE_RUNS})`;
-  return walk("duebell_lanes", "lane", untouched, stretch);
+  return mapResult(
+    together(write(ownHolds), walk("duebell_lanes", "lane", untouched, stretch)),
+    ([, walked]) => walked,
+  );
 }
 
 function deleteSome(table: string, key: string, condition: SQL, limit: number): Operation<number> {

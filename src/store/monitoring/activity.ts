@@ -25,7 +25,7 @@ export function addActivity(minute: number, counts: Counts, lease: LeaseId, now:
         SELECT ${minute}, ${counts.lateness_max_ms}, ${sums} WHERE ${holdsLease(lease)}
         ON CONFLICT DO UPDATE SET ${ADD_SUMS}, lateness_max_ms = max(lateness_max_ms, excluded.lateness_max_ms)`,
     sql`INSERT INTO duebell_totals (id, ${columnList(SUMS)}, failures_in_a_row, last_error_code, last_failed_at)
-        SELECT 1, ${sums}, ${counts.failures_in_a_row}, ${counts.last_error_code}, ${counts.failed > 0 ? now : null}
+        SELECT 1, ${sums}, ${counts.failures_in_a_row}, ${counts.last_error_code}, ${counts.last_error_code ? now : null}
         WHERE ${holdsLease(lease)}
         ON CONFLICT DO UPDATE SET ${ADD_SUMS},
           failures_in_a_row = excluded.failures_in_a_row + iif(excluded.delivered > 0, 0, failures_in_a_row),

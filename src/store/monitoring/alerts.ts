@@ -43,10 +43,11 @@ export function latestDeadAt(): Operation<number | null> {
   return mapResult(latest, ([row]) => row?.dead_at ?? null);
 }
 
-/** The causes of the newest `most` dead letters in a span of time, but for alerts' own. Commonest first. */
+/** The causes of the newest `most` dead letters in a span of time, but for alerts' and tenants' own. Commonest first. */
 export function causesBetween(after: number, upTo: number, most: number): Operation<CauseCount[]> {
   return query<CauseCount>(sql`SELECT reason, error_code, count(*) AS count FROM (
-      SELECT reason, error_code FROM dead_letters WHERE dead_at > ${after} AND dead_at <= ${upTo} AND tag IS NOT ${ALERTS}
+      SELECT dead_reason AS reason, error_code FROM notifications
+      WHERE next_fire_at IS NULL AND dead_at > ${after} AND dead_at <= ${upTo} AND tag IS NOT ${ALERTS} AND NOT tenants_own
       ORDER BY dead_at DESC LIMIT ${most})
     GROUP BY reason, error_code ORDER BY count DESC`);
 }

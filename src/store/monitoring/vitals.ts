@@ -12,6 +12,8 @@ import { readTotals, type Totals } from "./totals.ts";
 /** Enough to see past the minutes that the longest possible tick overlaps. */
 const RECENT_MINUTES = 18;
 export const MAX_HOLDS = 25;
+/** A hold on a lane that is one tenant's alone is no incident. */
+const SHARED_HOLDS = sql`held_destinations INDEXED BY duebell_shared_holds WHERE tenant IS NULL`;
 
 export type TickRecord = Omit<typeof ticks.$inferSelect, "truncated" | "waiting"> & { truncated: number | null };
 
@@ -54,7 +56,7 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
       WHERE delivered + failed + dead_lettered > 0 OR claimed > deferred LIMIT 1`),
     readTotals(),
     query<Hold>(
-      sql`SELECT lane, error_code, held_since FROM held_destinations ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
+      sql`SELECT lane, error_code, held_since FROM ${SHARED_HOLDS} ORDER BY held_since DESC LIMIT ${MAX_HOLDS}`,
     ),
     query<JobRecord>(sql`SELECT name, due_at, last_started_at, last_completed_at, last_success_at, outcome, detail
       FROM duebell_jobs WHERE name IN ${listOf(jobNames)} OR name GLOB 'duebell.*' ORDER BY name`),
@@ -73,7 +75,7 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
 
 export function countHolds(most: number): Operation<number> {
   const counted = query<{ count: number }>(
-    sql`SELECT count(*) AS count FROM (SELECT 1 FROM held_destinations LIMIT ${most})`,
+    sql`SELECT count(*) AS count FROM (SELECT 1 FROM ${SHARED_HOLDS} LIMIT ${most})`,
   );
   return mapResult(counted, ([row]) => row?.count ?? 0);
 }

@@ -6,6 +6,7 @@ import { RANKS } from "../../notification/line.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
+import { hasKey } from "../keys.ts";
 import type { Status } from "../notifications/status.ts";
 import { IS_NOTIFICATION, UNCLAIMED } from "../queue/claims.ts";
 import { ENTRIES, fronts, IS_HELD, PROVIDER } from "../queue/lines.ts";
@@ -32,13 +33,14 @@ export function countWaiting(): Operation<number> {
 
 /**
  * A row of two values, for a tick to store: since when the first row of any line has been late, and the same for the
- * lines that are not held. What it reads grows with the number of lines, which is why health does not ask it.
+ * lines that are not held, nor slowed by their tenant's own receiver. What it reads grows with the number of lines, which is why health does not ask it.
  */
 export function lateSince(): SQL {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
   return sql`(SELECT min(late_since) AS since, min(iif(held, NULL, late_since)) FROM (
     SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, occurrence_at) AS late_since,
-      ${IS_HELD} AS held
+      ${IS_HELD} OR line.tenant <> '' AND EXISTS (SELECT 1 FROM duebell_lanes AS own
+        WHERE own.lane IN (line.lane, ${PROVIDER}) AND own.tenant <> '' AND error_code IS NOT NULL) AS held
     FROM ${fronts()} AS line CROSS JOIN notifications USING (id) WHERE ${IS_NOTIFICATION} LIMIT -1))`;
 }
 
@@ -92,7 +94,7 @@ export function listLines(): Operation<LineSummary[]> {
 export type LinePosition = [rank: number, lane: string, tenant: string, at: number, id: string];
 
 /** Rows by priority and then line by line, each in its order: all of them, or those that `lane` can hold up. */
-export function listWaiting(lane: string | undefined, limit: number, after?: LinePosition) {
+export function listWaiting({ lane, tenant }: { lane?: string; tenant?: string }, limit: number, after?: LinePosition) {
   const key = sql`entry.rank, entry.lane, entry.tenant, entry.at, entry.id`;
   // A row that is in several lines is listed in the first.
   const among =
@@ -101,7 +103,8 @@ export function listWaiting(lane: string | undefined, limit: number, after?: Lin
       : isOn(sql`SELECT line.lane FROM ${fronts()} AS line WHERE ${lane} IN (line.lane, ${PROVIDER})`);
   const page = query<Status & { position: string }>(sql`SELECT duebell_status.*, position FROM (
       SELECT ${key}, json_array(${key}) AS position FROM ${ENTRIES}
-      WHERE ${among} AND ${after ? sql`(${key}) > ${after}` : sql`true`} ORDER BY ${key} LIMIT ${limit}) AS entry
+      WHERE ${among} AND ${tenant === undefined ? sql`true` : hasKey("entry.tenant", tenant)}
+        AND ${after ? sql`(${key}) > ${after}` : sql`true`} ORDER BY ${key} LIMIT ${limit}) AS entry
     CROSS JOIN duebell_status USING (id) ORDER BY ${key}`);
   return mapResult(page, (rows) => rows.map((row) => ({ ...row, position: JSON.parse(row.position) as LinePosition })));
 }
@@ -111,6 +114,7 @@ export interface HoldDetails {
   error_code: string | null;
   refusal: string | null;
   held_since: number;
+  tenant: string | null;
   /** Up to `COUNT_LIMIT`. */
   waiting: number;
 }
@@ -122,7 +126,7 @@ export function listHolds(limit: number, offset = 0): Operation<HoldDetails[]> {
       SELECT hold.lane, line.lane FROM ${fronts()} AS line
       CROSS JOIN held_destinations AS hold ON hold.lane IN (line.lane, ${PROVIDER}))
     SELECT hold.*, refusal, ${countOn(sql`SELECT closes.lane FROM closes WHERE closes.hold = hold.lane`)} AS waiting
-    FROM (SELECT lane, error_code, held_since FROM held_destinations
+    FROM (SELECT lane, error_code, held_since, tenant FROM held_destinations
       ORDER BY held_since DESC, lane DESC LIMIT ${limit} OFFSET ${offset}) AS hold
     LEFT JOIN duebell_lanes USING (lane) ORDER BY held_since DESC, hold.lane DESC`);
 }

@@ -1,7 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
+import { spellingsOf } from "../../notification/spellings.ts";
 import { listOf } from "../json-rows.ts";
-import { hasKey, spellingsOf } from "../keys.ts";
+import { hasKey } from "../keys.ts";
 
 /** Every field that is given must match, so the empty filter matches all dead letters. */
 export interface DeadLetterFilter {
@@ -10,6 +11,7 @@ export interface DeadLetterFilter {
   notification_id?: string;
   tag?: string;
   user_id?: string;
+  tenant?: string;
   reason?: DeadReason;
   error_code?: string;
   /** The lane on which it failed. Empty for those that have none. */
@@ -27,7 +29,7 @@ export function isExpired(now: number): SQL {
 
 /** A FROM and a WHERE, on the table: the view `dead_letters` lacks columns that some filters need. */
 export function matching(filter: DeadLetterFilter): SQL {
-  const { ids, notification_id, tag, user_id, reason, error_code, lane, since, until, unexpiredAt } = filter;
+  const { ids, notification_id, tag, user_id, tenant, reason, error_code, lane, since, until, unexpiredAt } = filter;
   const conditions = [sql`next_fire_at IS NULL`];
   if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
@@ -36,7 +38,7 @@ export function matching(filter: DeadLetterFilter): SQL {
         UNION ALL SELECT digest_id FROM notifications WHERE ${hasKey("id", notification_id)})`,
     );
   }
-  for (const [column, value] of Object.entries({ tag, user_id, dead_reason: reason, error_code })) {
+  for (const [column, value] of Object.entries({ tag, user_id, tenant, dead_reason: reason, error_code })) {
     if (value !== undefined) conditions.push(hasKey(column, value));
   }
   if (lane !== undefined) conditions.push(sql`coalesce(error_lane, '') = ${lane}`);

@@ -11,6 +11,7 @@ export interface DeadLetter {
   title: string;
   tag: string | null;
   user_id: string | null;
+  tenant: string | null;
   /** JSON: the destinations that are still owed. */
   channels: string;
   reason: DeadReason;

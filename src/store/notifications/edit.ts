@@ -49,6 +49,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
       sql`UPDATE notifications SET user_id = event_user_id WHERE ${hasKey("event_user_id", userId)}`,
       sql`DELETE FROM notifications WHERE ${isTheirs}`,
       deleteRecords,
+      sql`DELETE FROM duebell_sent WHERE ${isTheirs}`,
       sql`DELETE FROM duebell_open_requests
         WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE ${hasKey("value ->> 'user_id'", userId)})`,
     ),

@@ -1,13 +1,9 @@
-import { type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import { notifications, OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
-import { byteLength } from "../../notification/json.ts";
 import { type Operation, write } from "../../runtime/database.ts";
-import { columnList } from "../json-rows.ts";
+import { columnList, inParts } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
 import type { OwnerValues } from "./columns.ts";
-
-/** D1 binds values of up to 2 MB. A row is at most 256 KB, and escaping can make it six times that. */
-const BYTES_PER_STATEMENT = 1_000_000;
 
 const COLUMNS = columnList(OWNER_COLUMNS);
 const VALUES = sql.join(
@@ -41,20 +37,4 @@ export function replaceNotification(row: OwnerValues & { id: string }): Operatio
         SELECT ${VALUES}, old.claim_token, old.claimed_by, coalesce(old.revision + 1, 0)
         FROM json_each(${underStoredId}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
   );
-}
-
-function inParts(rows: OwnerValues[]): SQL[] {
-  const parts: string[][] = [];
-  let room = 0;
-  for (const row of rows) {
-    const json = JSON.stringify(row);
-    const bytes = byteLength(json);
-    if (bytes > room) {
-      parts.push([]);
-      room = BYTES_PER_STATEMENT;
-    }
-    parts.at(-1)?.push(json);
-    room -= bytes;
-  }
-  return parts.map((part) => sql`json_each(${`[${part.join(",")}]`}) AS item`);
 }

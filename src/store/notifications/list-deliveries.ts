@@ -1,40 +1,52 @@
 import { sql } from "drizzle-orm";
 import type { deliveryLog } from "../../../drizzle/deliveries.ts";
-import { type Operation, query } from "../../runtime/database.ts";
+import { OUTCOMES } from "../../notification/own-rows.ts";
+import { spellingsOf } from "../../notification/spellings.ts";
+import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { columnList } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
 
-/** `tiebreak` orders records that were made in the same millisecond. */
-export type ListedDelivery = Omit<typeof deliveryLog.$inferSelect, "tag" | "user_id"> & {
-  digest_id: string | null;
-  tiebreak: string;
-};
+/** `position` is its place in the list. */
+export type ListedDelivery = typeof deliveryLog.$inferSelect & { digest_id: string | null; position: Position };
 
-const LISTED = sql`notification_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
-  provider_id, duration_ms, attempted_at, digest_id`;
+export type Position = (string | number)[];
 
-/** Latest occurrence first, and within it the latest attempt. */
-export function listDeliveries(
-  notificationId: string,
-  limit: number,
-  after?: [occurrenceAt: number, attemptedAt: number, tiebreak: string],
-): Operation<ListedDelivery[]> {
-  const older = after
-    ? sql`occurrence_at <= ${after[0]} AND (occurrence_at, attempted_at, tiebreak) < ${after}`
-    : sql`true`;
-  return query<ListedDelivery>(sql`SELECT ${LISTED}, destination_id || attempt AS tiebreak
-    FROM duebell_deliveries WHERE ${hasKey("notification_id", notificationId)} AND ${older}
-    ORDER BY occurrence_at DESC, attempted_at DESC, tiebreak DESC LIMIT ${limit}`);
+/** Every field that is given must match. */
+export interface DeliveryFilter {
+  id?: string;
+  user_id?: string;
+  tenant?: string;
 }
 
-/** Latest first. It reads all of the user's records, since their index is not by time. */
-export function listDeliveriesOfUser(
-  userId: string,
-  limit: number,
-  after?: [attemptedAt: number, tiebreak: string],
-): Operation<ListedDelivery[]> {
-  return query<ListedDelivery>(sql`SELECT ${LISTED},
-      json_array(notification_id, occurrence_at, destination_id, attempt) || '' AS tiebreak
-    FROM duebell_deliveries INDEXED BY duebell_deliveries_by_user
-    WHERE ${hasKey("user_id", userId)} AND ${after ? sql`(attempted_at, tiebreak) < ${after}` : sql`true`}
-    ORDER BY attempted_at DESC, tiebreak DESC LIMIT ${limit}`);
+const LISTED = sql`notification_id, tag, user_id, tenant, occurrence_at, delivery_key, channel, destination, outcome,
+  error_code, error, provider_id, duration_ms, attempted_at, digest_id`;
+/** The order of the indexes by user and by tenant, which end in the table's key. */
+const BY_TIME = ["attempted_at", "notification_id", "occurrence_at", "destination_id", "attempt"];
+/** The table's key gives a notification's occurrences in order, and only one of them is sorted at a time. */
+const BY_OCCURRENCE = ["occurrence_at", "attempted_at", "notification_id", "destination_id", "attempt"];
+
+export const POSITION_LENGTH = BY_TIME.length;
+
+/** Newest first: by occurrence for one notification, and otherwise by attempt. A user's or a tenant's lack outcome events. */
+export function listDeliveries(filter: DeliveryFilter, limit: number, after?: Position): Operation<ListedDelivery[]> {
+  const { id, user_id, tenant } = filter;
+  const given = Object.entries({ notification_id: id, user_id, tenant }).filter(([, key]) => key !== undefined);
+  const [[sought, key], ...others] = given as [[string, string], ...[string, string][]];
+  const columns = id === undefined ? BY_TIME : BY_OCCURRENCE;
+  const [position, order] = [columnList(columns), columnList(columns.map((column) => `${column} DESC`))];
+  const conditions = [
+    ...others.map(([column, other]) => hasKey(`+${column}`, other)),
+    ...(id === undefined ? [sql.raw(`tag IS NOT '${OUTCOMES}'`)] : []),
+    after ? sql`(${position}) < ${after}` : sql`true`,
+  ];
+  // Each spelling of the key is a stretch of the index of its own. Read together, they would have to be sorted whole.
+  const stretches = spellingsOf(key).map(
+    (spelling) => sql`SELECT * FROM (SELECT * FROM duebell_deliveries
+      WHERE ${sql.raw(sought)} = ${spelling} AND ${sql.join(conditions, sql` AND `)} ORDER BY ${order} LIMIT ${limit})`,
+  );
+  const page = query<Omit<ListedDelivery, "position"> & { position: string }>(
+    sql`SELECT ${LISTED}, json_array(${position}) AS position FROM (${sql.join(stretches, sql` UNION ALL `)})
+      ORDER BY ${order} LIMIT ${limit}`,
+  );
+  return mapResult(page, (rows) => rows.map((row) => ({ ...row, position: JSON.parse(row.position) })));
 }

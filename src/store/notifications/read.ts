@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { hasKey, storedId } from "../keys.ts";
+import { OWN_TIME } from "../queue/claims.ts";
 import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
@@ -15,12 +16,16 @@ export interface Labels {
   tag?: string;
   /** Those that are for this user. */
   user_id?: string;
+  /** Those that are sent on this customer's behalf. */
+  tenant?: string;
 }
 
-export function hasLabels({ tag, user_id }: Labels): SQL {
+export function hasLabels({ tag, user_id, tenant }: Labels): SQL {
   const conditions = [
     ...(tag === undefined ? [] : [hasKey("tag", tag)]),
     ...(user_id === undefined ? [] : [hasKey("user_id", user_id)]),
+    // An outcome event has the tenant of what it is about, and is for the app.
+    ...(tenant === undefined ? [] : [hasKey("tenant", tenant), sql`event IS NULL`]),
   ];
   return conditions.length > 0 ? sql.join(conditions, sql` AND `) : sql`true`;
 }
@@ -32,6 +37,15 @@ export function readNotification(id: string): Operation<PublicRow | undefined> {
 
 export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {
   return query(sql`SELECT id, next_fire_at FROM notifications WHERE id IN ${listOf(ids)}`);
+}
+
+/** For each of these one-shots whose occurrence has been sent before: the type and address of each that accepted it. */
+export function readEarlierDeliveries(
+  ids: string[],
+): Operation<{ id: string; channel: string; destination: string }[]> {
+  return query(sql`SELECT id, channel, destination FROM notifications CROSS JOIN duebell_deliveries AS marker
+    WHERE id IN ${listOf(ids)} AND recurrence IS NULL AND notification_id = id AND attempt = 'delivered'
+      AND (marker.occurrence_at = ${OWN_TIME} OR marker.untimed AND notifications.untimed)`);
 }
 
 /** The rows whose ids follow `after`. An index on a label ends in the id, so it gives them in order. */

@@ -1,9 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../notification/ending.ts";
+import { spellingsOf } from "../../notification/spellings.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
-import { hasKey, spellingsOf } from "../keys.ts";
+import { hasKey } from "../keys.ts";
 import { firstDueOfEachRank } from "../queue/due.ts";
 import { readStatuses, type Status } from "./status.ts";
 

@@ -14,6 +14,7 @@ import { ALERTS, OUTCOMES } from "../../notification/own-rows.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
+import { inParts } from "../json-rows.ts";
 
 /** A condition: no live run has the row. */
 export const UNCLAIMED = sql`(claim_token IS NULL OR claimed_by NOT IN ${LIVE_RUNS})`;
@@ -71,10 +72,13 @@ export function countCrash({ id, claim_token, strikes }: ClaimedRow): Operation 
   );
 }
 
-export function savePrepared(row: Claim, prepared: string): Operation<boolean> {
-  const saved = query(
-    sql`UPDATE notifications SET prepared = ${prepared} FROM json_each(${JSON.stringify([claimOf(row)])}) AS item
-        WHERE ${UNTOUCHED} RETURNING 1`,
-  );
-  return mapResult(saved, (rows) => rows.length > 0);
+/** Gives the ids of the rows that were still as they had been claimed. */
+export function savePrepared(answers: { row: Claim; prepared: string }[]): Operation<string[]> {
+  return {
+    statements: inParts(answers.map(({ row, prepared }) => ({ ...claimOf(row), prepared }))).map(
+      (item) => sql`UPDATE notifications SET prepared = item.value ->> 'prepared' FROM ${item}
+        WHERE ${UNTOUCHED} RETURNING notifications.id`,
+    ),
+    read: (results) => (results.flat() as { id: string }[]).map(({ id }) => id),
+  };
 }

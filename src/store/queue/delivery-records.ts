@@ -37,7 +37,7 @@ const COLUMNS = [
  * A row that is cancelled or finished leaves a record with its user's id. Only erasure leaves neither row nor record.
  * The plus keeps SQLite to this notification's records, and off the index of all the user's.
  */
-const NOT_ERASED = sql`(item.value ->> 'user_id' IS NULL
+export const NOT_ERASED = sql`(item.value ->> 'user_id' IS NULL
   OR EXISTS (SELECT 1 FROM notifications WHERE id = item.value ->> 'row_id')
   OR EXISTS (SELECT 1 FROM duebell_deliveries
     WHERE notification_id = item.value ->> 'notification_id' AND +user_id = item.value ->> 'user_id'))`;

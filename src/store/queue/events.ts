@@ -4,6 +4,7 @@ import type { DestinationOutcome, EventDestination, OutcomeEvent } from "../../o
 import { type Operation, write } from "../../runtime/database.ts";
 import { forEachItem } from "../json-rows.ts";
 import { type Claim, UNTOUCHED } from "./claims.ts";
+import { NOT_ERASED, type Subject } from "./delivery-records.ts";
 
 export interface DestinationFate extends Omit<DestinationOutcome, "provider_id"> {
   id: string;
@@ -18,6 +19,26 @@ export interface OutcomeRow extends Claim {
   fates: DestinationFate[];
   channels: EventDestination[];
   at: number;
+}
+
+/** What the app is to hear of a hold on a lane that is one tenant's alone. */
+export interface HoldNews {
+  type: "destination.held" | "destination.released";
+  lane: string;
+  error_code: string | null;
+  held_since: number;
+  /** The start of the hold's day that it tells of. 0 for its end. */
+  told_at: number;
+  /** A send that met the hold. */
+  subject: Subject;
+  channels: EventDestination[];
+  at: number;
+}
+
+export interface HoldEventRow extends Subject, Pick<HoldNews, "channels" | "at"> {
+  head: Omit<OutcomeEvent, "data">;
+  /** Null if it tells of a hold's end. */
+  held_since: number | null;
 }
 
 /**
@@ -40,7 +61,7 @@ export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
       (SELECT provider_id ${markers} AND destination_id = fate.value ->> 'id')) AS destination
     FROM json_each(item.value, '$.fates') AS fate
     UNION ALL
-    SELECT json_object('channel', channel, 'outcome', outcome, 'error_code', NULL, 'provider_id', provider_id) ${markers}
+    SELECT json_object('channel', channel, 'address', destination, 'outcome', outcome, 'error_code', NULL, 'provider_id', provider_id) ${markers}
       AND destination_id NOT IN (SELECT value ->> 'id' FROM json_each(item.value, '$.fates')))`;
   return write(
     ...forEachItem(rows, (item) =>
@@ -48,6 +69,19 @@ export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
           SELECT data FROM notifications AS about WHERE about.id = item.value ->> 'about' AND json_valid(data))),
           '$.destinations', json((${destinations}))) AS event, item.value -> 'channels' AS channels, item.value ->> 'at' AS at
         FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED}`),
+    ),
+  );
+}
+
+/** Must come after the lanes are saved. If another run has held the lane first, that run tells of it. */
+export function insertHoldEvents(rows: HoldEventRow[]): Operation {
+  return write(
+    ...forEachItem(rows, (item) =>
+      insertEvents(sql`SELECT json_set(item.value -> 'head', '$.data', json((
+          SELECT data FROM notifications WHERE id = item.value ->> 'row_id' AND json_valid(data)))) AS event,
+          item.value -> 'channels' AS channels, item.value ->> 'at' AS at
+        FROM ${item} WHERE ${NOT_ERASED}
+          AND item.value ->> 'held_since' IS (SELECT held_since FROM held_destinations WHERE lane = item.value ->> '$.head.lane')`),
     ),
   );
 }

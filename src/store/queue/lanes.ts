@@ -22,16 +22,21 @@ export interface LaneChange extends LaneRecord {
   was_held_since: number | null;
 }
 
-const OF_HOLD = ["lane", "error_code", "held_since", "not_before"];
+const OF_HOLD = ["lane", "error_code", "held_since", "not_before", "tenant"];
+const OF_HOLD_UPDATE = ["error_code", "not_before", "tenant"];
 const OF_LANE = ["failures", "error_code", "refusal", "failed_for", "probes", "probe_by"].concat([
   "not_before",
   "tried_at",
   "succeeded_at",
   "last_tenants",
+  "tenant",
+  "told_since",
+  "told_at",
 ]);
 
 function read(names: SQL): Operation<StoredLane[]> {
   return query<StoredLane>(sql`SELECT name.value AS lane, held_since, refusal, probe_by, last_tenants,
+      known.tenant, told_since, coalesce(told_at, 0) AS told_at,
       coalesce(hold.error_code, known.error_code) AS error_code, coalesce(hold.not_before, known.not_before) AS not_before,
       coalesce(failures, 0) AS failures, coalesce(failed_for, '') AS failed_for, coalesce(probes, 0) AS probes,
       coalesce(tried_at, 0) AS tried_at, coalesce(succeeded_at, 0) AS succeeded_at,
@@ -45,7 +50,7 @@ export function readLanes(names: string[]): Operation<StoredLane[]> {
 }
 
 export function readHeldLanes(): Operation<StoredLane[]> {
-  return read(sql`(SELECT lane AS value FROM held_destinations)`);
+  return read(sql`(SELECT lane AS value FROM held_destinations INDEXED BY duebell_shared_holds WHERE tenant IS NULL)`);
 }
 
 /** Takes those of these paced lanes that no live run is working. */
@@ -67,7 +72,9 @@ export function leaveLanes(names: string[], { runId }: LeaseId): Operation {
 
 /** A hold that an operator or another run has ended meanwhile is not made again. */
 export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
-  const holds = changes.filter(({ held_since }) => held_since !== null);
+  const holds = changes
+    .filter(({ held_since }) => held_since !== null)
+    .map((one) => ({ ...one, tenant: one.tenant || null }));
   const ended = changes.filter(({ held_since, was_held_since }) => held_since === null && was_held_since !== null);
   const isThatHold = sql`held_destinations.lane = item.value ->> 'lane' AND ${holdsLease(lease)}`;
   return write(
@@ -89,10 +96,8 @@ export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
     ),
     ...forEachItem(
       holds,
-      (
-        item,
-      ) => sql`UPDATE held_destinations SET (error_code, not_before) = (${itemFields(["error_code", "not_before"])})
-        FROM ${item} WHERE ${isThatHold} AND (error_code, not_before) IS NOT (${itemFields(["error_code", "not_before"])})`,
+      (item) => sql`UPDATE held_destinations SET (${columnList(OF_HOLD_UPDATE)}) = (${itemFields(OF_HOLD_UPDATE)})
+        FROM ${item} WHERE ${isThatHold} AND (${columnList(OF_HOLD_UPDATE)}) IS NOT (${itemFields(OF_HOLD_UPDATE)})`,
     ),
   );
 }

@@ -77,7 +77,7 @@ export const IS_HELD = sql`EXISTS (SELECT 1 FROM held_destinations WHERE lane IN
  */
 export function findLines(search: Omit<Search, "where">, keep: number): Operation<LineKey[]> {
   if (search.stretches?.length === 0) return constant([]);
-  return query<LineKey>(sql`SELECT rank, lane, tenant FROM ${fronts({ ...search, where: UNCLAIMED })} AS line
+  return query<LineKey>(sql`SELECT rank, lane, line.tenant FROM ${fronts({ ...search, where: UNCLAIMED })} AS line
     LEFT JOIN duebell_lanes AS known USING (lane)
     ORDER BY row_number() OVER (
       PARTITION BY rank, substr(lane, 1, instr(lane, ':')), lane IN (SELECT lane FROM held_destinations)

@@ -43,7 +43,7 @@ describe("MAX_WAIT", () => {
     await world.ticks(10);
     expect(await world.deadLetters()).toEqual([]);
     await world.ticks(6);
-    expect(await world.deadLetters()).toMatchObject(Array(300).fill({ reason: "permanent", error_code }));
+    expect(await world.deadLetters()).toMatchObject(Array(300).fill({ reason: "exhausted", error_code }));
     expect(await world.row("later")).toMatchObject({ dead_reason: null });
   });
 

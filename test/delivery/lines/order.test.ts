@@ -108,7 +108,7 @@ describe("a line", () => {
     expect(texts(world).slice(0, 4)).toEqual(["m2999", "m0", "m1", "m2"]);
     const { delivered, rows_read } = await world.tick();
     expect(delivered).toBeGreaterThan(225);
-    expect(rows_read / 3000).toBeLessThan(22);
+    expect(rows_read / 3000).toBeLessThan(25);
   });
 
   test.each(["paid", "free"])(

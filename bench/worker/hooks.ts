@@ -1,0 +1,43 @@
+import plain from "../../src/index.ts";
+import { batched } from "../../src/runtime/batched.ts";
+import type { Env } from "../../src/runtime/env.ts";
+import { readText } from "../../src/runtime/settings.ts";
+import { createWorker } from "../../src/worker.ts";
+
+/** The one query that each hook makes. Every key comes back as it was given. */
+async function query({ NOTIFICATIONS_DB: db }: Env, keys: string[]): Promise<string[]> {
+  return (await db.prepare("SELECT value FROM json_each(?)").bind(JSON.stringify(keys)).raw<[string]>()).flat();
+}
+
+const WORKERS = {
+  customers: createWorker({
+    resolveSecret: batched(async (wanted, env: Env) => {
+      const names = await query(
+        env,
+        wanted.map(({ name }) => name),
+      );
+      return names.map((name) => `whsec_${btoa(name.padEnd(32, "-"))}`);
+    }),
+    onOutcome: batched(
+      async (events, { env }) =>
+        void (await query(
+          env,
+          events.map(({ key }) => key),
+        )),
+    ),
+  }),
+  prepare: createWorker({
+    prepare: batched(async (rows, { env }) => {
+      const ids = await query(
+        env,
+        rows.map(({ id }) => id),
+      );
+      return ids.map((id) => ({ title: `Prepared for ${id}` }));
+    }),
+  }),
+};
+
+/** The setting `HOOKS` names a Worker with batched hooks. */
+export function workerFor(env: Env) {
+  return WORKERS[readText(env, "HOOKS") as keyof typeof WORKERS] ?? plain;
+}

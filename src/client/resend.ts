@@ -1,0 +1,56 @@
+// Which copy to send again, to whom and when: pure functions.
+
+import { InvalidInput } from "../input/invalid-input.ts";
+import { addressOfEntry, type KnownChannels } from "../notification/address.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { parseInstant } from "../schedule/instant.ts";
+import { SECOND } from "../schedule/time.ts";
+import type { FoundCopy } from "../store/sent.ts";
+import type { Time } from "./notification.ts";
+import { resendRequest } from "./schemas.ts";
+import { refuseUndefined } from "./selector.ts";
+
+/** For `resend`. Each field of a delivery record can be given as it is. */
+export interface ResendOptions {
+  /** The occurrence to send again. By default, the latest. */
+  occurrence_at?: Time;
+  /** The address of the one destination to send it to. By default, all. */
+  destination?: string;
+  /** Only a copy of this tenant's is sent. Give it whenever a customer chooses the id. */
+  tenant?: string;
+}
+
+export function readResendOptions(input: unknown) {
+  const { occurrence_at, destination, ...owner } = parseInput(resendRequest, input, "options");
+  refuseUndefined(owner);
+  const occurrenceAt =
+    occurrence_at === undefined ? undefined : parseInstant(occurrence_at, "occurrence_at", undefined);
+  return { occurrenceAt: occurrenceAt?.instant, destination, ...owner };
+}
+
+/** A fallback that is asked for by itself has nothing to stand in for. */
+export function channelsToResend(
+  { channels }: FoundCopy,
+  destination: string | undefined,
+  known: KnownChannels,
+): string {
+  if (destination === undefined) return channels;
+  const entries: { fallback?: unknown }[] = JSON.parse(channels);
+  const isMeant = (entry: object) => {
+    const { type, address } = addressOfEntry(entry, known);
+    const typed = addressOfEntry({ type, [type === "email" ? "to" : "url"]: destination }, known).address;
+    return address === destination || (address !== undefined && address === typed);
+  };
+  const { fallback: _, ...entry } = entries.find(isMeant) ?? refuse();
+  return JSON.stringify([entry]);
+}
+
+function refuse(): never {
+  throw new InvalidInput("destination", "is none of this copy's; give an address as its delivery records have it");
+}
+
+/** The time makes the delivery key, so it is one that no other occurrence has. A series' own fall on whole seconds. */
+export function timeToResend({ latest_at }: FoundCopy, now: number): number {
+  const time = Math.max(now, latest_at + 1);
+  return time % SECOND === 0 ? time + 1 : time;
+}

@@ -1,0 +1,38 @@
+// What an occurrence says, and the copies that are kept of that.
+
+import type { Message } from "../../channels/channel.ts";
+import { composeDigest } from "../../digests/compose.ts";
+import { isOwnRow } from "../../notification/own-rows.ts";
+import { type ClaimedRow, type Item, notificationId } from "../../notification/row.ts";
+import type { Copy } from "../../store/sent.ts";
+import type { Occurrence } from "./occurrence.ts";
+
+export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
+
+/** An item that goes by itself is a digest of one. */
+export function itemsOf(row: ClaimedRow): Item[] {
+  return row.items ?? (row.digest === null ? [] : [row]);
+}
+
+/** With what `prepare` has answered, if it has. */
+export function contentOf(row: ClaimedRow): Content {
+  const [first, ...rest] = itemsOf(row);
+  const stored = first
+    ? { ...composeDigest([first, ...rest]), items: [first, ...rest] }
+    : { title: row.title, body: row.body === null ? null : String(row.body), json: row.event ?? row.data };
+  return { ...stored, ...JSON.parse(row.prepared ?? "{}") };
+}
+
+/** A digest's items are kept each by itself. The digest is kept too, if it could be erased with every one of them. */
+export function copiesOf({ row, firedAt }: Occurrence): Copy[] {
+  const { occurrence_at, channels, tag, user_id, tenant, topic, backoff, resent_from, items = [] } = row;
+  const shared = { channels, tenant, topic, backoff, resent_from, sent_at: firedAt };
+  const mayKeep = ({ on_expiry }: Pick<Item, "on_expiry">) => on_expiry !== "discard";
+  if (isOwnRow(row)) return [];
+  const ofItems = items.filter(mayKeep).map((item): Copy => ({ ...item, ...shared, prepared: "{}" }));
+  if (![row, ...items].every((one) => mayKeep(one) && one.user_id === user_id)) return ofItems;
+
+  const { title, body, json: data, html, blocks } = contentOf(row);
+  const prepared = JSON.stringify({ html, blocks });
+  return [...ofItems, { id: notificationId(row), occurrence_at, title, body, data, tag, user_id, prepared, ...shared }];
+}
