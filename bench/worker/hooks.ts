@@ -6,12 +6,13 @@ import { createWorker } from "../../src/worker.ts";
 
 /** The one query that each hook makes. Every key comes back as it was given. */
 async function query({ NOTIFICATIONS_DB: db }: Env, keys: string[]): Promise<string[]> {
-  return (await db.prepare("SELECT value FROM json_each(?)").bind(JSON.stringify(keys)).raw<[string]>()).flat();
+  const statement = db.prepare("SELECT value FROM json_each(?)").bind(JSON.stringify(keys));
+  return (await db.batch<{ value: string }>([statement])).flatMap(({ results }) => results.map(({ value }) => value));
 }
 
 const WORKERS = {
-  customers: createWorker({
-    resolveSecret: batched(async (wanted, env: Env) => {
+  customers: createWorker<Env>({
+    resolveSecret: batched(async (wanted, env) => {
       const names = await query(
         env,
         wanted.map(({ name }) => name),
@@ -26,7 +27,7 @@ const WORKERS = {
         )),
     ),
   }),
-  prepare: createWorker({
+  prepare: createWorker<Env>({
     prepare: batched(async (rows, { env }) => {
       const ids = await query(
         env,

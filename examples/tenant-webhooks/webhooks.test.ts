@@ -67,7 +67,8 @@ test.each([1, 8])(
     await queue.advance("71h");
     expect(await column("SELECT enabled FROM endpoints")).toEqual([1]);
 
-    await queue.advance("5h");
+    // A lone event takes until its sixth attempt, nearly eight hours in, to show that the endpoint is down.
+    await queue.advance("10h");
     expect(await column("SELECT enabled FROM endpoints UNION ALL SELECT count(*) FROM notifications")).toEqual([0, 0]);
     expect(queue.emails).toMatchObject([{ subject: "We have disabled your endpoint a1" }]);
     expect(queue.slackMessages).toEqual([]);

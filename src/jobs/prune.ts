@@ -24,7 +24,7 @@ const MAX_STEPS = { paid: 50, free: 2 };
  * A walk first reads only this many rows, which keeps an idle tick cheap. It takes full steps while it finds stale
  * ones.
  */
-const GLANCE_ROWS = 4;
+const GLANCE_ROWS = 3;
 
 interface Places {
   lanes: string;

@@ -1,6 +1,7 @@
 // A hook takes one thing at a time, so one that makes a query costs a call for each row. A batched hook takes many.
 
 import { BudgetSpent } from "./budget.ts";
+import type { HookContext } from "./hooks.ts";
 
 export const MOST_AT_ONCE = 100;
 
@@ -9,12 +10,14 @@ const TAKES_MANY = Symbol.for("duebell.batched");
 type Hook<Item, Context, Answer> = (item: Item, context: Context) => Answer | Promise<Answer>;
 // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit.
 type BatchHook<Item, Context, Answer> = Hook<Item[], Context, Answer[] | void>;
+/** Inside `createWorker({…})` with no type argument, TypeScript has nothing to infer the second argument from. */
+type UsualContext<Item> = Item extends { kind: string } ? Cloudflare.Env : HookContext<Cloudflare.Env>;
 
 /**
  * Makes `prepare`, `resolveSecret` or `onOutcome` from a function that takes up to 100 of that hook's first argument. It
  * answers with a list in the same order, or with nothing.
  */
-export function batched<Item, Context, Answer = undefined>(
+export function batched<Item, Context = UsualContext<Item>, Answer = undefined>(
   many: BatchHook<Item, Context, Answer>,
 ): (item: Item, context: Context) => Promise<Answer | undefined> {
   if (typeof many !== "function") throw new TypeError("batched takes a function");

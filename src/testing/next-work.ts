@@ -4,7 +4,7 @@ import { sql } from "drizzle-orm";
 import { isProbeDue } from "../delivery/lanes/state.ts";
 import { mapResult, type Operation, query, together } from "../runtime/database.ts";
 import { MINUTE, nextTickAfter } from "../schedule/time.ts";
-import { readHeldLanes, type StoredLane } from "../store/queue/lanes.ts";
+import { readHoldsToProbe, type StoredLane } from "../store/queue/lanes.ts";
 
 export interface Work {
   /** When the next row is due. A poll would find it. */
@@ -20,7 +20,7 @@ export function readNextWork(now: number): Operation<Work> {
     (SELECT min(occurrence_at + expires_after_ms + 1) FROM notifications
       WHERE on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)) AS discard`);
   const queued = query(sql`SELECT 1 FROM duebell_status WHERE state = 'queued' LIMIT 1`);
-  return mapResult(together(times, queued, readHeldLanes()), ([[first], inLine, holds]) => ({
+  return mapResult(together(times, queued, readHoldsToProbe()), ([[first], inLine, holds]) => ({
     rowAt: first?.row ?? Infinity,
     otherAt: Math.min(
       first?.job ?? Infinity,

@@ -65,8 +65,7 @@ test("stale lanes and requests are found behind fresh ones", async () => {
     await add(world, "a", 6, T0);
     await add(world, "b", 2500, T0 - 31 * DAY);
   }
-  await world.tick();
-  await world.tick(T0 + 5 * MINUTE);
+  for (const minutes of [0, 5, 10]) await world.tick(T0 + minutes * MINUTE);
   expect([await count(world, "duebell_lanes"), await count(world, "duebell_open_requests")]).toEqual([6, 6]);
 });
 

@@ -59,7 +59,7 @@ describe("sweep", () => {
     const ids = range(70).map((id) => `${id},`);
     const poll = (id, { fetch }) => fetch(`https://api.example.com/${id}`);
     const { world, polled } = await withSweep({ ids, poll }, { PLAN: "free" });
-    await world.ticks(3);
+    await world.ticks(7);
     expect(polled().startsWith(ids.join(""))).toBe(true);
     expect(world.events("job.failed")).toEqual([]);
   });

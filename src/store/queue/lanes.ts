@@ -53,6 +53,12 @@ export function readHeldLanes(): Operation<StoredLane[]> {
   return read(sql`(SELECT lane AS value FROM held_destinations INDEXED BY duebell_shared_holds WHERE tenant IS NULL)`);
 }
 
+/** With tenants' own holds, which are probed only while a row waits for them. */
+export function readHoldsToProbe(): Operation<StoredLane[]> {
+  return read(sql`(SELECT lane AS value FROM held_destinations
+    WHERE tenant IS NULL OR EXISTS (SELECT 1 FROM notifications WHERE lines IS NOT NULL))`);
+}
+
 /** Takes those of these paced lanes that no live run is working. */
 export function takeLanes(names: string[], lease: LeaseId): Operation {
   return write(
