@@ -1,3 +1,4 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { findPayloadProblem, guardedWebhookAddressing } from "../notification/address.ts";
 import type { WebhookDestination } from "../notification/destination-types.ts";
 import type { ItemContent } from "../notification/row.ts";
@@ -8,7 +9,7 @@ import type { Channel, Message, SendContext } from "./channel.ts";
 import { readAuthorization } from "./credentials.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
 import { webhookUrl } from "./local.ts";
-import { failed, type Outcome } from "./outcome.ts";
+import { failed } from "./outcome.ts";
 import { holdForSettings, type Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
 
@@ -30,34 +31,42 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
       return secret === undefined ? { host } : { within: host, credentialOnly: true };
     },
 
-    complete: async (message) => findPayloadProblem(message.destination, message.json, message.items) ?? message,
+    async complete(message) {
+      const { destination, json, items, notificationId, tenant } = message;
+      const found = await findAuthorization(destination, secrets, { notification_id: notificationId, tenant });
+      return findPayloadProblem(destination, json, items) ?? (found instanceof InvalidInput ? found : message);
+    },
     secretsOf: ({ secret, authorization }) => [
       { kind: "WEBHOOK_SECRET", name: secret },
       { kind: "WEBHOOK_AUTHORIZATION", name: authorization },
     ],
-    credential: async ({ secret }, about) =>
-      holdForSettings(settings, "WEBHOOK_ALLOWED_HOSTS") ??
-      secrets({ kind: "WEBHOOK_SECRET", name: secret, ...about }, "own"),
+    async credential(destination, about) {
+      const secret =
+        holdForSettings(settings, "WEBHOOK_ALLOWED_HOSTS") ??
+        (await secrets({ kind: "WEBHOOK_SECRET", name: destination.secret, ...about }, "own"));
+      if (typeof secret !== "string") return secret;
+      const authorization = await findAuthorization(destination, secrets, about);
+      return typeof authorization === "object" && "kind" in authorization ? authorization : secret;
+    },
     async send({ key, message, credential }, context) {
-      const { url, headers, authorization: name } = message.destination;
-      const authorization = name && (await findAuthorization(name, url, secrets, context.about));
+      const { url, headers } = message.destination;
+      const authorization = await findAuthorization(message.destination, secrets, context.about);
+      if (authorization instanceof InvalidInput) return failed("permanent", "invalid", authorization.message);
       if (typeof authorization === "object") return authorization;
       return post({ url, key, body: composeBody(message), secrets: credential, headers, authorization }, context);
     },
   };
 }
 
-/** The header's value, or the outcome of a send that cannot have it. */
-async function findAuthorization(name: string, url: string, secrets: Secrets, about: About): Promise<string | Outcome> {
-  const secret = await secrets({ kind: "WEBHOOK_AUTHORIZATION", name, origin: new URL(url).origin, ...about }, "own");
+/** The header's value, or why a send cannot have it. Undefined if the destination names none. */
+async function findAuthorization({ authorization: name, url }: WebhookDestination, secrets: Secrets, about: About) {
+  if (!name) return undefined;
+  const { origin } = new URL(url);
+  const secret = await secrets({ kind: "WEBHOOK_AUTHORIZATION", name, origin, ...about }, "own");
   if (typeof secret !== "string") return secret;
   const found = readAuthorization(secret);
-  if (found?.origin === new URL(url).origin) return found.value;
-  return failed(
-    "permanent",
-    "invalid",
-    `authorization: WEBHOOK_AUTHORIZATION_${name} is for another origin than this URL's`,
-  );
+  if (found?.origin === origin) return found.value;
+  return new InvalidInput("authorization", `WEBHOOK_AUTHORIZATION_${name} is for another origin than this URL's`);
 }
 
 interface Post extends Record<"url" | "key" | "body" | "secrets", string> {

@@ -1,14 +1,14 @@
 import type { Context } from "hono";
 import type { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
-import type { Placement } from "../runtime/placement.ts";
 import type { Notice } from "../store/console-state.ts";
+import type { TickOptions } from "../tick/tick.ts";
 import { addQuery } from "./paths.ts";
 
 export interface ConsoleEnv {
   Bindings: Env;
-  /** All but `placement` are set once the visitor is known to be signed in. */
-  Variables: { placement: Placement; db: Database; formToken: string; notice?: Notice };
+  /** All but `options` are set once the visitor is known to be signed in. */
+  Variables: { options: TickOptions; db: Database; formToken: string; notice?: Notice };
 }
 
 export type ConsoleContext = Context<ConsoleEnv>;

@@ -4,7 +4,7 @@ import { csrf } from "hono/csrf";
 import { createMiddleware } from "hono/factory";
 import { secureHeaders } from "hono/secure-headers";
 import { openDatabase } from "../runtime/database.ts";
-import type { Placement } from "../runtime/placement.ts";
+import type { TickOptions } from "../tick/tick.ts";
 import { readNotice } from "./actions.ts";
 import { type ConsoleEnv, formField, ownPath, Refusal } from "./context.ts";
 import { HOME, pathTo } from "./paths.ts";
@@ -16,10 +16,10 @@ const MAX_FORM_BYTES = 16 * 1024;
  * Pages write their addresses without the base path, and it is added here. Users' text is escaped, so it has no quote
  * marks and cannot look like an attribute.
  */
-export function underBasePath(placement: Placement) {
-  const { basePath } = placement;
+export function underBasePath(options: TickOptions) {
+  const { basePath } = options;
   return createMiddleware<ConsoleEnv>(async (c, next) => {
-    c.set("placement", placement);
+    c.set("options", options);
     await next();
     if (!basePath) return;
     const location = c.res.headers.get("location");
@@ -74,7 +74,7 @@ export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
       ownPath(c),
     );
   }
-  c.set("db", openDatabase(c.env, c.var.placement));
+  c.set("db", openDatabase(c.env, c.var.options));
   c.set("notice", await readNotice(c));
   return next();
 });

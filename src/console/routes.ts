@@ -30,7 +30,7 @@ export function consoleRoutes(options: TickOptions) {
     .use(signedIn)
     .get("/", (c) => showOverview(c, options))
     .get("/search", showSearch)
-    .get("/notification", (c) => showTimeline(c, options))
+    .get("/notification", showTimeline)
     .get("/dead-letters", showDeadLetters)
     .route("/dead-letters", deadLetterActionRoutes())
     .get("/waiting", showWaiting)

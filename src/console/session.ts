@@ -13,7 +13,7 @@ export const SESSION_HOURS = 12;
 export async function startSession(c: ConsoleContext): Promise<void> {
   const lifetime = SESSION_HOURS * HOUR;
   await setSignedCookie(c, COOKIE, `${Date.now() + lifetime}_${crypto.randomUUID()}`, signingKey(c), {
-    path: c.var.placement.basePath + HOME,
+    path: c.var.options.basePath + HOME,
     httpOnly: true,
     // Strict would ask for the token again after every link from an alert. No GET changes the queue.
     sameSite: "Lax",
@@ -26,14 +26,14 @@ export async function startSession(c: ConsoleContext): Promise<void> {
 export async function readFormToken(c: ConsoleContext): Promise<string | undefined> {
   const [expiresAt, formToken] = ((await getSignedCookie(c, signingKey(c), COOKIE)) || "").split("_");
   if (!formToken || !(Number(expiresAt) > Date.now())) return undefined;
-  const revoked = await openDatabase(c.env, c.var.placement).run(isRevoked(formToken));
+  const revoked = await openDatabase(c.env, c.var.options).run(isRevoked(formToken));
   return revoked ? undefined : formToken;
 }
 
 /** A copy of the cookie is refused too, for as long as it would have been good. */
 export async function endSession(c: ConsoleContext): Promise<void> {
   await c.var.db.run(revokeSession(c.var.formToken, Date.now() + SESSION_HOURS * HOUR));
-  deleteCookie(c, COOKIE, { path: c.var.placement.basePath + HOME });
+  deleteCookie(c, COOKIE, { path: c.var.options.basePath + HOME });
 }
 
 export function requireApiToken(c: ConsoleContext): string {

@@ -46,7 +46,7 @@ type Addressee = Omit<Owed, "route">;
 
 export interface Surroundings {
   run: Run;
-  writer: Writer;
+  writer: Pick<Writer, "settle">;
   report: Report;
   lanes: Lanes;
   lines: Lines;

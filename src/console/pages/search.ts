@@ -46,7 +46,7 @@ export async function showSearch(c: ConsoleContext): Promise<Response> {
           !isWide && WHAT_IS_FOUND,
         )
       : [
-          notificationTable(shown, Date.now()),
+          await notificationTable(c, shown, Date.now()),
           ids.length > PAGE_SIZE && nextPage(pathTo("/search", { q: text, wide, after: shown.at(-1)?.id })),
         ];
   const widen = html`<a href="${pathTo("/search", { q: text, wide: 1 })}">Look in addresses and finished notifications too</a>`;
@@ -75,13 +75,13 @@ async function browsePage(c: ConsoleContext): Promise<Page> {
     card(
       "Up next",
       next.length > 0
-        ? notificationTable(next, now)
+        ? await notificationTable(c, next, now)
         : emptyState("Nothing is scheduled", "Insert a row into notifications, or POST one to /v1/notifications."),
     ),
     card(
       "Latest sends",
       sent.length > 0
-        ? notificationTable(sent, now)
+        ? await notificationTable(c, sent, now)
         : emptyState("Nothing has been sent", "Every attempt leaves a record here, whatever its outcome."),
     ),
   ];

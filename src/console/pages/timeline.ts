@@ -1,36 +1,31 @@
 import { html } from "hono/html";
-import { type ChannelOptions, createChannels } from "../../delivery/channels.ts";
-import { Lanes } from "../../delivery/lanes/lanes.ts";
-import { isHeld } from "../../delivery/lanes/state.ts";
-import { readDestinations } from "../../delivery/rules/destinations.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
+import type { RowForecast } from "../../forecast/forecast.ts";
+import { nextOccurrences } from "../../forecast/occurrences.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { otherSpelling } from "../../notification/spellings.ts";
 import { cut } from "../../notification/text.ts";
-import { together } from "../../runtime/database.ts";
-import { startRun } from "../../runtime/run.ts";
 import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
 import { search } from "../../store/notifications/search.ts";
-import { readTickOffset } from "../../store/queue/ticks.ts";
+import type { Status } from "../../store/notifications/status.ts";
 import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
-import { searchLink, statusTable } from "../parts/lists.ts";
+import { labels, statusTable, timelineLink } from "../parts/lists.ts";
 import { STATE_NAMES } from "../parts/states.ts";
 import { timelinePath } from "../paths.ts";
-import { destinationsCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
+import { detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
+import { destinationsCard } from "../timeline/destinations.ts";
 import { explainEnding, explainRow } from "../timeline/explain.ts";
-import { asClaimed, forecastFor, nextOccurrences, type Surroundings } from "../timeline/forecast.ts";
-import { foretell } from "../timeline/foretell.ts";
-import { explainFreeItem, findFirstOfGroup, timelineLink } from "../timeline/item.ts";
+import { firstWait, foretell } from "../timeline/foretell.ts";
+import { type Outlook, readOutlook } from "../timeline/outlook.ts";
 import { releaseButton } from "./holds.ts";
 
 const OCCURRENCES_SHOWN = 5;
 
-export async function showTimeline(c: ConsoleContext, options: ChannelOptions): Promise<Response> {
+export async function showTimeline(c: ConsoleContext): Promise<Response> {
   const id = c.req.query("id") ?? "";
   const now = Date.now();
   const history = await c.var.db.run(readHistory(id));
@@ -47,11 +42,12 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   const before = integerQuery(c, "before");
   const { records } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
   const lists = [
-    items.length > 0 && card("Items", statusTable(items, now), html`<small>Its message is made of these</small>`),
+    items.length > 0 &&
+      card("Items", await statusTable(c, items, now), html`<small>Its message is made of these</small>`),
     leftovers.length > 0 &&
       card(
         leftovers.length > LEFTOVERS_SHOWN ? `Latest ${LEFTOVERS_SHOWN} leftovers` : "Leftovers",
-        statusTable(leftovers.slice(0, LEFTOVERS_SHOWN), now),
+        await statusTable(c, leftovers.slice(0, LEFTOVERS_SHOWN), now),
         html`<small>What earlier occurrences still owe</small>`,
       ),
     recordsCard(id, records, now),
@@ -60,72 +56,53 @@ export async function showTimeline(c: ConsoleContext, options: ChannelOptions): 
   if (!pending) return page([ended(id, history, now), lists]);
 
   const { row, status } = pending;
-  const title = heading(cut(row.title, 300), html`<code>${id}</code>`);
-  if (row.digest_id !== null) {
-    const taken = html`<p>The digest ${timelineLink(row.digest_id)} has taken this item. Its page says what happens next.</p>`;
-    return page([
-      title,
-      verdict(status.state, taken),
-      html`<div class="columns uneven"><div class="stack">${lists}</div>${detailsCard(row)}</div>`,
-    ]);
-  }
-  const isFreeItem = row.digest !== null && row.next_fire_at !== null && !row.paused;
-  const first = isFreeItem ? await findFirstOfGroup(c.var.db, row) : undefined;
-  const surroundings = await readSurroundings(c, row, options, now);
-  const forecast = forecastFor({ ...row, next_fire_at: first?.next_fire_at ?? row.next_fire_at }, surroundings);
-  const isDead = status.state === "dead";
-  const lane = !isDead && forecast.kind === "send" ? forecast.held?.lane : undefined;
-  const hold = lane && isHeld(lane.state) ? lane : undefined;
-  const occurrences = isDead ? [] : nextOccurrences(forecast, OCCURRENCES_SHOWN, now);
-  const cure = isDead
-    ? cureFor(row.error_code, row.dead_reason ?? "permanent")
-    : hold && cureFor(hold.state.error_code);
+  const outlook = await readOutlook(c, row, status.state, now);
+  const { forecast } = outlook;
+  const occurrences = forecast ? nextOccurrences(forecast, OCCURRENCES_SHOWN, now) : [];
   return page([
-    title,
-    verdict(status.state, [
-      isFreeItem && html`<p>${explainFreeItem(row, first)}</p>`,
-      html`<p>${explainRow(row, status, forecast, now)}</p>`,
-      labelled("Last error", row.last_error && html`<code>${row.last_error}</code>`),
-      labelled("Its lane's error", hold?.state.refusal && html`<code>${hold.state.refusal}</code>`),
-      labelled("What happens next", foretell(row, status, forecast, now)),
-      labelled("Cure", cure),
-      isDead ? actionLinks({ id }, ownPath(c), id, "primary") : hold && releaseButton(hold.name, c.var.formToken),
-    ]),
+    heading(cut(row.title, 300), html`<code>${id}</code>`),
+    standing(c, outlook, status, now),
     html`<div class="columns uneven">
-      <div class="stack">${destinationsCard(row, surroundings.destinations, history.records)}
+      <div class="stack">${destinationsCard(outlook, history.records, now)}
         ${occurrences.length > 0 && occurrencesCard(occurrences, row)}${lists}</div>${detailsCard(row)}
     </div>`,
   ]);
 }
 
-function ended(id: string, { records, leftovers }: History, now: number): Content {
-  const ending = endingOf(records, leftovers.length > 0);
-  const { tag, user_id } = records.find((record) => record.tag ?? record.user_id) ?? leftovers[0] ?? {};
-  const next = leftovers.length > 0 ? "Each leftover below has a timeline of its own." : "Nothing more is sent.";
-  return [
-    heading(id, [tag && ["Tag ", searchLink(tag), " "], user_id && ["User ", searchLink(user_id)]]),
-    verdict(ending.kind, [html`<p>${explainEnding(ending, now)}</p>`, labelled("What happens next", next)]),
-  ];
+function standing(c: ConsoleContext, { row, state, forecast }: Outlook, status: Status, now: number): Html {
+  const wait = forecast && firstWait(forecast);
+  const isOwnDeath = state === "dead" && row.digest_id === null;
+  const cure = isOwnDeath
+    ? cureFor(row.error_code, row.dead_reason ?? "permanent")
+    : wait?.hold && cureFor(wait.hold.error_code);
+  return verdict(state, [
+    row.digest !== null && html`<p>${explainItem(row, forecast)}</p>`,
+    row.digest_id === null && html`<p>${explainRow(row, status, forecast, now)}</p>`,
+    labelled("Last error", row.last_error && html`<code>${row.last_error}</code>`),
+    labelled("Its lane's error", wait?.hold?.refusal && html`<code>${wait.hold.refusal}</code>`),
+    labelled("What happens next", foretell(row, state, forecast, now)),
+    labelled("Cure", cure),
+    isOwnDeath && actionLinks({ id: row.id }, ownPath(c), row.id, "primary"),
+    wait?.hold && wait.lane && releaseButton(wait.lane, c.var.formToken),
+  ]);
 }
 
-/** Reads a row's destinations and their lanes as a tick would, but takes no lease. */
-async function readSurroundings(
-  c: ConsoleContext,
-  row: Row,
-  options: ChannelOptions,
-  now: number,
-): Promise<Surroundings> {
-  const run = startRun(c.env, options, now);
-  const channels = createChannels(run, options);
-  const destinations = await readDestinations(asClaimed(row, now), channels);
-  const known = new Lanes(run, channels, { name: "console", runId: "" });
-  const lanes = new Map(
-    destinations.flatMap(({ id, route }) =>
-      route instanceof InvalidInput ? [] : [[id, known.get(route.lane)] as const],
-    ),
-  );
-  const [tickOffsetMs] = await c.var.db.run(together(readTickOffset(), known.read([...lanes.values()])));
-  return { destinations, lanes, maxWaitMs: run.settings.maxWaitMs, tickOffsetMs, now };
+function explainItem({ digest, digest_id }: Row, forecast: RowForecast | undefined): Html {
+  if (digest_id !== null) return html`The digest ${timelineLink(digest_id)} has taken this item.`;
+  const lead = html`An item of the digest <code>${digest}</code>.`;
+  return forecast?.goesWith
+    ? html`${lead} It goes with ${timelineLink(forecast.goesWith)}, the earliest item with the same key, topic and destinations.`
+    : html`${lead} When it is due, every item with the same key, topic and destinations goes with it.`;
+}
+
+function ended(id: string, { records, leftovers }: History, now: number): Content {
+  const ending = endingOf(records, leftovers.length > 0);
+  const labelledBy = records.find((record) => record.tag ?? record.user_id ?? record.tenant) ?? leftovers[0] ?? {};
+  const next = leftovers.length > 0 ? "Each leftover below has a timeline of its own." : "Nothing more is sent.";
+  return [
+    heading(id, labels(labelledBy)),
+    verdict(ending.kind, [html`<p>${explainEnding(ending, now)}</p>`, labelled("What happens next", next)]),
+  ];
 }
 
 function verdict(state: keyof typeof STATE_NAMES, body: Content): Html {

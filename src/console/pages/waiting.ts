@@ -29,7 +29,7 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
       "Notifications",
       shown.length > 0
         ? [
-            statusTable(shown, now),
+            await statusTable(c, shown, now),
             rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, tenant, line, rank, of, at, id })),
           ]
         : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),

@@ -7,6 +7,8 @@ import { ago, type Content, type Html, table } from "./elements.ts";
 import { titledLink } from "./lists.ts";
 
 const OWED_SHOWN = 3;
+/** Room for the 50 recipients that an e-mail may have. */
+const LONGEST_LIST = 16_000;
 
 /**
  * Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the
@@ -36,17 +38,21 @@ function owed({ channels }: DeadLetter): Content {
   const entries: unknown[] = JSON.parse(channels);
   const lines = entries.slice(0, OWED_SHOWN).map((entry) => {
     const { type, address } = asWritten(entry);
-    return html`${type}<small>${address}</small>`;
+    return html`${type}<small>${cut(address, 80)}</small>`;
   });
   return [lines, entries.length > OWED_SHOWN && html`<small>and ${entries.length - OWED_SHOWN} more</small>`];
 }
 
 /** An entry of `channels` as its row spells it. In an invalid row it may be anything at all. */
-export function asWritten(entry: unknown): { type: string; address: string } {
-  const { type, to, channel, webhook, url }: Record<string, unknown> = Object(entry);
+export function asWritten(entry: unknown): { type: string; address: string; copies: string[] } {
+  const { type, to, cc, bcc, channel, webhook, url }: Record<string, unknown> = Object(entry);
   const words = (value: unknown) => {
     const texts = [value].flat().filter((one) => typeof one === "string");
-    return cut(texts.join(", "), 80);
+    return cut(texts.join(", "), LONGEST_LIST);
   };
-  return { type: words(type) || "unknown", address: words(to ?? channel ?? webhook ?? url) };
+  return {
+    type: cut(words(type), 80) || "unknown",
+    address: words(to ?? channel ?? webhook ?? url),
+    copies: Object.entries({ cc, bcc }).flatMap(([name, list]) => (words(list) ? `${name} ${words(list)}` : [])),
+  };
 }

@@ -33,10 +33,10 @@ export function emptyState(headline: string, advice: Content): Html {
 }
 
 /** Each cell carries its heading, which a phone shows beside it in place of the header row. */
-export function table(headings: string[], rows: Content[][]): Html {
+export function table(headings: string[], rows: Content[][], style = ""): Html {
   const cell = (content: Content, column: number) =>
     html`<td data-label="${headings[column]}"><div>${content}</div></td>`;
-  return html`<table>
+  return html`<table class="${style}">
     <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
     <tbody>${rows.map((cells) => html`<tr>${cells.map(cell)}</tr>`)}</tbody>
   </table>`;

@@ -1,23 +1,44 @@
 import { html } from "hono/html";
+import { forecastRows, type RowForecast } from "../../forecast/forecast.ts";
 import type { Ending } from "../../notification/ending.ts";
+import type { State } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
+import { MINUTE } from "../../schedule/time.ts";
 import type { Match } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
+import type { ConsoleContext } from "../context.ts";
 import { pathTo, timelinePath } from "../paths.ts";
+import { firstSend, firstWait } from "../timeline/foretell.ts";
 import { ago, type Content, type Html, table } from "./elements.ts";
 import { stateBadge } from "./states.ts";
 
+const UNFORESEEN: State[] = ["dead", "paused", "sending"];
+
 /** Notifications, a line each, linked to their timelines. */
-export function notificationTable(matches: Match[], now: number): Html {
-  const lines = matches.map((match) => ("status" in match ? statusLine(match.status, now) : endingLine(match, now)));
-  return table(["Notification", "State", "When", "Tag and user"], lines);
+export async function notificationTable(c: ConsoleContext, matches: Match[], now: number): Promise<Content> {
+  const pending = matches.filter((match) => "status" in match && !UNFORESEEN.includes(match.status.state));
+  const forecasts = await forecastRows(
+    c.env,
+    c.var.options,
+    pending.map(({ id }) => id),
+    now,
+  );
+  const lines = matches.map((match) =>
+    "status" in match ? statusLine(match.status, forecasts.get(match.id), now) : endingLine(match, now),
+  );
+  return table(["Notification", "State", "When", "Labels"], lines);
 }
 
-export function statusTable(statuses: Status[], now: number): Html {
+export function statusTable(c: ConsoleContext, statuses: Status[], now: number): Promise<Content> {
   return notificationTable(
+    c,
     statuses.map((status) => ({ id: status.id, status })),
     now,
   );
+}
+
+export function timelineLink(id: string): Html {
+  return html`<a href="${timelinePath(id)}">${id}</a>`;
 }
 
 export function titledLink({ id, title }: { id: string; title: string }): Html {
@@ -28,11 +49,18 @@ export function searchLink(text: string | null): Content {
   return text && html`<a href="${pathTo("/search", { q: text })}">${text}</a>`;
 }
 
-function statusLine(status: Status, now: number): Content[] {
-  const { state, lane, error_code, due_at, next_attempt_at } = status;
+function statusLine(status: Status, forecast: RowForecast | undefined, now: number): Content[] {
+  const { state, lane, error_code, due_at } = status;
   const cause = [lane, error_code].filter(Boolean).join(" · ");
-  const when = next_attempt_at === null ? due_at !== null && ["due ", ago(due_at, now)] : ago(next_attempt_at, now);
+  const when = (forecast && whenSent(forecast, state, now)) ?? (due_at !== null && ["due ", ago(due_at, now)]);
   return [titledLink(status), [stateBadge(state), cause && html`<small>${cause}</small>`], when, labels(status)];
+}
+
+function whenSent(forecast: RowForecast, state: State, now: number): Content {
+  const send = firstSend(forecast);
+  if (send) return state === "queued" && send.at <= now + MINUTE ? undefined : ago(send.at, now);
+  if (firstWait(forecast)) return "once its lane works";
+  return forecast.end && "will not be sent";
 }
 
 function endingLine({ id, ending: { kind, record } }: { id: string; ending: Ending }, now: number): Content[] {
@@ -45,6 +73,7 @@ function endingLine({ id, ending: { kind, record } }: { id: string; ending: Endi
   ];
 }
 
-function labels({ tag, user_id }: Pick<Status, "tag" | "user_id">): Content {
-  return [searchLink(tag), tag && user_id && " · ", searchLink(user_id)];
+export function labels({ tag, user_id, tenant }: Partial<Pick<Status, "tag" | "user_id" | "tenant">>): Content {
+  const given = Object.entries({ tag, user: user_id, tenant }).filter(([, text]) => text);
+  return given.map(([name, text]) => html`<span class="label">${name} ${searchLink(text ?? null)}</span> `);
 }

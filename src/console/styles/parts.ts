@@ -27,6 +27,9 @@ summary { cursor: pointer; }
 
 .badge, .notice, .verdict { background: color-mix(in srgb, var(--hue) 10%, var(--card)); }
 .badge { padding: 0.15rem 0.55rem; border-radius: 1rem; color: var(--tone); font-size: 0.75rem; font-weight: 600; white-space: nowrap; }
+.label { color: var(--muted); }
+td .label { display: block; }
+.heading .label + .label { margin-left: 0.5rem; }
 .notice { padding: 0.625rem 0.875rem; border-radius: 7px; color: var(--tone); font-weight: 500; }
 .verdict, .notice { border: 1px solid color-mix(in srgb, var(--hue) 35%, var(--card)); }
 .verdict { position: relative; display: grid; gap: 0.375rem; padding: 1rem 1.125rem 1rem 2.625rem; border-radius: 10px; }
@@ -68,6 +71,7 @@ td a:not(.button), h2 a { font-weight: 500; text-decoration: none; }
 td a:not(.button):hover, h2 a:hover { text-decoration: underline; }
 th:first-child { width: 32%; }
 th:first-child:nth-last-child(2) { width: 68%; }
+table.halves tr th:first-child:not(:last-child) { width: 50%; }
 table:has(.actions) th:first-child { width: 24%; }
 table:has(.actions) th:nth-last-child(2) { width: 8rem; }
 table:has(.actions) th:last-child { width: 11.25rem; }

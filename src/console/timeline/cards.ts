@@ -1,34 +1,18 @@
 import { html } from "hono/html";
-import type { Destination, Route } from "../../delivery/rules/destinations.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
-import { reachedBy, standingsOf } from "../../notification/destination-status.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { parseZone } from "../../schedule/zone.ts";
 import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
 import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
-import { asWritten } from "../parts/dead-letter-table.ts";
-import {
-  badge,
-  type Content,
-  card,
-  emptyState,
-  facts,
-  type Html,
-  nextPage,
-  type Tone,
-  table,
-  timestamp,
-} from "../parts/elements.ts";
-import { searchLink } from "../parts/lists.ts";
+import { card, emptyState, facts, type Html, nextPage, type Tone, table, timestamp } from "../parts/elements.ts";
+import { searchLink, timelineLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { whatProviderSaid, whyNotSent } from "./explain.ts";
-import { timelineLink } from "./item.ts";
 
 const LONGEST_TEXT = 2000;
 
-const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
+export const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
   delivered: "good",
   failed: "bad",
   deferred: "warn",
@@ -76,40 +60,6 @@ function event(record: StoredRecord, now: number): Html {
   </li>`;
 }
 
-/** How each destination stands with the occurrence in hand. */
-export function destinationsCard(row: Row, destinations: Destination[], records: StoredRecord[]): Html {
-  const statuses = standingsOf(row);
-  // A marker is written before the row is, so while a send is in flight it alone knows.
-  const markers = records.filter(
-    ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
-  );
-  const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
-
-  const statusOf = ({ id, route }: Destination): Content => {
-    const status = statuses[id];
-    if (reached.has(id)) return badge("good", "Delivered");
-    if (route instanceof InvalidInput) return badge("bad", "Invalid");
-    if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
-    if (route.fallbackMs !== undefined && reached.size > 0) return badge("quiet", "Not needed");
-    if (row.next_fire_at === null) return badge("bad", "Not delivered");
-    if (route.fallbackMs !== undefined) return badge("quiet", "Standing by");
-    return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
-  };
-  const entries: unknown[] = JSON.parse(row.channels);
-  const lines = destinations.map((destination) => {
-    const { type, address, route, slots } = destination;
-    const shown = address ?? asWritten(entries[slots[0] ?? 0]).address;
-    const note = route instanceof InvalidInput ? route.message : describeFallback(route);
-    return [html`${type}<small>${shown}</small>${note && html`<small>${note}</small>`}`, statusOf(destination)];
-  });
-  return card("Destinations", table(["Destination", "State"], lines));
-}
-
-function describeFallback({ fallbackMs }: Route): string | undefined {
-  if (fallbackMs === undefined) return undefined;
-  return `A fallback: sent if the others fail for good, or none has accepted after ${shortDuration(fallbackMs)}`;
-}
-
 export function occurrencesCard(times: number[], { timezone, paused }: Row): Html {
   const zone = parseZone(timezone);
   const lines = times.map((time) => (zone.name === "UTC" ? [local(time, zone)] : [local(time, zone), timestamp(time)]));
@@ -129,6 +79,7 @@ export function detailsCard(row: Row): Html {
     "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
     Tag: searchLink(row.tag),
     User: searchLink(row.user_id),
+    Tenant: searchLink(row.tenant),
     Topic: row.topic,
     "Digest key": code(row.digest),
     Occurrence: time(row.occurrence_at),

@@ -1,13 +1,14 @@
-// The page about one notification. This file says why it is in its state, forecast.ts works out what ticks will do
-// with it next, and foretell.ts puts that into words. These give plain text, and the page escapes it.
+// The page about one notification. This file says why it is in its state, and foretell.ts what ticks will do with it
+// next. Both give plain text, and the page escapes it.
 
+import type { RowForecast } from "../../forecast/forecast.ts";
 import { standingsOf } from "../../notification/destination-status.ts";
 import type { Ending, StoredRecord } from "../../notification/ending.ts";
 import type { DeadReason, Row } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import { counted, relative } from "../format.ts";
-import type { Forecast } from "./forecast.ts";
+import { firstSend, firstWait } from "./foretell.ts";
 
 /** A due row waits for the next tick, and may miss one that is busy. */
 const OVERDUE_AFTER_MS = 3 * MINUTE;
@@ -20,7 +21,7 @@ export const DEAD_BECAUSE: Record<DeadReason, string> = {
   invalid: "The row cannot be used as written",
 };
 
-export function explainRow(row: Row, status: Status, forecast: Forecast, now: number): string {
+export function explainRow(row: Row, status: Status, forecast: RowForecast | undefined, now: number): string {
   const { state } = status;
   if (state === "dead") {
     return `${DEAD_BECAUSE[row.dead_reason ?? "permanent"]}, so the queue gave up ${relative(row.dead_at ?? now, now)}.`;
@@ -31,20 +32,23 @@ export function explainRow(row: Row, status: Status, forecast: Forecast, now: nu
     return `Interrupted: the run that was sending it stopped. A tick takes it over, and repeats any send of unknown
       outcome under the same delivery key.`;
   }
-  if (forecast.kind === "dead") return `Will not be sent: ${forecast.message}.`;
-  if (forecast.kind === "discarded") return "Will not be sent: it expires first.";
-  if (forecast.kind === "ended") return "Ended: it has no occurrence left before its end.";
-  return explainWait(row, status, forecast, now);
+  return (forecast && whyNeverSent(forecast)) ?? explainWait(row, status, forecast, now);
 }
 
-function explainWait(
-  row: Row,
-  { state, lane, error_code }: Status,
-  forecast: Forecast & { kind: "send" },
-  now: number,
-) {
-  const { held } = forecast;
-  const heldSince = held?.lane.state.held_since;
+function whyNeverSent(forecast: RowForecast): string | undefined {
+  const { end, fates } = forecast;
+  if (firstSend(forecast) || firstWait(forecast)) return undefined;
+  if (end?.kind === "dead") return `Will not be sent: ${end.message ?? "it expires first"}.`;
+  if (end?.kind === "discarded") return "Will not be sent: it expires first.";
+  if (end?.kind === "ended") return "Ended: it has no occurrence left before its end.";
+  if (end?.kind !== "done") return undefined;
+  const isRepeat = [...fates.values()].some(({ kind }) => kind === "had_it");
+  return `Will not be sent: ${isRepeat ? "it has been accepted before, under this id and time" : "every recipient is suppressed"}.`;
+}
+
+function explainWait(row: Row, { state, lane, error_code }: Status, forecast: RowForecast | undefined, now: number) {
+  const heldSince = forecast && firstWait(forecast)?.hold?.held_since;
+  const occurrenceAt = forecast?.row.occurrence_at ?? 0;
   const deferral = Object.values(standingsOf(row)).find((status) => status?.kind === "deferred");
   if (state === "held") {
     return `The lane ${lane} was held${heldSince ? ` ${relative(heldSince, now)}` : ""}, after ${error_code}. Waiting spends no attempt.`;
@@ -53,14 +57,14 @@ function explainWait(
     return `Deferred: it is in line on ${lane}. ${whyDeferred(error_code ?? "paced")} Waiting spends no attempt.`;
   if (state === "retrying" && deferral) return `Deferred: ${whyDeferred(deferral.code)} Waiting spends no attempt.`;
   if (state === "retrying") return `In backoff: ${counted(row.error_count, "attempt")} failed, with ${error_code}.`;
-  if (state === "outside_window" || (state === "due" && forecast.waitsForWindow && forecast.row.occurrence_at <= now)) {
+  if (state === "outside_window" || (state === "due" && forecast?.waitsForWindow && occurrenceAt <= now)) {
     return `Waiting for its window: it may be sent only in ${row.send_window} (${row.timezone}).`;
   }
   if (row.replayed) return "Replayed: it goes again, only to the destinations that it has not reached.";
   if (state === "scheduled")
     return row.recurrence === null ? "Its time has not come yet." : "Its next occurrence is ahead.";
 
-  if (forecast.row.occurrence_at > now) {
+  if (occurrenceAt > now) {
     if (row.resumed_at !== null) return "Resumed: the next tick skips what it slept through.";
     return "Scheduled by its rule: the series has started, and the next tick moves it to its first occurrence.";
   }

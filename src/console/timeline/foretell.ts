@@ -1,45 +1,110 @@
-import type { Row } from "../../notification/row.ts";
+// Puts a forecast into words: for the whole notification, for one destination, and for a line in a list.
+
+import type { Destination } from "../../delivery/rules/destinations.ts";
+import { NOT_NEEDED } from "../../delivery/rules/fallback.ts";
+import type { RowForecast } from "../../forecast/forecast.ts";
+import type { End, Fate } from "../../forecast/play.ts";
+import type { Row, State } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
-import type { Status } from "../../store/notifications/status.ts";
 import { relative, utc } from "../format.ts";
-import type { Forecast, Held } from "./forecast.ts";
+
+type Of<Kind> = Extract<Fate, { kind: Kind }>;
 
 /** "What happens next", for a notification that has a row. */
-export function foretell(row: Row, { state }: Status, forecast: Forecast, now: number): string {
+export function foretell(row: Row, state: State, forecast: RowForecast | undefined, now: number): string | undefined {
   if (state === "dead") return "Nothing, until it is replayed or discarded.";
   if (state === "sending") return "Reload in a few seconds for the outcome.";
-  const next = inWords(forecast, state === "queued", now);
-  return state === "paused"
-    ? `Nothing, until paused is set to 0. Suppose that you resume it now. ${next}`
-    : next + ofSeries(row, forecast);
+  const next = forecast && inWords(forecast, state, now);
+  if (state === "paused")
+    return `Nothing, until it is resumed.${next ? ` Suppose that you resume it now. ${next}` : ""}`;
+  const { end } = forecast ?? {};
+  const losesOccurrence = row.recurrence !== null && end?.kind === "dead" && end.reason !== "invalid";
+  return next && `${next}${losesOccurrence ? " That is for this occurrence alone, and the series goes on." : ""}`;
 }
 
-function inWords(forecast: Forecast, isInLine: boolean, now: number): string {
-  const isNextTick = forecast.at <= now + MINUTE;
-  const when = isNextTick ? "at the next tick" : `${relative(forecast.at, now)}, at ${utc(forecast.at)}`;
-  if (forecast.kind === "ended") return "A tick deletes it, unsent.";
-  if (forecast.kind === "discarded") return `Unless the row is changed, it is discarded as expired ${when}.`;
-  if (forecast.kind === "dead") return `Unless the row is changed, it is dead-lettered as ${forecast.reason} ${when}.`;
+/** The first send that waits for nothing but its time. */
+export function firstSend({ fates }: RowForecast): Of<"sent"> | undefined {
+  const sends = [...fates.values()].flatMap((fate) => (fate.kind === "sent" && !fate.ifStillWaiting ? fate : []));
+  return sends.sort((a, b) => a.at - b.at)[0];
+}
 
-  const { held, waitsForWindow, row } = forecast;
-  const timed = `${when}${waitsForWindow ? ", when its window opens" : ""}`;
-  if (!held) return isInLine && isNextTick ? "It is sent when its turn comes." : `It is sent ${timed}.`;
+export function firstWait({ fates }: RowForecast): Of<"waits"> | undefined {
+  return [...fates.values()].find((fate) => fate.kind === "waits");
+}
+
+function inWords(forecast: RowForecast, state: State, now: number): string | undefined {
+  const { end, fates, destinations } = forecast;
+  const [send, wait] = [firstSend(forecast), firstWait(forecast)];
+  if (send) {
+    const goesToAll = destinations.every(({ id }) => {
+      const fate = fates.get(id);
+      return fate?.kind === "sent" ? fate.at === send.at : isUnneeded(fate) || fate?.kind === "had_it";
+    });
+    const lead = `It is sent ${timeOfSend(send, forecast, state, now)}`;
+    if (goesToAll) return `${lead}.`;
+    return `${lead}, but not to every destination: see below. ${wait ? ifStillWaiting(end) : then(end)}`;
+  }
+  if (wait) {
+    const standsIn = [...fates.values()].find(({ kind }) => kind === "sent");
+    const otherwise = standsIn ? `If that is not by ${utc(standsIn.at)}, a fallback is sent.` : ifStillWaiting(end);
+    return `It is sent ${endOfWait(wait, forecast, now)}. ${otherwise}`;
+  }
+  if (!end || end.kind === "gathered") return undefined;
+  if (end.kind === "ended") return "A tick deletes it, unsent.";
+  if (end.kind === "done") return `It ends with nothing more sent, ${when(end.at, now)}.`;
+  return `Unless the row is changed, it is ${givenUp(end)} ${when(end.at, now)}.`;
+}
+
+/** Undefined where the notification's own forecast says all that is known. */
+export function foretellDestination({ id }: Destination, forecast: RowForecast, state: State, now: number) {
+  const fate = forecast.fates.get(id);
+  if (!fate || isUnneeded(fate)) return undefined;
+  const note = fate.note ? ` (${fate.note})` : "";
+  if (fate.kind === "had_it") return "Not sent again: it has accepted this occurrence";
+  if (fate.kind === "waits") return `Sent ${endOfWait(fate, forecast, now)}${note}`;
+  if (fate.kind !== "sent") return `${fate.kind === "failed" ? "Fails" : "Skipped"} as ${fate.code}${note}`;
+  if (fate.ifStillWaiting) return `Sent at ${utc(fate.at)}, if the others are still waiting`;
+  return `Sent ${timeOfSend(fate, forecast, state, now)}${note}`;
+}
+
+/** A dry run has every send accepted, so it cannot tell whether a fallback will be needed. */
+function isUnneeded(fate: Fate | undefined): boolean {
+  return fate?.kind === "skipped" && fate.code === NOT_NEEDED;
+}
+
+function timeOfSend({ at }: Fate, forecast: RowForecast, state: State, now: number): string {
+  const { waitsForWindow, mayBeSooner, awaitsPrepare } = forecast;
+  const parts = [
+    state === "queued" && at <= now + MINUTE ? "when its turn comes" : when(at, now),
+    waitsForWindow && "when its window opens",
+    mayBeSooner && "or sooner with another item",
+    awaitsPrepare && "unless your prepare hook skips it",
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+function endOfWait({ lane, at }: Of<"waits">, { row }: RowForecast, now: number): string {
   const conditions = [
-    `once the lane ${held.lane.name} works again`,
-    !isNextTick && `no sooner than ${utc(forecast.at)}`,
+    lane ? `once the lane ${lane} works again` : "once its setting is mended",
+    at > now + MINUTE && `no sooner than ${utc(at)}`,
     row.send_window !== null && "within its window",
   ];
-  const lead = held.othersGo ? `It is sent ${timed}, but one destination only` : "It is sent";
-  return `${lead} ${conditions.filter(Boolean).join(", ")}. ${otherwise(held, row)}`;
+  return conditions.filter(Boolean).join(", ");
 }
 
-function otherwise({ givenUp: { at, by } }: Held, { on_expiry }: Row): string {
-  if (by === "expiry")
-    return `If that is not by ${utc(at)}, it is ${on_expiry === "discard" ? "discarded" : "dead-lettered"} as expired.`;
-  return `If the lane has delivered nothing by ${utc(at)}, MAX_WAIT runs out and the send fails for good.`;
+function ifStillWaiting(end: End | undefined): string {
+  const isGivenUp = end?.kind === "dead" || end?.kind === "discarded";
+  return isGivenUp ? `If it still waits at ${utc(end.at)}, it is ${givenUp(end)}.` : "";
 }
 
-function ofSeries({ recurrence }: Row, forecast: Forecast): string {
-  const losesOccurrence = recurrence !== null && forecast.kind === "dead" && forecast.reason === "expired";
-  return losesOccurrence ? " That is for this occurrence alone, and the series goes on." : "";
+function then(end: End | undefined): string {
+  return end?.kind === "dead" || end?.kind === "discarded" ? `It is then ${givenUp(end)}.` : "";
+}
+
+function givenUp(end: End): string {
+  return end.kind === "dead" ? `dead-lettered as ${end.reason}` : "discarded as expired";
+}
+
+function when(at: number, now: number): string {
+  return at <= now + MINUTE ? "at the next tick" : `${relative(at, now)}, at ${utc(at)}`;
 }

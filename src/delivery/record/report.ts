@@ -17,10 +17,10 @@ import type { Writer } from "./writer.ts";
 /** Tells what a drain does: to operators in delivery records, to on-call in log lines, and to the tally. */
 export class Report {
   readonly #run: Run;
-  readonly #writer: Writer;
+  readonly #writer: Pick<Writer, "record">;
   readonly #tally: Tally;
 
-  constructor(run: Run, writer: Writer, tally: Tally) {
+  constructor(run: Run, writer: Pick<Writer, "record">, tally: Tally) {
     this.#run = run;
     this.#writer = writer;
     this.#tally = tally;

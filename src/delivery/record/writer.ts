@@ -16,7 +16,7 @@ import { type PendingOutcome, toEventRows, toHoldEventRow } from "../rules/outco
 import { SIZES } from "../scope.ts";
 
 /** `outcome` is stored as an event if the transition is applied, and in the same transaction. */
-type Settled = Settlement & { outcome?: PendingOutcome; copies: Copy[] };
+export type Settled = Settlement & { outcome?: PendingOutcome; copies: Copy[] };
 
 interface Request {
   operation: Operation<unknown>;

@@ -28,7 +28,10 @@ export interface Destination {
   route: Route | InvalidInput;
 }
 
-export async function readDestinations(row: ClaimedRow, channels: Channels): Promise<Destination[]> {
+export async function readDestinations(
+  row: Pick<ClaimedRow, "id" | "parent_id" | "channels" | "tenant" | "occurrence_at">,
+  channels: Channels,
+): Promise<Destination[]> {
   const entries: unknown[] = JSON.parse(row.channels);
   const destinations = new Map<string, Destination>();
   for (const [slot, entry] of entries.entries()) {

@@ -40,7 +40,7 @@ function keepWanted(send: Send, found: SuppressionRow[], now: number): Wanted | 
 }
 
 /** `result` has the ends of the sends that were given no message. */
-export async function address(sends: Wanted[], preparer: Preparer, run: Run) {
+export async function address(sends: Wanted[], preparer: Pick<Preparer, "room" | "contentsOf">, run: Run) {
   const { budget } = run;
   const occurrenceOf = ({ send }: Wanted) => send.occurrence;
   const rest = [...sends];

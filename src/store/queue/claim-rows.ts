@@ -7,7 +7,7 @@ import type { ClaimedRow } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { listOf } from "../json-rows.ts";
-import { BYTES, MARKED, MARKERS, UNCLAIMED } from "./claims.ts";
+import { BYTES, MARKED, MARKED_AT, UNCLAIMED } from "./claims.ts";
 import { ITEMS, readItems } from "./digests.ts";
 import { ENTRIES } from "./lines.ts";
 
@@ -53,10 +53,6 @@ export interface Claims {
   /** The indexes of the requests whose lines have more to give. */
   more: Set<number>;
 }
-
-/** A series that was replaced or moved back has markers for later occurrences too, and goes on from the latest. */
-const MARKED_AT = sql`iif(recurrence IS NOT NULL AND EXISTS (${MARKERS} AND occurrence_at = notifications.occurrence_at),
-  (SELECT attempted_at FROM (${MARKERS} ORDER BY occurrence_at DESC, attempted_at LIMIT 1)), NULL)`;
 
 const asked = (name: keyof FrontRequest | keyof ProbeRequest) => sql.raw(`(asked ->> '${name}')`);
 

@@ -38,6 +38,10 @@ export const OWN_TIME = sql`coalesce(notifications.occurrence_at, CAST(notificat
 export const MARKED = sql`(SELECT json_group_array(destination_id) FROM (
   ${MARKERS} AND occurrence_at = ${OWN_TIME} UNION ALL ${MARKERS} AND notifications.untimed AND marker.untimed))`;
 
+/** A series that was replaced or moved back has markers for later occurrences too, and goes on from the latest. */
+export const MARKED_AT = sql`iif(recurrence IS NOT NULL AND EXISTS (${MARKERS} AND occurrence_at = notifications.occurrence_at),
+  (SELECT attempted_at FROM (${MARKERS} ORDER BY occurrence_at DESC, attempted_at LIMIT 1)), NULL)`;
+
 export type Claim = Pick<ClaimedRow, "id" | "claim_token" | "revision">;
 
 export function claimOf({ id, claim_token, revision }: Claim): Claim {

@@ -142,14 +142,10 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
   return write(...taking, ...inserting);
 }
 
-/**
- * The earliest free items of this group, and of those with this key that have no group yet. It looks at a page of each.
- */
-export function readPossibleCompanions(key: string, group: string) {
-  const some = (condition: SQL) =>
-    sql`SELECT * FROM (SELECT id, next_fire_at, digest, topic, tenant, channels FROM ${FREE_ITEMS} AND digest = ${key} AND ${condition}
-      AND octet_length(channels) < 3000 ORDER BY next_fire_at LIMIT ${ITEMS_PER_PAGE})`;
-  return query<Pick<ClaimedRow, "id" | "next_fire_at" | "digest" | "topic" | "tenant" | "channels">>(
-    sql`${some(sql`digest_group IS NULL`)} UNION ALL ${some(sql`digest_group = ${group}`)} ORDER BY next_fire_at`,
-  );
+export type Companion = Pick<ClaimedRow, "id" | "next_fire_at" | "digest" | "topic" | "tenant" | "channels">;
+
+/** The earliest free items of a key that are in this group, or with null, that have no group yet. */
+export function readEarliestItems(key: string, group: string | null, limit: number): Operation<Companion[]> {
+  return query(sql`SELECT id, next_fire_at, digest, topic, tenant, substr(channels, 1, 20000) AS channels
+    FROM ${FREE_ITEMS} AND digest = ${key} AND digest_group IS ${group} ORDER BY next_fire_at LIMIT ${limit}`);
 }

@@ -1,0 +1,56 @@
+// How each destination stands with the occurrence in hand, and what the coming ticks will do for it.
+
+import { html } from "hono/html";
+import type { Destination, Route } from "../../delivery/rules/destinations.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { reachedBy, standingsOf } from "../../notification/destination-status.ts";
+import type { StoredRecord } from "../../notification/ending.ts";
+import type { Row } from "../../notification/row.ts";
+import { capitalized, shortDuration } from "../format.ts";
+import { asWritten } from "../parts/dead-letter-table.ts";
+import { badge, type Content, card, type Html, table } from "../parts/elements.ts";
+import { OUTCOME_TONES } from "./cards.ts";
+import { foretellDestination } from "./foretell.ts";
+import type { Outlook } from "./outlook.ts";
+
+export function destinationsCard(
+  { row, state, destinations, forecast }: Outlook,
+  records: StoredRecord[],
+  now: number,
+): Html {
+  // A marker is written before the row is, so while a send is in flight it alone knows.
+  const markers = records.filter(
+    ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
+  );
+  const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
+  const entries: unknown[] = JSON.parse(row.channels);
+  const small = (text: string | undefined) => text && html`<small>${text}</small>`;
+  const lines = destinations.map((destination) => {
+    const { id, type, address, route, slots } = destination;
+    const written = asWritten(entries[slots[0] ?? 0]);
+    const note = route instanceof InvalidInput ? route.message : describeFallback(route);
+    const next = forecast && !reached.has(id) ? foretellDestination(destination, forecast, state, now) : undefined;
+    return [
+      [type, small(address ?? written.address), written.copies.map(small), small(note)],
+      [stateOf(destination, row, reached), small(next)],
+    ];
+  });
+  return card("Destinations", table(["Destination", "State"], lines, "halves"));
+}
+
+function stateOf({ id, route }: Destination, row: Row, reached: Set<string>): Content {
+  const status = standingsOf(row)[id];
+  if (reached.has(id)) return badge("good", "Delivered");
+  if (route instanceof InvalidInput) return badge("bad", "Invalid");
+  if (status?.kind === "failed") return [badge("bad", "Failed"), html`<small>${status.message}</small>`];
+  if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
+  if (route.fallbackMs !== undefined && reached.size > 0) return badge("quiet", "Not needed");
+  if (row.next_fire_at === null) return badge("bad", "Not delivered");
+  if (route.fallbackMs !== undefined) return badge("quiet", "Standing by");
+  return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
+}
+
+function describeFallback({ fallbackMs }: Route): string | undefined {
+  if (fallbackMs === undefined) return undefined;
+  return `A fallback: sent if the others fail for good, or none has accepted after ${shortDuration(fallbackMs)}`;
+}
