@@ -37,6 +37,8 @@ export const deliveries = sqliteTable(
     copies: text(),
     /** What carried an e-mail, unless that was Resend. */
     transport: text(),
+    /** The row's `timezone`, unless that is UTC, so that its past can be shown in it once the row is gone. */
+    zone: text(),
   },
   (row) => [
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),

@@ -103,6 +103,8 @@ export const defineNotifications = (prefix: string) =>
       dead_at: integer(),
       dead_reason: text({ enum: DEAD_REASONS }),
       error_code: text(),
+      /** JSON: on a dead letter whose sends failed, a `DeadCause` for each destination that did. */
+      causes: text(),
       /** JSON: how each destination stands in this occurrence, by its id. */
       standings: text(),
       /** JSON: what `prepare` answered for this occurrence. */

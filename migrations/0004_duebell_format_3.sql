@@ -238,6 +238,10 @@ ALTER TABLE `duebell_deliveries` ADD `copies` text;
 --> statement-breakpoint
 ALTER TABLE `duebell_deliveries` ADD `transport` text;
 --> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `zone` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `causes` text;
+--> statement-breakpoint
 CREATE INDEX `duebell_by_provider_id` ON `duebell_deliveries` (`provider_id`) WHERE transport IS NOT NULL AND provider_id IS NOT NULL AND digest_id IS NULL;
 --> statement-breakpoint
 CREATE TABLE `duebell_sent` (
@@ -517,7 +521,7 @@ WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NULL AND NEW.next_fire_
 BEGIN
   UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
     standings = (SELECT nullif(json_group_object(key, json_set(value, '$.earlier', json('true'))), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' = 'delivered'),
-    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
+    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL, causes = NULL
   WHERE id = NEW.id;
 END;
 --> statement-breakpoint
@@ -567,11 +571,12 @@ END;
 CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
 BEGIN
   INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
-    error_code, error, attempted_at, digest_id, copies)
+    error_code, error, attempted_at, digest_id, copies, zone)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
     iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, (SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(OLD.channels), OLD.channels, '[]'))
-    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))
+    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url')),
+    nullif(OLD.timezone, 'UTC')
   FROM (SELECT now, coalesce((SELECT value FROM duebell_state WHERE key = 'deleting'), iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code

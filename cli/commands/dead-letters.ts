@@ -17,8 +17,8 @@ interface Causes {
   >)[];
 }
 
-/** What a dry run adds to its answer. */
-type Outlook = Partial<Record<"expired" | "paused" | "outside_window" | "pending_leftovers", number>>;
+/** What an answer may add to its counts. */
+type Outlook = Partial<Record<"expired" | "paused" | "outside_window" | "pending_leftovers" | "kept", number>>;
 
 const FILTERS = [
   "error-code",
@@ -113,11 +113,14 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   };
 }
 
-function warnings({ expired, paused, outside_window, pending_leftovers }: Outlook): string[] {
+function warnings({ expired, paused, outside_window, pending_leftovers, kept }: Outlook): string[] {
   return [
     expired ? `${expired} past their expiry would be sent all the same. Add --skip-expired to leave those out.` : [],
     paused ? `${paused} would wait until they are resumed.` : [],
     outside_window ? `${outside_window} would wait for their send window.` : [],
     pending_leftovers ? `${pending_leftovers} pending leftovers would be cancelled with their series.` : [],
+    kept
+      ? `${kept} more also failed for another cause, and stay. Replay those, or discard them by id or --reason.`
+      : [],
   ].flat();
 }

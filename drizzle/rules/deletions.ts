@@ -1,15 +1,13 @@
 // What follows when a row or a record goes.
 
+import { addressesIn } from "./parts.ts";
+
 /**
  * A trigger cannot see who deletes a row. So the queue says why it does, under this key of `duebell_state`, for the
  * length of its transaction. A column on each row would cost a billed write for every delivery.
  */
 export const DELETING = "deleting";
 export const WHY_DELETED = `(SELECT value FROM duebell_state WHERE key = '${DELETING}')`;
-
-/** A deleted row's addresses as they were typed, so that a search for one finds what became of it. */
-const ADDRESSES = `(SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(OLD.channels), OLD.channels, '[]'))
-    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))`;
 
 const leftoversOf = (series: string) => `FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL`;
 
@@ -23,10 +21,11 @@ export const DELETIONS = [
   `CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN ${WHY_DELETED} IS NOT 'finished'
 BEGIN
   INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
-    error_code, error, attempted_at, digest_id, copies)
+    error_code, error, attempted_at, digest_id, copies, zone)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
-    iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, ${ADDRESSES}
+    iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, ${addressesIn("OLD.channels")},
+    nullif(OLD.timezone, 'UTC')
   FROM (SELECT now, coalesce(${WHY_DELETED}, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code

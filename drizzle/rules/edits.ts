@@ -46,7 +46,7 @@ WHEN ${BY_OWNER} AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
     standings = ${mapStandings("json_set(value, '$.earlier', json('true'))", "value ->> 'kind' = 'delivered'")},
-    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
+    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL, causes = NULL
   WHERE id = NEW.id;
 END`,
 

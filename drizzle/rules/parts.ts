@@ -7,3 +7,8 @@ export const EDITABLE = [...OWNER_COLUMNS, "occurrence_at"].join(", ");
 export const BY_OWNER = "NEW.revision = OLD.revision";
 
 export const NOW = "(SELECT now FROM duebell_clock)";
+
+/** The recipients in a row's `channels` as they were typed, with commas between. A search for one goes by these. */
+export const addressesIn = (channels: string) =>
+  `(SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(${channels}), ${channels}, '[]'))
+    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))`;

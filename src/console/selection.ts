@@ -2,11 +2,14 @@ import { DEAD_REASONS } from "../../drizzle/notifications.ts";
 import type { DeadLetterFilter } from "../store/notifications/dead-letter-filter.ts";
 import { type ConsoleContext, integerQuery, Refusal } from "./context.ts";
 
-/** One dead letter or one cause, as the console's addresses name it. */
-export type Selection = { id?: string; skip_expired?: 1 } & Pick<
-  DeadLetterFilter,
-  "reason" | "error_code" | "lane" | "until"
->;
+/** Some dead letters, as the console's addresses name them. */
+export interface Selection
+  extends Pick<DeadLetterFilter, "reason" | "error_code" | "lane" | "receiver" | "tenant" | "until"> {
+  id?: string;
+  skip_expired?: 1;
+  /** Discarding a cause also takes those that have another. */
+  with_other_cause?: 1;
+}
 
 export function readSelection(c: ConsoleContext): Selection {
   const query = c.req.query();
@@ -14,11 +17,38 @@ export function readSelection(c: ConsoleContext): Selection {
   if (reason !== query.reason) {
     throw new Refusal(400, "That address is not valid", `\`reason\` must be one of ${DEAD_REASONS.join(", ")}.`);
   }
-  const { id, error_code, lane } = query;
-  const skip_expired = integerQuery(c, "skip_expired") ? 1 : undefined;
-  return { id, reason, error_code, lane, until: integerQuery(c, "until"), skip_expired };
+  const { id, error_code, lane, receiver } = query;
+  const flag = (name: string) => (integerQuery(c, name) ? 1 : undefined);
+  return {
+    id,
+    reason,
+    error_code,
+    lane,
+    receiver,
+    tenant: tenantQuery(c),
+    until: integerQuery(c, "until"),
+    skip_expired: flag("skip_expired"),
+    with_other_cause: flag("with_other_cause"),
+  };
 }
 
-export function filterFor({ id, skip_expired, ...cause }: Selection, now: number): DeadLetterFilter {
-  return { ...cause, ids: id === undefined ? undefined : [id], unexpiredAt: skip_expired && now };
+/** An empty field means every tenant. */
+export function tenantQuery(c: ConsoleContext): string | undefined {
+  return c.req.query("tenant")?.trim() || undefined;
+}
+
+export function isNarrowed({ id, reason, lane, tenant }: Selection): boolean {
+  return (id ?? reason ?? lane ?? tenant) !== undefined;
+}
+
+export function filterFor(
+  { id, skip_expired, with_other_cause: _, ...rest }: Selection,
+  now: number,
+): DeadLetterFilter {
+  return { ...rest, ids: id === undefined ? undefined : [id], unexpiredAt: skip_expired && now };
+}
+
+/** Discarding one cause must not lose what is owed to a destination that failed for another. */
+export function filterToDiscard(selection: Selection, now: number): DeadLetterFilter {
+  return { ...filterFor(selection, now), aloneInCause: !selection.with_other_cause };
 }

@@ -22,6 +22,17 @@ export interface Failure {
   notBefore?: number;
 }
 
+/** What a dead letter keeps of a destination that failed. */
+export interface DeadCause {
+  /** The destination's id. */
+  id: string;
+  code: string;
+  message: string;
+  lane: string | null;
+  /** A webhook's. Receivers that share a host, and so a lane, fail and are mended each by itself. */
+  url?: string;
+}
+
 export interface Deferral {
   kind: "deferred";
   code: string;
@@ -46,4 +57,8 @@ export function standingsOf(row: Pick<Row, "standings">): Record<string, Standin
 /** The ids of the destinations that the row knows to have accepted its occurrence. */
 export function reachedBy(row: Pick<Row, "standings">): string[] {
   return Object.entries(standingsOf(row)).flatMap(([id, standing]) => (standing?.kind === "delivered" ? id : []));
+}
+
+export function causesOf(row: Pick<Row, "causes">): DeadCause[] {
+  return JSON.parse(row.causes ?? "[]");
 }

@@ -59,6 +59,7 @@ export const STATE_COLUMNS = [
   "last_fired_at",
   "dead_at",
   "dead_reason",
+  "causes",
   "standings",
   "lines",
   "wait_reason",

@@ -17,7 +17,12 @@ import {
   replayDeadLetters,
   surveyDeadLetters,
 } from "../../store/notifications/change-dead-letters.ts";
-import { countDeadLetters, groupDeadLetters, listDeadLetters } from "../../store/notifications/dead-letters.ts";
+import {
+  countDeadLetters,
+  countWithOtherCause,
+  groupDeadLetters,
+  listDeadLetters,
+} from "../../store/notifications/dead-letters.ts";
 import { readTickOffset } from "../../store/queue/ticks.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
@@ -63,11 +68,15 @@ export function deadLetterRoutes(options: Placement) {
     })
     .post("/v1/dead-letters/discard", requireToken, async (c) => {
       const { dry_run = false, ...request } = await readBulk(c, bulkRequest);
-      const filter = toBulkFilter(request);
+      const chosen = toBulkFilter(request);
+      // Discarding one cause must not lose what is owed to a destination that failed for another.
+      const filter = { ...chosen, aloneInCause: true };
       const db = openDatabase(c.env, options);
+      const kept = await db.run(countWithOtherCause(chosen));
       if (dry_run) {
-        const groups = await db.run(surveyDeadLetters(filter, Date.now()));
-        const matched = await db.run(countDeadLetters(filter));
+        const [groups, matched] = await db.run(
+          together(surveyDeadLetters(filter, Date.now()), countDeadLetters(filter)),
+        );
         const pending_leftovers = groups.reduce((sum, group) => sum + group.pending_leftovers, 0);
         return c.json({
           matched,
@@ -75,10 +84,17 @@ export function deadLetterRoutes(options: Placement) {
           remaining: matched,
           dry_run,
           ...(pending_leftovers > 0 && { pending_leftovers }),
+          ...(kept > 0 && { kept }),
         });
       }
       const { changed, remaining } = await discardDeadLetters(db, filter);
-      return c.json({ matched: changed + remaining, discarded: changed, remaining, dry_run });
+      return c.json({
+        matched: changed + remaining,
+        discarded: changed,
+        remaining,
+        dry_run,
+        ...(kept > 0 && { kept }),
+      });
     });
 }
 
@@ -150,7 +166,7 @@ function describeBulk(verb: "replay" | "discard", summary: string): RouteDescrip
   const outlook =
     verb === "replay"
       ? { expired: inDryRun, paused: inDryRun, outside_window: inDryRun }
-      : { pending_leftovers: inDryRun };
+      : { pending_leftovers: inDryRun, kept: z.optional(z.int()) };
   const schema = z.object({
     matched: z.int(),
     [`${verb}ed`]: z.int(),

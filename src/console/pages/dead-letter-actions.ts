@@ -9,7 +9,7 @@ import { actOnce } from "../actions.ts";
 import { type ConsoleContext, type ConsoleEnv, Refusal } from "../context.ts";
 import { counted, number } from "../format.ts";
 import { pathTo, timelinePath, withinConsole } from "../paths.ts";
-import { filterFor, readSelection, type Selection } from "../selection.ts";
+import { filterFor, filterToDiscard, isNarrowed, readSelection, type Selection } from "../selection.ts";
 import { showPreview } from "./dead-letter-preview.ts";
 
 /** GET previews an action, and POST to the same address carries it out. */
@@ -19,7 +19,7 @@ export function deadLetterActionRoutes() {
     .get("/discard", (c) => showPreview(c, "discard", requireSelection(c), pathBack(c)))
     .post("/replay", (c) => {
       const selection = requireSelection(c);
-      const next = selection.id === undefined ? pathTo("/dead-letters") : timelinePath(selection.id);
+      const next = selection.id === undefined ? listOf(selection) : timelinePath(selection.id);
       const now = Date.now();
       return actOnce(c, next, async () =>
         tell("Replayed", await replayDeadLetters(c.var.db, filterFor(selection, now), now)),
@@ -28,8 +28,8 @@ export function deadLetterActionRoutes() {
     .post("/discard", (c) => {
       const selection = requireSelection(c);
       // A list that was narrowed to a cause is empty once that cause has been discarded.
-      const next = selection.id === undefined ? pathTo("/dead-letters") : pathBack(c);
-      const filter = filterFor(selection, Date.now());
+      const next = selection.id === undefined ? listOf(selection) : pathBack(c);
+      const filter = filterToDiscard(selection, Date.now());
       return actOnce(c, next, async () => tell("Discarded", await discardDeadLetters(c.var.db, filter)));
     });
 }
@@ -44,12 +44,16 @@ function tell(done: string, { changed, remaining }: BulkResult): Notice {
   };
 }
 
+function listOf({ tenant }: Selection): string {
+  return pathTo("/dead-letters", { tenant });
+}
+
 function pathBack(c: ConsoleContext): string {
   return withinConsole(c.req.query("back"), pathTo("/dead-letters"));
 }
 
 function requireSelection(c: ConsoleContext): Selection {
   const selection = readSelection(c);
-  if ((selection.id ?? selection.reason) !== undefined) return selection;
+  if (isNarrowed(selection)) return selection;
   throw new Refusal(400, "No dead letter was chosen", "Choose one, or a cause, on the page of dead letters.");
 }

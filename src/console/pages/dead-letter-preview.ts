@@ -1,9 +1,15 @@
 import { html } from "hono/html";
 import { replayOutlook } from "../../monitoring/replay-outlook.ts";
-import { together } from "../../runtime/database.ts";
+import { cut } from "../../notification/text.ts";
+import { constant, together } from "../../runtime/database.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
 import { type AlikeDeadLetters, surveyDeadLetters } from "../../store/notifications/change-dead-letters.ts";
-import { listDeadLetters } from "../../store/notifications/dead-letters.ts";
+import {
+  countWithOtherCause,
+  listCauses,
+  listDeadLetters,
+  type ReceiverCause,
+} from "../../store/notifications/dead-letters.ts";
 import { readTickOffset } from "../../store/queue/ticks.ts";
 import { actionPath } from "../actions.ts";
 import { type ConsoleContext, ownPath } from "../context.ts";
@@ -12,34 +18,44 @@ import { deadLetterTable } from "../parts/dead-letter-table.ts";
 import { type Content, card, emptyState, type Html, heading, postButton, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { addQuery } from "../paths.ts";
-import { filterFor, type Selection } from "../selection.ts";
+import { filterFor, filterToDiscard, type Selection } from "../selection.ts";
 
 const PREVIEWED = 20;
 
 const ACTIONS = {
-  replay: { verb: "Replay", tone: "info", style: "primary", describe: describeReplay },
-  discard: { verb: "Discard", tone: "bad", style: "danger", describe: describeDiscard },
+  replay: { verb: "Replay", tone: "info", style: "primary", toFilter: filterFor, describe: describeReplay },
+  discard: { verb: "Discard", tone: "bad", style: "danger", toFilter: filterToDiscard, describe: describeDiscard },
 };
 
 export async function showPreview(c: ConsoleContext, action: keyof typeof ACTIONS, selection: Selection, back: string) {
-  const { verb, tone, style, describe } = ACTIONS[action];
+  const { verb, tone, style, toFilter, describe } = ACTIONS[action];
   const now = Date.now();
-  const filter = filterFor(selection, now);
-  const [groups, letters, offsetMs] = await c.var.db.run(
-    together(surveyDeadLetters(filter, now), listDeadLetters(filter, PREVIEWED), readTickOffset()),
+  const filter = toFilter(selection, now);
+  const [groups, letters, { causes, total }, keptCount, offsetMs] = await c.var.db.run(
+    together(
+      surveyDeadLetters(filter, now),
+      listDeadLetters(filter, PREVIEWED),
+      listCauses(filter, PREVIEWED),
+      filter.aloneInCause ? countWithOtherCause(filterFor(selection, now)) : constant(0),
+      readTickOffset(),
+    ),
   );
+  const kept =
+    keptCount > 0 &&
+    html`<strong>${counted(keptCount, "dead letter")} with this cause also failed at another destination</strong>, and
+      will stay. <a href="${addQuery(ownPath(c), { with_other_cause: 1 })}">Discard those too</a>`;
   const [newest] = letters;
   if (!newest) {
-    const advice = html`It has been replayed or discarded since. <a href="${back}">See what is left.</a>`;
+    const advice = kept || html`It has been replayed or discarded since. <a href="${back}">See what is left.</a>`;
     const body = [heading(verb), html`<div class="card">${emptyState(`Nothing to ${action}`, advice)}</div>`];
     return show(c, { title: verb, section: "Dead letters", body });
   }
 
-  const count = groups.reduce((sum, group) => sum + group.count, 0);
+  const count = sumOf(groups, "count");
   const label = `${verb} ${counted(count, "dead letter")}`;
   // What dies after this moment was not previewed, and so is left alone.
   const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, back });
-  const paragraphs = describe(groups, nextTickAfter(now, offsetMs), ownPath(c)).map(
+  const paragraphs = [...describe(groups, nextTickAfter(now, offsetMs), ownPath(c)), kept].map(
     (text) => text && html`<p>${text}</p>`,
   );
   const body = [
@@ -48,7 +64,11 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
       ${paragraphs}
       <div class="actions">${postButton(confirm, c.var.formToken, label, style)}<a class="button" href="${back}">Cancel</a></div>
     </section>`,
-    count > 1 && card("Causes", causesTable(groups)),
+    count > 1 &&
+      card(
+        total > causes.length ? `The commonest ${causes.length} of ${number(total)} causes` : "Causes",
+        causesTable(causes),
+      ),
     card(
       count > letters.length ? `The latest ${letters.length} of ${number(count)}` : "Preview",
       deadLetterTable(letters, now),
@@ -62,6 +82,7 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
   const { matched, expired, paused, outside_window, openings } = replayOutlook(groups, nextTickAt);
   const prompt = matched - paused - outside_window;
   const invalid = groups.reduce((sum, { reason, count }) => sum + (reason === "invalid" ? count : 0), 0);
+  const others = sumOf(groups, "with_other_cause");
   const are = (count: number) => `${number(count)} ${count === 1 ? "is" : "are"}`;
   const [first, last] = openings ?? [];
   const opens = first && last && (first === last ? `at ${utc(first)}` : `between ${utc(first)} and ${utc(last)}`);
@@ -75,28 +96,30 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
       html`<strong>${are(expired)} past expiry</strong>, and will be sent all the same. ${expired < matched && withoutExpired}`,
     invalid > 0 &&
       html`<strong>${are(invalid)} invalid</strong>: unless you have mended the row, it is a dead letter again at once.`,
+    others > 0 && `${number(others)} also failed at another destination, and will be tried there too.`,
     "Each gets a fresh set of retries. A destination that has already accepted is not sent to again.",
   ];
 }
 
 function describeDiscard(groups: AlikeDeadLetters[]): Content[] {
-  const leftovers = groups.reduce((sum, group) => sum + group.pending_leftovers, 0);
+  const [leftovers, others] = [sumOf(groups, "pending_leftovers"), sumOf(groups, "with_other_cause")];
   return [
     `What is discarded is deleted for good, and never sent. Discarding a leftover leaves its series running, but a series
       that is itself a dead letter ends here.`,
+    others > 0 &&
+      html`<strong>${number(others)} also failed at another destination</strong>, which will not get it either.`,
     leftovers > 0 &&
       html`<strong>This also cancels ${counted(leftovers, "pending leftover")}</strong> of such a series.`,
   ];
 }
 
-function causesTable(groups: AlikeDeadLetters[]): Html {
-  const causes = new Map<string, AlikeDeadLetters>();
-  for (const group of groups) {
-    const key = JSON.stringify([group.reason, group.error_code, group.lane]);
-    causes.set(key, { ...group, count: group.count + (causes.get(key)?.count ?? 0) });
-  }
-  const lines = [...causes.values()].map(({ lane, error_code, reason, count }) => [
-    lane ?? "No lane",
+function sumOf(groups: AlikeDeadLetters[], figure: "count" | "pending_leftovers" | "with_other_cause"): number {
+  return groups.reduce((sum, group) => sum + group[figure], 0);
+}
+
+function causesTable(causes: ReceiverCause[]): Html {
+  const lines = causes.map(({ lane, url, error_code, reason, count }) => [
+    [lane ?? "No lane", url && html`<small>${cut(url, 120)}</small>`],
     html`<code>${error_code}</code><small>${reason}</small>`,
     number(count),
   ]);

@@ -7,14 +7,16 @@ import { ago, card, emptyState, type Html, heading, nextPage, table } from "../p
 import { show } from "../parts/layout.ts";
 import { statusTable } from "../parts/lists.ts";
 import { stateBadge } from "../parts/states.ts";
+import { tenantFilter } from "../parts/tenant-filter.ts";
 import { pathTo } from "../paths.ts";
+import { tenantQuery } from "../selection.ts";
 
 const PAGE_SIZE = 50;
 
 /** The rows that are in line: all of them, or those that one lane holds up. */
 export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const now = Date.now();
-  const { lane, tenant } = c.req.query();
+  const [lane, tenant] = [c.req.query("lane"), tenantQuery(c)];
   const after = readPosition(c);
   const summary = after || (lane ?? tenant) !== undefined ? constant<LineSummary[]>([]) : listLines();
   const [lines, rows] = await c.var.db.run(together(summary, listWaiting({ lane, tenant }, PAGE_SIZE + 1, after)));
@@ -24,6 +26,7 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const title = `${lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`}${tenant ? `, of ${tenant}` : ""}`;
   const body = [
     heading(title, "By priority, and on each lane by tenant and age. Waiting spends no attempt."),
+    (shown.length > 0 || tenant) && tenantFilter("/waiting", { lane, tenant }),
     lines.length > 0 && card("Lanes", linesTable(lines, now)),
     card(
       "Notifications",

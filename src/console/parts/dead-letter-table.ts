@@ -14,11 +14,11 @@ const LONGEST_LIST = 16_000;
  * Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the
  * page.
  */
-export function actionLinks(selection: Selection, back: string, subject: string, style = ""): Html {
+export function actionLinks(selection: Selection, back: string, subject: string, style = "", suffix = ""): Html {
   const preview = (action: string) => pathTo(`/dead-letters/${action}`, { ...selection, back });
   return html`<div class="actions">
-    <a class="button ${style}" href="${preview("replay")}" aria-label="Replay ${subject}">Replay…</a>
-    <a class="button" href="${preview("discard")}" aria-label="Discard ${subject}">Discard…</a>
+    <a class="button ${style}" href="${preview("replay")}" aria-label="Replay ${subject}">Replay${suffix}…</a>
+    <a class="button" href="${preview("discard")}" aria-label="Discard ${subject}">Discard${suffix}…</a>
   </div>`;
 }
 

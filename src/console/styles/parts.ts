@@ -21,6 +21,8 @@ summary { cursor: pointer; }
 .button.primary:hover, .button.danger:hover { filter: brightness(1.1); }
 .button.plain { border-color: transparent; background: none; color: var(--muted); }
 .button.plain:hover { color: var(--text); }
+.toolbar { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0.5rem 1rem; }
+form.actions input { width: 13rem; }
 .tabs { display: flex; padding: 2px; border-radius: 8px; background: var(--well); }
 .tabs a { padding: 0.2rem 0.7rem; border-radius: 6px; color: var(--muted); font-weight: 500; text-decoration: none; }
 .tabs [aria-current="true"] { background: var(--card); color: var(--text); box-shadow: 0 0 0 1px var(--line); }
@@ -54,7 +56,7 @@ td .label { display: block; }
 .facts dt { color: var(--muted); }
 
 .items > li { display: flex; align-items: start; gap: 0.5rem 1.125rem; padding: 0.875rem 1.125rem; border-top: 1px solid var(--line); }
-.items.card > :first-child { border: 0; }
+.card > .items:first-child > :first-child { border: 0; }
 .items > li > div:not(.actions) { flex: 1; }
 .items p { margin-top: 0.375rem; }
 .items .actions, .items .count { flex: none; }

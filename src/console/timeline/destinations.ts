@@ -3,7 +3,7 @@
 import { html } from "hono/html";
 import type { Destination, Route } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { reachedBy, standingsOf } from "../../notification/destination-status.ts";
+import { causesOf, reachedBy, standingsOf } from "../../notification/destination-status.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { capitalized, shortDuration } from "../format.ts";
@@ -45,7 +45,10 @@ function stateOf({ id, route }: Destination, row: Row, reached: Set<string>): Co
   if (status?.kind === "failed") return [badge("bad", "Failed"), html`<small>${status.message}</small>`];
   if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
   if (route.fallbackMs !== undefined && reached.size > 0) return badge("quiet", "Not needed");
-  if (row.next_fire_at === null) return badge("bad", "Not delivered");
+  if (row.next_fire_at === null) {
+    const cause = causesOf(row).find((one) => one.id === id);
+    return [badge("bad", "Not delivered"), cause && html`<small>${cause.code}</small>`];
+  }
   if (route.fallbackMs !== undefined) return badge("quiet", "Standing by");
   return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
 }

@@ -56,6 +56,7 @@ export function subjectOf(row: ClaimedRow, destination?: Destination): Subject {
     tag: row.tag,
     user_id: row.user_id ?? row.event_user_id,
     tenant: row.tenant,
+    zone: row.timezone === "UTC" ? undefined : row.timezone,
     destination_id: destination?.id ?? "",
     delivery_key: destination?.key,
     channel: destination?.type,

@@ -2,7 +2,7 @@
 // would have been in, so there is one state machine.
 
 import type { InvalidInput } from "../../input/invalid-input.ts";
-import type { DestinationStatus, Failure } from "../../notification/destination-status.ts";
+import type { DeadCause, DestinationStatus, Failure } from "../../notification/destination-status.ts";
 import {
   type ClaimedRow,
   type DeadReason,
@@ -199,7 +199,9 @@ function stateAfter(
     takeovers: 0,
     strikes: 0,
   };
-  if (verdict.kind === "dead") return dead(failed, verdict.reason, code, message, now);
+  if (verdict.kind === "dead") {
+    return { ...dead(failed, verdict.reason, code, message, now), causes: JSON.stringify(failures.map(toDeadCause)) };
+  }
 
   // The next attempt forgets these failures, except those that no retry would mend. If a fallback wakes the row
   // before then, the others must still know when they are due.
@@ -292,6 +294,12 @@ function dead(state: RowState, reason: DeadReason, code: string, message: string
     error_code: code,
     last_error: message,
   };
+}
+
+function toDeadCause(failed: Destination & { status: Failure }): DeadCause {
+  const { id, type, address, status } = failed;
+  const url = type === "webhook" && address !== null ? address : undefined;
+  return { id, code: status.code, message: cut(`${type}: ${status.message}`, 1000), lane: laneOf(failed), url };
 }
 
 function withStatus<Kind extends DestinationStatus["kind"]>({ destinations, statuses }: Occurrence, kind: Kind) {

@@ -3,7 +3,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Row } from "../../notification/row.ts";
 import { type Database, mapResult, type Operation, query } from "../../runtime/database.ts";
-import { type DeadLetterFilter, isExpired, matching } from "./dead-letter-filter.ts";
+import { type DeadLetterFilter, hasOtherCause, isExpired, matching } from "./dead-letter-filter.ts";
 import { type Cause, countDeadLetters } from "./dead-letters.ts";
 
 /** D1 runs one statement at a time, so a bulk change goes in steps between which ticks get their turn. */
@@ -19,24 +19,25 @@ export interface BulkResult {
   remaining: number;
 }
 
-/** Dead letters that have the same cause, and that a replay would treat alike. */
-export interface AlikeDeadLetters
-  extends Pick<Cause, "reason" | "error_code" | "lane" | "count">,
-    Pick<Row, "paused" | "send_window"> {
+/** Dead letters that a replay would treat alike. */
+export interface AlikeDeadLetters extends Pick<Cause, "reason" | "count">, Pick<Row, "paused" | "send_window"> {
   /** Null where there is no window. */
   timezone: string | null;
   expired: number;
+  /** Those that have a cause besides the one that the filter names. */
+  with_other_cause: number;
   /** Of the series among them. Discarding a series cancels these. */
   pending_leftovers: number;
 }
 
 /** Reads every match once. */
 export function surveyDeadLetters(filter: DeadLetterFilter, now: number): Operation<AlikeDeadLetters[]> {
-  return query<AlikeDeadLetters>(sql`SELECT dead_reason AS reason, error_code, error_lane AS lane, paused, send_window,
+  return query<AlikeDeadLetters>(sql`SELECT dead_reason AS reason, paused, send_window,
       iif(send_window IS NULL, NULL, timezone) AS timezone, count(*) AS count, sum(${isExpired(now)}) AS expired,
+      sum(${hasOtherCause(filter)}) AS with_other_cause,
       sum(iif(recurrence IS NULL, 0, (SELECT count(*) FROM notifications AS leftover
         WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL))) AS pending_leftovers
-    ${matching(filter)} GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY count DESC LIMIT ${MOST_GROUPS}`);
+    ${matching(filter)} GROUP BY 1, 2, 3, 4 ORDER BY count DESC LIMIT ${MOST_GROUPS}`);
 }
 
 /** The documented statement: the triggers do the rest. */

@@ -13,14 +13,40 @@ export interface DeadLetterFilter {
   user_id?: string;
   tenant?: string;
   reason?: DeadReason;
+  /** These three name a cause. A dead letter has one for each destination that failed, and matches by any of them. */
   error_code?: string;
-  /** The lane on which it failed. Empty for those that have none. */
+  /** Empty for the causes that have none. */
   lane?: string;
+  /** A webhook's destination id. Empty for the causes that are no webhook's. */
+  receiver?: string;
+  /** Leaves out those that have another cause too. */
+  aloneInCause?: boolean;
   /** Bounds on `dead_at`: the first is inclusive, the second is not. */
   since?: number;
   until?: number;
   /** Leaves out those that are past their `expires_after_ms` at this time. */
   unexpiredAt?: number;
+}
+
+/** A table, `cause`. A row that died of anything but failed sends has the one cause that its own columns give. */
+export const CAUSES = sql`json_each(coalesce(causes,
+  json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error)))) AS cause`;
+export const RECEIVER = sql`iif(cause.value ->> 'url' IS NULL, '', cause.value ->> 'id')`;
+
+/** A condition on `cause`. Undefined if the filter names none. */
+export function isCause({ error_code, lane, receiver }: DeadLetterFilter): SQL | undefined {
+  const conditions = [
+    ...(error_code === undefined ? [] : [sql`cause.value ->> 'code' IS ${error_code}`]),
+    ...(lane === undefined ? [] : [sql`coalesce(cause.value ->> 'lane', '') = ${lane}`]),
+    ...(receiver === undefined ? [] : [sql`${RECEIVER} = ${receiver}`]),
+  ];
+  return conditions.length > 0 ? sql.join(conditions, sql` AND `) : undefined;
+}
+
+/** A condition on a dead letter. */
+export function hasOtherCause(filter: DeadLetterFilter): SQL {
+  const cause = isCause(filter);
+  return cause ? sql`EXISTS (SELECT 1 FROM ${CAUSES} WHERE NOT (${cause}))` : sql`false`;
 }
 
 export function isExpired(now: number): SQL {
@@ -29,7 +55,7 @@ export function isExpired(now: number): SQL {
 
 /** A FROM and a WHERE, on the table: the view `dead_letters` lacks columns that some filters need. */
 export function matching(filter: DeadLetterFilter): SQL {
-  const { ids, notification_id, tag, user_id, tenant, reason, error_code, lane, since, until, unexpiredAt } = filter;
+  const { ids, notification_id, tag, user_id, tenant, reason, since, until, unexpiredAt } = filter;
   const conditions = [sql`next_fire_at IS NULL`];
   if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
@@ -38,10 +64,12 @@ export function matching(filter: DeadLetterFilter): SQL {
         UNION ALL SELECT digest_id FROM notifications WHERE ${hasKey("id", notification_id)})`,
     );
   }
-  for (const [column, value] of Object.entries({ tag, user_id, tenant, dead_reason: reason, error_code })) {
+  for (const [column, value] of Object.entries({ tag, user_id, tenant, dead_reason: reason })) {
     if (value !== undefined) conditions.push(hasKey(column, value));
   }
-  if (lane !== undefined) conditions.push(sql`coalesce(error_lane, '') = ${lane}`);
+  const cause = isCause(filter);
+  if (cause) conditions.push(sql`EXISTS (SELECT 1 FROM ${CAUSES} WHERE ${cause})`);
+  if (filter.aloneInCause) conditions.push(sql`NOT ${hasOtherCause(filter)}`);
   if (since !== undefined) conditions.push(sql`dead_at >= ${since}`);
   if (until !== undefined) conditions.push(sql`dead_at < ${until}`);
   if (unexpiredAt !== undefined) conditions.push(sql`NOT ${isExpired(unexpiredAt)}`);

@@ -1,8 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
-import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { constant, mapResult, type Operation, query } from "../../runtime/database.ts";
 import { IS_NOTIFICATION } from "../queue/claims.ts";
-import { type DeadLetterFilter, matching } from "./dead-letter-filter.ts";
+import { CAUSES, type DeadLetterFilter, hasOtherCause, isCause, matching, RECEIVER } from "./dead-letter-filter.ts";
 
 /** A row of the `dead_letters` view. */
 export interface DeadLetter {
@@ -37,6 +37,8 @@ export interface Cause {
   series_id: string | null;
 }
 
+const LANE = sql`cause.value ->> 'lane'`;
+
 /** Newest first. Pass a page's last dead letter as `after` for the next. */
 export function listDeadLetters(filter: DeadLetterFilter, limit: number, after?: Position): Operation<DeadLetter[]> {
   return query<DeadLetter>(sql`SELECT dead_letters.* FROM (
@@ -52,6 +54,15 @@ export function countDeadLetters(filter: DeadLetterFilter, most = -1): Operation
   return mapResult(counted, ([row]) => row?.count ?? 0);
 }
 
+/** The matches that also have a cause besides the one that the filter names. */
+export function countWithOtherCause(filter: DeadLetterFilter): Operation<number> {
+  if (!isCause(filter)) return constant(0);
+  const counted = query<{ count: number }>(
+    sql`SELECT count(*) AS count ${matching(filter)} AND ${hasOtherCause(filter)}`,
+  );
+  return mapResult(counted, ([row]) => row?.count ?? 0);
+}
+
 /** Leaves out outcome events and alerts, and looks at `most` rows. */
 export function countDeadNotifications(most: number): Operation<number> {
   const counted = query<{ count: number }>(
@@ -60,11 +71,37 @@ export function countDeadNotifications(most: number): Operation<number> {
   return mapResult(counted, ([row]) => row?.count ?? 0);
 }
 
+/** A cause that is split by receiver too. */
+export interface ReceiverCause extends Cause {
+  receiver: string;
+  url: string | null;
+}
+
 /** The hundred commonest causes, commonest first. Reads every match. */
 export function groupDeadLetters(filter: DeadLetterFilter, byLane: boolean): Operation<Cause[]> {
-  return query<Cause>(sql`SELECT dead_reason AS reason, error_code, ${byLane ? sql`error_lane` : sql`NULL`} AS lane,
-      count(*) AS count, max(dead_at) AS last_dead_at, last_error, parent_id AS series_id
-    ${matching(filter)} GROUP BY 1, 2, 3 ORDER BY count DESC, last_dead_at DESC LIMIT 100`);
+  const grouped = groupByCause(filter, byLane ? LANE : sql`NULL`, sql`NULL`);
+  return query<Cause>(sql`SELECT reason, error_code, lane, count, last_dead_at, last_error, series_id FROM (${grouped})
+    ORDER BY count DESC, last_dead_at DESC LIMIT 100`);
+}
+
+/** A page of causes, commonest first, and how many there are in all. Reads every match. */
+export function listCauses(
+  filter: DeadLetterFilter,
+  limit: number,
+  skip = 0,
+): Operation<{ causes: ReceiverCause[]; total: number }> {
+  const page = query<ReceiverCause & { total: number }>(sql`SELECT *, count(*) OVER () AS total
+    FROM (${groupByCause(filter, LANE, RECEIVER)})
+    ORDER BY count DESC, last_dead_at DESC, reason, error_code, lane, receiver LIMIT ${limit} OFFSET ${skip}`);
+  return mapResult(page, (causes) => ({ causes, total: causes[0]?.total ?? 0 }));
+}
+
+function groupByCause(filter: DeadLetterFilter, lane: SQL, receiver: SQL): SQL {
+  return sql`SELECT dead_reason AS reason, cause.value ->> 'code' AS error_code, ${lane} AS lane, ${receiver} AS receiver,
+      cause.value ->> 'url' AS url, count(DISTINCT letter.id) AS count, max(dead_at) AS last_dead_at,
+      cause.value ->> 'message' AS last_error, parent_id AS series_id
+    FROM (SELECT * ${matching(filter)}) AS letter CROSS JOIN ${CAUSES}
+    WHERE ${isCause(filter) ?? sql`true`} GROUP BY 1, 2, 3, 4`;
 }
 
 function olderThan(position: Position | undefined): SQL {

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { deliveries } from "../../../drizzle/deliveries.ts";
+import { addressesIn } from "../../../drizzle/rules/parts.ts";
 import { type Operation, write } from "../../runtime/database.ts";
 import { columnList, forEachItem, itemFields } from "../json-rows.ts";
 import { forgetSlackLanes } from "./lanes.ts";
@@ -29,9 +30,13 @@ const COLUMNS = [
   "duration_ms",
   "attempted_at",
   "digest_id",
-  "copies",
   "transport",
+  "zone",
 ];
+
+/** A record about a whole occurrence names no destination, so it keeps all the row's addresses. */
+const COPIES = sql`iif(item.value ->> 'destination_id' <> '', item.value ->> 'copies',
+  (SELECT ${sql.raw(addressesIn("channels"))} FROM notifications WHERE id = item.value ->> 'row_id'))`;
 
 /**
  * A row that is cancelled or finished leaves a record with its user's id. Only erasure leaves neither row nor record.
@@ -50,8 +55,8 @@ export function insertRecords(records: DeliveryRecord[]): Operation {
   return write(
     ...forEachItem(
       records,
-      (item) => sql`INSERT INTO duebell_deliveries (${columnList(COLUMNS)})
-        SELECT ${itemFields(COLUMNS)} FROM ${item} WHERE ${NOT_ERASED} ON CONFLICT DO NOTHING`,
+      (item) => sql`INSERT INTO duebell_deliveries (${columnList(COLUMNS)}, copies)
+        SELECT ${itemFields(COLUMNS)}, ${COPIES} FROM ${item} WHERE ${NOT_ERASED} ON CONFLICT DO NOTHING`,
     ),
   );
 }
