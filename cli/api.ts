@@ -33,8 +33,7 @@ export class Api {
   }
 
   get<Answer>(path: string, query: Record<string, string> = {}): Promise<Answer> {
-    const search = String(new URLSearchParams(query));
-    return this.#request(search ? `${path}?${search}` : path, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+    return this.#request(withQuery(path, query), { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
   }
 
   /** Undefined for a 404. */
@@ -52,8 +51,12 @@ export class Api {
     return this.#request(path, { method: "POST", body: typeof body === "string" ? body : JSON.stringify(body) });
   }
 
-  delete<Answer>(path: string, query: Record<string, string>): Promise<Answer> {
-    return this.#request(`${path}?${new URLSearchParams(query)}`, { method: "DELETE" });
+  patch<Answer>(path: string, body: object, query: Record<string, string> = {}): Promise<Answer> {
+    return this.#request(withQuery(path, query), { method: "PATCH", body: JSON.stringify(body) });
+  }
+
+  delete<Answer>(path: string, query: Record<string, string> = {}): Promise<Answer> {
+    return this.#request(withQuery(path, query), { method: "DELETE" });
   }
 
   async #request<Answer>(path: string, init: RequestInit): Promise<Answer> {
@@ -74,6 +77,11 @@ export class Api {
       `${this.#base} answered HTTP ${response.status}, and not as duebell does. If your Worker has a basePath, end the address with it`,
     );
   }
+}
+
+function withQuery(path: string, query: Record<string, string>): string {
+  const search = String(new URLSearchParams(query));
+  return search ? `${path}?${search}` : path;
 }
 
 function refusal(problem: Problem): Failure {

@@ -39,7 +39,7 @@ export const FLAGS = {
   causes: toggle("Count by cause, and suggest cures"),
   limit: text("number", "How many to list: 25 by default, 200 at most"),
   cursor: text("cursor", "Go on from the page that gave this"),
-  all: toggle("Every dead letter"),
+  all: toggle("Every dead letter; or for edit, every destination"),
   "skip-expired": toggle("Leave out those that are past their expires_after_ms"),
   "dry-run": toggle("Count the matches, and change nothing"),
 
@@ -63,7 +63,7 @@ export const FLAGS = {
   recurrence: text("rule", "A cron, an interval such as 'every 15m', or an RRULE"),
   timezone: text("zone", "An IANA name such as Europe/Paris. By default, UTC"),
   replay: toggle("Then send the dead letter again"),
-  to: text("address", "Only to this one of its destinations"),
+  to: text("address", "Only this one of its destinations"),
   "occurrence-at": text("time", "Which occurrence's copy. By default, the latest"),
   count: text("number", "How many occurrences: 10 by default"),
 };

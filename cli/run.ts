@@ -6,6 +6,7 @@ import { Api, type Fetch } from "./api.ts";
 import type { Command, Report, Usage } from "./command.ts";
 import { dead, discard, replay } from "./commands/dead-letters.ts";
 import { doctor, status } from "./commands/health.ts";
+import { cancel, edit, pause, resend, resume, sendNow } from "./commands/mend.ts";
 import { run, tick } from "./commands/runs.ts";
 import { preview, send } from "./commands/schedule.ts";
 import { show } from "./commands/show.ts";
@@ -55,6 +56,12 @@ const COMMANDS = new Map<string, Command | Usage>(
     show,
     replay,
     discard,
+    edit,
+    cancel,
+    pause,
+    resume,
+    "send-now": sendNow,
+    resend,
     suppressions,
     suppress,
     unsuppress,

@@ -90,6 +90,17 @@ export const notificationDescriptions: RouteDescription[] = [
   },
   {
     method: "post",
+    path: "/v1/notifications/:id/send",
+    operationId: "sendNow",
+    summary: "Send a notification that waits for its time, or for a retry, now",
+    responses: {
+      202: { description: "It is due, and is being sent", schema: notification },
+      404: { description: "No notification has this id" },
+      409: { description: "It waits for something other than its time" },
+    },
+  },
+  {
+    method: "post",
     path: "/v1/notifications/:id/resend",
     operationId: "resend",
     summary: "Send a kept copy again, under a new delivery key. The body may be left out",

@@ -10,7 +10,12 @@ import type { Selector } from "../client/selector.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
+import { whyNotNow } from "../notification/send-now.ts";
+import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import { makeDue } from "../store/notifications/edit.ts";
+import { readRow } from "../store/notifications/read.ts";
+import { sendNowById } from "../tick/extra-drain.ts";
 import { requireToken } from "./auth.ts";
 import { readBody, readJsonBody } from "./body.ts";
 import { Problem } from "./problem.ts";
@@ -54,6 +59,16 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
       const stored = await client(c).resend(c.req.param("id"), which as ResendOptions);
       if (stored) return c.json(stored, 201);
       throw new Problem(404, "Not Found", "no such copy is kept; copies are kept for KEEP_SENT_DAYS, if that is set");
+    })
+
+    .post(`${ONE}/send`, requireToken, async (c) => {
+      const db = openDatabase(c.env, options);
+      const row = (await db.run(readRow(c.req.param("id")))) ?? notFound();
+      const obstacle = whyNotNow(row) ?? ((await db.run(makeDue(row, Date.now()))) ? undefined : "it has just changed");
+      if (obstacle) throw new Problem(409, "Conflict", `it cannot be sent now: ${obstacle}`);
+      const stored = await client(c).get(row.id);
+      c.executionCtx.waitUntil(sendNowById([row.id], c.env, options));
+      return c.json(stored ?? notFound(), 202);
     })
 
     .get(ONE, requireToken, async (c) => c.json((await client(c).get(c.req.param("id"))) ?? notFound()))

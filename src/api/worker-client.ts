@@ -52,7 +52,7 @@ export function workerStatements<Custom>(env: Env, options: DeliveryOptions): St
 }
 
 /** No mistake in a setting stops notifications being stored. */
-function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
+export function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
   const guard = readUrlGuard(env);
   return new Map<string, Addressing>([
     ...BUILT_IN_CHANNELS,

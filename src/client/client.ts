@@ -208,7 +208,7 @@ function outcomeOf(isNew: boolean, isRepeat: boolean): Pick<Receipt, "created" |
 }
 
 /** The triggers see what validation cannot, such as a change that takes a stored row past its size. */
-function rethrowRefusal(error: unknown): never {
+export function rethrowRefusal(error: unknown): never {
   const [, field = "notification", problem] = /notifications(?:\.(\w+))?: (.+?): SQLITE_/.exec(String(error)) ?? [];
   throw problem ? new InvalidInput(field, problem) : error;
 }

@@ -10,7 +10,7 @@ import { MAX_ROW_BYTES } from "../notification/row.ts";
 import { parseBackoff } from "../schedule/duration.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
-import { parseZone, type Zone } from "../schedule/zone.ts";
+import { parseZone, type Zone, zoneNamed } from "../schedule/zone.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { checkChannels, checkItem, checkPayloads } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
@@ -69,7 +69,7 @@ export function toReplacement(input: unknown, known: KnownChannels): NewRow["val
 /** `stored` is the row as it stands, if it has been read. */
 export function toRescheduling(input: unknown, stored?: PublicRow): OwnerValues {
   const time = parseInput(schemas.time, input, "next_fire_at");
-  return { next_fire_at: parseInstant(time, "next_fire_at", namedZone(stored)).instant, occurrence_at: null };
+  return { next_fire_at: parseInstant(time, "next_fire_at", zoneNamed(stored?.timezone)).instant, occurrence_at: null };
 }
 
 export function toChanges(input: unknown, stored: PublicRow, known: KnownChannels): OwnerValues {
@@ -77,7 +77,7 @@ export function toChanges(input: unknown, stored: PublicRow, known: KnownChannel
   if (Object.values(fields).every((value) => value === undefined)) {
     throw new InvalidInput("changes", "give at least one field to change");
   }
-  const { values, start, zone } = toValues(fields, namedZone(stored), known);
+  const { values, start, zone } = toValues(fields, zoneNamed(stored.timezone), known);
   const { recurrence = stored.recurrence, timezone = stored.timezone } = values;
   const { channels = stored.channels, data = stored.data, digest = stored.digest } = values;
   if (["channels", "data", "digest"].some((name) => name in fields)) checkPayloads({ channels, data, digest });
@@ -86,16 +86,6 @@ export function toChanges(input: unknown, stored: PublicRow, known: KnownChannel
     values.start_wall = start?.wall ?? null;
   }
   return values;
-}
-
-/** A row that says UTC may only have the default, and to read a local time in that would be a guess. */
-function namedZone(stored: PublicRow | undefined): Zone | undefined {
-  try {
-    return stored && stored.timezone !== "UTC" ? parseZone(stored.timezone) : undefined;
-  } catch {
-    // Plain SQL can store any zone, and such a row must still be open to mending.
-    return undefined;
-  }
 }
 
 function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | undefined, known: KnownChannels) {

@@ -37,12 +37,19 @@ export function integerQuery(c: ConsoleContext, name: string): number | undefine
   throw new Refusal(400, "That address is not valid", `\`${name}\` must be a whole number.`);
 }
 
-/** Empty if the form has no such text. */
-export async function formField(c: ConsoleContext, name: string): Promise<string> {
+/** Leaves out any file. */
+export async function formFields(c: ConsoleContext): Promise<Record<string, string | undefined>> {
   const form = await c.req.parseBody().catch(() => {
     throw new Refusal(400, "That form cannot be read", "Nothing was changed. Go back and try again.");
   });
-  return typeof form[name] === "string" ? form[name] : "";
+  return Object.fromEntries(
+    Object.entries(form).flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])),
+  );
+}
+
+/** Empty if the form has no such text. */
+export async function formField(c: ConsoleContext, name: string): Promise<string> {
+  return (await formFields(c))[name] ?? "";
 }
 
 /** This request's own address, for a link that leads back to it. */

@@ -10,7 +10,8 @@ import { type ConsoleEnv, formField, ownPath, Refusal } from "./context.ts";
 import { HOME, pathTo } from "./paths.ts";
 import { readFormToken } from "./session.ts";
 
-const MAX_FORM_BYTES = 16 * 1024;
+/** Room for the largest `channels`, as indented JSON in a form's encoding. */
+const MAX_FORM_BYTES = 1024 * 1024;
 
 /**
  * Pages write their addresses without the base path, and it is added here. Users' text is escaped, so it has no quote
@@ -52,7 +53,7 @@ export const ownFormsOnly = every(
   bodyLimit({
     maxSize: MAX_FORM_BYTES,
     onError() {
-      throw new Refusal(413, "That form is too large", "The console's forms hold at most 16 KB. Nothing was changed.");
+      throw new Refusal(413, "That form is too large", "The console's forms hold at most 1 MB. Nothing was changed.");
     },
   }),
 );
@@ -66,7 +67,9 @@ export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
     return c.redirect(pathTo("/sign-in", { next }), 303);
   }
   c.set("formToken", formToken);
-  if (c.req.method === "POST" && (await formField(c, "form_token")) !== formToken) {
+  // Signing out ends the session that the browser has now, from whichever tab. The browser vouches for its origin.
+  const changesTheQueue = c.req.method === "POST" && c.req.path !== pathTo("/sign-out");
+  if (changesTheQueue && (await formField(c, "form_token")) !== formToken) {
     throw new Refusal(
       403,
       "That form is out of date",

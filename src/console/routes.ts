@@ -1,12 +1,16 @@
 // The console: HTML that is rendered in the Worker, with no script. A page in pages/ reads what it needs, usually in
-// one D1 call, and builds its markup from parts/. An action is a form that leads to a preview and then to a POST.
-// guards.ts and session.ts decide who may see and send them.
+// one D1 call, and builds its markup from parts/. An action is a form that leads to a preview and then to a POST;
+// mend/ has those on a row or a tenant. guards.ts and session.ts decide who may see and send them.
 
 import { Hono } from "hono";
 import type { TickOptions } from "../tick/tick.ts";
 import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
 import { ownFormsOnly, signedIn, strictHeaders, underBasePath } from "./guards.ts";
+import { editRoutes } from "./mend/edit.ts";
+import { resendRoutes } from "./mend/resend.ts";
+import { rowActionRoutes } from "./mend/row-actions.ts";
+import { tenantRoutes } from "./mend/tenant.ts";
 import { deadLetterActionRoutes } from "./pages/dead-letter-actions.ts";
 import { showDeadLetters } from "./pages/dead-letters.ts";
 import { showFailure } from "./pages/failure.ts";
@@ -31,6 +35,10 @@ export function consoleRoutes(options: TickOptions) {
     .get("/", (c) => showOverview(c, options))
     .get("/search", showSearch)
     .get("/notification", showTimeline)
+    .route("/notification", rowActionRoutes())
+    .route("/notification/edit", editRoutes())
+    .route("/notification/resend", resendRoutes())
+    .route("/tenant", tenantRoutes())
     .get("/dead-letters", showDeadLetters)
     .route("/dead-letters", deadLetterActionRoutes())
     .get("/waiting", showWaiting)

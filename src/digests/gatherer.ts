@@ -3,7 +3,7 @@
 // due at once, and are claimed like any other row. Each item is grouped once and taken once, however many others share
 // its key.
 
-import type { Row } from "../notification/row.ts";
+import { DIGEST_PREFIX, type Row } from "../notification/row.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { type Call, type Operation, together, write } from "../runtime/database.ts";
 import type { LeaseId } from "../runtime/lease-statements.ts";
@@ -82,7 +82,7 @@ export class Gatherer {
 
   /** Each call inserts the digests of one page of items, and reads the next page. */
   async #take(groups: DueGroup[], mayGoOn: () => boolean, onFormed: (ids: string[]) => void): Promise<void> {
-    const prefix = `digest:${randomId()}`;
+    const prefix = DIGEST_PREFIX + randomId();
     let formed = 0;
     const nextId = () => `${prefix}-${String(++formed).padStart(4, "0")}`;
     let plan: DigestPlan = { digests: [], unfinished: groups };

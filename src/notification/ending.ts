@@ -7,7 +7,16 @@ export const RECORDS_JUDGED = 20;
 
 /** What became of a notification that has no row any more. */
 export interface Ending {
-  kind: "delivered" | "bounced" | "finished" | "skipped" | "cancelled" | "discarded" | "deleted" | "leftovers";
+  kind:
+    | "delivered"
+    | "partial"
+    | "bounced"
+    | "finished"
+    | "skipped"
+    | "cancelled"
+    | "discarded"
+    | "deleted"
+    | "leftovers";
   /** The record that tells it. */
   record: StoredRecord | undefined;
   /** How many destinations accepted that record's occurrence. */
@@ -34,13 +43,21 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
   if (!record) return ending("deleted");
   if (record.outcome === "cancelled") return ending(isDiscard(record) ? "discarded" : "cancelled");
   if (accepted === 0) return ending("skipped");
-  if (delivered.length > accepted) return ending("finished");
-  const cameBack = records.some(
-    (one) => one.occurrence_at === record.occurrence_at && ["bounced", "rejected"].includes(one.outcome),
-  );
-  return ending(cameBack ? "bounced" : "delivered");
+  const last = records.filter(({ occurrence_at }) => occurrence_at === record.occurrence_at);
+  if (last.some(cameBack)) return ending("bounced");
+  if (last.some(leftSomebodyOut)) return ending("partial");
+  return ending(delivered.length > accepted ? "finished" : "delivered");
 }
 
-function isDiscard({ error_code }: StoredRecord): boolean {
+export function cameBack({ outcome }: Pick<StoredRecord, "outcome">): boolean {
+  return outcome === "bounced" || outcome === "rejected";
+}
+
+/** A delivery's only note is of the recipients who were suppressed. */
+function leftSomebodyOut({ outcome, error_code, error }: StoredRecord): boolean {
+  return outcome === "delivered" ? error !== null : outcome === "skipped" && error_code === "suppressed";
+}
+
+export function isDiscard({ error_code }: Pick<StoredRecord, "error_code">): boolean {
   return error_code === "discarded" || error_code === "pruned";
 }

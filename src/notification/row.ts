@@ -7,6 +7,9 @@ import { toIso } from "../schedule/time.ts";
 
 export const MAX_ROW_BYTES = 256 * 1024;
 
+/** Begins the id of every digest. */
+export const DIGEST_PREFIX = "digest:";
+
 export type DeadReason = (typeof DEAD_REASONS)[number];
 
 export type State = (typeof STATES)[number];

@@ -68,3 +68,12 @@ function readOffset(formatted: string): number {
   const size = Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND;
   return sign === "+" ? size : -size;
 }
+
+/** Undefined for UTC, which may only be a row's default, and for what is no zone, since plain SQL can store anything. */
+export function zoneNamed(name: string | null | undefined): Zone | undefined {
+  try {
+    return name && name !== "UTC" ? parseZone(name) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -68,3 +68,11 @@ export function insertResend(copy: Copy, channels: string, at: number): Operatio
     SELECT ${id}, id, ${at}, ${at}, coalesce(resent_from, occurrence_at), ${channels}, ${same}
     FROM duebell_sent WHERE id = ${copy.id} AND occurrence_at = ${copy.occurrence_at} ON CONFLICT (id) DO NOTHING`);
 }
+
+export type CopySummary = Pick<Copy, "occurrence_at" | "title" | "sent_at" | "resent_from">;
+
+/** The latest first. */
+export function listCopies(id: string, before: number, limit: number): Operation<CopySummary[]> {
+  return query(sql`SELECT occurrence_at, substr(title, 1, 200) AS title, sent_at, resent_from FROM duebell_sent
+    WHERE id = ${id} AND occurrence_at < ${before} ORDER BY occurrence_at DESC LIMIT ${limit}`);
+}

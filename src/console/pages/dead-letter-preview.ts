@@ -15,20 +15,21 @@ import { actionPath } from "../actions.ts";
 import { type ConsoleContext, ownPath } from "../context.ts";
 import { counted, number, utc } from "../format.ts";
 import { deadLetterTable } from "../parts/dead-letter-table.ts";
-import { type Content, card, emptyState, type Html, heading, postButton, table } from "../parts/elements.ts";
+import { type Content, card, emptyState, type Html, heading, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
+import { question } from "../parts/question.ts";
 import { addQuery } from "../paths.ts";
 import { filterFor, filterToDiscard, type Selection } from "../selection.ts";
 
 const PREVIEWED = 20;
 
 const ACTIONS = {
-  replay: { verb: "Replay", tone: "info", style: "primary", toFilter: filterFor, describe: describeReplay },
-  discard: { verb: "Discard", tone: "bad", style: "danger", toFilter: filterToDiscard, describe: describeDiscard },
+  replay: { verb: "Replay", toFilter: filterFor, describe: describeReplay },
+  discard: { verb: "Discard", toFilter: filterToDiscard, describe: describeDiscard },
 };
 
 export async function showPreview(c: ConsoleContext, action: keyof typeof ACTIONS, selection: Selection, back: string) {
-  const { verb, tone, style, toFilter, describe } = ACTIONS[action];
+  const { verb, toFilter, describe } = ACTIONS[action];
   const now = Date.now();
   const filter = toFilter(selection, now);
   const [groups, letters, { causes, total }, keptCount, offsetMs] = await c.var.db.run(
@@ -55,15 +56,14 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   const label = `${verb} ${counted(count, "dead letter")}`;
   // What dies after this moment was not previewed, and so is left alone.
   const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, back });
-  const paragraphs = [...describe(groups, nextTickAfter(now, offsetMs), ownPath(c)), kept].map(
-    (text) => text && html`<p>${text}</p>`,
-  );
+  const effects = [...describe(groups, nextTickAfter(now, offsetMs), ownPath(c)), kept];
   const body = [
-    html`<section class="verdict ${tone}">
-      <h1>${label}?</h1>
-      ${paragraphs}
-      <div class="actions">${postButton(confirm, c.var.formToken, label, style)}<a class="button" href="${back}">Cancel</a></div>
-    </section>`,
+    question(c, {
+      title: `${label}?`,
+      effects,
+      confirm: { label, action: confirm, isFinal: action === "discard" },
+      back,
+    }),
     count > 1 &&
       card(
         total > causes.length ? `The commonest ${causes.length} of ${number(total)} causes` : "Causes",

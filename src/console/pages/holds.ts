@@ -31,10 +31,11 @@ export function holdRoutes() {
       return show(c, { title: "Release a hold", section: "Overview", body });
     })
     .post("/release", (c) =>
-      actOnce(c, HOME, async () => {
-        await c.var.db.run(releaseHold(laneOf(c)));
-        return { tone: "good", text: RELEASED };
-      }),
+      actOnce(c, HOME, async () =>
+        (await c.var.db.run(releaseHold(laneOf(c))))
+          ? { tone: "good", text: RELEASED }
+          : { tone: "warn", text: "Nothing changed: that lane is not held." },
+      ),
     );
 }
 

@@ -4,8 +4,12 @@ import { knownChannels } from "../../client/check-channels.ts";
 import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
 import type { ChannelOptions } from "../../delivery/channels.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { applies } from "../../notification/suppression.ts";
+import { together } from "../../runtime/database.ts";
+import type { Notice } from "../../store/console-state.ts";
 import {
   deleteSuppression,
+  findSuppressions,
   listSuppressions,
   type Suppressed,
   type SuppressionRow,
@@ -13,9 +17,12 @@ import {
 } from "../../store/suppressions.ts";
 import { actionPath, actOnce } from "../actions.ts";
 import { type ConsoleContext, type ConsoleEnv, formField, Refusal } from "../context.ts";
-import { ago, badge, card, emptyState, type Html, heading, nextPage, postButton, table } from "../parts/elements.ts";
+import { ago, badge, card, emptyState, type Html, heading, nextPage, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
+import { question } from "../parts/question.ts";
+import { isLive } from "../parts/suppressions.ts";
 import { pathTo } from "../paths.ts";
+import { tenantQuery } from "../selection.ts";
 
 const PAGE_SIZE = 50;
 
@@ -48,22 +55,31 @@ export function suppressionRoutes({ channels = [] }: ChannelOptions) {
     })
     .get("/lift", (c) => {
       const which = readKey(c);
-      const body = html`<section class="verdict info">
-        <h1>Send to ${which.address} again?</h1>
-        <p>This lifts its suppression for ${which.topic || "everything"}. Sending to somebody who has complained or
-          unsubscribed, or to an address that bounces, harms your reputation with mail providers. What was skipped stays unsent.</p>
-        <div class="actions">${postButton(actionPath("/suppressions/lift", which), c.var.formToken, "Lift the suppression", "primary")}
-          <a class="button" href="${pathTo("/suppressions", { q: which.address })}">Cancel</a></div>
-      </section>`;
+      const body = question(c, {
+        title: `Send to ${which.address} again?`,
+        effects: [
+          `This lifts its suppression for ${which.topic || "everything"}${which.tenant && ` from ${which.tenant}`}. What was skipped stays unsent.`,
+          "Sending to somebody who has complained or unsubscribed, or to an address that bounces, harms your reputation with mail providers.",
+        ],
+        confirm: { label: "Lift the suppression", action: actionPath("/suppressions/lift", which) },
+        back: pathTo("/suppressions", { q: which.address }),
+      });
       return show(c, { title: "Lift a suppression", section: "Suppressions", body });
     })
-    .post("/lift", (c) =>
-      actOnce(c, pathTo("/suppressions"), async () =>
-        (await c.var.db.run(deleteSuppression(readKey(c))))
-          ? { tone: "good", text: "Lifted." }
-          : { tone: "warn", text: "It had been lifted already." },
-      ),
-    );
+    .post("/lift", (c) => actOnce(c, pathTo("/suppressions", { q: readKey(c).address }), () => lift(c, readKey(c))));
+}
+
+async function lift(c: ConsoleContext, which: Suppressed): Promise<Notice> {
+  const [wasThere, left] = await c.var.db.run(together(deleteSuppression(which), findSuppressions([which.address])));
+  const done = wasThere ? "Lifted" : "It had been lifted already";
+  const others = left.filter((one) => one.channel === which.channel && isLive(one, Date.now()));
+  if (others.some((one) => applies(one, which.channel, which, Date.now()))) {
+    return { tone: "warn", text: `${done}, but the address is still blocked by another suppression, which is below.` };
+  }
+  if (others.length > 0) {
+    return { tone: "warn", text: `${done}. The address is still suppressed for other topics or tenants, as below.` };
+  }
+  return { tone: wasThere ? "good" : "warn", text: `${done}.` };
 }
 
 function readKey(c: ConsoleContext): Suppressed {
@@ -73,12 +89,13 @@ function readKey(c: ConsoleContext): Suppressed {
 
 async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   const q = c.req.query("q")?.trim() || undefined;
-  const { address, channel, topic, tenant } = readKey(c);
+  const tenant = tenantQuery(c);
+  const { address, channel = "", topic = "", of = "" } = c.req.query();
   const rows = await c.var.db.run(
     listSuppressions(
-      { address: q && asStoredAddress(q) },
+      { containing: q && asStoredAddress(q), tenant },
       PAGE_SIZE + 1,
-      address ? [address, channel, topic, tenant] : undefined,
+      address ? [address, channel, topic, of] : undefined,
     ),
   );
   const shown = rows.slice(0, PAGE_SIZE);
@@ -86,17 +103,20 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   const list = last
     ? [
         suppressionTable(shown, Date.now()),
-        rows.length > PAGE_SIZE && nextPage(pathTo("/suppressions", { q, ...keyOf(last) })),
+        rows.length > PAGE_SIZE && nextPage(pathTo("/suppressions", { q, ...keyOf(last), tenant, of: last.tenant })),
       ]
     : emptyState(
-        q ? "That address is not suppressed" : "Nobody is suppressed",
-        "Bounces, complaints and unsubscribes add to this list.",
+        q ? "No suppressed address contains that" : "Nobody is suppressed",
+        tenant
+          ? "This list leaves out the suppressions that are for every tenant."
+          : "Bounces, complaints and unsubscribes add to this list.",
       );
   const body = [
     heading("Suppressions", "Recipients who are left out of every attempt, retries and replays included."),
-    card(q ? ["Of ", q] : "By address", [
+    card(q ? `Containing “${q}”` : "By address", [
       html`<form class="fields" action="${pathTo("/suppressions")}">
-        <label>Find an address <input name="q" value="${q}" autocapitalize="off" spellcheck="false"></label>
+        <label>An address, or part of one <input name="q" value="${q}" autocapitalize="off" spellcheck="false"></label>
+        <label>Tenant <input name="tenant" value="${tenant}" autocapitalize="off" spellcheck="false"></label>
         <button class="button">Find</button>
       </form>`,
       list,
@@ -113,10 +133,13 @@ function keyOf({ address, channel, topic, tenant }: Suppressed): Suppressed {
 function suppressionTable(rows: SuppressionRow[], now: number): Html {
   const lines = rows.map((row) => [
     html`<a href="${pathTo("/search", { q: row.address, wide: 1 })}">${row.address}</a><small>${row.channel}</small>`,
-    row.topic || "Everything",
-    [badge(row.reason === "manual" ? "quiet" : "warn", row.reason), html`<small>${ago(row.created_at, now)}</small>`],
+    [row.topic || "Everything", row.tenant && html`<small>from ${row.tenant}</small>`],
+    isLive(row, now)
+      ? [badge("warn", row.reason), html`<small>${ago(row.created_at, now)}</small>`]
+      : [badge("quiet", "Expired"), html`<small>was ${row.reason}; no longer applies</small>`],
     row.expires_at === null ? "Never" : ago(row.expires_at, now),
-    html`<div class="actions"><a class="button" href="${pathTo("/suppressions/lift", keyOf(row))}" aria-label="Lift for ${row.address}">Lift…</a></div>`,
+    isLive(row, now) &&
+      html`<div class="actions"><a class="button" href="${pathTo("/suppressions/lift", keyOf(row))}" aria-label="Lift for ${row.address}">Lift…</a></div>`,
   ]);
   return table(["Recipient", "Topic", "Reason", "Expires", "Actions"], lines);
 }
@@ -127,6 +150,7 @@ function addForm(types: string[], formToken: string): Html {
     <label>Address <input name="address" required autocapitalize="off" spellcheck="false"></label>
     <label>Channel <select name="channel">${types.map((type) => html`<option ${type === "email" && "selected"}>${type}</option>`)}</select></label>
     <label>Topic, if not everything <input name="topic" autocapitalize="off"></label>
+    <label>Tenant, if not all <input name="tenant" autocapitalize="off"></label>
     <button class="button primary">Suppress</button>
   </form>`;
 }

@@ -4,19 +4,19 @@ import { nextOccurrences } from "../../forecast/occurrences.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
-import { otherSpelling } from "../../notification/spellings.ts";
 import { cut } from "../../notification/text.ts";
 import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
-import { search } from "../../store/notifications/search.ts";
+import { findId, readMatches } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
+import { rowActionLinks } from "../mend/row-actions.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
-import { labels, statusTable, timelineLink } from "../parts/lists.ts";
+import { labels, notificationTable, statusTable, timelineLink } from "../parts/lists.ts";
 import { STATE_NAMES } from "../parts/states.ts";
 import { timelinePath } from "../paths.ts";
-import { detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
+import { copiesCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
 import { destinationsCard } from "../timeline/destinations.ts";
 import { explainEnding, explainRow } from "../timeline/explain.ts";
 import { firstWait, foretell } from "../timeline/foretell.ts";
@@ -30,18 +30,21 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
   const now = Date.now();
   const history = await c.var.db.run(readHistory(id));
   const { pending, leftovers, items } = history;
-  if (!pending && history.records.length + leftovers.length === 0) {
-    const other = otherSpelling(id);
-    if (other && (await c.var.db.run(search(other, "", 10))).includes(other))
-      return c.redirect(timelinePath(other), 303);
+  if (!pending && history.records.length + leftovers.length + history.copies.length === 0) {
+    const other = await c.var.db.run(findId(id));
+    if (other !== undefined && other !== id) return c.redirect(timelinePath(other), 303);
     const advice = "It was never inserted, its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
     throw new Refusal(404, "Nothing is known under that id", advice);
   }
 
   // The explanation goes by the latest records, whichever are shown.
   const before = integerQuery(c, "before");
-  const { records } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
+  const { records, copies } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
+  const zone = pending?.row.timezone ?? history.records.find((record) => record.zone)?.zone;
+  const carried = pending ? [] : await c.var.db.run(readMatches(history.carried));
   const lists = [
+    carried.length > 0 &&
+      card("Items", await notificationTable(c, carried, now), html`<small>Its message was made of these</small>`),
     items.length > 0 &&
       card("Items", await statusTable(c, items, now), html`<small>Its message is made of these</small>`),
     leftovers.length > 0 &&
@@ -50,7 +53,8 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
         await statusTable(c, leftovers.slice(0, LEFTOVERS_SHOWN), now),
         html`<small>What earlier occurrences still owe</small>`,
       ),
-    recordsCard(id, records, now),
+    recordsCard(id, records, zone, now),
+    copies.length > 0 && copiesCard(id, copies, zone),
   ];
   const page = (body: Content) => show(c, { title: cut(id, 60), section: "Notifications", body });
   if (!pending) return page([ended(id, history, now), lists]);
@@ -82,8 +86,11 @@ function standing(c: ConsoleContext, { row, state, forecast }: Outlook, status: 
     labelled("Its lane's error", wait?.hold?.refusal && html`<code>${wait.hold.refusal}</code>`),
     labelled("What happens next", foretell(row, state, forecast, now)),
     labelled("Cure", cure),
-    isOwnDeath && actionLinks({ id: row.id }, ownPath(c), row.id, "primary"),
-    wait?.hold && wait.lane && releaseButton(wait.lane, c.var.formToken),
+    html`<div class="actions">
+      ${isOwnDeath && actionLinks({ id: row.id }, ownPath(c), row.id, "primary")}
+      ${wait?.hold && wait.lane && releaseButton(wait.lane, c.var.formToken)}
+      ${rowActionLinks({ ...row, state })}
+    </div>`,
   ]);
 }
 
@@ -96,6 +103,7 @@ function explainItem({ digest, digest_id }: Row, forecast: RowForecast | undefin
 }
 
 function ended(id: string, { records, leftovers }: History, now: number): Content {
+  if (records.length + leftovers.length === 0) return heading(id, "It was sent, and its records have been pruned.");
   const ending = endingOf(records, leftovers.length > 0);
   const labelledBy = records.find((record) => record.tag ?? record.user_id ?? record.tenant) ?? leftovers[0] ?? {};
   const next = leftovers.length > 0 ? "Each leftover below has a timeline of its own." : "Nothing more is sent.";

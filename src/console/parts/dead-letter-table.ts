@@ -11,7 +11,7 @@ const OWED_SHOWN = 3;
 const LONGEST_LIST = 16_000;
 
 /**
- * Both lead to a preview, whose Cancel leads to `back`. `subject` tells one pair from the next, for those who hear the
+ * Both lead to a preview, whose Go back leads to `back`. `subject` tells one pair from the next, for those who hear the
  * page.
  */
 export function actionLinks(selection: Selection, back: string, subject: string, style = "", suffix = ""): Html {

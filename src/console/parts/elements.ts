@@ -1,6 +1,7 @@
 import { html } from "hono/html";
 import { toIso } from "../../schedule/time.ts";
-import { relative, utc } from "../format.ts";
+import { zoneNamed } from "../../schedule/zone.ts";
+import { local, relative, utc } from "../format.ts";
 
 /** Markup that is safe to send: `html` escapes every value that is not itself `Html`. */
 export type Html = ReturnType<typeof html>;
@@ -17,6 +18,13 @@ export function ago(time: number, now: number): Html {
 
 export function timestamp(time: number): Html {
   return html`<time datetime="${toIso(time)}">${utc(time)}</time>`;
+}
+
+/** Shows times on the clocks of a row's zone. */
+export function timesIn(zoneName: string | null | undefined): (time: number) => Html {
+  const zone = zoneNamed(zoneName);
+  if (!zone) return timestamp;
+  return (time) => html`<time datetime="${toIso(time)}" title="${utc(time)}">${local(time, zone)} ${zone.name}</time>`;
 }
 
 /** Our own sentences, in which backticks mark code. */

@@ -51,8 +51,8 @@ function masthead({ section, query }: Page, formToken: string): Html {
     <a class="brand" href="${HOME}">${BRAND}</a>
     <nav aria-label="Sections">${links}</nav>
     <form role="search" action="${pathTo("/search")}">
-      <input type="search" name="q" value="${query}" aria-label="Search by id, tag, user or address"
-        placeholder="Search by id, tag, user or address" autocapitalize="off" spellcheck="false">
+      <input type="search" name="q" value="${query}" aria-label="Search by id, tag, user, tenant or address"
+        placeholder="Id, tag, user, tenant or address" autocapitalize="off" spellcheck="false">
     </form>
     ${postButton(pathTo("/sign-out"), formToken, "Sign out", "plain")}
   </div></header>`;

@@ -1,6 +1,9 @@
 import { html } from "hono/html";
+import { recipientsOf } from "../../delivery/rules/suppression.ts";
 import { forecastRows, type RowForecast } from "../../forecast/forecast.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import type { Ending } from "../../notification/ending.ts";
+import type { Recipient } from "../../notification/recipient.ts";
 import type { State } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { MINUTE } from "../../schedule/time.ts";
@@ -14,8 +17,13 @@ import { stateBadge } from "./states.ts";
 
 const UNFORESEEN: State[] = ["dead", "paused", "sending"];
 
-/** Notifications, a line each, linked to their timelines. */
-export async function notificationTable(c: ConsoleContext, matches: Match[], now: number): Promise<Content> {
+/** Notifications, a line each, linked to their timelines. With a `recipient`, each says when it goes to them. */
+export async function notificationTable(
+  c: ConsoleContext,
+  matches: Match[],
+  now: number,
+  recipient?: Recipient,
+): Promise<Content> {
   const pending = matches.filter((match) => "status" in match && !UNFORESEEN.includes(match.status.state));
   const forecasts = await forecastRows(
     c.env,
@@ -24,7 +32,9 @@ export async function notificationTable(c: ConsoleContext, matches: Match[], now
     now,
   );
   const lines = matches.map((match) =>
-    "status" in match ? statusLine(match.status, forecasts.get(match.id), now) : endingLine(match, now),
+    "status" in match
+      ? statusLine(match.status, narrowed(forecasts.get(match.id), recipient), now)
+      : endingLine(match, now),
   );
   return table(["Notification", "State", "When", "Labels"], lines);
 }
@@ -49,6 +59,18 @@ export function searchLink(text: string | null): Content {
   return text && html`<a href="${pathTo("/search", { q: text })}">${text}</a>`;
 }
 
+/** Keeps only the fates of the destinations that will reach this recipient. A fate's note says who is left out. */
+function narrowed(forecast: RowForecast | undefined, recipient: Recipient | undefined): RowForecast | undefined {
+  if (!forecast || !recipient?.isMailbox) return forecast;
+  const theirs = forecast.destinations.filter(
+    ({ route }) => !(route instanceof InvalidInput) && recipient.isIn(recipientsOf(route).join(", ")),
+  );
+  const fates = [...forecast.fates].filter(
+    ([id, { note }]) => theirs.some((one) => one.id === id) && !recipient.isIn(note),
+  );
+  return { ...forecast, fates: new Map(fates) };
+}
+
 function statusLine(status: Status, forecast: RowForecast | undefined, now: number): Content[] {
   const { state, lane, error_code, due_at } = status;
   const cause = [lane, error_code].filter(Boolean).join(" · ");
@@ -64,9 +86,8 @@ function whenSent(forecast: RowForecast, state: State, now: number): Content {
 }
 
 function endingLine({ id, ending: { kind, record } }: { id: string; ending: Ending }, now: number): Content[] {
-  const to = record?.channel && html`<small>${record.channel} ${cut(record.destination ?? "", 80)}</small>`;
   return [
-    html`<a href="${timelinePath(id)}"><code>${id}</code></a>${to}`,
+    html`<a href="${timelinePath(id)}"><code>${id}</code></a>`,
     stateBadge(kind),
     record && ago(record.attempted_at, now),
     record && labels(record),

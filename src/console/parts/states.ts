@@ -1,9 +1,10 @@
 import type { Ending } from "../../notification/ending.ts";
+import type { RecipientEnding } from "../../notification/recipient.ts";
 import type { State } from "../../notification/row.ts";
 import { badge, type Html, type Tone } from "./elements.ts";
 
 /** What lists and timelines call each state of `duebell_status`, and each ending of a notification that has no row. */
-export const STATE_NAMES: Record<State | Ending["kind"], [Tone, string]> = {
+export const STATE_NAMES: Record<State | Ending["kind"] | RecipientEnding, [Tone, string]> = {
   scheduled: ["info", "Scheduled"],
   due: ["info", "Due"],
   sending: ["info", "Sending"],
@@ -15,7 +16,10 @@ export const STATE_NAMES: Record<State | Ending["kind"], [Tone, string]> = {
   dead: ["bad", "Dead letter"],
 
   delivered: ["good", "Delivered"],
+  partial: ["warn", "Delivered in part"],
+  undelivered: ["bad", "Not delivered"],
   bounced: ["bad", "Bounced"],
+  complained: ["bad", "Marked as spam"],
   finished: ["good", "Finished"],
   skipped: ["quiet", "Skipped"],
   cancelled: ["quiet", "Cancelled"],

@@ -42,7 +42,7 @@ td .label { display: block; }
 .verdict h1, .verdict h2 { font-size: 1.125rem; line-height: 1.3; }
 .verdict header { display: flex; flex-wrap: wrap; align-items: baseline; justify-content: space-between; gap: 0 1rem; }
 .verdict p code, .heading p code { padding: 0; background: none; }
-.verdict .actions { margin-top: 0.375rem; }
+.verdict > .actions { margin-top: 0.375rem; }
 
 .figures { display: grid; grid-template-columns: repeat(4, 1fr); gap: 1rem; }
 .figures > div { padding: 0.875rem 1.125rem; }
@@ -50,6 +50,13 @@ td .label { display: block; }
 .figures strong { font-size: 1.625rem; line-height: 1.3; letter-spacing: -0.02em; }
 .fields { display: flex; flex-wrap: wrap; align-items: end; gap: 0.75rem; padding: 0 1.125rem 1.125rem; }
 .fields label { display: grid; flex: 1 1 12rem; gap: 0.25rem; color: var(--muted); }
+.fields label.check { display: flex; flex: none; align-items: center; gap: 0.4rem; padding-block: 0.45rem; }
+.fields .check input { width: auto; }
+fieldset.fields { min-width: 0; margin: 0; padding-top: 0.75rem; border: 0; border-top: 1px solid var(--line); }
+.fields legend { float: left; width: 100%; padding: 0; font-weight: 500; }
+.fields legend small { display: inline; }
+.fields > p { flex: 1; }
+.fields input, .fields select, .fields textarea { color: var(--text); }
 .facts { display: grid; gap: 0.5rem; padding: 0 1.125rem 1.125rem; }
 .facts > div { display: grid; grid-template-columns: 7.5rem 1fr; gap: 0.75rem; }
 .facts > div:has(pre) { grid-template-columns: 1fr; gap: 0.25rem; }

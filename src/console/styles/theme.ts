@@ -37,7 +37,8 @@ p code { padding: 0.1em 0.3em; border-radius: 4px; background: var(--well); }
 pre { padding: 0.5rem 0.75rem; border-radius: 6px; background: var(--well); white-space: pre-wrap; }
 ul, ol { padding: 0; list-style: none; }
 input, select, button { font: inherit; color: inherit; }
-input, select { width: 100%; padding: 0.4rem 0.7rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--card); }
+textarea { font: 0.92em/1.5 var(--mono); resize: vertical; }
+input, select, textarea { width: 100%; padding: 0.4rem 0.7rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--card); }
 ::placeholder, .muted, small { color: var(--muted); }
 small { display: block; font-size: 0.8125rem; font-weight: 400; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }

@@ -4,8 +4,19 @@ import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { parseZone } from "../../schedule/zone.ts";
 import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
+import type { CopySummary } from "../../store/sent.ts";
 import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
-import { card, emptyState, facts, type Html, nextPage, type Tone, table, timestamp } from "../parts/elements.ts";
+import {
+  card,
+  emptyState,
+  facts,
+  type Html,
+  nextPage,
+  type Tone,
+  table,
+  timesIn,
+  timestamp,
+} from "../parts/elements.ts";
 import { searchLink, timelineLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { whatProviderSaid, whyNotSent } from "./explain.ts";
@@ -24,7 +35,12 @@ export const OUTCOME_TONES: Record<StoredRecord["outcome"], Tone> = {
   rejected: "bad",
 };
 
-export function recordsCard(id: string, records: StoredRecord[], now: number): Html {
+export function recordsCard(
+  id: string,
+  records: StoredRecord[],
+  zoneName: string | null | undefined,
+  now: number,
+): Html {
   if (records.length === 0) {
     return card("Timeline", emptyState("No send on record", "Each attempt appears here, until its record is pruned."));
   }
@@ -33,17 +49,18 @@ export function recordsCard(id: string, records: StoredRecord[], now: number): H
   const whole = records.filter(({ occurrence_at }) => occurrence_at !== cutThrough);
   const shown = whole.length > 0 ? whole : records.slice(0, RECORDS_SHOWN);
   const older = pathTo("/notification", { id, before: shown.at(-1)?.occurrence_at });
+  const time = timesIn(zoneName);
   return card(
     "Timeline",
     [
-      html`<ol class="events">${shown.map((record) => event(record, now))}</ol>`,
+      html`<ol class="events">${shown.map((record) => event(record, time, now))}</ol>`,
       cutThrough !== undefined && nextPage(older, "Earlier occurrences"),
     ],
     html`<small>Latest first</small>`,
   );
 }
 
-function event(record: StoredRecord, now: number): Html {
+function event(record: StoredRecord, time: (at: number) => Html, now: number): Html {
   const { outcome, channel, destination, error_code, error, provider_id, duration_ms, delivery_key } = record;
   const byRule = outcome === "skipped" || outcome === "cancelled";
   const detail = byRule
@@ -54,10 +71,22 @@ function event(record: StoredRecord, now: number): Html {
     <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
     ${(byRule || error_code || error || whatProviderSaid(record)) && html`<p>${detail}</p>`}
     ${record.digest_id && html`<p>In the digest ${timelineLink(record.digest_id)}</p>`}
-    <small>${timestamp(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${utc(record.occurrence_at)}
+    <small>${time(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${time(record.occurrence_at)}
       ${duration_ms !== null && `· took ${shortDuration(duration_ms)}`}</small>
     <small>${references.filter(Boolean).join(" · ")}</small>
   </li>`;
+}
+
+export function copiesCard(id: string, copies: CopySummary[], zoneName: string | null | undefined): Html {
+  const time = timesIn(zoneName);
+  const items = copies.map(
+    ({ occurrence_at, title, sent_at, resent_from }) => html`<li>
+    <div>${cut(title, 120)}<small>${resent_from === null ? "Sent" : "Sent again"} ${time(sent_at)}</small></div>
+    <div class="actions"><a class="button" href="${pathTo("/notification/resend", { id, occurrence_at })}"
+      aria-label="Send again what was sent at ${utc(sent_at)}">Send again…</a></div>
+  </li>`,
+  );
+  return card("Kept copies", html`<ul class="items">${items}</ul>`);
 }
 
 export function occurrencesCard(times: number[], { timezone, paused }: Row): Html {
@@ -73,7 +102,7 @@ export function occurrencesCard(times: number[], { timezone, paused }: Row): Htm
 
 export function detailsCard(row: Row): Html {
   const code = (text: string | null) => text !== null && html`<code>${cut(String(text), 500)}</code>`;
-  const time = (value: number | null) => value !== null && timestamp(value);
+  const time = (value: number | null) => value !== null && timesIn(row.timezone)(value);
   const block = (text: string | null) => text && html`<pre>${cut(String(text), LONGEST_TEXT)}</pre>`;
   const details = facts({
     "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
@@ -87,7 +116,7 @@ export function detailsCard(row: Row): Html {
     Starts: row.recurrence !== null && row.anchor === null && time(row.starts_at ?? row.next_fire_at),
     Recurrence: code(row.recurrence),
     "Send window": code(row.send_window),
-    "Time zone": (row.recurrence ?? row.send_window) !== null && code(row.timezone),
+    "Time zone": (row.timezone !== "UTC" || (row.recurrence ?? row.send_window) !== null) && code(row.timezone),
     Ends: time(row.ends_at),
     "Expires after": row.expires_after_ms !== null && shortDuration(row.expires_after_ms),
     "On expiry": row.expires_after_ms !== null && row.on_expiry,

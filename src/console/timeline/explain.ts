@@ -83,6 +83,7 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
   const when = relative(record.attempted_at, now);
   if (kind === "bounced")
     return `${acceptance} ${when}, but the provider has since reported an e-mail as bounced or rejected.`;
+  if (kind === "partial") return `${acceptance} ${when}, but somebody was suppressed and left out.`;
   if (kind === "delivered") return `${acceptance} ${when}. Its row is gone.`;
   if (kind === "finished")
     return `It went out more than once, and has no occurrence left, as when a series runs out. The last time, ${acceptance} ${when}.`;

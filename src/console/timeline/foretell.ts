@@ -32,7 +32,7 @@ export function firstWait({ fates }: RowForecast): Of<"waits"> | undefined {
   return [...fates.values()].find((fate) => fate.kind === "waits");
 }
 
-function inWords(forecast: RowForecast, state: State, now: number): string | undefined {
+export function inWords(forecast: RowForecast, state: State, now: number): string | undefined {
   const { end, fates, destinations } = forecast;
   const [send, wait] = [firstSend(forecast), firstWait(forecast)];
   if (send) {

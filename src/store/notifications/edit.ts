@@ -3,6 +3,7 @@
 // search.
 
 import { type SQL, sql } from "drizzle-orm";
+import type { Row } from "../../notification/row.ts";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
 import { forgetSlackLanes } from "../queue/lanes.ts";
@@ -12,18 +13,35 @@ import { hasLabels, type Labels } from "./read.ts";
 export interface Selection extends Labels {
   /** One notification, and its pending leftovers if it is a series. */
   id?: string;
+  /** Selects nothing if this row has been written since it was read. */
+  asRead?: AsRead;
 }
+
+export type AsRead = Pick<Row, "id" | "revision" | "updated_at">;
 
 /**
  * The triggers do the rest: they stop the write-back of a send in flight, start a new occurrence, or restart a series.
  */
-export function updateNotification(id: string, values: OwnerValues): Operation {
+export function updateNotification(id: string, values: OwnerValues, asRead?: AsRead): Operation<number> {
   const assignments = Object.entries(values).flatMap(([column, value]) =>
     value === undefined ? [] : sql`${sql.identifier(column)} = ${value}`,
   );
   // A replayed dead letter gets its backoff steps again.
   if (values.next_fire_at) assignments.push(sql`error_count = iif(next_fire_at IS NULL, 0, error_count)`);
-  return write(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} WHERE id = ${storedId(id)}`);
+  return counted(sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)}
+    WHERE id = ${storedId(id)} AND ${isStill(asRead)}`);
+}
+
+/**
+ * Makes a row due. One that is at an occurrence keeps it, and with it its delivery keys and what it has reached: raising
+ * the revision keeps the triggers from starting a new one.
+ */
+export function makeDue(asRead: AsRead, now: number): Operation<number> {
+  return counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}),
+      revision = revision + (occurrence_at IS NOT NULL),
+      standings = (SELECT nullif(json_group_object(key, json(value)), '{}') FROM json_each(standings)
+        WHERE coalesce(value ->> 'until', 0) <= ${now})
+    WHERE id = ${asRead.id} AND ${isStill(asRead)}`);
 }
 
 export function deleteNotifications(selection: Selection): Operation<number> {
@@ -60,10 +78,17 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
 /**
  * An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already.
  */
-function isSelected({ id, ...labels }: Selection, leftovers: SQL): SQL {
+function isSelected({ id, asRead, ...labels }: Selection, leftovers: SQL): SQL {
   // A digest has the tag and the user that its items share, and follows its items.
   if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;
-  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${hasLabels(labels)}`;
+  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${hasLabels(labels)} AND ${isStill(asRead)}`;
+}
+
+/** A REPLACE starts the revision again, and changes `updated_at`. */
+function isStill(asRead: AsRead | undefined): SQL {
+  if (!asRead) return sql`true`;
+  return sql`EXISTS (SELECT 1 FROM notifications AS own
+    WHERE own.id = ${asRead.id} AND own.revision = ${asRead.revision} AND own.updated_at = ${asRead.updated_at})`;
 }
 
 /** D1's own count would include the rows that triggers wrote. */

@@ -1,7 +1,8 @@
 import { sql } from "drizzle-orm";
 import type { StoredRecord } from "../../notification/ending.ts";
-import { parseLeftoverId, type Row } from "../../notification/row.ts";
+import { DIGEST_PREFIX, parseLeftoverId, type Row } from "../../notification/row.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { type CopySummary, listCopies } from "../sent.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 export const RECORDS_SHOWN = 50;
@@ -16,6 +17,9 @@ export interface History {
   leftovers: Status[];
   /** If it is a digest. */
   items: Status[];
+  /** If it was a digest, the ids of the items that its records were shared with. */
+  carried: string[];
+  copies: CopySummary[];
 }
 
 /** `before` leaves out the records of that occurrence and later ones. */
@@ -42,11 +46,21 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
       sql`id DESC`,
     ),
     readStatuses(sql`(SELECT id FROM notifications WHERE digest_id = ${id})`, sql`due_at, id`),
+    // No index holds every record's digest, but an item's records have the same times as its digest's.
+    query<{
+      id: string;
+    }>(sql`SELECT DISTINCT notification_id AS id FROM duebell_deliveries INDEXED BY duebell_deliveries_by_time
+      WHERE digest_id = ${id} AND attempted_at IN (SELECT attempted_at FROM duebell_deliveries
+        WHERE ${Number(id.startsWith(DIGEST_PREFIX))} AND notification_id = ${id} AND outcome <> 'deferred')
+      ORDER BY occurrence_at, notification_id`),
+    listCopies(id, before, RECORDS_SHOWN),
   );
-  return mapResult(parts, ([[row], [status], records, leftovers, items]) => ({
+  return mapResult(parts, ([[row], [status], records, leftovers, items, carried, copies]) => ({
     pending: row && status && { row, status },
     records,
     leftovers,
     items,
+    carried: carried.map((item) => item.id),
+    copies,
   }));
 }

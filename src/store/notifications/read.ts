@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { Row, State } from "../../notification/row.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { hasKey, storedId } from "../keys.ts";
@@ -8,8 +9,8 @@ import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
 const PAGE_BYTES = 4_000_000;
 
-const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)},
-  (SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
+const STATE = sql`(SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
+const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)}, ${STATE}`;
 
 export interface Labels {
   /** Those that have this tag. */
@@ -33,6 +34,19 @@ export function hasLabels({ tag, user_id, tenant }: Labels): SQL {
 export function readNotification(id: string): Operation<PublicRow | undefined> {
   const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${storedId(id)}`);
   return mapResult(found, ([row]) => row);
+}
+
+/** With the queue's own columns. */
+export function readRow(id: string): Operation<(Row & { state: State }) | undefined> {
+  const found = query<Row & { state: State }>(sql`SELECT *, ${STATE} FROM notifications WHERE id = ${storedId(id)}`);
+  return mapResult(found, ([row]) => row);
+}
+
+/** Those that are paused, or those that are not. It gives up at `most`. */
+export function countByPause(labels: Labels, paused: boolean, most: number): Operation<number> {
+  const counted = query<{ count: number }>(sql`SELECT count(*) AS count FROM (SELECT 1 FROM notifications
+    WHERE ${hasLabels(labels)} AND item_bytes IS NULL AND paused = ${Number(paused)} LIMIT ${most})`);
+  return mapResult(counted, ([row]) => row?.count ?? 0);
 }
 
 export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {

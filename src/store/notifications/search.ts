@@ -1,56 +1,70 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../notification/ending.ts";
+import { OUTCOMES } from "../../notification/own-rows.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
 import { firstDueOfEachRank } from "../queue/due.ts";
+import { hasLabels } from "./read.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 /** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
 export const MOST_SCANNED = 50_000;
 
 /** A notification by its status or, if its row is gone, by how it ended. */
-export type Match = { id: string; status: Status } | { id: string; ending: Ending };
+export type Match = { id: string; status: Status } | { id: string; ending: Ending; latest_at: number };
 
-/** The ids, in order, of those with `text` as their id, tag or user. Every step is a seek in an index. */
-export function search(text: string, after: string, limit: number): Operation<string[]> {
-  return idsOf(sql`${indexedMatches(text, after, limit)} SELECT id FROM found ORDER BY id LIMIT ${limit}`);
+/** A record's place in the order of time. */
+export interface Recorded {
+  attempted_at: number;
+  id: string;
 }
 
-/** The same, and those with `text` in an address or as the tag of a record. */
-export function searchWidely(text: string, after: string, limit: number): Operation<string[]> {
-  // An e-mail address must match from its first letter. Anything else, such as a host, may be part of an address.
-  const start = /^[^@]+@/.test(text) ? " " : "";
-  const holds = (column: string, wanted: string) =>
-    sql`instr(lower(' ' || replace(replace(${sql.raw(column)}, '"', ' '), '<', ' ')), lower(${start + wanted}))`;
-  return idsOf(sql`${indexedMatches(text, after, limit)} SELECT id FROM found
-    UNION SELECT id FROM (SELECT id, channels FROM notifications LIMIT ${MOST_SCANNED})
-      WHERE id > ${after} AND ${holds("channels", text)}
-    UNION SELECT notification_id FROM (
-        SELECT notification_id, destination, tag FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${MOST_SCANNED})
-      WHERE notification_id > ${after} AND (${hasKey("tag", text)} OR ${holds("destination", text)})
-    ORDER BY 1 LIMIT ${limit}`);
+/** The spelling of `id` under which there is a row, a record, a copy or a leftover. */
+export function findId(id: string): Operation<string | undefined> {
+  const known = idsOf(sql`SELECT value AS id FROM ${listOf(spellingsOf(id))} WHERE
+    EXISTS (SELECT 1 FROM notifications WHERE notifications.id = value)
+    OR EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = value)
+    OR EXISTS (SELECT 1 FROM duebell_sent WHERE duebell_sent.id = value)
+    OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = value) ORDER BY value <> ${id}`);
+  return mapResult(known, ([found]) => found);
 }
 
-/** A WITH clause that defines `found`. */
-function indexedMatches(text: string, after: string, limit: number): SQL {
-  const rowsBy = (column: "id" | "tag" | "user_id") => sql`SELECT * FROM (
-    SELECT id FROM notifications WHERE ${hasKey(column, text)} AND id > ${after} ORDER BY id LIMIT ${limit})`;
-  // A series may have thousands of records, so this hops from one of the user's notifications to the next.
-  const recordedAfter = (id: SQL) =>
-    sql`(SELECT min(notification_id) FROM duebell_deliveries INDEXED BY duebell_deliveries_by_user
-      WHERE ${hasKey("user_id", text)} AND notification_id > ${id})`;
-  return sql`WITH RECURSIVE recorded (id) AS (
-      SELECT ${recordedAfter(sql`${after}`)}
-      UNION ALL SELECT ${recordedAfter(sql`id`)} FROM recorded WHERE id IS NOT NULL LIMIT ${limit}),
-    found (id) AS (
-      ${rowsBy("id")} UNION ${rowsBy("tag")} UNION ${rowsBy("user_id")}
-      UNION SELECT id FROM recorded WHERE id IS NOT NULL
-      UNION SELECT value FROM ${listOf(spellingsOf(text))} WHERE value > ${after} AND (
-        EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = value)
-        OR EXISTS (SELECT 1 FROM notifications WHERE parent_id = value)))`;
+/** The ids, in order, of the rows with `text` as their tag, user or tenant. Each is a seek in an index. */
+export function findLabelledRows(text: string, after: string, limit: number): Operation<string[]> {
+  const branches = ["tag", "user_id", "tenant"].map(
+    (label) => sql`SELECT * FROM (SELECT id FROM notifications WHERE ${hasLabels({ [label]: text })} AND id > ${after}
+      ORDER BY id LIMIT ${limit})`,
+  );
+  return idsOf(sql`${sql.join(branches, sql` UNION `)} ORDER BY id LIMIT ${limit}`);
+}
+
+/** The latest records with `text` as their user or tenant or, if `byTag`, their tag. Outcome events are left out. */
+export function findLabelledRecords(text: string, byTag: boolean, before: Recorded | undefined, limit: number) {
+  const latest = (
+    source: SQL,
+    label: string,
+  ) => sql`SELECT * FROM (SELECT attempted_at, notification_id AS id FROM ${source}
+    WHERE ${hasKey(label, text)} AND ${label === "tag" ? sql`true` : IS_NO_EVENT}
+      AND ${before ? sql`(attempted_at, notification_id) < (${before.attempted_at}, ${before.id})` : sql`true`}
+    ORDER BY attempted_at DESC, notification_id DESC LIMIT ${limit})`;
+  const branches = [
+    latest(sql`duebell_deliveries INDEXED BY duebell_deliveries_by_user`, "user_id"),
+    latest(sql`duebell_deliveries INDEXED BY duebell_deliveries_by_tenant`, "tenant"),
+    ...(byTag ? [latest(LATEST_RECORDS, "tag")] : []),
+  ];
+  return query<Recorded>(sql`${sql.join(branches, sql` UNION ALL `)} ORDER BY 1 DESC, 2 DESC LIMIT ${limit}`);
+}
+
+export const IS_NO_EVENT = sql.raw(`tag IS NOT '${OUTCOMES}'`);
+export const LATEST_RECORDS = sql`(SELECT * FROM duebell_deliveries ORDER BY attempted_at DESC LIMIT ${MOST_SCANNED})`;
+
+export function isTenant(text: string): Operation<boolean> {
+  const found = query(sql`SELECT 1 WHERE EXISTS (SELECT 1 FROM notifications WHERE ${hasLabels({ tenant: text })})
+    OR EXISTS (SELECT 1 FROM duebell_deliveries WHERE ${hasKey("tenant", text)} AND ${IS_NO_EVENT})`);
+  return mapResult(found, (rows) => rows.length > 0);
 }
 
 /** The rows that are due soonest. An item that a digest has taken has the latest time of all, and is left out. */
@@ -79,7 +93,9 @@ export function readMatches(ids: string[]): Operation<Match[]> {
     ids.map((id) => {
       const status = statuses.find((one) => one.id === id);
       const own = records.filter(({ notification_id }) => notification_id === id);
-      return status ? { id, status } : { id, ending: endingOf(own, withLeftovers.includes(id)) };
+      if (status) return { id, status };
+      const latest_at = Math.max(0, ...own.map(({ attempted_at }) => attempted_at));
+      return { id, ending: endingOf(own, withLeftovers.includes(id)), latest_at };
     }),
   );
 }

@@ -1,0 +1,48 @@
+// An action on one row is previewed, and is then carried out only on the row as it was in the preview.
+
+import { sha256 } from "hono/utils/crypto";
+import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
+import { reachedBy } from "../../notification/destination-status.ts";
+import type { Row, State } from "../../notification/row.ts";
+import type { Notice } from "../../store/console-state.ts";
+import { readRow } from "../../store/notifications/read.ts";
+import { actionPath, actOnce } from "../actions.ts";
+import { type ConsoleContext, Refusal } from "../context.ts";
+import { type Query, timelinePath } from "../paths.ts";
+
+export type CurrentRow = Row & { state: State };
+
+export const CHANGED: Notice = {
+  tone: "warn",
+  text: "Nothing was done, because this notification has changed since you opened the form. This is how it stands now.",
+};
+
+export async function requireRow(c: ConsoleContext): Promise<CurrentRow> {
+  const id = c.req.query("id") ?? "";
+  const row = await c.var.db.run(readRow(id));
+  if (row) return row;
+  throw new Refusal(404, "That notification is no longer in the queue", "It has been sent or deleted.");
+}
+
+export async function rowActionPath(action: string, row: CurrentRow, query: Query = {}): Promise<string> {
+  return actionPath(`/notification/${action}`, { ...query, id: row.id, version: await versionOf(row) });
+}
+
+/** `write` gives what to say, or undefined if it found the row changed after all. */
+export function actOnRow(c: ConsoleContext, write: (row: CurrentRow) => Promise<string | undefined>) {
+  const { id = "", version } = c.req.query();
+  return actOnce(c, timelinePath(id), async () => {
+    const row = await c.var.db.run(readRow(id));
+    const text = row && (await versionOf(row)) === version ? await write(row) : undefined;
+    return text === undefined ? CHANGED : { tone: "good", text };
+  });
+}
+
+/** Of what an operator decides by. The revision would not do: it also rises with each retry, and each move in a line. */
+async function versionOf(row: CurrentRow): Promise<string> {
+  const written = OWNER_COLUMNS.filter((column) => column !== "next_fire_at").map((column) => row[column]);
+  const progress = [row.occurrence_at ?? row.next_fire_at, row.dead_at, row.digest_id, reachedBy(row).sort()];
+  return (
+    (await sha256(JSON.stringify([written, progress, row.created_at, row.state === "sending"])))?.slice(0, 16) ?? ""
+  );
+}
