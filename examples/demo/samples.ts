@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Query } from "../../cli/dev/local-worker.ts";
 import type { Settings } from "../../cli/dev/settings.ts";
+import { receiptEmail } from "./receipt.ts";
 
 const TAG = "duebell-sample";
 const [YOU, READER] = ["you@example.com", "reader@example.com"];
@@ -16,6 +17,12 @@ function samples(inboxUrl: string) {
       body: "One row, sent to Slack, e-mail and a signed webhook.",
       data: { booking: 42 },
       channels: [slack, email, webhook()],
+    },
+    {
+      id: "receipt",
+      title: "Your receipt",
+      body: "Room 4, Tuesday at 10:00. You paid 40.00, and the receipt is attached.",
+      channels: [receiptEmail(YOU)],
     },
     {
       id: "series",

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { launchChromium } from "./chromium.ts";
 import { deploy } from "./deployment.ts";
 import { fillWithSamples, insert } from "./sample-data.ts";
@@ -14,7 +15,7 @@ let deployment;
 
 before(async () => {
   browser = await launchChromium();
-  deployment = await deploy();
+  deployment = await deploy({ settings: { KEEP_SENT_DAYS: "7" } });
   const channels = [
     { type: "webhook", url: `https://hooks.example.com/${"w".repeat(300)}/status/410` },
     { type: MARKUP },
@@ -73,7 +74,17 @@ function everyPage() {
   const odd = new URLSearchParams({ id: ODD_ID });
   const paths = ["", "?range=24h", "?range=7d", "/dead-letters", `/dead-letters/discard?${odd}`, "/search", "/nowhere"];
   const timelines = [odd, "id=booking-41", "id=booking-42", "id=invoice-1047"].map((query) => `/notification?${query}`);
-  return [...paths, ...timelines, `/search?${new URLSearchParams({ q: MARKUP })}`].map((path) => `/console${path}`);
+  const forms = ["edit", "edit?as=json&", "resume"].map(
+    (name) => `/notification/${name}${name.includes("?") ? "" : "?"}${odd}`,
+  );
+  return [
+    ...paths,
+    ...timelines,
+    ...forms,
+    "/suppressions",
+    "/search?q=ada@example.com",
+    `/search?${new URLSearchParams({ q: MARKUP })}`,
+  ].map((path) => `/console${path}`);
 }
 
 browse("signs in and out, over plain HTTP on loopback", {}, async (page) => {
@@ -167,4 +178,83 @@ browse("discards a group after its preview, and releases a hold", {}, async (pag
   await page.getByRole("status").waitFor();
   const left = await deployment.sql("SELECT lane FROM duebell_status WHERE state = 'dead' AND error_code = 'http_410'");
   assert.deepEqual(left, [{ lane: "webhook:hooks.example.com" }]);
+});
+
+/** Follows a link to a preview, double-clicks its button, and waits for what the next page says. */
+async function act(page, link, button, notice) {
+  await page.getByRole("link", { name: link }).click();
+  await page.getByRole("button", { name: button, exact: true }).dblclick();
+  await page.getByRole("status").filter({ hasText: notice }).waitFor();
+}
+
+const mailsTo = (address) => deployment.resend.emails.filter(({ to }) => [to].flat().includes(address));
+
+async function untilMailed(address, count) {
+  for (let waits = 0; waits < 100 && mailsTo(address).length < count; waits++) await setTimeout(100);
+  assert.equal(mailsTo(address).length, count);
+}
+
+browse("pauses, resumes, sends now and sends a copy again", {}, async (page) => {
+  const channels = [{ type: "email", to: "later@example.com" }];
+  await insert(deployment, { id: "later", title: "Later", channels, next_fire_at: Date.now() + 86_400_000 });
+  await signIn(page);
+  await page.goto("/console/notification?id=later");
+  await act(page, "Pause…", "Pause", "Paused.");
+  await heading(page, "Paused");
+  await act(page, "Resume…", "Resume", "Resumed.");
+  await act(page, "Send now…", "Send now", "It is due now.");
+  await untilMailed("later@example.com", 1);
+
+  const again = page.getByRole("link", { name: "Send again" });
+  for (let reloads = 0; reloads < 50 && !(await again.count()); reloads++) await page.reload();
+  await act(page, "Send again", "Send again", "It is being sent again.");
+  await untilMailed("later@example.com", 2);
+});
+
+browse("mends an address, after the client has refused a wrong one, and replays", {}, async (page) => {
+  await insert(deployment, { id: "typo", title: "Typo", channels: [{ type: "email", to: "typo@example,com" }] });
+  await deployment.tick();
+  await signIn(page);
+  await page.goto("/console/notification?id=typo");
+  await page.getByRole("link", { name: "Edit…" }).click();
+  await page.getByLabel("To", { exact: true }).fill("typo@example");
+  await page.getByRole("button", { name: "Save and replay" }).click();
+  await page.getByRole("alert").filter({ hasText: "must end in a whole domain" }).waitFor();
+  await page.getByLabel("To", { exact: true }).fill("typo@example.com");
+  await page.getByRole("button", { name: "Save and replay" }).dblclick();
+  await page.getByRole("status").filter({ hasText: "Saved and replayed." }).waitFor();
+  await deployment.tick();
+  await untilMailed("typo@example.com", 1);
+});
+
+browse("moves a time, refuses to cancel a row that has changed, and then cancels it", {}, async (page) => {
+  await signIn(page);
+  await page.goto("/console/notification/edit?id=standup");
+  await page.getByLabel("Due at, in Europe/Paris").fill("2090-01-02 08:50");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByText("2090-01-02 07:50:00 UTC").first().waitFor();
+
+  await page.getByRole("link", { name: "Cancel…" }).click();
+  await page.getByRole("button", { name: "Cancel the notification" }).waitFor();
+  await deployment.sql("UPDATE notifications SET title = 'Stand-up' WHERE id = 'standup'");
+  await page.getByRole("button", { name: "Cancel the notification" }).click();
+  await page.getByRole("status").filter({ hasText: "Nothing was done" }).waitFor();
+  await act(page, "Cancel…", "Cancel the notification", "Cancelled.");
+  assert.deepEqual(await deployment.sql("SELECT 1 FROM notifications WHERE id = 'standup'"), []);
+});
+
+browse("finds, pauses and resumes a tenant, and lifts a suppression", {}, async (page) => {
+  const channels = [{ type: "email", to: "owner@example.com" }];
+  await insert(deployment, { title: "Renewal", tenant: "initech", channels, next_fire_at: Date.now() + 86_400_000 });
+  const paused = () => deployment.sql("SELECT tenant FROM notifications WHERE paused");
+  await signIn(page);
+  await page.getByRole("searchbox").fill("initech");
+  await page.keyboard.press("Enter");
+  await act(page, "Pause all…", "Pause all", "Paused 1 notification.");
+  assert.deepEqual(await paused(), [{ tenant: "initech" }]);
+  await act(page, "Resume all…", "Resume all", "Resumed 1 notification.");
+  assert.deepEqual(await paused(), []);
+
+  await page.goto("/console/suppressions?q=ada");
+  await act(page, "Lift for ada@example.com", "Lift the suppression", "Lifted.");
 });

@@ -64,6 +64,7 @@ export async function deploy({ project, settings } = {}) {
     origin,
     token: SETTINGS.API_TOKEN,
     receiver,
+    resend,
     hostsDown,
     sql: async (text, ...params) =>
       (

@@ -49,6 +49,7 @@ export async function fillWithSamples(deployment) {
       title: `Export ${n} is ready`,
       channels: [hook("https://old.example.com/status/410")],
       tag: "exports",
+      tenant: "acme",
     })),
     ...several(8, (n) => ({
       id: `invoice-${n}`,
@@ -58,6 +59,12 @@ export async function fillWithSamples(deployment) {
     })),
   ];
   for (const row of rows) await insert(deployment, row);
+  await deployment.sql(
+    "INSERT INTO duebell_suppressions (address, topic, reason, expires_at) VALUES (?, 'offers', 'unsubscribed', NULL), (?, '', 'manual', ?)",
+    "ada@example.com",
+    "bob@example.com",
+    now - HOUR,
+  );
   deployment.hostsDown.add("billing.example.com");
   await deployment.tick();
 

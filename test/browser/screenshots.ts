@@ -22,10 +22,18 @@ const PAGES = {
   timeline: "/notification?id=booking-42",
   held: "/notification?id=invoice-1047",
   delivered: "/notification?id=booking-41",
+  address: "/search?q=ada@example.com",
+  tenant: "/search?q=acme",
+  series: "/notification?id=standup",
+  dead: "/notification?id=export-1040",
+  edit: "/notification/edit?id=booking-42",
+  cancel: "/notification/cancel?id=standup",
+  resend: "/notification/resend?id=booking-41",
+  suppressions: "/suppressions",
 };
 
 const browser = await launchChromium();
-const deployment = await deploy();
+const deployment = await deploy({ settings: { KEEP_SENT_DAYS: "7" } });
 try {
   await fillWithSamples(deployment);
   for (const [look, options] of Object.entries(LOOKS)) {

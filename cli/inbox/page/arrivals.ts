@@ -1,135 +1,103 @@
 import { html } from "hono/html";
 import { parseJson } from "../../../src/notification/json.ts";
-import { unsubscribeLink } from "../../../src/testing/providers/resend/events.ts";
-import type { Email } from "../../../src/testing/providers/resend.ts";
 import type { SlackMessage } from "../../../src/testing/providers/slack.ts";
 import type { WebhookRequest } from "../../../src/testing/providers/webhook.ts";
-import { REACTIONS, type Reaction } from "../reactions.ts";
-import { renderBlock, renderMrkdwn } from "./slack-blocks.ts";
+import { badge, type Card, type Markup, renderCard } from "./card.ts";
+import { type EmailArrival, emailCard } from "./email.ts";
+import { renderBlock } from "./slack-blocks.ts";
+import { renderMrkdwn } from "./slack-text.ts";
 
 export interface Arrivals {
   messages: SlackMessage[];
-  /** `reactions` are those made so far, if any can be. */
-  emails: { email: Email; at: number; reactions?: Reaction[] }[];
+  emails: EmailArrival[];
   webhooks: WebhookRequest[];
   /** Webhooks to other machines, and the messages of custom channels. */
   diverted: { channel: string; address: string; raw: string; at: number }[];
 }
 
-type Markup = ReturnType<typeof html>;
+interface Entry {
+  id: string;
+  at: number;
+  toCard(): Card;
+}
 
-const MOST_SHOWN = 50;
+const SHOWN_AT_A_TIME = 50;
 
-/** A column for each channel. The `html` tag escapes every value, so nothing that arrived can become markup. */
-export function renderArrivals({ messages, emails, webhooks, diverted }: Arrivals): Markup {
-  // An edit counts as news, which keeps a board from sinking out of sight.
-  const byLastChange = messages.toSorted((a, b) => changedAt(a) - changedAt(b));
-  const others = [
-    ...webhooks.map((one) => ({ at: sentAt(one), toCard: () => webhookCard(one) })),
-    ...diverted.map((one) => ({ at: one.at, toCard: () => divertedCard(one) })),
-  ].sort((a, b) => a.at - b.at);
+/**
+ * A column for each channel, with the latest `most` of each. The `html` tag escapes every value, so nothing that arrived
+ * can become markup.
+ */
+export function renderArrivals({ messages, emails, webhooks, diverted }: Arrivals, most = SHOWN_AT_A_TIME): Markup {
+  const entries = <Item>(kind: string, items: Item[], timeOf: (item: Item) => number, toCard: (item: Item) => Card) =>
+    items.map((item, index): Entry => ({ id: `${kind}-${index}`, at: timeOf(item), toCard: () => toCard(item) }));
   return html`${[
-    column("Slack", byLastChange, slackCard),
-    column("E-mail", emails, emailCard),
-    column("Webhooks and others", others, ({ toCard }) => toCard()),
+    // An edit counts as news, which keeps a board from sinking out of sight.
+    column("Slack", entries("slack", messages, changedAt, slackCard), most),
+    column(
+      "E-mail",
+      entries("email", emails, ({ at }) => at, emailCard),
+      most,
+    ),
+    column(
+      "Webhooks and others",
+      [
+        ...entries("webhook", webhooks, sentAt, webhookCard),
+        ...entries("other", diverted, ({ at }) => at, divertedCard),
+      ],
+      most,
+    ),
   ]}`;
 }
 
-function column<Item>(title: string, items: Item[], toCard: (item: Item) => Markup): Markup {
-  const shown = items.slice(-MOST_SHOWN).reverse();
+function column(title: string, entries: Entry[], most: number): Markup {
+  const latestFirst = entries.toSorted((a, b) => a.at - b.at).reverse();
+  const firstLeftOut = latestFirst[most];
   return html`<section>
-    <h2>${title} <span class="count">${items.length}</span></h2>
-    ${shown.map(toCard)}
-    ${items.length === 0 && html`<p class="note">Nothing yet.</p>`}
-    ${items.length > shown.length && html`<p class="note">And ${items.length - shown.length} earlier.</p>`}
+    <h2>${title} <span class="count">${entries.length}</span></h2>
+    ${latestFirst.slice(0, most).map(({ id, toCard }) => renderCard(id, toCard()))}
+    ${entries.length === 0 && html`<p class="note">Nothing yet.</p>`}
+    ${firstLeftOut && html`<a class="note" href="/?most=${most + SHOWN_AT_A_TIME}#${firstLeftOut.id}">Show earlier ones (${entries.length - most})</a>`}
   </section>`;
 }
 
-function slackCard(message: SlackMessage): Markup {
+function slackCard(message: SlackMessage): Card {
   const { text, blocks, body } = message;
-  const plain = html`<p>${renderMrkdwn(text, body.mrkdwn !== false)}</p>`;
-  return card({
+  const plain = renderMrkdwn(text, body.mrkdwn !== false);
+  return {
     address: String(body.channel ?? message.channel),
     at: changedAt(message),
     badges: [message.thread_ts && badge("in a thread"), message.edited && badge("edited")],
-    content: blocks?.length ? blocks.map(renderBlock) : [plain],
-  });
+    content: blocks?.length
+      ? [
+          blocks.map(renderBlock),
+          text && html`<details><summary>Its text, for notifications</summary><p>${plain}</p></details>`,
+        ]
+      : [html`<p>${plain}</p>`],
+  };
 }
 
-function emailCard({ email, at, reactions }: Arrivals["emails"][number]): Markup {
-  const body = email.html
-    ? html`<iframe sandbox title="The e-mail's HTML" srcdoc="${email.html}"></iframe>`
-    : html`<p>${email.text}</p>`;
-  return card({
-    address: [email.to].flat().join(", "),
-    at,
-    badges: [...new Set(reactions)].map((reaction) => badge(reaction, reaction === "delivered" ? "good" : "bad")),
-    content: [
-      html`<h3>${email.subject}</h3>`,
-      body,
-      ...(email.attachments ?? []).map((_, index) => attachmentLine(email, index)),
-      html`<p class="aside">From ${email.from}</p>`,
-      ...(reactions ? [reactionButtons(email)] : []),
-    ],
-  });
-}
-
-/** Resend would fetch one that is given by its address. The inbox only names that. */
-function attachmentLine({ id, attachments }: Email, index: number): Markup {
-  const { filename, content, path, content_type } = attachments?.[index] ?? {};
-  const details = [content_type, content ? `${atob(content).length} bytes` : `from ${path}`].filter(Boolean).join(", ");
-  const name = content
-    ? html`<a href="/emails/${id}/attachments/${index}" download="${filename}">${filename}</a>`
-    : filename;
-  return html`<p class="aside">Attached: ${name} (${details})</p>`;
-}
-
-function reactionButtons(email: Email): Markup {
-  const link = unsubscribeLink(email);
-  const offered = Object.entries(REACTIONS).filter(([reaction]) => link || reaction !== "unsubscribed");
-  return html`<form method="post" class="reactions">
-    ${offered.map(([reaction, label]) => html`<button formaction="/emails/${email.id}/${reaction}">${label}</button>`)}
-    ${link && html`<a href="${link}" target="_blank">Open its unsubscribe link</a>`}
-  </form>`;
-}
-
-function divertedCard({ channel, address, raw, at }: Arrivals["diverted"][number]): Markup {
+function divertedCard({ channel, address, raw, at }: Arrivals["diverted"][number]): Card {
   const note = `Kept here. To send it, start with --real ${channel}`;
-  return card({
+  return {
     address,
     at,
     badges: [badge(channel)],
     content: [html`<pre>${JSON.stringify(parseJson(raw) ?? raw, null, 2)}</pre>`, html`<p class="aside">${note}</p>`],
-  });
+  };
 }
 
 function sentAt({ headers }: WebhookRequest): number {
   return Number(headers["webhook-timestamp"]) * 1000;
 }
 
-function webhookCard(request: WebhookRequest): Markup {
+function webhookCard(request: WebhookRequest): Card {
   const { id, url, body, status } = request;
-  return card({
+  return {
     address: new URL(url).pathname,
     at: sentAt(request),
     badges: [badge(`answered ${status}`, status < 300 ? "good" : "bad")],
     content: [html`<pre>${JSON.stringify(body, null, 2)}</pre>`, html`<p class="aside">Signature verified · ${id}</p>`],
-  });
-}
-
-function card(parts: { address: string; at: number; badges: unknown[]; content: Markup[] }): Markup {
-  const time = new Date(parts.at);
-  return html`<article>
-    <header>
-      <b>${parts.address}</b>${parts.badges}
-      <time datetime="${time.toISOString()}">${time.toLocaleTimeString("en-GB")}</time>
-    </header>
-    ${parts.content}
-  </article>`;
-}
-
-function badge(label: string, tone = ""): Markup {
-  return html`<span class="badge ${tone}">${label}</span>`;
+  };
 }
 
 function changedAt({ ts, edited }: SlackMessage): number {

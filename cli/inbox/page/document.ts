@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { type Arrivals, renderArrivals } from "./arrivals.ts";
 
-export function renderDocument(arrivals: Arrivals) {
+export function renderDocument(arrivals: Arrivals, most?: number) {
   return html`<!doctype html>
     <html lang="en">
       <head>
@@ -18,7 +18,8 @@ export function renderDocument(arrivals: Arrivals) {
           <p>Stands in for Slack, Resend and a webhook receiver. It forgets everything when it stops.</p>
           <output id="connection">Live</output>
         </header>
-        <main>${renderArrivals(arrivals)}</main>
+        <button id="news" hidden></button>
+        <main>${renderArrivals(arrivals, most)}</main>
       </body>
     </html>`;
 }

@@ -1,73 +1,86 @@
 import type { KnownBlock, TableBlock, TextObject } from "@slack/types";
 import { html } from "hono/html";
 import { plainText } from "../../../src/testing/providers/slack/blocks.ts";
+import { link, type Markup } from "./card.ts";
+import { renderRichText, renderText } from "./slack-text.ts";
 
-type Markup = ReturnType<typeof html>;
+/** What is shown of a button, an image, a menu or any other element. */
+interface Element {
+  type: string;
+  text?: TextObject | string;
+  placeholder?: TextObject;
+  options?: { text: TextObject }[];
+  url?: string;
+  image_url?: string;
+  alt_text?: string;
+  style?: unknown;
+}
 
-/**
- * Code block, code, `<control sequence>`, bold, italic or struck text. One group, so `split` puts it at odd indexes.
- */
-const SPAN = /(```[^`]+```|`[^`\n]+`|<[^<>\n]+>|\B\*[^*\n]+\*\B|\b_[^_\n]+_\b|\B~[^~\n]+~\B)/;
-const CONTROL_SEQUENCE = /(<[^<>\n]+>)/;
-const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };
-
+/** A block that has no rendering here, or that lacks a part, is shown as its JSON. */
 export function renderBlock(block: KnownBlock): Markup {
+  try {
+    return renderKnown(block) ?? asJson(block);
+  } catch {
+    return asJson(block);
+  }
+}
+
+function renderKnown(block: KnownBlock): Markup | undefined {
   switch (block.type) {
     case "header":
       return html`<h3>${renderText(block.text)}</h3>`;
     case "section": {
       const fields = block.fields?.map((field) => html`<p>${renderText(field)}</p>`);
       return html`${block.text && html`<p>${renderText(block.text)}</p>`}
-        ${fields && html`<div class="fields">${fields}</div>`}`;
+        ${fields && html`<div class="fields">${fields}</div>`} ${block.accessory && renderElements([block.accessory])}`;
     }
     case "context": {
-      const parts = block.elements.map((part) => html`${part.type === "image" ? part.alt_text : renderText(part)} `);
+      const parts = block.elements.map(
+        (part) => html`${part.type === "image" ? renderElement(part) : renderText(part)} `,
+      );
       return html`<p class="aside">${parts}</p>`;
     }
+    case "actions":
+      return renderElements(block.elements);
+    case "image":
+      return html`${block.title && html`<p>${renderText(block.title)}</p>`}${renderElements([block])}`;
+    case "input":
+      return html`<p><b>${renderText(block.label)}</b></p>${renderElements([block.element])}`;
+    case "markdown":
+      return html`<p>${block.text}</p>`;
+    case "rich_text":
+      return html`${block.elements.map(renderRichText)}`;
     case "table":
       return renderTable(block);
     case "divider":
       return html`<hr />`;
     default:
-      return html`<p>${plainText(block) || `[${block.type} block]`}</p>`;
+      return undefined;
   }
 }
 
-/** Slack's own markup. With `styled` off, only its control sequences (mentions, links, dates) are read. */
-export function renderMrkdwn(text: string, styled = true): Markup {
-  const pieces = text.split(styled ? SPAN : CONTROL_SEQUENCE);
-  return html`${pieces.map((piece, index) => (index % 2 ? renderSpan(piece) : decode(piece)))}`;
+function renderElements(elements: Element[]): Markup {
+  return html`<div class="elements">${elements.map((element) => html`${renderElement(element)} `)}</div>`;
 }
 
-function renderSpan(span: string): Markup {
-  if (span.startsWith("```")) return html`<code class="block">${decode(span.slice(3, -3).replace(/^\n/, ""))}</code>`;
-  const inner = span.slice(1, -1);
-  switch (span[0]) {
-    case "`":
-      return html`<code>${decode(inner)}</code>`;
-    case "*":
-      return html`<b>${renderMrkdwn(inner)}</b>`;
-    case "_":
-      return html`<i>${renderMrkdwn(inner)}</i>`;
-    case "~":
-      return html`<s>${renderMrkdwn(inner)}</s>`;
-    default: {
-      const label = decode(inner.slice(inner.indexOf("|") + 1).replace(/^!/, "@"));
-      return inner.startsWith("!date") ? html`${label}` : html`<span class="mention">${label}</span>`;
-    }
-  }
-}
-
-function renderText({ type, text }: TextObject): Markup {
-  return type === "mrkdwn" ? renderMrkdwn(text) : html`${decode(text)}`;
+/** An image is named and linked, since the page loads nothing from other servers. */
+function renderElement({ type, text, placeholder, options, url, image_url, alt_text, style }: Element): Markup {
+  if (type === "image") return link(image_url, `Image: ${alt_text}`, "element image");
+  if (typeof text === "object") return link(url, renderText(text), `element ${style ?? ""}`);
+  const choices = options?.map((option) => option.text.text).join(" / ");
+  return link(
+    undefined,
+    [placeholder?.text ?? type.replaceAll("_", " "), choices].filter(Boolean).join(": "),
+    "element",
+  );
 }
 
 function renderTable({ rows, column_settings }: TableBlock): Markup {
   const renderRow = (cells: TableBlock["rows"][number]) =>
-    html`<tr>${cells.map((cell, index) => html`<td class="${column_settings?.[index]?.align}">${plainText(cell)}</td>`)}</tr>`;
+    html`<tr>${cells.map((cell, index) => html`<td class="${column_settings?.[index]?.align}">${cell.type === "rich_text" ? renderBlock(cell) : plainText(cell)}</td>`)}</tr>`;
   return html`<div class="table"><table>${rows.map(renderRow)}</table></div>`;
 }
 
-function decode(text: string): string {
-  return text.replace(/&(amp|lt|gt);/g, (entity) => ENTITIES[entity] ?? entity);
+function asJson(block: KnownBlock): Markup {
+  return html`<details open><summary>A ${block.type} block</summary><pre>${JSON.stringify(block, null, 2)}</pre></details>`;
 }

@@ -1,4 +1,4 @@
-// As text, so that they are part of the bundled command.
+// As text, so that it is part of the bundled command.
 
 export const STYLES = `
 :root {
@@ -80,9 +80,37 @@ output::before {
 
 main {
   display: grid;
-  grid-template-columns: repeat(auto-fit, minmax(min(20rem, 100%), 1fr));
+  grid-template-columns: minmax(0, 1fr);
   gap: 1.25rem;
   align-items: start;
+}
+/* An e-mail is commonly made for 600 pixels, and gets at least those. */
+@media (min-width: 62rem) {
+  main {
+    grid-template: auto 1fr / minmax(0, 1fr) minmax(42rem, 2fr);
+  }
+  main > :nth-child(2) {
+    grid-row: span 2;
+  }
+}
+@media (min-width: 82rem) {
+  main {
+    grid-template-columns: minmax(0, 1fr) 42rem minmax(0, 1fr);
+  }
+}
+
+#news {
+  position: fixed;
+  top: 1rem;
+  left: 50%;
+  padding: 0.4rem 1rem;
+  border: 0;
+  border-radius: 1rem;
+  background: var(--accent);
+  color: var(--card);
+  font: inherit;
+  translate: -50%;
+  cursor: pointer;
 }
 
 section,
@@ -106,6 +134,7 @@ article header {
   gap: 0.25rem 0.5rem;
   font-size: 0.8rem;
 }
+a,
 article header b,
 .mention {
   color: var(--accent);
@@ -219,26 +248,51 @@ tr:first-child {
   font: inherit;
   cursor: pointer;
 }
-.reactions a {
-  color: var(--accent);
+
+summary {
+  color: var(--muted);
+  font-size: 0.78rem;
+  cursor: pointer;
 }
-`;
-
-export const SCRIPT = `
-const main = document.querySelector("main");
-const connection = document.querySelector("#connection");
-let shown;
-
-async function refresh() {
-  const response = await fetch("/arrivals").catch(() => undefined);
-  connection.textContent = response?.ok ? "Live" : "Stopped";
-  connection.classList.toggle("bad", !response?.ok);
-
-  // Redrawing only on a change leaves a reader's selection alone.
-  const latest = response?.ok ? await response.text() : shown;
-  if (latest !== shown) main.innerHTML = latest;
-  shown = latest;
+blockquote {
+  padding-left: 0.75rem;
+  border-left: 3px solid var(--line);
 }
-
-setInterval(refresh, 1500);
+ol,
+ul {
+  padding-left: 1.5rem;
+}
+.is-bold {
+  font-weight: bold;
+}
+.is-italic {
+  font-style: italic;
+}
+.is-strike {
+  text-decoration: line-through;
+}
+.is-code {
+  font-family: ui-monospace, monospace;
+}
+.elements {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 0.4rem;
+}
+.element {
+  padding: 0.15rem 0.6rem;
+  border: 1px solid var(--muted);
+  border-radius: 0.3rem;
+}
+.element.image {
+  border-style: dashed;
+}
+.element.primary {
+  border-color: var(--good);
+  color: var(--good);
+}
+.element.danger {
+  border-color: var(--bad);
+  color: var(--bad);
+}
 `;
