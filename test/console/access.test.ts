@@ -4,7 +4,13 @@ import { createWorld, HOUR, hook, T0 } from "../support/world.ts";
 import { signIn, visit } from "./visitor.ts";
 
 const PAGES = ["", "/search?q=a", "/notification?id=a", "/dead-letters", "/dead-letters/replay?id=a", "/nowhere"];
-const ACTIONS = ["/dead-letters/replay?id=a", "/dead-letters/discard?id=a", "/holds/release?lane=email", "/sign-out"];
+const ACTIONS = [
+  "/dead-letters/replay?id=a",
+  "/dead-letters/discard?id=a",
+  "/holds/release?lane=email",
+  "/tenant/pause?tenant=acme",
+  ...["cancel", "pause", "resume", "send", "edit", "resend"].map((action) => `/notification/${action}?id=a`),
+];
 
 async function worldWithWork() {
   const world = await createWorld();
@@ -163,9 +169,20 @@ describe("forms", () => {
     expect(await isSignedIn(visitor)).toBe(true);
   });
 
+  test("signing out works from a tab that is older than the session, but not from elsewhere", async () => {
+    const world = await createWorld();
+    const visitor = await signIn(world);
+    const older = await visitor.open("/console");
+    await visitor.post("/console/sign-in", { token: world.env.API_TOKEN });
+    for (const headers of FOREIGN) expect((await visitor.post("/console/sign-out", {}, headers)).status).toBe(403);
+    expect(await isSignedIn(visitor)).toBe(true);
+    await older.submit("sign-out");
+    expect(await isSignedIn(visitor)).toBe(false);
+  });
+
   test("one that is too large or unreadable is refused", async () => {
     const visitor = visit(await createWorld());
-    expect((await visitor.post("/console/sign-in", { token: "x".repeat(20_000) })).status).toBe(413);
+    expect((await visitor.post("/console/sign-in", { token: "x".repeat(1_100_000) })).status).toBe(413);
     const headers = { origin: "https://bell.example.com", "content-type": "multipart/form-data; boundary=x" };
     expect((await visitor.open("/console/sign-in", { method: "POST", body: "nonsense", headers })).status).toBe(400);
   });

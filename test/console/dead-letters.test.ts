@@ -19,12 +19,59 @@ describe("dead letters", () => {
     };
   }
 
+  test("a row that failed at two receivers is under both, and discarding one cause loses nothing for the other", async () => {
+    const world = await createWorld();
+    world.onFetch = (request) => status(request.url.includes("a.example") ? 410 : 404);
+    await world.insert({
+      id: "both",
+      backoff: "1m",
+      channels: [hook("x", "a.example.com"), hook("x", "b.example.com")],
+    });
+    await world.ticks(2);
+    const visitor = await signIn(world);
+    const list = await visitor.open("/console/dead-letters");
+    expect(list.text).toContain("1 dead letter, from 2 causes");
+    const discardA = list.link("discard?reason=exhausted&error_code=http_410");
+    expect((await visitor.open(discardA)).text).toMatch(/Nothing to discard.*also failed at another destination/);
+    expect((await (await visitor.open(discardA)).follow("with_other_cause")).text).toContain("will not get it either");
+    expect((await cli(world, ["discard"], { "error-code": "http_410" })).out).toMatch(
+      /0 dead letters.*1 more also failed/s,
+    );
+
+    world.onFetch = (request, proceed) => (request.url.includes("a.example") ? status(410) : proceed());
+    await (await list.follow("replay?reason=exhausted&error_code=http_404")).submit("replay");
+    await world.tick();
+    expect(world.receiver.requests.map(({ url }) => url)).toEqual(["https://b.example.com/x"]);
+    await (await (await visitor.open("/console/dead-letters")).follow("discard?reason")).submit("discard");
+    expect(await world.rows()).toEqual([]);
+  });
+
+  test("each of 120 paths on one host is a cause that can be reached, and acted on alone or with its host", async () => {
+    const rows = Array.from({ length: 120 }, (_, n) => ({ tenant: `t${n % 2}`, channels: [hook(`c${n}/status/410`)] }));
+    const { world, visitor } = await previewOf("discard", ...rows);
+    const urls = new Set();
+    let page = await visitor.open("/console/dead-letters");
+    expect(page.text).toContain("120 dead letters, from 120 causes");
+    for (; ; page = await page.follow("skip=")) {
+      for (const url of page.text.match(/To https\S+/g)) urls.add(url);
+      if (!page.link("skip=")) break;
+    }
+    expect(urls.size).toBe(120);
+
+    const ofTenant = await visitor.open("/console/dead-letters?tenant=t1");
+    expect((await (await ofTenant.follow("discard?reason")).submit("discard")).text).toContain(
+      "Discarded 1 dead letter.",
+    );
+    await (await ofTenant.follow("discard?tenant")).submit("discard");
+    expect((await world.deadLetters()).map(({ tenant }) => tenant)).toEqual(Array(60).fill("t0"));
+  });
+
   test("two receivers with the same code are two causes, and a preview of both lists each", async () => {
     const other = { channels: [hook("status/410", "other.example.com")] };
     const { world, visitor, open } = await previewOf("discard", {}, {}, { id: "kept", ...other });
     const both = await visitor.open("/console/dead-letters/discard?reason=permanent");
     expect(both.text).toMatch(
-      /webhook:hooks.example.comhttp_410permanent2.*webhook:other.example.comhttp_410permanent1/,
+      /webhook:hooks.example.com\S+http_410permanent2.*webhook:other.example.com\S+http_410permanent1/,
     );
     await (await open()).submit("discard");
     expect(await world.deadLetters()).toMatchObject([{ id: "kept" }]);

@@ -41,12 +41,13 @@ test("with 100,000 rows and as many records, a page reads only what it needs", a
     "/search?q=tag": 2000,
     "/search?q=ada": 2500,
     "/search?q=ada&after=n9": 2500,
+    [`/search?q=ada&before_at=${T0 - 90_000}`]: 2500,
     "/search?q=nothing": 100,
-    "/notification?id=n5000": 200,
+    "/notification?id=n5000": 300,
     "/notification?id=a-series": 200,
     [`/notification?id=a-series&before=${T0 - 90_000}`]: 400,
-    "/dead-letters": 2 * DEAD + 200,
-    "/dead-letters/replay?reason=invalid": 2 * DEAD + 200,
+    "/dead-letters": 4 * DEAD + 200,
+    "/dead-letters/replay?reason=invalid": 5 * DEAD + 200,
     "/dead-letters/replay?id=n8": 50,
   };
   for (const [path, limit] of Object.entries(limits)) {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { listeningWorld, report } from "../support/feedback.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 import { fail, GONE, timeline } from "./helpers.ts";
 import { signIn } from "./visitor.ts";
@@ -9,7 +10,7 @@ describe("the timeline", () => {
     [{}, 1, /Delivered.*1 destination accepted it.*Nothing more is sent.*Key msg_/],
     [{ next_fire_at: T0 + 5 * HOUR }, 1, /Scheduled.*It is sent in 5 hours, at 2090-01-02 14:00:00 UTC/],
     [{ next_fire_at: T0 - HOUR }, 0, /Overdue.*came due 60 minutes ago/],
-    [{ paused: 1 }, 1, /Paused.*until paused is set to 0/],
+    [{ paused: 1 }, 1, /Paused.*Nothing, until it is resumed/],
     [{ recurrence: "30 11 * * *" }, 0, /Scheduled.*at 2090-01-02 11:30:00 UTC/],
     [{ recurrence: "0 25 * * *" }, 0, /Will not be sent.*recurrence: .*dead-lettered as invalid/],
     [{ send_window: "12:00-13:00" }, 0, /Waiting for its window.*12:00:00 UTC, when its window opens/],
@@ -34,9 +35,9 @@ describe("the timeline", () => {
   test.each([
     [
       { expires_after_ms: HOUR },
-      /once the lane email works again. If that is not by 2090-01-02 10:00:00 UTC, it is dead-l/,
+      /once the lane email works again. If it still waits at 2090-01-02 10:01:00 UTC, it is dead-lettered as expired/,
     ],
-    [{ send_window: "09:00-09:30" }, /works again, within its window. If the lane has delivered nothing by 2090-02-1/],
+    [{ send_window: "09:00-09:30" }, /works again, within its window. If it still waits at 2090-0/],
   ])("explains a held row with %j", async (row, explanation) => {
     const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
     await world.insert({ id: "a", channels: [email()], ...row });
@@ -77,6 +78,63 @@ describe("the timeline", () => {
     world.time.jumpTo(T0 + 5 * MINUTE);
     await world.setSqlClock();
     expect(await timeline(world, "a")).toMatch(/Interrupted.*same delivery key/);
+  });
+
+  test.each([
+    [{ channels: [email("gone@example.com")] }, /Will not be sent: every recipient is suppressed/],
+    [
+      { channels: [email("gone@example.com"), slack()] },
+      /but not to every destination.*Skipped as suppressed.*Sent in 5 hours/,
+    ],
+    [{ channels: [email("ada@example,com")] }, /Will not be sent.*dead-lettered as invalid/],
+    [{ channels: [{ ...hook(), secret: "UNSET" }] }, /It is sent once the lane \S+ works again/],
+    [
+      { channels: [email("bounced@example.com"), { ...slack(), fallback: "1h" }] },
+      /Skipped as suppressed.*A fallback.*Sent in 5 hours/,
+    ],
+    [{ digest: "desk" }, /It goes with early.*It is sent in 2 hours/],
+  ])("foretells %j by the engine's rules", async (row, explanation) => {
+    const world = await createWorld();
+    await world.sql(
+      "INSERT INTO duebell_suppressions (address, reason) VALUES ('gone@example.com', 'manual'), ('bounced@example.com', 'bounced')",
+    );
+    await world.insert(
+      { id: "a", next_fire_at: T0 + 5 * HOUR, ...row },
+      { id: "early", digest: "desk", next_fire_at: T0 + 2 * HOUR },
+    );
+    expect(await timeline(world, "a")).toMatch(explanation);
+  });
+
+  test("foretells a repeat, and a list says the same time as a timeline", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a" });
+    await world.tick();
+    await world.insert({ id: "a" }, { id: "w", tag: "late", send_window: "sat 09:00-10:00" });
+    expect(await timeline(world, "a")).toContain("Will not be sent: it has been accepted before");
+    expect(await timeline(world, "w")).toContain("It is sent in 5 days");
+    expect((await (await signIn(world)).search("late")).text).toContain("in 5 days");
+  });
+
+  test("a finished series whose last mail bounced says so, and shows its past in its own zone", async () => {
+    const world = await listeningWorld();
+    await world.insert({
+      id: "s",
+      channels: [email()],
+      recurrence: "every 1m",
+      timezone: "Asia/Tokyo",
+      ends_at: T0 + MINUTE,
+    });
+    await world.ticks(3);
+    await report(world, world.resend.emails.at(-1), "bounced");
+    expect(await timeline(world, "s")).toMatch(/^sBounced.*due Mon 2090-01-02 18:00:00 Asia\/Tokyo/);
+  });
+
+  test("a delivered digest and its items lead to each other", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "one", digest: "desk" }, { id: "two", digest: "desk" });
+    await world.ticks(2);
+    const digest = await (await (await signIn(world)).timeline("one")).follow("id=digest");
+    expect(digest.text).toMatch(/Delivered.*Items.*oneDelivered.*twoDelivered/);
   });
 
   test("explains a throttled send", async () => {

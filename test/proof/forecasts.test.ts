@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { STATE_NAMES } from "../../src/console/parts/states.ts";
 import { signIn } from "../console/visitor.ts";
-import { createWorld, hook, MINUTE, SECOND, SECRET, status, T0 } from "../support/world.ts";
+import { createWorld, email, hook, MINUTE, SECOND, SECRET, status, T0 } from "../support/world.ts";
 
 const SEEDS = Array.from(
   { length: Number(env.SIMULATION_RUNS || 8) },
@@ -21,7 +21,13 @@ const scene = fc.record({
   mendsHold: fc.boolean(),
   rows: fc.array(
     fc.record({
-      lane: pick("working", "working", "failing", "throttled", "held"),
+      lane: pick("working", "working", "failing", "throttled", "held", "mail", "mail"),
+      /** Each of these is suppressed in another way, but for the first. */
+      reader: pick("ada", "manual", "bounced", "offers", "acme"),
+      topic: pick(null, "offers"),
+      tenant: pick(null, "acme", "initech"),
+      fallback: pick(null, null, "4m"),
+      digest: pick(null, null, "desk"),
       minutes: pick(-30, -1, 0, 0, 3, 8),
       recurrence: pick(null, null, null, "every 7m", "*/5 * * * *", "0 25 * * *"),
       send_window: pick(null, null, "09:00-09:02", "09:09-10:00"),
@@ -29,7 +35,7 @@ const scene = fc.record({
       ends_at: pick(null, null, null, T0 + 2 * MINUTE),
       pause: pick("never", "never", "never", "still", "until now"),
     }),
-    { minLength: 14, maxLength: 14 },
+    { minLength: 20, maxLength: 20 },
   ),
 });
 
@@ -39,18 +45,29 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
     if (request.url.includes("throttled")) return status(429, { "retry-after": "300" });
     return request.url.includes("failing") ? status(404) : proceed();
   };
-  const destination = (lane, index) =>
-    lane === "held"
-      ? { ...hook(), secret: "ACME" }
-      : hook("ok", lane === "throttled" ? `${lane}${index}.example.com` : `${lane}.example.com`);
+  await world.sql(
+    `INSERT INTO duebell_suppressions (address, topic, tenant, reason) VALUES ('manual@example.com', '', '', 'manual'),
+       ('bounced@example.com', '', '', 'bounced'), ('offers@example.com', 'offers', '', 'unsubscribed'),
+       ('acme@example.com', '', 'acme', 'unsubscribed')`,
+  );
+  const destination = (lane, reader, index) => {
+    if (lane === "mail") return email(`${reader}@example.com`);
+    if (lane === "held") return { ...hook(), secret: "ACME" };
+    return hook("ok", lane === "throttled" ? `${lane}${index}.example.com` : `${lane}.example.com`);
+  };
   await world.insert(
-    ...rows.map(({ lane, minutes, pause, ...columns }, index) => ({
+    ...rows.map(({ lane, reader, fallback, minutes, pause, ...columns }, index) => ({
       ...columns,
+      // Few items would share a digest if they differed in every way.
+      ...(columns.digest && { recurrence: null, ends_at: null, send_window: null, topic: null }),
       id: `r${index}`,
       tag: pause,
       paused: Number(pause !== "never"),
       next_fire_at: T0 + minutes * MINUTE,
-      channels: [destination(lane, index)],
+      channels: [
+        destination(columns.digest && lane === "failing" ? "working" : lane, reader, index),
+        ...(fallback && !columns.digest ? [{ ...hook("ok", "fallback.example.com"), fallback }] : []),
+      ],
     })),
   );
   for (let tick = 0; tick < ticksBefore; tick++) await world.tick(T0 + tick * MINUTE + offsetMs);
@@ -67,13 +84,17 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
 
 /** Reads "What happens next" as an operator would. */
 function readForecast(text, nextTick) {
-  const [, sentence] = /What happens next: (.*?)( Cure:| Destinations)/.exec(text);
+  const [, sentence] = /What happens next: (.*?)( Cure:| Edit…| Replay…| Release hold)/.exec(text);
   const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence);
   const at = named ? Date.parse(`${named[1]}T${named[2]}Z`) : nextTick;
   if (sentence.startsWith("Nothing")) return { kind: "nothing" };
+  if (sentence.includes("a fallback is sent")) return { kind: "sent", at };
   if (sentence.includes("works again")) return { kind: "held", expires: sentence.includes("as expired") };
   if (sentence.includes("deletes it")) return { kind: "ended" };
-  return { kind: /dead-lettered as (\w+)/.exec(sentence)?.[1] ?? "sent", at };
+  if (sentence.includes("nothing more sent")) return { kind: "skipped", at };
+  if (sentence.startsWith("It is sent"))
+    return { kind: "sent", at: sentence.includes("at the next tick") ? nextTick : at };
+  return { kind: /dead-lettered as (\w+)/.exec(sentence)?.[1], at };
 }
 
 test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", async (seed) => {
@@ -94,6 +115,7 @@ test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", 
 
   for (let tick = 0; tick < TICKS_WATCHED; tick++) await world.tick(nextTick + tick * MINUTE);
   const lastTick = nextTick + (TICKS_WATCHED - 1) * MINUTE;
+  const tickOf = (at) => at - ((at - offsetMs) % MINUTE);
   const [records, letters] = [await world.deliveryLog(), await world.deadLetters()];
   for (const { row, text, forecast } of said) {
     const since = (list, time) => list.filter((one) => one.notification_id === row.id && one[time] > from);
@@ -103,19 +125,24 @@ test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", 
       ),
       ...since(letters, "dead_at").map(({ reason, dead_at }) => ({ kind: reason, at: dead_at })),
     ].sort((a, b) => a.at - b.at || Number(a.kind === "sent") - Number(b.kind === "sent"));
-    const [first] = events.map(({ kind, at }) => ({ kind, at: at - ((at - offsetMs) % MINUTE) }));
+    const [first] = events.map(({ kind, at }) => ({ kind, at: tickOf(at) }));
     const context = `${JSON.stringify({ row, generated: generated.rows[row.id.slice(1)] })}\n${text}`;
 
-    // Until a send has needed the missing secret, nothing shows that it is missing.
-    const isUnforeseeable =
-      forecast.kind === "sent" && !generated.mendsHold && generated.rows[row.id.slice(1)].lane === "held";
     if (forecast.kind === "held") expect([undefined, forecast.expires && "expired"], context).toContain(first?.kind);
     else if (forecast.at === undefined || forecast.at > lastTick) expect(first, context).toBeUndefined();
-    else if (!isUnforeseeable) expect(first, context).toEqual(forecast);
+    else if (forecast.kind === "skipped") {
+      expect(first?.at ?? Infinity, context).toBeGreaterThan(forecast.at);
+      const skips = since(records, "attempted_at").filter(({ outcome }) => outcome === "skipped");
+      expect(
+        skips.map(({ attempted_at }) => tickOf(attempted_at)),
+        context,
+      ).toContain(forecast.at);
+    } else expect(first, context).toEqual(forecast);
     if (forecast.kind === "ended") expect(await world.row(row.id), context).toBeUndefined();
     if (first?.kind === "sent") {
       expect(["paused", "dead"], context).not.toContain(row.state);
-      expect(first.at + MINUTE, context).toBeGreaterThan(row.next_attempt_at ?? 0);
+      // An item's own time is the latest at which it goes.
+      if (!text.includes("It goes with")) expect(first.at + MINUTE, context).toBeGreaterThan(row.next_attempt_at ?? 0);
     }
   }
 });

@@ -4,7 +4,7 @@ import { html } from "hono/html";
 import type { Destination, Route } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { causesOf, reachedBy, standingsOf } from "../../notification/destination-status.ts";
-import type { StoredRecord } from "../../notification/ending.ts";
+import { cameBack, type StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { capitalized, shortDuration } from "../format.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
@@ -19,20 +19,23 @@ export function destinationsCard(
   now: number,
 ): Html {
   // A marker is written before the row is, so while a send is in flight it alone knows.
-  const markers = records.filter(
-    ({ outcome, occurrence_at }) => outcome === "delivered" && occurrence_at === row.occurrence_at,
-  );
+  const current = records.filter(({ occurrence_at }) => occurrence_at === row.occurrence_at);
+  const markers = current.filter(({ outcome }) => outcome === "delivered");
   const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
   const entries: unknown[] = JSON.parse(row.channels);
-  const small = (text: string | undefined) => text && html`<small>${text}</small>`;
+  const small = (text: string | null | undefined) => text && html`<small>${text}</small>`;
   const lines = destinations.map((destination) => {
     const { id, type, address, route, slots } = destination;
     const written = asWritten(entries[slots[0] ?? 0]);
     const note = route instanceof InvalidInput ? route.message : describeFallback(route);
     const next = forecast && !reached.has(id) ? foretellDestination(destination, forecast, state, now) : undefined;
+    const bounce = current.find((one) => one.destination_id === id && cameBack(one));
     return [
       [type, small(address ?? written.address), written.copies.map(small), small(note)],
-      [stateOf(destination, row, reached), small(next)],
+      [
+        bounce ? [badge("bad", "Bounced"), small(bounce.destination)] : stateOf(destination, row, reached),
+        small(next ?? markers.find((one) => one.destination_id === id)?.error),
+      ],
     ];
   });
   return card("Destinations", table(["Destination", "State"], lines, "halves"));
