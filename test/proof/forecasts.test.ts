@@ -72,7 +72,7 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
   );
   for (let tick = 0; tick < ticksBefore; tick++) await world.tick(T0 + tick * MINUTE + offsetMs);
   world.time.jumpTo(T0 + ticksBefore * MINUTE + offsetMs - 30 * SECOND * Math.sign(ticksBefore) + 1);
-  if (offsetMs === 0) await world.setSqlClock();
+  if (ticksBefore === 0) await world.setSqlClock();
   await world.sql("UPDATE notifications SET paused = 0 WHERE tag = 'until now'");
   if (mendsHold) {
     world.env.WEBHOOK_SECRET_ACME = SECRET;
@@ -85,7 +85,7 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
 /** Reads "What happens next" as an operator would. */
 function readForecast(text, nextTick) {
   const [, sentence] = /What happens next: (.*?)( Cure:| Edit…| Replay…| Release hold)/.exec(text);
-  const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence);
+  const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence.replace(/.*If that is not by/, ""));
   const at = named ? Date.parse(`${named[1]}T${named[2]}Z`) : nextTick;
   if (sentence.startsWith("Nothing")) return { kind: "nothing" };
   if (sentence.includes("a fallback is sent")) return { kind: "sent", at };
@@ -109,7 +109,10 @@ test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", 
   for (const row of await world.sql("SELECT * FROM duebell_status WHERE id = notification_id")) {
     const { text } = await visitor.timeline(row.id);
     expect(text).toContain(`${row.id}${STATE_NAMES[row.state][1]} `);
-    said.push({ row, text, forecast: readForecast(text, nextTick) });
+    const items = await world.sql("SELECT id FROM notifications WHERE digest_id = ?", row.id);
+    // A digest that expires leaves its items as dead letters.
+    const ids = [row, ...items].map(({ id }) => id);
+    said.push({ row, ids, text, forecast: readForecast(text, nextTick) });
   }
   expect(said.length).toBeGreaterThan(3);
 
@@ -117,13 +120,17 @@ test.each(SEEDS)("in scene %i, ticks do what the status and the timeline said", 
   const lastTick = nextTick + (TICKS_WATCHED - 1) * MINUTE;
   const tickOf = (at) => at - ((at - offsetMs) % MINUTE);
   const [records, letters] = [await world.deliveryLog(), await world.deadLetters()];
-  for (const { row, text, forecast } of said) {
-    const since = (list, time) => list.filter((one) => one.notification_id === row.id && one[time] > from);
+  for (const { row, ids, text, forecast } of said) {
+    const since = (list, time) => list.filter((one) => ids.includes(one.notification_id) && one[time] > from);
     const events = [
       ...since(records, "attempted_at").flatMap(({ outcome, attempted_at: at }) =>
         outcome === "delivered" ? { kind: "sent", at } : [],
       ),
-      ...since(letters, "dead_at").map(({ reason, dead_at }) => ({ kind: reason, at: dead_at })),
+      ...since(letters, "dead_at")
+        .filter(({ reason, notification_id }) =>
+          notification_id === row.id ? reason !== "partial" : forecast.kind === "expired",
+        )
+        .map(({ reason, dead_at }) => ({ kind: reason, at: dead_at })),
     ].sort((a, b) => a.at - b.at || Number(a.kind === "sent") - Number(b.kind === "sent"));
     const [first] = events.map(({ kind, at }) => ({ kind, at: tickOf(at) }));
     const context = `${JSON.stringify({ row, generated: generated.rows[row.id.slice(1)] })}\n${text}`;

@@ -49,13 +49,14 @@ function whyNeverSent(forecast: RowForecast): string | undefined {
 function explainWait(row: Row, { state, lane, error_code }: Status, forecast: RowForecast | undefined, now: number) {
   const heldSince = forecast && firstWait(forecast)?.hold?.held_since;
   const occurrenceAt = forecast?.row.occurrence_at ?? 0;
-  const deferral = Object.values(standingsOf(row)).find((status) => status?.kind === "deferred");
+  const deferral = Object.values(standingsOf(row)).find((status) => status?.kind === "deferred" && !status.after);
   if (state === "held") {
     return `The lane ${lane} was held${heldSince ? ` ${relative(heldSince, now)}` : ""}, after ${error_code}. Waiting spends no attempt.`;
   }
   if (state === "queued")
     return `Deferred: it is in line on ${lane}. ${whyDeferred(error_code ?? "paced")} Waiting spends no attempt.`;
-  if (state === "retrying" && deferral) return `Deferred: ${whyDeferred(deferral.code)} Waiting spends no attempt.`;
+  if (state === "retrying" && deferral?.kind === "deferred")
+    return `Deferred: ${whyDeferred(deferral.code)} Waiting spends no attempt.`;
   if (state === "retrying") return `In backoff: ${counted(row.error_count, "attempt")} failed, with ${error_code}.`;
   if (state === "outside_window" || (state === "due" && forecast?.waitsForWindow && occurrenceAt <= now)) {
     return `Waiting for its window: it may be sent only in ${row.send_window} (${row.timezone}).`;

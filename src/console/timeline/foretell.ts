@@ -19,7 +19,7 @@ export function foretell(row: Row, state: State, forecast: RowForecast | undefin
     return `Nothing, until it is resumed.${next ? ` Suppose that you resume it now. ${next}` : ""}`;
   const { end } = forecast ?? {};
   const losesOccurrence = row.recurrence !== null && end?.kind === "dead" && end.reason !== "invalid";
-  return next && `${next}${losesOccurrence ? " That is for this occurrence alone, and the series goes on." : ""}`;
+  return next && `${next}${losesOccurrence ? " That is for this occurrence alone, and not for the series." : ""}`;
 }
 
 /** The first send that waits for nothing but its time. */
