@@ -642,12 +642,22 @@ BEGIN
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
+  DELETE FROM duebell_open_requests
+  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email'
+    AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND ((OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id)) OR NEW.user_id IS NOT OLD.user_id);
   UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
     paused = iif(NEW.paused OR OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
   WHERE id = OLD.digest_id;
   UPDATE notifications SET item_bytes = item_bytes
   WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
+WHEN OLD.digest_id IS NOT NULL AND (OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))
+BEGIN
+  DELETE FROM duebell_open_requests
+  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
@@ -660,8 +670,6 @@ END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
 BEGIN
-  DELETE FROM duebell_open_requests
-  WHERE instr(members, '"row_id":' || json_quote(NEW.id)) AND members ->> '$[0].channel' = 'email';
   DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
 END;
 --> statement-breakpoint
@@ -670,7 +678,7 @@ WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
   DELETE FROM duebell_open_requests
-  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email';
+  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND OLD.on_expiry = 'discard';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_lines_inserted AFTER INSERT ON notifications WHEN NEW.lines IS NOT NULL

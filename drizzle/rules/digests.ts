@@ -7,6 +7,12 @@ import { BY_OWNER, EDITABLE } from "./parts.ts";
 const forgetMail = (id: string) => `DELETE FROM duebell_open_requests
   WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
 
+/**
+ * A stored e-mail is what tells the rest of its batch whether they were sent, so it outlasts an item unless the item's
+ * text must go: it is to be discarded, or erasing its user would not find the e-mail.
+ */
+const TEXT_MUST_GO = `(OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))`;
+
 const LAST_ALIKE = `(SELECT position FROM notifications AS other INDEXED BY duebell_free_items
     WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
       AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
@@ -38,12 +44,20 @@ BEGIN
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
+  ${forgetMail("OLD.digest_id")}
+    AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND (${TEXT_MUST_GO} OR NEW.user_id IS NOT OLD.user_id);
   UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
     paused = iif(NEW.paused OR OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
   WHERE id = OLD.digest_id;
   UPDATE notifications SET item_bytes = item_bytes
   WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
+END`,
+
+  `CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
+WHEN OLD.digest_id IS NOT NULL AND ${TEXT_MUST_GO}
+BEGIN
+  ${forgetMail("OLD.digest_id")};
 END`,
 
   `CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
@@ -54,19 +68,17 @@ BEGIN
   WHERE id = OLD.digest_id;
 END`,
 
-  // An e-mail that was stored for a repeat has the text of the item that has gone, so it is dropped. A digest with no item
-  // left goes too.
+  // A digest with no item left goes too.
   `CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
 BEGIN
-  ${forgetMail("NEW.id")};
   DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
 END`,
 
-  // Deleting a digest cancels its items. Neither a digest nor a row that is to be discarded leaves its e-mail stored.
+  // Deleting a digest cancels its items. A row that is to be discarded does not leave its e-mail stored.
   `CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
 WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
-  ${forgetMail("OLD.id")};
+  ${forgetMail("OLD.id")} AND OLD.on_expiry = 'discard';
 END`,
 ];

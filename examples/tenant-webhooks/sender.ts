@@ -29,9 +29,10 @@ export const options: WorkerOptions<Env> = {
   }),
 
   onOutcome: batched(async (events, { env }) => {
-    for (const { type, tag, held_since = "", error_code } of events) {
-      const isDead = type === "destination.held" && Date.now() - Date.parse(held_since) >= 3 * 24 * 60 * 60 * 1000;
-      if (tag && (isDead || error_code === "http_410")) await disable(env.NOTIFICATIONS_DB, tag);
+    for (const { type, tag, held_since = "", reason, error_code } of events) {
+      const isDown = type === "destination.held" && Date.now() - Date.parse(held_since) >= 3 * 24 * 60 * 60 * 1000;
+      const isGone = error_code === "http_410" || (reason === "exhausted" && /^http_40[134]$/.test(error_code ?? ""));
+      if (tag && (isDown || isGone)) await disable(env.NOTIFICATIONS_DB, tag);
     }
   }),
 };

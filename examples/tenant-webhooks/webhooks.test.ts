@@ -75,6 +75,13 @@ test.each([1, 8])(
   },
 );
 
+test("an endpoint that answers 404 to every retry is disabled", { timeout: 120_000 }, async () => {
+  const queue = await start([["a1", "acme"]], () => new Response(null, { status: 404 }));
+  await publish(db, "acme", paid("e1")).run();
+  await queue.advance("96h");
+  expect([await column("SELECT enabled FROM endpoints"), queue.slackMessages]).toEqual([[0], []]);
+});
+
 test("a customer sees their own deliveries, refused ones too, and has one sent again", async () => {
   const queue = await start([
     ["a1", "acme"],

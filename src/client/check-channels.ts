@@ -1,6 +1,7 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import {
   type Addressing,
+  addressOfEntry,
   BUILT_IN_CHANNELS,
   channelFor,
   findPayloadProblem,
@@ -26,9 +27,14 @@ export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannel
   return new Map([...customTypes.map((type) => [type, UNCHECKED] as const), ...BUILT_IN_CHANNELS]);
 }
 
-/** A client that is told only the type of a custom channel cannot know its addresses. */
-export function isChecked(type: string, known: KnownChannels): boolean {
-  return known.get(type) !== UNCHECKED;
+/**
+ * Whether an entry of `channels` is the destination that a record names. A client that is told only the type of a custom
+ * channel cannot work out its addresses, and goes by the entry's fields.
+ */
+export function hasAddress(entry: object, address: string, known: KnownChannels): boolean {
+  const own = addressOfEntry(entry, known);
+  const isUnchecked = known.get(own.type ?? "") === UNCHECKED;
+  return isUnchecked ? Object.values(entry).some((value) => String(value) === address) : own.address === address;
 }
 
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */

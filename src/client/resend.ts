@@ -6,6 +6,7 @@ import { parseInput } from "../notification/parse-input.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { FoundCopy } from "../store/sent.ts";
+import { hasAddress } from "./check-channels.ts";
 import type { Time } from "./notification.ts";
 import { resendRequest } from "./schemas.ts";
 import { refuseUndefined } from "./selector.ts";
@@ -37,9 +38,9 @@ export function channelsToResend(
   if (destination === undefined) return channels;
   const entries: { fallback?: unknown }[] = JSON.parse(channels);
   const isMeant = (entry: object) => {
-    const { type, address } = addressOfEntry(entry, known);
+    const { type } = addressOfEntry(entry, known);
     const typed = addressOfEntry({ type, [type === "email" ? "to" : "url"]: destination }, known).address;
-    return address === destination || (address !== undefined && address === typed);
+    return hasAddress(entry, destination, known) || (typed !== undefined && hasAddress(entry, typed, known));
   };
   const { fallback: _, ...entry } = entries.find(isMeant) ?? refuse();
   return JSON.stringify([entry]);

@@ -70,7 +70,8 @@ export async function reportEmail(env: Env, given: EmailReport, options: ReportO
     permanent: report.permanent === true,
     received_at: now,
   };
-  const mailed = await db.run(options.email ? findMail(early) : findRecentMail(provider_id));
+  const mails = await db.run(options.email ? findMail(early) : findRecentMail(provider_id));
+  const mailed = address ? mails.find((one) => recipientsOf(one).includes(address)) : mails.length === 1 && mails[0];
   if (mailed) await db.run(takeReport(toReport({ ...report, address }, mailed), env, options, now));
 }
 
@@ -84,7 +85,10 @@ export async function takeEarlyReports({ db, env, clock, budget }: Run, options:
       const all = recipientsOf(one);
       const hashes = await Promise.all(all.map((address) => hashOf(one.provider_id, address)));
       const address = all[hashes.indexOf(one.address_hash)];
-      const isStranger = one.address_hash !== "" && !address;
+      const sharesItsId = found.some(
+        (other) => other.provider_id === one.provider_id && other.deliveryKey !== one.deliveryKey,
+      );
+      const isStranger = one.address_hash === "" ? sharesItsId : !address;
       return isStranger ? [] : takeReport(toReport({ ...one, address }, one), env, options, now);
     }),
   );

@@ -12,7 +12,8 @@ const ALIASES = new Map([
   ["href", "path"],
   ["url", "path"],
 ]);
-const DATA_URL = /^\s*data:([^,]*?)(;base64)?,(.*)$/is;
+/** A recorder's media type has commas of its own, as in `video/webm;codecs=vp8,opus`. */
+const DATA_URL = /^\s*data:([^,]*?(?:codecs=[\w.,"' -]{1,200}?(?=;\s*base64))?)\s*(;\s*base64\s*)?,(.*)$/is;
 
 const isFields = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -67,7 +68,9 @@ function tidyAttachment(given: unknown): unknown {
   }
   if (isFields(content)) return { ...file, content: keepingBytesAndHeaders("content", content) };
   if (/^utf-?8$/i.test(String(encoding))) return { ...file, content: undefined, text: file.text ?? content };
-  return encoding == null || /^base64(url)?$/i.test(String(encoding)) ? file : { ...file, encoding };
+  if (/^base64url$/i.test(String(encoding)) && typeof content === "string")
+    return { ...file, content: content.replaceAll("-", "+").replaceAll("_", "/") };
+  return encoding == null || /^base64$/i.test(String(encoding)) ? file : { ...file, encoding };
 }
 
 /** One character for each byte, as `btoa` takes them. */
@@ -89,6 +92,8 @@ function bytesToBase64(bytes: Uint8Array): string {
 export function keepingBytesAndHeaders(_key: string, value: unknown): unknown {
   if (value instanceof ArrayBuffer) return bytesToBase64(new Uint8Array(value));
   if (ArrayBuffer.isView(value)) return bytesToBase64(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+  // An encoding says how to read text, and bytes are about to become base64.
+  if (isFields(value) && "encoding" in value && isFields(value.content)) return { ...value, encoding: undefined };
   if (isFields(value) && value.type === "Buffer" && Array.isArray(value.data))
     return bytesToBase64(Uint8Array.from(value.data));
   return value instanceof Headers || value instanceof Map ? Object.fromEntries(value) : value;

@@ -4,17 +4,15 @@ import { encodeBase64 } from "hono/utils/encode";
 import { outcomeOfResponse } from "../channels/http.ts";
 import { delivered, type Outcome } from "../channels/outcome.ts";
 import type { EmailTransport, Mail } from "../email/transport.ts";
-import { type CloudflareEmail, cloudflareEmail, outcomeOfCode } from "../email/transports/cloudflare.ts";
+import { outcomeOfCode, SWAP_BINDING } from "../email/transports/cloudflare.ts";
 import { checkOutcomes } from "../email/transports/custom.ts";
-import type { Env } from "../runtime/env.ts";
 import type { Network } from "./network.ts";
 import { fakeCloudflareEmail } from "./providers/cloudflare-email.ts";
 import type { Email } from "./providers/resend.ts";
 
-export function watchTransport(given: EmailTransport, network: Network): EmailTransport {
-  const transport = "binding" in given ? withStandIn(given as CloudflareEmail<Env>) : given;
+export function watchTransport(transport: EmailTransport, network: Network): EmailTransport {
   return {
-    name: given.name,
+    name: transport.name,
     async send(mails, context) {
       const refusal = await network.refuse("email", context.signal);
       if (refusal) {
@@ -30,7 +28,8 @@ export function watchTransport(given: EmailTransport, network: Network): EmailTr
         isUnanswered ||= network.isMadeUp(response);
         return response;
       };
-      const sending = async () => checkOutcomes(await transport.send(mails, { ...context, fetch }), mails.length);
+      const watched = { ...context, fetch, [SWAP_BINDING]: standInFor };
+      const sending = async () => checkOutcomes(await transport.send(mails, watched), mails.length);
       const answer = await sending().catch((error) => (isUnanswered ? delivered() : Promise.reject(error)));
       const outcomes = mails.map((mail, index): Outcome => {
         const outcome = isUnanswered ? delivered() : Array.isArray(answer) ? (answer[index] as Outcome) : answer;
@@ -45,11 +44,8 @@ export function watchTransport(given: EmailTransport, network: Network): EmailTr
 }
 
 /** A binding that the test has written itself is left to it. */
-function withStandIn({ binding }: CloudflareEmail<Env>): EmailTransport {
-  return cloudflareEmail((env: Env) => {
-    const own = binding(env);
-    return own && typeof Reflect.get(own, "fetch") !== "function" ? own : (fakeCloudflareEmail() as SendEmail);
-  });
+function standInFor(own: SendEmail | undefined): SendEmail {
+  return own && typeof Reflect.get(own, "fetch") !== "function" ? own : (fakeCloudflareEmail() as SendEmail);
 }
 
 function toEmail({ from, to, cc, bcc, replyTo, subject, text, html, headers, attachments }: Mail, id: string): Email {

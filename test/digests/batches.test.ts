@@ -21,7 +21,7 @@ function failOnce(world, how) {
   };
 }
 
-test("digests and codes are batched, but not with other mail", async () => {
+test("digests are batched, and codes are but not with other mail", async () => {
   const world = await createWorld();
   await world.insert(codeFor("a", HOUR), codeFor("b", HOUR), { channels: [email()] });
   await world.tick();
@@ -42,6 +42,27 @@ test.each([
   await leave(world);
   await world.tick();
   expect([recipients(world), await tablesHolding(world, /Text of/)]).toEqual([["ada", "cyd"], []]);
+});
+
+test("a digest that is cancelled after its batch's answer was lost costs the others nothing", async () => {
+  const world = await createWorld();
+  await world.insert(...["ada", "bob", "cyd"].map(itemFor));
+  failOnce(world, (proceed) => proceed().then(() => Promise.reject(new Error("Network connection lost."))));
+  await world.tick();
+  await world.sql("DELETE FROM notifications WHERE id = 'bob'");
+  await world.ticks(2);
+  expect([recipients(world), await world.rows()]).toEqual([["ada", "bob", "cyd"], []]);
+  expect(await tablesHolding(world, /Text of/)).toEqual([]);
+});
+
+test("erasure finds the stored text of an item that was cancelled before", async () => {
+  const world = await createWorld();
+  await world.insert(itemFor("bob"), { ...itemFor("eve"), channels: itemFor("ada").channels }, itemFor("ada"));
+  failOnce(world, () => status(500));
+  await world.tick();
+  await world.sql("DELETE FROM notifications WHERE id IN ('bob', 'eve')");
+  for (const user of ["bob", "eve"]) await createClient(world.db).eraseUser(user);
+  expect(await tablesHolding(world, /Text of (bob|eve)/)).toEqual([]);
 });
 
 test("a digest that a neighbour's repeat has delivered gives its items their records", async () => {

@@ -17,6 +17,10 @@ test.each([
   [{ path: "data:;base64,aGk%3D" }, {}],
   [{ content: "data:text/csv,h%69", content_type: "text/x" }, { content_type: "text/x" }],
   [{ content: BYTES }, {}],
+  [{ content: BYTES, encoding: "utf8" }, {}],
+  [{ content: "data:video/webm;codecs=vp8,opus;base64,aGk=" }, { content_type: "video/webm;codecs=vp8,opus" }],
+  [{ content: "data:text/plain; base64,aGk=" }, { content_type: "text/plain" }],
+  [{ content: "_-8", encoding: "base64url" }, { content: "/+8=" }],
   [{ content: BYTES.slice().buffer }, {}],
   [{ content: { type: "Buffer", data: [104, 105] } }, {}],
   [{ content: "hi", encoding: "utf-8" }, {}],
@@ -62,4 +66,10 @@ test.each([
   [{ attachments: [{ filename: "a.txt" }] }, "give one of"],
 ])("%j is refused by name", async (fields, message) => {
   await expect(send(fields)).rejects.toThrow(message);
+});
+
+test("a list of words is not taken for wrapped base64", async () => {
+  await expect(send({ attachments: [{ filename: "a.csv", content: "name\nAda\nBob\nCy\n" }] })).rejects.toThrow(
+    "base64",
+  );
 });

@@ -5,7 +5,7 @@ import { cloudflareEmail, createWorker, delivered, failed, throttled } from "../
 import { createTestQueue } from "../../src/testing/index.ts";
 import { fakeCloudflareEmail } from "../../src/testing/providers/cloudflare-email.ts";
 import { call } from "../operations/callers.ts";
-import { tablesHolding } from "../support/database.ts";
+import { emptyDatabase, tablesHolding } from "../support/database.ts";
 import { createWorld, email, HOUR, T0 } from "../support/world.ts";
 
 const LINKS = { PUBLIC_URL: "https://bell.example.com", UNSUBSCRIBE_SECRET: `whsec_${btoa("u".repeat(32))}` };
@@ -298,4 +298,42 @@ test.each([
   await queue.bounce("a@example.com");
   const reasons = await env.NOTIFICATIONS_DB.prepare("SELECT reason FROM duebell_suppressions ORDER BY 1").raw();
   expect(reasons.flat()).toEqual(["bounced", "unsubscribed"]);
+});
+
+test("a test queue calls a transport that wraps Cloudflare's, and gives the inner one its stand-in", async () => {
+  const inner = cloudflareEmail((env) => env.EMAIL);
+  let calls = 0;
+  const send = (mails, context) => (++calls === 1 ? failed("retry", "busy") : inner.send(mails, context));
+  const duebell = createWorker({ email: { ...inner, send } });
+  const queue = await createTestQueue(duebell, env);
+  await duebell.client(queue.env).schedule(mailTo("a"));
+  await queue.advance("3m");
+  expect([calls, queue.emails.length]).toEqual([2, 1]);
+});
+
+test("a report about an id that a whole batch shares goes to the mail that has its address", async () => {
+  const { world, events, report } = await withTransport({ batchSize: 10, answer: () => delivered("batch") });
+  await world.insert(mailTo("a"), mailTo("b"));
+  await world.tick();
+  for (const address of ["b@example.com", "stranger@example.com", undefined])
+    await report({ type: "complained", provider_id: "batch", address });
+  await world.tick();
+  expect(events.filter(({ type }) => type === "email.complained")).toMatchObject([{ notification_id: "b" }]);
+  expect(await suppressed(world)).toEqual([["b@example.com", "complained"]]);
+});
+
+test("a mail that Resend may have accepted is logged as it goes through another transport", async () => {
+  const database = await emptyDatabase();
+  const before = await createWorld({ database });
+  before.onFetch = (_, proceed) => proceed().then(() => Promise.reject(new Error("Network connection lost.")));
+  await before.insert(mailTo("a"), mailTo("b"));
+  await before.tick();
+  const after = await createWorld({ database, options: { email: { name: "own", send: () => {} } } });
+  await after.tick(T0 + HOUR);
+  expect(
+    after
+      .events("delivery.repeat_possible")
+      .map(({ notification_id }) => notification_id)
+      .sort(),
+  ).toEqual(["a", "b"]);
 });

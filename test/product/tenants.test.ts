@@ -113,3 +113,22 @@ test("scheduling a delivered id again says that nothing will be sent, unless it 
   expect(receipts.map(({ created }) => created)).toEqual([false, true, true]);
   expect((await world.tick()).delivered).toBe(2);
 });
+
+test("a client that knows only a custom channel's type tells its addresses apart", async () => {
+  const push = { type: "push", parse: (entry) => entry, address: ({ token }) => token, send: () => {} };
+  const world = await createWorld({ options: { channels: [push] }, settings: { KEEP_SENT_DAYS: "1" } });
+  const client = createClient(world.db, { customTypes: ["push"] });
+  const row = (id, ...tokens) => ({
+    id,
+    title: "Hi",
+    next_fire_at: T0,
+    channels: tokens.map((token) => ({ type: "push", token })),
+  });
+  await client.scheduleMany([row("p", "a", "b"), row("q", "a")]);
+  await world.tick();
+  expect((await client.scheduleMany([row("p", "z"), row("q", "a")])).map(({ created }) => created)).toEqual([
+    true,
+    false,
+  ]);
+  expect((await client.resend("p", { destination: "b" })).channels).toEqual([{ type: "push", token: "b" }]);
+});

@@ -3,6 +3,7 @@ import { type LineKey, RANKS } from "../../notification/line.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
 import type { Subject } from "../../store/queue/delivery-records.ts";
+import { ownerOf } from "./own.ts";
 import { isFailing, isHeld, type LaneState, NEW_LANE, SHORT_PAUSE_MS } from "./state.ts";
 
 /** A paced request is started this early, so that writing it down does not add to the gap between two. */
@@ -56,7 +57,7 @@ export class Lane {
 
   /** It is one tenant's alone. */
   get isOwn(): boolean {
-    return Boolean(this.state.tenant);
+    return ownerOf(this.state) !== null;
   }
 
   /** Outcome events and the rules have limits of their own. */

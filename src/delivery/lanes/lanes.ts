@@ -17,8 +17,8 @@ import {
 } from "../../store/queue/lanes.ts";
 import { type Channels, channelOfLane } from "../channels.ts";
 import { Lane } from "./lane.ts";
-import { afterTelling, findNews, withTenant } from "./own.ts";
-import { isHeld, type LaneState, NEW_LANE, opened, quotaHasReset } from "./state.ts";
+import { afterTelling, findNews, isStale, ownerOf, withTenant } from "./own.ts";
+import { isHeld, type LaneState, NEW_LANE, opened, quotaHasReset, withNoRows } from "./state.ts";
 
 /** The rules make no request, so rows are claimed for them as for a lane with large batches. */
 const RULES_REQUEST = { batchSize: 100, calls: 0.25 };
@@ -157,6 +157,7 @@ export class Lanes {
       ...state,
       lane: lane.name,
       was_held_since: before.held_since,
+      owner: ownerOf(state),
     }));
     const newHolds = changes.filter((one) => isHeld(one) && one.held_since !== one.was_held_since);
     const saved = together(saveLanes(changes, this.#lease), readLanes(newHolds.map(({ lane }) => lane)));
@@ -192,6 +193,8 @@ export class Lanes {
       ...(!wasReleased && { throttles, asked_until, pauses, not_before: Math.max(not_before, stored.not_before) }),
     };
     this.#addTenant(lane, tenant);
-    if (quotaHasReset(lane.state, this.#run.clock.now())) this.update(lane, opened(lane.state));
+    const now = this.#run.clock.now();
+    if (quotaHasReset(lane.state, now)) this.update(lane, opened(lane.state));
+    if (isStale(lane.state, now)) this.update(lane, withNoRows(lane.state, now));
   }
 }

@@ -9,6 +9,18 @@ export function withTenant(tenant: string | null, other: string | null): string 
   return tenant === null || other === null || tenant === other ? (tenant ?? other) : "";
 }
 
+/** Null if its trouble is an incident: several tenants share it, or what fails is the app's own hook or setting. */
+export function ownerOf({ tenant, error_code, refusal }: LaneState): string | null {
+  const isAppsFault =
+    error_code === "secret_lookup_failed" || error_code === "invalid_setting" || refusal?.startsWith("WEBHOOK_SECRET ");
+  return (!isAppsFault && tenant) || null;
+}
+
+/** A tenant's hold outlasts its rows. Once nothing has been tried for a day, its age says nothing about the endpoint. */
+export function isStale(state: LaneState, now: number): boolean {
+  return isHeld(state) && ownerOf(state) !== null && Math.max(state.tried_at, state.held_since ?? 0) < now - DAY;
+}
+
 type News = Pick<HoldNews, "type" | "error_code" | "held_since" | "told_at">;
 
 /**
@@ -16,10 +28,10 @@ type News = Pick<HoldNews, "type" | "error_code" | "held_since" | "told_at">;
  * after, and of its end once something is delivered.
  */
 export function findNews(before: LaneState, after: LaneState, now: number): News | undefined {
-  const { tenant, held_since, error_code, told_since, told_at, succeeded_at } = after;
+  const { held_since, error_code, told_since, told_at, succeeded_at } = after;
   if (told_since !== null && !isHeld(after) && succeeded_at >= told_since)
     return { type: "destination.released", error_code: before.error_code, held_since: told_since, told_at: 0 };
-  if (!tenant || held_since === null || (held_since === told_since && now < told_at + DAY)) return undefined;
+  if (!ownerOf(after) || held_since === null || (held_since === told_since && now < told_at + DAY)) return undefined;
   return { type: "destination.held", error_code, held_since, told_at: now - ((now - held_since) % DAY) };
 }
 

@@ -115,11 +115,12 @@ export function goesAlone({ route: { channel, entry }, occurrence }: Pick<Send, 
 }
 
 /**
- * Text that has to go when its item is cancelled, or its row expires, takes its stored request with it. The rest of that
+ * Text that has to go when its row or item does takes its stored request with it. The rest of that
  * batch may then never learn their outcome. So such rows share a batch only with each other.
  */
 function mayLoseText({ occurrence: { row } }: Send): boolean {
-  return row.items !== undefined || (row.on_expiry === "discard" && row.expires_after_ms !== null);
+  const hasSuchItem = row.items?.some(({ on_expiry, user_id }) => on_expiry === "discard" || user_id !== row.user_id);
+  return hasSuchItem || (row.on_expiry === "discard" && row.expires_after_ms !== null);
 }
 
 /** Removes the first send, and as many later ones as can share its request. */

@@ -77,12 +77,15 @@ function unstored(carried: Carried): Request {
 
 async function checked(all: Carried, { run, call }: Builder): Promise<Built> {
   if (run.budget.spareCalls === 0) return outOfBudget(all);
-  const obstacles = await call(
+  const { obstacles, open: inDoubt } = await call(
     findObstacles(
       all.map(memberOf),
       all.map(({ send }) => send.occurrence.row),
     ),
   );
+  for (const one of all.filter(({ message }) => inDoubt.includes(message.key) && !obstacles.has(message.key))) {
+    run.log.write("delivery.repeat_possible", { ...fieldsOf(memberOf(one)), reason: "no_idempotency_key" });
+  }
   const [first, ...rest] = all.filter(({ message }) => !obstacles.has(message.key));
   const ends = all.flatMap((one) => (obstacles.has(one.message.key) ? endAt(obstacles.get(one.message.key), one) : []));
   return { request: first && unstored([first, ...rest]), result: { ends } };

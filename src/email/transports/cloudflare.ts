@@ -24,22 +24,21 @@ const CODES: [RegExp, (code: string, message: string) => Outcome][] = [
   [/^E_RATE_LIMIT_EXCEEDED$/, (code) => throttled(PAUSE_MS, code)],
 ];
 
-export interface CloudflareEmail<Bindings> extends EmailTransport<Bindings> {
-  binding(env: Bindings): SendEmail | undefined;
-}
+/** A test queue puts a function under this key of a send's context, which gives the binding to use in place of the Worker's. */
+export const SWAP_BINDING = Symbol.for("duebell.swapBinding");
 
 /** Sends e-mail through a `send_email` binding: `createWorker({ email: cloudflareEmail((env) => env.EMAIL) })`. */
 export function cloudflareEmail<Bindings = Cloudflare.Env>(
   binding: (env: Bindings) => SendEmail | undefined,
-): CloudflareEmail<Bindings> {
+): EmailTransport<Bindings> {
   if (typeof binding !== "function")
     throw new TypeError("cloudflareEmail takes a function, such as (env) => env.EMAIL");
   return {
     name: "cloudflare",
-    binding,
     check: (env) => (binding(env) ? undefined : NO_BINDING),
-    async send([mail], { env }) {
-      const sender = binding(env);
+    async send([mail], context) {
+      const own = binding(context.env);
+      const sender: SendEmail | undefined = Reflect.get(context, SWAP_BINDING)?.(own) ?? own;
       if (!sender) return held("missing_credential", NO_BINDING);
       const problem = findProblem(mail as Mail);
       if (problem) return failed("permanent", "invalid", problem);

@@ -20,6 +20,8 @@ export interface LaneChange extends LaneRecord {
   lane: string;
   /** The hold that this run last knew it to have. */
   was_held_since: number | null;
+  /** The tenant whose own affair its hold is. */
+  owner: string | null;
 }
 
 const OF_HOLD = ["lane", "error_code", "held_since", "not_before", "tenant"];
@@ -78,9 +80,7 @@ export function leaveLanes(names: string[], { runId }: LeaseId): Operation {
 
 /** A hold that an operator or another run has ended meanwhile is not made again. */
 export function saveLanes(changes: LaneChange[], lease: LeaseId): Operation {
-  const holds = changes
-    .filter(({ held_since }) => held_since !== null)
-    .map((one) => ({ ...one, tenant: one.tenant || null }));
+  const holds = changes.filter(({ held_since }) => held_since !== null).map((one) => ({ ...one, tenant: one.owner }));
   const ended = changes.filter(({ held_since, was_held_since }) => held_since === null && was_held_since !== null);
   const isThatHold = sql`held_destinations.lane = item.value ->> 'lane' AND ${holdsLease(lease)}`;
   return write(

@@ -77,9 +77,18 @@ function obstaclesTo(members: Subject[], claims: Claim[]): SQL {
 
 const byKey = (rows: Obstacle[]) => new Map(rows.map((row) => [row.delivery_key, row.obstacle]));
 
-/** The check that `openRequest` makes, for a request that is not stored. */
-export function findObstacles(members: Subject[], claims: Claim[]): Operation<Opening["obstacles"]> {
-  return mapResult(query<Obstacle>(obstaclesTo(members, claims)), byKey);
+/**
+ * The check that `openRequest` makes, for a request that is not stored. `open` are the keys of those that were in a
+ * stored request, whose outcome is unknown: the transport has been changed since.
+ */
+export function findObstacles(members: Subject[], claims: Claim[]) {
+  const keys = listOf(members.map((member) => member.delivery_key));
+  const open = query<{ key: string }>(sql`SELECT key FROM duebell_open_requests WHERE key IN ${keys}
+    UNION SELECT value FROM duebell_open_batches, json_each(delivery_keys) WHERE value IN ${keys}`);
+  return mapResult(together(query<Obstacle>(obstaclesTo(members, claims)), open), ([obstacles, found]) => ({
+    obstacles: byKey(obstacles),
+    open: found.map(({ key }) => key),
+  }));
 }
 
 /** Writes a request down before it is sent. */

@@ -43,6 +43,39 @@ describe("a lane that is one tenant's alone", () => {
     expect([await alerts(), await world.deadLetters()]).toEqual([[], []]);
   });
 
+  test("starts its hold's age again after a day with nothing to send", async () => {
+    const { world, holdEvents, answer } = await watched();
+    answer(503);
+    await world.insertMany(12, ofAcme());
+    await world.ticks(2);
+    await createClient(world.db).cancel({ tenant: "acme" });
+    await world.insert(ofAcme({ next_fire_at: T0 + 4 * DAY })());
+    await world.tick(T0 + 4 * DAY);
+    await world.ticks(5);
+    const since = [
+      ...holdEvents()
+        .slice(1)
+        .map(({ held_since }) => Date.parse(held_since)),
+      ...(await world.holds()).map((one) => one.held_since),
+    ];
+    expect(since.filter((time) => time < T0 + 4 * DAY)).toEqual([]);
+    expect(await world.rows()).toHaveLength(1);
+  });
+
+  test.each([
+    ["a resolveSecret that throws", { options: { resolveSecret: () => Promise.reject(new Error("bug")) } }, "A"],
+    ["a missing WEBHOOK_SECRET", { settings: { WEBHOOK_SECRET: undefined } }, undefined],
+  ])("is an incident all the same if it is held for %s", async (_, { options, settings }, secret) => {
+    const heard = [];
+    const world = await createWorld({
+      settings,
+      options: { ...options, onOutcome: (event) => void heard.push(event) },
+    });
+    await world.insert(ofAcme({ channels: [{ ...hook(), secret }] })());
+    await world.ticks(3);
+    expect([(await (await world.request("/health")).json()).status, heard]).toEqual(["degraded", []]);
+  });
+
   test("stays held while no row waits, and a release by hand is told once something is delivered", async () => {
     const { world, holdEvents, answer } = await watched();
     answer(503);
