@@ -542,6 +542,15 @@ BEGIN
   WHERE id = NEW.id;
 END;
 --> statement-breakpoint
+CREATE TRIGGER duebell_mended AFTER UPDATE OF channels ON notifications
+WHEN NEW.revision = OLD.revision AND coalesce(OLD.next_fire_at, NEW.next_fire_at) IS NULL AND NEW.channels IS NOT OLD.channels
+  AND OLD.causes ->> '$[#-1].code' IS NOT 'edited'
+BEGIN
+  UPDATE notifications SET revision = revision + 1, causes = json_insert(coalesce(causes, json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error))), '$[#]',
+    json_object('code', 'edited', 'message', 'its destinations have been changed since it failed'))
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
 CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
 WHEN NEW.revision = OLD.revision AND NEW.paused <> OLD.paused
 BEGIN

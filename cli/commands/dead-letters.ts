@@ -31,6 +31,8 @@ const FILTERS = [
   "since",
   "until",
 ] as const;
+/** As many as the API gives. */
+const MOST_CAUSES = 100;
 const NONE = ["No dead letters."];
 
 export const dead: Command = {
@@ -45,7 +47,12 @@ export const dead: Command = {
       const rows = json.causes.map((one) => [one.count, one.error_code, one.reason, one.lane, one.series_id, one.cure]);
       return {
         json,
-        text: [rows.length > 0 ? table(["COUNT", "ERROR", "REASON", "LANE", "SERIES", "CURE"], rows) : NONE],
+        text: [
+          rows.length > 0 ? table(["COUNT", "ERROR", "REASON", "LANE", "SERIES", "CURE"], rows) : NONE,
+          rows.length === MOST_CAUSES
+            ? [`These are the ${MOST_CAUSES} commonest. Narrow them with a filter to see others.`]
+            : [],
+        ],
       };
     }
     const json = await api.get<DeadLetterPage>("/v1/dead-letters", { limit: "25", ...query });
@@ -120,7 +127,7 @@ function warnings({ expired, paused, outside_window, pending_leftovers, kept }: 
     outside_window ? `${outside_window} would wait for their send window.` : [],
     pending_leftovers ? `${pending_leftovers} pending leftovers would be cancelled with their series.` : [],
     kept
-      ? `${kept} more also failed for another cause, and stay. Replay those, or discard them by id or --reason.`
+      ? `${kept} more also failed for another cause or have been edited, and stay. Replay those, or discard them by id or --reason.`
       : [],
   ].flat();
 }

@@ -7,10 +7,11 @@ import { toSeconds } from "../table.ts";
 import { channelsOf } from "./schedule.ts";
 import { pathOf } from "./show.ts";
 
-type Stored = { id: string; next_fire_at: string | null; channels: Entry[] };
+type Stored = { id: string; next_fire_at: string | null; occurrence_at: string | null; channels: Entry[] };
 type Entry = Record<string, unknown>;
 
 const ALL = "/v1/notifications";
+const ADDRESS_FIELDS = ["to", "cc", "bcc", "channel", "url"];
 const LABELS = ["tag", "user-id", "tenant"] as const;
 const BY_ID_OR_LABEL = {
   usage: "<id> | --tag, --user-id or --tenant",
@@ -59,7 +60,7 @@ export const edit: Command = {
   usage: "<id>",
   summary: "Change a notification's destinations or its time",
   arity: [1, 1],
-  flags: ["email", "slack", "webhook", "destination", "to", "all", "at", "replay"],
+  flags: ["email", "slack", "webhook", "destination", "to", "all", "at", "replay", "yes"],
   async run(api, [id = ""], flags) {
     const given = channelsOf(flags) as Entry[];
     if (given.length === 0 && flags.at === undefined) {
@@ -71,6 +72,10 @@ export const edit: Command = {
     if (flags.replay && !isDead) throw new Failure(EXIT.failed, `${id} is no dead letter, so leave out --replay`);
     if (isDead && flags.at !== undefined && !flags.replay) {
       throw new Failure(EXIT.failed, `${id} is a dead letter; add --replay to send it at that time`);
+    }
+    if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !flags.yes) {
+      const effect = "a new time sends it to every destination, also to one that has had it";
+      throw new Failure(EXIT.failed, `${id} is under way, and ${effect}. Add --yes if you mean that, or see send-now`);
     }
     const changes = {
       channels: given.length > 0 ? mended(stored.channels, given, flags) : undefined,
@@ -90,17 +95,28 @@ export const edit: Command = {
 /** Unless all are to be replaced, the one that is meant keeps whatever is not given, such as its HTML or its secret. */
 function mended(stored: Entry[], given: Entry[], { to, all }: Flags): Entry[] {
   if (all) return given;
-  const meant = stored.filter(
-    (entry) => to === undefined || [entry?.to, entry?.channel, entry?.url].flat().includes(to),
+  const addresses = stored.flatMap((entry) =>
+    ADDRESS_FIELDS.flatMap((field) => [entry?.[field] ?? []].flat().map((address) => ({ entry, field, address }))),
   );
-  const [old, replacement] = [meant[0], given[0]];
-  if (!replacement || meant.length !== 1 || given.length !== 1) {
+  const meant = addresses.filter(({ address }) => to === undefined || address === to);
+  const [{ entry: old, field } = {}] = meant;
+  const [replacement] = given;
+  if (!old || !field || !replacement || meant.length + given.length > 2 || (to === undefined && stored.length > 1)) {
     const cure = "name it by --to, spelled as duebell show has it; or give the whole new list, with --all";
-    throw new Failure(EXIT.usage, `say which one destination to change: ${cure}`);
+    throw new Failure(EXIT.usage, `say which one destination or recipient to change: ${cure}`);
   }
-  const inList = Array.isArray(old?.to) && to !== undefined && typeof replacement.to === "string";
-  const recipients = inList && { to: [old.to].flat().map((one) => (one === to ? replacement.to : one)) };
-  const entry = { ...(old?.type === replacement.type && old), ...replacement, ...recipients };
+  if (old.type !== replacement.type && addresses.filter(({ entry }) => entry === old).length > 1) {
+    throw new Failure(EXIT.usage, "that e-mail has other recipients, so give another --email in its place");
+  }
+  const { to: recipient, ...rest } = replacement;
+  const list = old[field];
+  const recipients = Array.isArray(list)
+    ? list.flatMap((one) => (one === meant[0]?.address ? recipient : one))
+    : recipient;
+  const entry =
+    old.type === replacement.type
+      ? { ...old, ...rest, ...(recipient !== undefined && { [field]: recipients }) }
+      : replacement;
   return stored.map((one) => (one === old ? entry : one));
 }
 

@@ -1,6 +1,6 @@
 // What follows from an owner's UPDATE.
 
-import { BY_OWNER, EDITABLE, NOW } from "./parts.ts";
+import { BY_OWNER, CAUSES_OF_ROW, EDITABLE, NOW } from "./parts.ts";
 
 const mapStandings = (value: string, condition = "true") =>
   `(SELECT nullif(json_group_object(key, ${value}), '{}') FROM json_each(standings) AS standing WHERE ${condition})`;
@@ -65,6 +65,16 @@ WHEN ${BY_OWNER} AND OLD.standings IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1,
     standings = ${mapStandings(`json_replace(standing.value, '$.slots', json((${MOVED_SLOTS})))`)}
+  WHERE id = NEW.id;
+END`,
+
+  // A dead letter that has been mended gains a cause of its own, so that discarding the old one leaves it.
+  `CREATE TRIGGER duebell_mended AFTER UPDATE OF channels ON notifications
+WHEN ${BY_OWNER} AND coalesce(OLD.next_fire_at, NEW.next_fire_at) IS NULL AND NEW.channels IS NOT OLD.channels
+  AND OLD.causes ->> '$[#-1].code' IS NOT 'edited'
+BEGIN
+  UPDATE notifications SET revision = revision + 1, causes = json_insert(${CAUSES_OF_ROW}, '$[#]',
+    json_object('code', 'edited', 'message', 'its destinations have been changed since it failed'))
   WHERE id = NEW.id;
 END`,
 

@@ -12,3 +12,7 @@ export const NOW = "(SELECT now FROM duebell_clock)";
 export const addressesIn = (channels: string) =>
   `(SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(${channels}), ${channels}, '[]'))
     WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))`;
+
+/** A dead letter's causes. One that died of anything but failed sends has the one that its own columns give. */
+export const CAUSES_OF_ROW =
+  "coalesce(causes, json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error)))";

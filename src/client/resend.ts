@@ -42,8 +42,19 @@ export function channelsToResend(
     const typed = addressOfEntry({ type, [type === "email" ? "to" : "url"]: destination }, known).address;
     return hasAddress(entry, destination, known) || (typed !== undefined && hasAddress(entry, typed, known));
   };
-  const { fallback: _, ...entry } = entries.find(isMeant) ?? refuse();
+  const { fallback: _, ...entry } = entries.find(isMeant) ?? toOneRecipient(entries, destination, known) ?? refuse();
   return JSON.stringify([entry]);
+}
+
+/** An e-mail that had several recipients, for this one of them alone. */
+function toOneRecipient(entries: object[], typed: string, known: KnownChannels): { fallback?: unknown } | undefined {
+  const addressOf = (to: unknown) => addressOfEntry({ type: "email", to }, known).address;
+  for (const { to, cc, bcc, ...rest } of entries as Record<string, unknown>[]) {
+    const recipient = [to, cc, bcc].flat().find((one) => addressOf(one) === (addressOf(typed) ?? ""));
+    if (recipient && addressOfEntry({ ...rest, to }, known).type === "email")
+      return { ...rest, to: recipient } as object;
+  }
+  return undefined;
 }
 
 function refuse(): never {

@@ -3,6 +3,7 @@ import type { DeadReason } from "./row.ts";
 /** Dead letters for which a replay is not simply the next step. */
 const CHOICES = new Map([
   ["expired", "It was not sent within expires_after_ms. Replay it if it is still worth sending, or else discard it."],
+  ["edited", "Its destinations have been changed, but it has not been replayed. Replay it."],
   ["parked", "Somebody set next_fire_at to NULL. Replay it to send it after all, or discard it."],
   ["http_410", "The receiver says that this endpoint is gone for good. Stop sending to it, and discard this."],
   [

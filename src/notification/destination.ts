@@ -79,8 +79,8 @@ const base64 = z.string(BASE64).check(
  */
 function tidyBase64(typed: string): string | undefined {
   const lines = typed.trim().split(/[\r\n]\s*/);
-  // Short lines are a list of words, and not wrapping.
-  if (lines.slice(0, -1).some(({ length }) => length < 32)) return undefined;
+  // Short, uneven lines are a list of words, and not wrapping.
+  if (lines.slice(0, -1).some(({ length }) => length < 32 && length % 4 > 0)) return undefined;
   const joined = lines.join("");
   // In base64url. Text with a dash or two in it is far more often not base64 at all, so it must be long.
   const standard = /^[\w-]{32,}=*$/.test(joined) ? joined.replaceAll("-", "+").replaceAll("_", "/") : joined;

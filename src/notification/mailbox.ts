@@ -1,6 +1,7 @@
 // E-mail addresses as people paste them. What is plainly meant is cleaned, and the rest is refused with its cause.
 
 import addresses from "email-addresses";
+import { tryDecode } from "hono/utils/url";
 import { regexes } from "zod/v4/core";
 import { InvalidInput } from "../input/invalid-input.ts";
 
@@ -42,7 +43,7 @@ export function bareAddress(mailbox: string): string {
 /** Drops invisible characters, a link's `mailto:` and query, and a comment in brackets after or around the address. */
 function cleanAddress(text: string): string {
   return unwrap(text.replace(/\p{Cf}/gu, "").normalize("NFKC"))
-    .replace(/^mailto:([^?]*).*/i, "$1")
+    .replace(/^mailto:([^?]*).*/i, (_, address: string) => tryDecode(address, decodeURIComponent))
     .replace(/^\((.*)\)$/, "$1")
     .replace(/ \([^()@]*\)$/, "");
 }
@@ -63,7 +64,7 @@ function readAddress(text: string): string | InvalidInput {
     : refusal("must end in a whole domain, such as @example.com");
 }
 
-function toAscii(domain: string): string {
+export function toAscii(domain: string): string {
   const url = `https://${domain}`;
   return /[^!-~]/.test(domain) && !/[/?#%]/.test(domain) && URL.canParse(url) ? new URL(url).hostname : domain;
 }

@@ -2,7 +2,7 @@
 
 import { InvalidInput } from "../input/invalid-input.ts";
 import { cameBack, isDiscard, type StoredRecord } from "./ending.ts";
-import { readMailbox } from "./mailbox.ts";
+import { readMailbox, toAscii } from "./mailbox.ts";
 
 export interface Recipient {
   /** An e-mail address as suppressions store it, or else the text that was typed. */
@@ -25,9 +25,19 @@ export function readRecipient(typed: string): Recipient {
       text?.match(LIKE_A_MAILBOX)?.some((one) => plainAddress(one) === address) ?? false;
     return { address, isMailbox: true, isIn };
   }
-  const [before, after] = [/^\w/.test(typed) ? "(?<![\\w-])" : "", /\w$/.test(typed) ? "(?![\\w-]|\\.\\w)" : ""];
-  const words = new RegExp(before + typed.replace(/[^\w]/g, (one) => (one < "\x7f" ? `\\${one}` : one)) + after, "i");
-  return { address: typed, isMailbox: false, isIn: (text) => words.test(text ?? "") };
+  const ascii = withAsciiDomain(typed);
+  const patterns = [typed, ascii].map(asWholeWords);
+  return { address: ascii, isMailbox: false, isIn: (text) => patterns.some((words) => words.test(text ?? "")) };
+}
+
+/** A domain, or a part of an address that ends in one, as records and suppressions spell it. */
+export function withAsciiDomain(typed: string): string {
+  return typed.replace(/(?<=^|@)[^@]+$/, toAscii);
+}
+
+function asWholeWords(text: string): RegExp {
+  const [before, after] = [/^\w/.test(text) ? "(?<![\\w-])" : "", /\w$/.test(text) ? "(?![\\w-]|\\.\\w)" : ""];
+  return new RegExp(before + text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&") + after, "i");
 }
 
 function plainAddress(typed: string): string | undefined {

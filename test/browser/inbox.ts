@@ -79,3 +79,11 @@ test("shows an e-mail whole, with its inline image and a link that opens, and st
   await page.getByRole("heading", { name: "Your receipt" }).scrollIntoViewIfNeeded();
   if (folder) await page.screenshot({ path: join(folder, "inbox-phone.png") });
 });
+
+test("shows all of an e-mail that has no doctype", async () => {
+  await post("/resend/emails", mail("Bare", { html: '<p style="height: 500px">Hello</p>' }));
+  const page = await browser.newPage();
+  await page.goto(origin);
+  await page.waitForFunction(() => document.querySelector("iframe").clientHeight > 500);
+  assert.ok((await page.locator("iframe").first().boundingBox()).height < 600);
+});

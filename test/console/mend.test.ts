@@ -115,6 +115,26 @@ describe("editing", () => {
     expect(world.slack.messages).toHaveLength(1);
   });
 
+  test("offers no change to a destination that has accepted, and a mended row outlasts its old cause", async () => {
+    const { world, visitor, open, act } = await worldWith({ channels: [email(), ...GONE] });
+    await world.insert({ id: "b", channels: [email(), ...GONE] });
+    await world.tick();
+    expect((await open("edit")).html.match(/(?<=name=")\d\.\w+/g)).toEqual(["1.url", "1.remove"]);
+    const stale = await visitor.open("/console/dead-letters/discard?id=a");
+    await act("edit", { "1.url": hook().url });
+    await stale.submit("discard");
+    await cli(world, ["discard"], { "error-code": "http_410" });
+    expect(await world.deadLetters()).toMatchObject([{ id: "a" }]);
+    await cli(world, ["replay"], { "error-code": "http_410" });
+    await world.tick();
+    expect([await world.rows(), world.resend.emails.length]).toEqual([[], 2]);
+  });
+
+  test("shows a row whose fields are no text", async () => {
+    const { open } = await worldWith({ channels: [{ type: { toString: 1 } }, { type: "email", to: { toString: 1 } }] });
+    expect((await open("edit")).status).toBe(200);
+  });
+
   test("removes and adds destinations, as fields or as JSON, under the Worker's own guard", async () => {
     const { world, act } = await worldWith(LATER);
     expect((await act("edit", { "0.url": "http://10.0.0.1/" })).text).toContain("Nothing was saved. channels[0].url");
@@ -178,6 +198,28 @@ describe("the command line", () => {
     expect((await cli(world, ["cancel"])).code).toBe(2);
     expect(await said(["cancel", "b"])).toBe("1 notification cancelled.");
     expect(await world.rows()).toEqual([]);
+  });
+
+  test("changes one recipient of several only when it is named, and sends a copy to one", async () => {
+    const mail = { ...email(["ada@example.com", "bob@example.com"]), cc: "eve@example.com" };
+    const { world } = await worldWith({ ...LATER, channels: [mail] }, { KEEP_SENT_DAYS: "7" });
+    const change = (flags) => cli(world, ["edit", "a"], { email: ["new@example.com"], ...flags });
+    expect((await change({})).code).toBe(2);
+    await change({ to: "eve@example.com" });
+    await change({ to: "bob@example.com", email: ["rob@example.com"] });
+    expect(await channelsOf(world)).toEqual([
+      { ...email(["ada@example.com", "rob@example.com"]), cc: "new@example.com" },
+    ]);
+    await cli(world, ["send-now", "a"]);
+    await cli(world, ["resend", "a"], { to: "Rob@example.com" });
+    expect(world.resend.emails.map(({ to, cc }) => [to, cc]).at(-1)).toEqual(["rob@example.com", undefined]);
+  });
+
+  test("gives a row that is under way a new time only if that is meant", async () => {
+    const { world } = await worldWith({ channels: [hook("status/500")] });
+    expect((await cli(world, ["edit", "a"], { at: String(T0 + DAY) })).err).toContain("Add --yes");
+    await cli(world, ["edit", "a"], { at: String(T0 + DAY), yes: true });
+    expect(await world.row("a")).toMatchObject({ next_fire_at: T0 + DAY });
   });
 
   test("edits the one destination that is named, and replays only when told to", async () => {

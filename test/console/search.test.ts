@@ -72,6 +72,19 @@ describe("search", () => {
     expect(await timeline(world, "beside")).toMatch(/^besideDelivered in part/);
   });
 
+  test("a suppressed address on a dead letter is skipped, and a fallback's may yet be sent to", async () => {
+    const world = await createWorld();
+    await world.sql("INSERT INTO duebell_suppressions (address) VALUES ('ada@example.com')");
+    await world.insert(
+      { channels: [email(), ...GONE] },
+      { channels: [...GONE, { ...email("bob@example.com"), fallback: "5m" }], next_fire_at: T0 + DAY },
+    );
+    await world.tick();
+    const visitor = await signIn(world);
+    expect((await visitor.search("ada@example.com")).text.match(/Skipped|Dead letter/g)).toEqual(["Skipped"]);
+    expect((await visitor.search("bob@example.com")).text).toContain("only as a fallback");
+  });
+
   test("an address finds mail that was never sent, and mail that it had a copy of", async () => {
     const world = await createWorld({
       options: { prepare: ({ id }) => (id === "skipped" ? { skip: "no" } : undefined) },
@@ -107,7 +120,14 @@ describe("search", () => {
     );
     await world.ticks(2);
     const visitor = await signIn(world);
-    for (const typed of ["ada@bücher.example", "mailto:ada@xn--bcher-kva.example?subject=Hi", "<ADA@BÜCHER.example>"]) {
+    for (const typed of [
+      "ada@bücher.example",
+      "mailto:ada@xn--bcher-kva.example?subject=Hi",
+      "<ADA@BÜCHER.example>",
+      "mailto:%61da@b%C3%BCcher.example",
+      "@bücher.example",
+      "Bücher.example",
+    ]) {
       const page = await visitor.search(typed);
       expect(idsOn(page), typed).toEqual(["pending", "a", "z"]);
       expect(page.text).toMatch(/Second.*First/);

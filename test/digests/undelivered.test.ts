@@ -153,7 +153,7 @@ describe("a digest that has not been delivered", () => {
 
 test("a REPLACE takes an item out of what is stored for a repeat, and an insert that does nothing leaves it in", async () => {
   const world = await createWorld({ options: { prepare: ({ body }) => ({ html: body ?? "" }) } });
-  await world.insert(...["a", "b", "c"].map((id) => item(id, { channels: [email()] })));
+  await world.insert(...["a", "b", "c"].map((id) => item(id, { channels: [email()], on_expiry: "discard" })));
   failAll(world);
   await world.tick();
   const row = (id) => `INTO notifications (id, title, channels, paused) VALUES ('${id}', 'New', '[{}]', 1)`;

@@ -194,7 +194,9 @@ describe("suppressions are made and lifted", () => {
     expect(await add("ada")).toMatchObject({ status: 400, text: expect.stringContaining("must be an e-mail address") });
     const added = await add(ADA);
     expect(added.text).toMatch(/Suppressed.*ada@example.comemail<i>manual/);
-    expect((await (await added.follow("lift")).submit("lift")).text).toMatch(/Lifted.*Nobody is suppressed/);
+    expect((await (await added.follow("lift")).submit("lift")).text).toMatch(
+      /Lifted.*No suppressed address contains that/,
+    );
   });
 });
 

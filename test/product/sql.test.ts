@@ -124,6 +124,13 @@ const CHECKS = {
     expect(await world.rows()).toMatchObject([{ id: "booking-42" }]);
   },
 
+  async "Pause, resume or cancel a tenant"(world, run) {
+    await world.insert({ id: "a", tenant: "acme" }, { id: "b", tenant: "globex" });
+    await run();
+    await world.tick();
+    expect(await world.rows()).toMatchObject([{ id: "a", paused: 1 }]);
+  },
+
   async "Release a hold"(world, run) {
     await world.insertMany(5, () => ({ channels: [hook("status/503")] }));
     await world.tick();

@@ -71,6 +71,7 @@ function slackCard(message: SlackMessage): Card {
       ? [
           blocks.map(renderBlock),
           text && html`<details><summary>Its text, for notifications</summary><p>${plain}</p></details>`,
+          html`<details><summary>Its blocks, as JSON</summary><pre>${JSON.stringify(blocks, null, 2)}</pre></details>`,
         ]
       : [html`<p>${plain}</p>`],
   };

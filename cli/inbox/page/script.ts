@@ -9,10 +9,12 @@ const drawn = new Map([...main.querySelectorAll("article")].map((card) => [card.
 let latest;
 
 function fit(frame) {
-  const page = frame.contentDocument?.documentElement;
+  // An e-mail with no doctype scrolls its body, and any other its root.
+  const page = frame.contentDocument?.scrollingElement;
   if (!page) return;
   frame.style.height = "0";
-  frame.style.height = page.scrollHeight + frame.offsetHeight - page.clientHeight + "px";
+  const scrollbar = page.scrollWidth > page.clientWidth ? 16 : 0;
+  frame.style.height = page.scrollHeight + frame.offsetHeight + scrollbar + "px";
 }
 
 /** A card that has not changed stays in the page, because an e-mail's frame loads again if it is moved. */

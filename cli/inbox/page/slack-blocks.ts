@@ -2,14 +2,17 @@ import type { KnownBlock, TableBlock, TextObject } from "@slack/types";
 import { html } from "hono/html";
 import { plainText } from "../../../src/testing/providers/slack/blocks.ts";
 import { link, type Markup } from "./card.ts";
-import { renderRichText, renderText } from "./slack-text.ts";
+import { asMrkdwn, renderMrkdwn, renderRichText, renderText } from "./slack-text.ts";
+
+type Option = { text: TextObject; description?: TextObject };
 
 /** What is shown of a button, an image, a menu or any other element. */
 interface Element {
   type: string;
   text?: TextObject | string;
   placeholder?: TextObject;
-  options?: { text: TextObject }[];
+  options?: Option[];
+  option_groups?: { options: Option[] }[];
   url?: string;
   image_url?: string;
   alt_text?: string;
@@ -45,9 +48,10 @@ function renderKnown(block: KnownBlock): Markup | undefined {
     case "image":
       return html`${block.title && html`<p>${renderText(block.title)}</p>`}${renderElements([block])}`;
     case "input":
-      return html`<p><b>${renderText(block.label)}</b></p>${renderElements([block.element])}`;
+      return html`<p><b>${renderText(block.label)}</b></p>${renderElements([block.element])}
+        ${block.hint && html`<p class="aside">${renderText(block.hint)}</p>`}`;
     case "markdown":
-      return html`<p>${block.text}</p>`;
+      return html`<p>${renderMrkdwn(asMrkdwn(block.text))}</p>`;
     case "rich_text":
       return html`${block.elements.map(renderRichText)}`;
     case "table":
@@ -64,15 +68,18 @@ function renderElements(elements: Element[]): Markup {
 }
 
 /** An image is named and linked, since the page loads nothing from other servers. */
-function renderElement({ type, text, placeholder, options, url, image_url, alt_text, style }: Element): Markup {
+function renderElement(element: Element): Markup {
+  const { type, text, placeholder, option_groups, url, image_url, alt_text, style } = element;
   if (type === "image") return link(image_url, `Image: ${alt_text}`, "element image");
   if (typeof text === "object") return link(url, renderText(text), `element ${style ?? ""}`);
-  const choices = options?.map((option) => option.text.text).join(" / ");
-  return link(
-    undefined,
-    [placeholder?.text ?? type.replaceAll("_", " "), choices].filter(Boolean).join(": "),
-    "element",
+  const options = element.options ?? option_groups?.flatMap((group) => group.options) ?? [];
+  const choices = options.map((one) => one.text.text + (one.description ? ` (${one.description.text})` : ""));
+  const initial = Object.entries(element).flatMap(([name, value]) =>
+    name.startsWith("initial_") ? [value].flat().map((one) => plainText(one) || String(one)) : [],
   );
+  const name = placeholder?.text ?? type.replaceAll("_", " ");
+  const words = [name, choices.join(" / "), initial.length > 0 && `set to ${initial.join(", ")}`];
+  return link(undefined, words.filter(Boolean).join(": "), "element");
 }
 
 function renderTable({ rows, column_settings }: TableBlock): Markup {

@@ -13,8 +13,17 @@ const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">
 
 /** Slack's own markup. With `styled` off, only its control sequences (mentions, links, dates) are read. */
 export function renderMrkdwn(text: string, styled = true): Markup {
-  const pieces = text.split(styled ? SPAN : CONTROL_SEQUENCE);
+  const quoted = styled ? text.replace(/^(&gt;|>) ?/gm, "▍ ") : text;
+  const pieces = quoted.split(styled ? SPAN : CONTROL_SEQUENCE);
   return html`${pieces.map((piece, index) => (index % 2 ? renderSpan(piece) : decode(piece)))}`;
+}
+
+/** The commonest of Markdown, in Slack's own markup. The rest stays as it was typed. */
+export function asMrkdwn(markdown: string): string {
+  return markdown
+    .replaceAll("<", "&lt;")
+    .replace(/\*\*([^*\n]+)\*\*|^#{1,6} (.+)/gm, "*$1$2*")
+    .replace(/\[([^\]\n]+)\]\(([^)\s]+)\)/g, "<$2|$1>");
 }
 
 function renderSpan(span: string): Markup {

@@ -1,6 +1,7 @@
 // Between a row and the fields of the form that edits it: pure functions. The client checks what they give.
 
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { standingsOf } from "../../notification/destination-status.ts";
 import type { Row } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import { toIso } from "../../schedule/time.ts";
@@ -25,12 +26,23 @@ export function entriesOf({ channels }: Row): Record<string, unknown>[] {
 
 /** None for an entry that only JSON can show. */
 export function addressFieldsOf(entry: Record<string, unknown>): string[] {
-  return "webhook" in entry ? [] : (ADDRESS_FIELDS.get(String(entry.type).trim().toLowerCase()) ?? []);
+  return "webhook" in entry ? [] : (ADDRESS_FIELDS.get(textOf(entry.type).trim().toLowerCase()) ?? []);
+}
+
+/** The places of the destinations that have had the row's only occurrence. To change one would send it again, or to nobody. */
+export function settledSlots(row: Row): number[] {
+  const standings = row.recurrence === null ? Object.values(standingsOf(row)) : [];
+  return standings.flatMap((standing) => (standing?.kind === "delivered" && standing.slots) || []);
+}
+
+/** Plain SQL can store anything in a field. */
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
 export function fieldsOf(row: Row): Fields {
   const addresses = entriesOf(row).flatMap((entry, index) =>
-    addressFieldsOf(entry).map((name) => [`${index}.${name}`, [entry[name] ?? []].flat().join(", ")]),
+    addressFieldsOf(entry).map((name) => [`${index}.${name}`, [entry[name] ?? []].flat().map(textOf).join(", ")]),
   );
   return {
     ...Object.fromEntries(addresses),

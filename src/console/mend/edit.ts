@@ -17,7 +17,15 @@ import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { actOnRow, type CurrentRow, requireRow, rowActionPath } from "./current-row.ts";
-import { ADDRESS_FIELDS, addressFieldsOf, changesIn, entriesOf, type Fields, fieldsOf } from "./edit-fields.ts";
+import {
+  ADDRESS_FIELDS,
+  addressFieldsOf,
+  changesIn,
+  entriesOf,
+  type Fields,
+  fieldsOf,
+  settledSlots,
+} from "./edit-fields.ts";
 
 const LABELS: Fields = { to: "To", cc: "Cc", bcc: "Bcc", channel: "Channel id", url: "URL" };
 
@@ -59,7 +67,10 @@ function showForm(c: ConsoleContext, row: CurrentRow, fields: Fields, action: st
   const otherWay = html`<a href="${pathTo("/notification/edit", { id: row.id, as: asJson ? null : "json" })}">Edit ${asJson ? "the addresses only" : "as JSON"}</a>`;
   const destinations = asJson
     ? html`<div class="fields"><label>channels <textarea name="json" rows="14" spellcheck="false">${fields.json}</textarea></label></div>`
-    : [entriesOf(row).map((entry, index) => entryFields(entry, index, fields)), newEntryFields(fields)];
+    : [
+        entriesOf(row).map((entry, index) => entryFields(entry, index, fields, settledSlots(row).includes(index))),
+        newEntryFields(fields),
+      ];
   const zone = zoneNamed(row.timezone);
   const timeLabel = `${isDead ? "Replay at, if not now" : "Due at"}, ${zone ? `in ${zone.name}` : "with Z for UTC or an offset"}`;
   const body = [
@@ -85,10 +96,11 @@ function showForm(c: ConsoleContext, row: CurrentRow, fields: Fields, action: st
 
 function effectsOf(row: CurrentRow): Content[] {
   const addresses =
-    "A changed address is a new destination, and is sent to. One that has accepted it is not sent to again.";
+    "A destination that has accepted it is not sent to again. A changed URL, channel or To makes a new destination, all of whose recipients are sent to.";
   const elsewhere =
     (row.parent_id !== null && "This is one occurrence. If it is a series', edit the series too.") ||
-    (row.digest_id !== null && "It leaves the digest that has taken it.");
+    (row.digest_id !== null &&
+      "It leaves the digest that has taken it, and is then sent without that once its time has come.");
   if (row.next_fire_at === null) {
     const replay =
       "Save leaves it a dead letter. Save and replay sends it with a fresh set of retries, even past its expiry.";
@@ -104,8 +116,13 @@ function effectsOf(row: CurrentRow): Content[] {
   ];
 }
 
-function entryFields(entry: Record<string, unknown>, index: number, fields: Fields): Html {
-  const { type, address } = asWritten(entry);
+function entryFields(entry: Record<string, unknown>, index: number, fields: Fields, isSettled: boolean): Html {
+  const { type, address, copies } = asWritten(entry);
+  if (isSettled) {
+    return html`<fieldset class="fields"><legend>${type} <small>channels[${index}]</small></legend>
+      <p>${cut([address, ...copies].join(" · "), 300)} <small>It has accepted this. To reach somebody else, add a destination</small></p>
+    </fieldset>`;
+  }
   const inputs = addressFieldsOf(entry).map((name) => textField(`${index}.${name}`, LABELS[name] ?? name, fields));
   return html`<fieldset class="fields"><legend>${type} <small>channels[${index}]</small></legend>
     ${inputs.length > 0 ? inputs : html`<p>${cut(address, 120)} <small>Edit this one as JSON</small></p>`}

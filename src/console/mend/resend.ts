@@ -40,6 +40,7 @@ function destinationsOf(c: ConsoleContext, { channels }: FoundCopy) {
   const known = workerChannels(c.env, c.var.options);
   return (JSON.parse(channels) as unknown[]).map((entry) => ({
     written: asWritten(entry),
+    isFallback: Boolean(Object(entry).fallback),
     address: addressOfEntry(entry, known).address,
   }));
 }
@@ -50,9 +51,9 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
   const { id, occurrence_at, latest_at, title, sent_at } = copy;
   const path = (only?: number) => actionPath("/notification/resend", { id, occurrence_at, version: latest_at, only });
   const destinations = destinationsOf(c, copy);
-  const items = destinations.map(({ written, address }, slot) => {
+  const items = destinations.map(({ written, address, isFallback }, slot) => {
     const label = html`Send only here<span class="unseen">: ${address}</span>`;
-    return html`<li><div>${written.type}<small>${[address ?? written.address, ...written.copies].join(" · ")}</small></div>
+    return html`<li><div>${written.type}${isFallback && ", as a fallback"}<small>${[address ?? written.address, ...written.copies].join(" · ")}</small></div>
       <div class="actions">${destinations.length > 1 && address && postButton(path(slot), c.var.formToken, label)}</div></li>`;
   });
   const block = (text: string | null) => text && html`<pre>${cut(text, 2000)}</pre>`;
@@ -60,7 +61,7 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
     question(c, {
       title: `Send “${cut(title, 120)}” again?`,
       effects: [
-        `What was sent at ${utc(sent_at)} goes again now, to ${counted(destinations.length, "destination")}.`,
+        `What was sent at ${utc(sent_at)} goes again now, to ${counted(destinations.filter(({ isFallback }) => !isFallback).length, "destination")}.`,
         "It has a new delivery key, so a receiver takes it for a new message. Suppressions and holds apply as usual.",
       ],
       confirm: { label: "Send again", action: path() },

@@ -36,7 +36,8 @@ export function deadLetterActionRoutes() {
 
 function tell(done: string, { changed, remaining }: BulkResult): Notice {
   const text = `${done} ${counted(changed, "dead letter")}.`;
-  if (changed === 0) return { tone: "warn", text: `${text} What you previewed has been replayed or discarded since.` };
+  if (changed === 0)
+    return { tone: "warn", text: `${text} What you previewed has been replayed, discarded or edited since.` };
   if (remaining === 0) return { tone: "good", text };
   return {
     tone: "warn",

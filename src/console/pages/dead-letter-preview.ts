@@ -43,7 +43,7 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   );
   const kept =
     keptCount > 0 &&
-    html`<strong>${counted(keptCount, "dead letter")} with this cause also failed at another destination</strong>, and
+    html`<strong>${counted(keptCount, "dead letter")} with this cause also failed at another destination, or had its destinations edited</strong>, and
       will stay. <a href="${addQuery(ownPath(c), { with_other_cause: 1 })}">Discard those too</a>`;
   const [newest] = letters;
   if (!newest) {
@@ -54,8 +54,9 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
 
   const count = sumOf(groups, "count");
   const label = `${verb} ${counted(count, "dead letter")}`;
-  // What dies after this moment was not previewed, and so is left alone.
-  const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, back });
+  // What dies or is edited after this moment was not previewed, and so is left alone.
+  const updated_by = Math.max(...groups.map(({ updated_at }) => updated_at));
+  const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, updated_by, back });
   const effects = [...describe(groups, nextTickAfter(now, offsetMs), ownPath(c)), kept];
   const body = [
     question(c, {
@@ -96,7 +97,8 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
       html`<strong>${are(expired)} past expiry</strong>, and will be sent all the same. ${expired < matched && withoutExpired}`,
     invalid > 0 &&
       html`<strong>${are(invalid)} invalid</strong>: unless you have mended the row, it is a dead letter again at once.`,
-    others > 0 && `${number(others)} also failed at another destination, and will be tried there too.`,
+    others > 0 &&
+      `${number(others)} also failed at another destination, or had one edited, and will be tried there too.`,
     "Each gets a fresh set of retries. A destination that has already accepted is not sent to again.",
   ];
 }
@@ -107,7 +109,7 @@ function describeDiscard(groups: AlikeDeadLetters[]): Content[] {
     `What is discarded is deleted for good, and never sent. Discarding a leftover leaves its series running, but a series
       that is itself a dead letter ends here.`,
     others > 0 &&
-      html`<strong>${number(others)} also failed at another destination</strong>, which will not get it either.`,
+      html`<strong>${number(others)} also failed at another destination, or had one edited</strong>, which will not get it either.`,
     leftovers > 0 &&
       html`<strong>This also cancels ${counted(leftovers, "pending leftover")}</strong> of such a series.`,
   ];

@@ -12,7 +12,7 @@ import { searchByLabel } from "../search/by-label.ts";
 import { browsePage } from "./browse.ts";
 
 /** An e-mail address, a URL or its host, a Slack channel, or a phone number. */
-const LIKE_AN_ADDRESS = /@|^https?:|^[a-z\d.-]+\.[a-z]{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/;
+const LIKE_AN_ADDRESS = /@|^(https?|mailto):|^[\p{L}\d.-]+\.\p{L}{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/u;
 const LONGEST_ADDRESS = 2048;
 const WHAT_IS_FOUND = `Give a whole id, tag, user_id or tenant, in the same case. All but a tag also find what was already
   delivered, until its records are pruned. A tag finds only pending notifications and dead letters, unless you use the link above.`;

@@ -4,6 +4,7 @@ import { knownChannels } from "../../client/check-channels.ts";
 import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
 import type { ChannelOptions } from "../../delivery/channels.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { withAsciiDomain } from "../../notification/recipient.ts";
 import { applies } from "../../notification/suppression.ts";
 import { together } from "../../runtime/database.ts";
 import type { Notice } from "../../store/console-state.ts";
@@ -93,7 +94,7 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   const { address, channel = "", topic = "", of = "" } = c.req.query();
   const rows = await c.var.db.run(
     listSuppressions(
-      { containing: q && asStoredAddress(q), tenant },
+      { containing: q && withAsciiDomain(asStoredAddress(q)), tenant },
       PAGE_SIZE + 1,
       address ? [address, channel, topic, of] : undefined,
     ),

@@ -88,6 +88,7 @@ function standing(c: ConsoleContext, { row, state, forecast }: Outlook, status: 
     labelled("Cure", cure),
     html`<div class="actions">
       ${isOwnDeath && actionLinks({ id: row.id }, ownPath(c), row.id, "primary")}
+      ${state === "dead" && row.digest_id && actionLinks({ id: row.digest_id }, ownPath(c), "its digest", "primary", " its digest")}
       ${wait?.hold && wait.lane && releaseButton(wait.lane, c.var.formToken)}
       ${rowActionLinks({ ...row, state })}
     </div>`,

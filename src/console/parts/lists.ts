@@ -11,7 +11,7 @@ import type { Match } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import type { ConsoleContext } from "../context.ts";
 import { pathTo, timelinePath } from "../paths.ts";
-import { firstSend, firstWait } from "../timeline/foretell.ts";
+import { firstSend, firstWait, isUnneeded } from "../timeline/foretell.ts";
 import { ago, type Content, type Html, table } from "./elements.ts";
 import { stateBadge } from "./states.ts";
 
@@ -82,6 +82,8 @@ function whenSent(forecast: RowForecast, state: State, now: number): Content {
   const send = firstSend(forecast);
   if (send) return state === "queued" && send.at <= now + MINUTE ? undefined : ago(send.at, now);
   if (firstWait(forecast)) return "once its lane works";
+  if ([...forecast.fates.values()].some((fate) => isUnneeded(fate) || fate.kind === "sent"))
+    return "only as a fallback";
   return forecast.end && "will not be sent";
 }
 

@@ -90,7 +90,7 @@ function sortOut(recipient: Recipient, candidates: AddressedRow[], records: Stor
     if (!recipient.isIn(row.addresses)) return false;
     const key = keyOf(row.notification_id, row.occurrence_at);
     const kind = messages.get(key)?.kind;
-    const hasEnded = kind === "delivered" || kind === "bounced" || kind === "complained";
+    const hasEnded = kind !== undefined && ["delivered", "bounced", "complained", "skipped"].includes(kind);
     if (!hasEnded) messages.delete(key);
     // Text that is no mailbox, such as a host, may stand for several of a row's destinations.
     return !hasEnded || row.is_series === 1 || !recipient.isMailbox;

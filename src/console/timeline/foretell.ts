@@ -68,7 +68,7 @@ export function foretellDestination({ id }: Destination, forecast: RowForecast, 
 }
 
 /** A dry run has every send accepted, so it cannot tell whether a fallback will be needed. */
-function isUnneeded(fate: Fate | undefined): boolean {
+export function isUnneeded(fate: Fate | undefined): boolean {
   return fate?.kind === "skipped" && fate.code === NOT_NEEDED;
 }
 

@@ -20,7 +20,9 @@ export interface BulkResult {
 }
 
 /** Dead letters that a replay would treat alike. */
-export interface AlikeDeadLetters extends Pick<Cause, "reason" | "count">, Pick<Row, "paused" | "send_window"> {
+export interface AlikeDeadLetters
+  extends Pick<Cause, "reason" | "count">,
+    Pick<Row, "paused" | "send_window" | "updated_at"> {
   /** Null where there is no window. */
   timezone: string | null;
   expired: number;
@@ -34,7 +36,7 @@ export interface AlikeDeadLetters extends Pick<Cause, "reason" | "count">, Pick<
 export function surveyDeadLetters(filter: DeadLetterFilter, now: number): Operation<AlikeDeadLetters[]> {
   return query<AlikeDeadLetters>(sql`SELECT dead_reason AS reason, paused, send_window,
       iif(send_window IS NULL, NULL, timezone) AS timezone, count(*) AS count, sum(${isExpired(now)}) AS expired,
-      sum(${hasOtherCause(filter)}) AS with_other_cause,
+      sum(${hasOtherCause(filter)}) AS with_other_cause, max(updated_at) AS updated_at,
       sum(iif(recurrence IS NULL, 0, (SELECT count(*) FROM notifications AS leftover
         WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL))) AS pending_leftovers
     ${matching(filter)} GROUP BY 1, 2, 3, 4 ORDER BY count DESC LIMIT ${MOST_GROUPS}`);

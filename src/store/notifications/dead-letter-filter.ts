@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { CAUSES_OF_ROW } from "../../../drizzle/rules/parts.ts";
 import type { DeadReason } from "../../notification/row.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { listOf } from "../json-rows.ts";
@@ -24,13 +25,14 @@ export interface DeadLetterFilter {
   /** Bounds on `dead_at`: the first is inclusive, the second is not. */
   since?: number;
   until?: number;
+  /** Leaves out those that have been written since this. */
+  updated_by?: number;
   /** Leaves out those that are past their `expires_after_ms` at this time. */
   unexpiredAt?: number;
 }
 
-/** A table, `cause`. A row that died of anything but failed sends has the one cause that its own columns give. */
-export const CAUSES = sql`json_each(coalesce(causes,
-  json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error)))) AS cause`;
+/** A table, `cause`. */
+export const CAUSES = sql.raw(`json_each(${CAUSES_OF_ROW}) AS cause`);
 export const RECEIVER = sql`iif(cause.value ->> 'url' IS NULL, '', cause.value ->> 'id')`;
 
 /** A condition on `cause`. Undefined if the filter names none. */
@@ -72,6 +74,7 @@ export function matching(filter: DeadLetterFilter): SQL {
   if (filter.aloneInCause) conditions.push(sql`NOT ${hasOtherCause(filter)}`);
   if (since !== undefined) conditions.push(sql`dead_at >= ${since}`);
   if (until !== undefined) conditions.push(sql`dead_at < ${until}`);
+  if (filter.updated_by !== undefined) conditions.push(sql`updated_at <= ${filter.updated_by}`);
   if (unexpiredAt !== undefined) conditions.push(sql`NOT ${isExpired(unexpiredAt)}`);
   return sql`FROM notifications WHERE ${sql.join(conditions, sql` AND `)}`;
 }

@@ -48,7 +48,7 @@ export function readSubjects(occurrences: [id: string, at: number][]) {
 }
 
 /** An international domain may have been typed in its own letters. */
-function mayHold(text: SQL, { address, isMailbox }: Recipient): SQL {
-  const isInternational = isMailbox && /[@.]xn--/.test(address);
-  return sql`instr(lower(${text}), lower(${isInternational ? address.replace(/@.*/, "@") : address}))`;
+function mayHold(text: SQL, { address }: Recipient): SQL {
+  const inOwnLetters = address.includes("xn--") ? sql`length(${text}) < octet_length(${text})` : sql`false`;
+  return sql`(instr(lower(${text}), lower(${address})) OR ${inOwnLetters})`;
 }
