@@ -31,7 +31,7 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "lease fence, on sends",
-    mutation: ["src/runtime/lease.ts", /return .* \+ ms < this.#expiresAt/, "return this.#expiresAt > 0"],
+    mutation: ["src/runtime/lease.ts", /return Math.max.* < this.#expiresAt/, "return this.#expiresAt > 0"],
     test: ["rival-runs", "that froze between its search and its post"],
   },
   {
