@@ -1,7 +1,6 @@
 // E-mail addresses as people paste them. What is plainly meant is cleaned, and the rest is refused with its cause.
 
 import addresses from "email-addresses";
-import { tryDecode } from "hono/utils/url";
 import { regexes } from "zod/v4/core";
 import { InvalidInput } from "../input/invalid-input.ts";
 
@@ -43,9 +42,14 @@ export function bareAddress(mailbox: string): string {
 /** Drops invisible characters, a link's `mailto:` and query, and a comment in brackets after or around the address. */
 function cleanAddress(text: string): string {
   return unwrap(text.replace(/\p{Cf}/gu, "").normalize("NFKC"))
-    .replace(/^mailto:([^?]*).*/i, (_, address: string) => tryDecode(address, decodeURIComponent))
+    .replace(/^mailto:([^?]*).*/i, (_, address: string) => percentDecoded(address))
     .replace(/^\((.*)\)$/, "$1")
     .replace(/ \([^()@]*\)$/, "");
+}
+
+/** Unlike `decodeURIComponent`, it leaves a stray percent sign as it is. */
+function percentDecoded(text: string): string {
+  return new URLSearchParams(`text=${text.replace(/[+&]/g, encodeURIComponent)}`).get("text") ?? text;
 }
 
 function readAddress(text: string): string | InvalidInput {
