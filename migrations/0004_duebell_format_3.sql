@@ -651,7 +651,7 @@ BEGIN
     OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
       AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
         AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
-  DELETE FROM duebell_open_requests
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
   WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email'
     AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND ((OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id)) OR NEW.user_id IS NOT OLD.user_id);
   UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
@@ -665,7 +665,7 @@ END;
 CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
 WHEN OLD.digest_id IS NOT NULL AND (OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))
 BEGIN
-  DELETE FROM duebell_open_requests
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
   WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email';
 END;
 --> statement-breakpoint
@@ -686,7 +686,7 @@ CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
 WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
-  DELETE FROM duebell_open_requests
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
   WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND OLD.on_expiry = 'discard';
 END;
 --> statement-breakpoint

@@ -3,8 +3,11 @@
 import { WHY_DELETED } from "./deletions.ts";
 import { BY_OWNER, EDITABLE } from "./parts.ts";
 
-/** Deletes the e-mails that are stored for a repeat and have this row's text. */
-const forgetMail = (id: string) => `DELETE FROM duebell_open_requests
+/**
+ * Empties the e-mails that are stored for a repeat and have this row's text. Their keys stay, so that what is left of
+ * the row is not sent under another.
+ */
+const forgetMail = (id: string) => `UPDATE duebell_open_requests SET memo = '', members = '[]'
   WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
 
 /**

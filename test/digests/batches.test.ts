@@ -55,6 +55,18 @@ test("a digest that is cancelled after its batch's answer was lost costs the oth
   expect(await tablesHolding(world, /Text of/)).toEqual([]);
 });
 
+test("a digest in doubt whose stored e-mail was erased keeps its key, and does not join a batch", async () => {
+  const world = await createWorld();
+  const desk = (user, digest) => ({ ...itemFor(user), digest, channels: [email(`${digest}@example.com`)] });
+  await world.insert(desk("ada", "one"), desk("bob", "one"), desk("cyd", "one"));
+  failOnce(world, (proceed) => proceed().then(() => Promise.reject(new Error("Network connection lost."))));
+  await world.tick();
+  await createClient(world.db).eraseUser("bob");
+  await world.insert(desk("dan", "two"), desk("eve", "two"));
+  await world.ticks(2);
+  expect(recipients(world)).toEqual(["one", "two"]);
+});
+
 test("erasure finds the stored text of an item that was cancelled before", async () => {
   const world = await createWorld();
   await world.insert(itemFor("bob"), { ...itemFor("eve"), channels: itemFor("ada").channels }, itemFor("ada"));

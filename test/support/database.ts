@@ -56,5 +56,5 @@ export async function tablesHolding(world, pattern) {
   );
   const contents = await world.db.batch(names.map(({ name }) => world.db.prepare(`SELECT * FROM ${name}`)));
   const holding = names.filter((_, index) => pattern.test(JSON.stringify(contents[index].results)));
-  return holding.map(({ name }) => (name === prefixed("notifications") ? "notifications" : name)).sort();
+  return [...new Set(holding.map(({ name }) => (name === prefixed("notifications") ? "notifications" : name)))].sort();
 }

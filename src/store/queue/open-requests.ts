@@ -141,7 +141,7 @@ export function openRequest(request: NewRequest): Operation<Opening> {
 export function reopenEarliest(key: string): Operation<{ request?: OpenRequest; history?: KeyHistory }> {
   const earliest = query<Omit<OpenRequest, "members"> & { members: string }>(
     sql`UPDATE duebell_open_requests SET opened_by = NULL WHERE key = ${key}
-          AND variant = (SELECT variant FROM duebell_open_requests WHERE key = ${key} ORDER BY opened_at LIMIT 1)
+          AND variant = (SELECT variant FROM duebell_open_requests WHERE key = ${key} AND members <> '[]' ORDER BY opened_at LIMIT 1)
         RETURNING key, variant, members, memo, expires_at`,
   );
   return mapResult(together(earliest, query<KeyHistory>(historyOf(key))), ([[found], [history]]) => ({
