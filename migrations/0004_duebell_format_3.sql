@@ -687,7 +687,7 @@ WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
   UPDATE duebell_open_requests SET memo = '', members = '[]'
-  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND OLD.on_expiry = 'discard';
+  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND (OLD.on_expiry = 'discard' OR json_array_length(members) = 1);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_lines_inserted AFTER INSERT ON notifications WHEN NEW.lines IS NOT NULL

@@ -77,11 +77,12 @@ BEGIN
   DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
 END`,
 
-  // Deleting a digest cancels its items. A row that is to be discarded does not leave its e-mail stored.
+  // Deleting a digest cancels its items. A row that is to be discarded does not leave its e-mail stored, and
+  // nor does a digest that was sent alone.
   `CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
 WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
-  ${forgetMail("OLD.id")} AND OLD.on_expiry = 'discard';
+  ${forgetMail("OLD.id")} AND (OLD.on_expiry = 'discard' OR json_array_length(members) = 1);
 END`,
 ];

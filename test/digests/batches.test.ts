@@ -63,7 +63,8 @@ test("a digest in doubt whose stored e-mail was erased keeps its key, and does n
   await world.tick();
   await createClient(world.db).eraseUser("bob");
   await world.insert(desk("dan", "two"), desk("eve", "two"));
-  await world.ticks(2);
+  failOnce(world, () => status(429, { "retry-after": "90" }));
+  await world.ticks(5);
   expect(recipients(world)).toEqual(["one", "two"]);
 });
 

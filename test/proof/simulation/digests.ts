@@ -129,7 +129,9 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
     if (told.size > 1 || (told.size === 0 && !calledOffAt && !unresolved))
       violations.push(`${id} was told as delivered under ${told.size} keys`);
     const tables = await tablesHolding(world, erased ? new RegExp(`${id}\\b`) : new RegExp(title));
-    if (calledOffAt && tables.length > 0) violations.push(`${id} is still in ${tables}`);
+    // A cancelled item's e-mail may stay stored for the rest of its batch.
+    if (calledOffAt && tables.some((table) => erased || table !== "duebell_open_requests"))
+      violations.push(`${id} is still in ${tables}`);
   }
   return { violations: [...new Set(violations)], reached, invocations };
 }

@@ -27,11 +27,13 @@ export function checkEvents(events, model, { deadLetters, records }, count) {
   for (const [name, debts] of Map.groupBy(model.debts(), ({ id, occurrence }) => nameOf(id, occurrence))) {
     const keys = told("delivered", name).length;
     // An owner's write wins over the end of a send in flight, and then that end is no outcome.
-    const wasDeleted = records.some(
-      ({ notification_id, outcome }) => notification_id === debts[0].id && outcome === "cancelled",
+    const wasCalledOff = records.some(
+      ({ notification_id, outcome, error_code, occurrence_at }) =>
+        notification_id === debts[0].id &&
+        (outcome === "cancelled" || (error_code === "paused" && occurrence_at === debts[0].occurrence)),
     );
     const wasLeftAlone =
-      !wasDeleted && !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
+      !wasCalledOff && !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
     const isSuppressed = debts.some(({ address }) => model.suppressedAt.has(address));
     const isPaid = debts.every(({ accepted }) => accepted.length > 0) && !letters.includes(name);
     if (keys > 0) count("outcome told");

@@ -76,8 +76,9 @@ export function createNetwork(world, model, fates, count) {
     if (isPost) postsInTheAir.add(sending);
     if (travelMs) await world.time.sleep(travelMs);
     postsInTheAir.delete(sending);
-    // No search can find a post that was given up on and has yet to land.
-    if (messages.length === 0) for (const post of postsInTheAir) post.overtaken ||= post.signal.aborted;
+    // No search can find a post that was given up on and has yet to land, and an incoming webhook has no search.
+    if (messages.length === 0 || (isPost && messages[0].address.startsWith("/services/")))
+      for (const post of postsInTheAir) post.overtaken ||= post.signal.aborted;
     if (sending.channel === "webhook") sending.marked = await isMarked(messages[0], sending.key);
 
     const response = await proceed();
