@@ -121,7 +121,9 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
       if (digests.some((text) => itemsIn(text).length > 1)) count("digest of several");
       if (digests.length > 1 && !(type === "email" && mayRepeatEmail))
         violations.push(`${id} is in ${digests.length} digests by ${type}`);
-      if (digests.length === 0 && !calledOffAt) violations.push(`${id} is in no digest by ${type}`);
+      // If a failure has used its key up, such a dead letter was not sent, and is to be rescheduled.
+      const isUnsentLetter = type === "email" && unresolved && fates.includes("500 from behind the key");
+      if (digests.length === 0 && !calledOffAt && !isUnsentLetter) violations.push(`${id} is in no digest by ${type}`);
     }
     const told = new Set(
       events.filter((one) => one.notification_id === id && one.type.endsWith("delivered")).map(({ key }) => key),

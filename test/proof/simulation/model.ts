@@ -125,7 +125,7 @@ export class Model {
     return excuse;
   }
 
-  #excuseWebhook(debt, earlier, { key, invocation, marked }) {
+  #excuseWebhook(debt, earlier, { key, invocation, marked, signal }) {
     if (earlier.some((one) => one.key !== key)) return undefined;
     const inDoubt = (one) =>
       !one.heard ||
@@ -134,7 +134,8 @@ export class Model {
         (one.invocation.wasFrozen ||
           (debt.restated && invocation.startedAt < (one.invocation.endedAt ?? Infinity)) ||
           (one.invocation.failed && !marked)));
-    return earlier.every(inDoubt) ? "webhook repeated under its id" : undefined;
+    // A request that timed out may land after its own repeat.
+    return signal.aborted || earlier.every(inDoubt) ? "webhook repeated under its id" : undefined;
   }
 
   #excuseVisible(debt, earlier, sending, now) {
