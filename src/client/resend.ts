@@ -49,8 +49,9 @@ export function channelsToResend(
 /** An e-mail that had several recipients, for this one of them alone. */
 function toOneRecipient(entries: object[], typed: string, known: KnownChannels): { fallback?: unknown } | undefined {
   const addressOf = (to: unknown) => addressOfEntry({ type: "email", to }, known).address;
+  const wanted = addressOf(typed) ?? "";
   for (const { to, cc, bcc, ...rest } of entries as Record<string, unknown>[]) {
-    const recipient = [to, cc, bcc].flat().find((one) => addressOf(one) === (addressOf(typed) ?? ""));
+    const recipient = [to, cc, bcc].flat().find((one) => addressOf(one) === wanted);
     if (recipient && addressOfEntry({ ...rest, to }, known).type === "email")
       return { ...rest, to: recipient } as object;
   }

@@ -4,7 +4,7 @@ import { type ConsoleContext, integerQuery, Refusal } from "./context.ts";
 
 /** Some dead letters, as the console's addresses name them. */
 export interface Selection
-  extends Pick<DeadLetterFilter, "reason" | "error_code" | "lane" | "receiver" | "tenant" | "until" | "updated_by"> {
+  extends Pick<DeadLetterFilter, "reason" | "error_code" | "lane" | "receiver" | "tenant" | "until" | "updated_until"> {
   id?: string;
   skip_expired?: 1;
   /** Discarding a cause also takes those that have another. */
@@ -27,7 +27,7 @@ export function readSelection(c: ConsoleContext): Selection {
     receiver,
     tenant: tenantQuery(c),
     until: integerQuery(c, "until"),
-    updated_by: integerQuery(c, "updated_by"),
+    updated_until: integerQuery(c, "updated_until"),
     skip_expired: flag("skip_expired"),
     with_other_cause: flag("with_other_cause"),
   };

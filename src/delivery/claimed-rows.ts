@@ -6,7 +6,7 @@ import { type Failed, failed } from "../channels/outcome.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { type Deferral, type DestinationStatus, inLine, NO_TURN_YET } from "../notification/destination-status.ts";
 import { linesOf } from "../notification/line.ts";
-import { type ClaimedRow, notificationId, type Transition } from "../notification/row.ts";
+import { type ClaimedRow, deadStateOf, notificationId, type Transition } from "../notification/row.ts";
 import type { EventDestination } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
 import { Effort, EffortSpent } from "../schedule/effort.ts";
@@ -204,7 +204,7 @@ export class ClaimedRows {
     if (!states.some((state) => state?.lines)) this.#seen.delete(occurrenceKey(row));
     if (occurrence && !transition?.state?.occurrence_at) report.advanced(occurrence);
 
-    const dead = states.find((state) => state?.dead_reason);
+    const dead = deadStateOf(transition);
     const owed = destinations.filter(({ id }) => !occurrence || isOwed(id, occurrence));
     if (dead) dead.tenants_own = Number(owed.length > 0 && owed.every((one) => this.#isTenantsOwn(one)));
     if (dead?.dead_reason === "invalid" && !occurrence)

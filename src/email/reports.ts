@@ -85,10 +85,9 @@ export async function takeEarlyReports({ db, env, clock, budget }: Run, options:
       const all = recipientsOf(one);
       const hashes = await Promise.all(all.map((address) => hashOf(one.provider_id, address)));
       const address = all[hashes.indexOf(one.address_hash)];
-      const sharesItsId = found.some(
-        (other) => other.provider_id === one.provider_id && other.deliveryKey !== one.deliveryKey,
-      );
-      const isStranger = one.address_hash === "" ? sharesItsId : !address;
+      const isOtherMail = (other: typeof one) =>
+        other.provider_id === one.provider_id && other.deliveryKey !== one.deliveryKey;
+      const isStranger = one.address_hash === "" ? found.some(isOtherMail) : !address;
       return isStranger ? [] : takeReport(toReport({ ...one, address }, one), env, options, now);
     }),
   );

@@ -7,7 +7,7 @@ import { isFallback } from "../delivery/rules/fallback.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { reachedBy } from "../notification/destination-status.ts";
 import { linesOf } from "../notification/line.ts";
-import type { ClaimedRow, DeadReason } from "../notification/row.ts";
+import { type ClaimedRow, type DeadReason, deadStateOf } from "../notification/row.ts";
 import { MINUTE, nextTickAfter } from "../schedule/time.ts";
 import type { SuppressionRow } from "../store/suppressions.ts";
 import type { DryRun, Step } from "./dry-run.ts";
@@ -104,7 +104,7 @@ function noteFates({ row, destinations, fates }: Forecast, step: Step, at: numbe
 
 function endOf(row: ClaimedRow, { transition, outcome, records, isGathered }: Step, at: number): End | undefined {
   if (isGathered) return { kind: "gathered", at };
-  const dead = [transition?.state, transition?.leftover?.state].find((state) => state?.dead_reason);
+  const dead = deadStateOf(transition);
   if (dead?.dead_reason) return { kind: "dead", at, reason: dead.dead_reason, message: dead.last_error };
   const rule = records.find(({ destination_id }) => destination_id === "")?.error_code;
   if (rule === "expired" || rule === "ended") return { kind: rule === "ended" ? "ended" : "discarded", at };

@@ -49,7 +49,7 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
   return ending(delivered.length > accepted ? "finished" : "delivered");
 }
 
-export function cameBack({ outcome }: Pick<StoredRecord, "outcome">): boolean {
+export function cameBack({ outcome }: StoredRecord): boolean {
   return outcome === "bounced" || outcome === "rejected";
 }
 
@@ -58,6 +58,6 @@ function leftSomebodyOut({ outcome, error_code, error }: StoredRecord): boolean 
   return outcome === "delivered" ? error !== null : outcome === "skipped" && error_code === "suppressed";
 }
 
-export function isDiscard({ error_code }: Pick<StoredRecord, "error_code">): boolean {
+export function isDiscard({ error_code }: StoredRecord): boolean {
   return error_code === "discarded" || error_code === "pruned";
 }

@@ -45,16 +45,17 @@ function plainAddress(typed: string): string | undefined {
   return mailbox instanceof InvalidInput ? undefined : mailbox.address.toLowerCase();
 }
 
-type Told = Pick<StoredRecord, "outcome" | "error_code" | "error">;
+export interface EndingForRecipient {
+  kind: RecipientEnding;
+  /** The record that tells it. */
+  record: StoredRecord;
+}
 
-/** `records` are those of one occurrence that name the recipient, latest first. Gives the one that tells it. */
-export function endingFor<Record extends Told>(
-  recipient: Recipient,
-  records: [Record, ...Record[]],
-): { kind: RecipientEnding; record: Record } {
-  const wasLeftOut = ({ outcome, error }: Told) =>
+/** `records` are those of one occurrence that name the recipient, latest first. There is at least one. */
+export function endingFor(recipient: Recipient, records: StoredRecord[]): EndingForRecipient {
+  const wasLeftOut = ({ outcome, error }: StoredRecord) =>
     outcome === "delivered" && recipient.isMailbox && recipient.isIn(error);
-  const inOrder: [RecipientEnding, (record: Told) => boolean][] = [
+  const inOrder: [RecipientEnding, (record: StoredRecord) => boolean][] = [
     ["bounced", cameBack],
     ["complained", ({ outcome }) => outcome === "complained"],
     ["delivered", (one) => one.outcome === "delivered" && !wasLeftOut(one)],
@@ -67,5 +68,5 @@ export function endingFor<Record extends Told>(
     const record = records.find(tells);
     if (record) return { kind, record };
   }
-  return { kind: "undelivered", record: records[0] };
+  return { kind: "undelivered", record: records[0] as StoredRecord };
 }

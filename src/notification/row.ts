@@ -92,6 +92,13 @@ export interface Transition {
   expiredItems?: string[];
 }
 
+/** The state of the dead letter that a transition makes, which is the row itself or its leftover. */
+export function deadStateOf(transition: Transition | undefined): RowState | undefined {
+  return [transition?.state, transition?.leftover?.state].find((state): state is RowState =>
+    Boolean(state?.dead_reason),
+  );
+}
+
 /** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */
 export function notificationId(row: Pick<Row, "id" | "parent_id">): string {
   return row.parent_id ?? row.id;

@@ -18,5 +18,9 @@ export function applies(
       .toLowerCase();
   const coversTopic = plain(one.topic) === "" || plain(one.topic) === plain(topic);
   const coversTenant = one.tenant === "" || spellingsOf(one.tenant).includes(tenant ?? "");
-  return one.channel === channel && coversTopic && coversTenant && (one.expires_at ?? Infinity) > now;
+  return one.channel === channel && coversTopic && coversTenant && isLive(one, now);
+}
+
+export function isLive({ expires_at }: { expires_at: number | null }, now: number): boolean {
+  return (expires_at ?? Infinity) > now;
 }

@@ -44,6 +44,11 @@ export function constant<Result>(result: Result): Operation<Result> {
   return { statements: [], read: () => result };
 }
 
+/** The column `count` of the one row that the statements give. */
+export function queryCount(...statements: SQL[]): Operation<number> {
+  return mapResult(query<{ count: number }>(...statements), ([row]) => row?.count ?? 0);
+}
+
 export function mapResult<From, To>(operation: Operation<From>, map: (result: From) => To): Operation<To> {
   return { statements: operation.statements, read: (rows) => map(operation.read(rows)) };
 }

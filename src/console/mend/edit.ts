@@ -65,10 +65,11 @@ function showForm(c: ConsoleContext, row: CurrentRow, fields: Fields, action: st
   const asJson = c.req.query("as") === "json";
   const isDead = row.next_fire_at === null;
   const otherWay = html`<a href="${pathTo("/notification/edit", { id: row.id, as: asJson ? null : "json" })}">Edit ${asJson ? "the addresses only" : "as JSON"}</a>`;
+  const settled = settledSlots(row);
   const destinations = asJson
     ? html`<div class="fields"><label>channels <textarea name="json" rows="14" spellcheck="false">${fields.json}</textarea></label></div>`
     : [
-        entriesOf(row).map((entry, index) => entryFields(entry, index, fields, settledSlots(row).includes(index))),
+        entriesOf(row).map((entry, index) => entryFields(entry, index, fields, settled.includes(index))),
         newEntryFields(fields),
       ];
   const zone = zoneNamed(row.timezone);

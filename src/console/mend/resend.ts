@@ -14,6 +14,7 @@ import { card, facts, postButton } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { question } from "../parts/question.ts";
 import { timelinePath } from "../paths.ts";
+import { textBlock } from "../timeline/cards.ts";
 import { CHANGED } from "./current-row.ts";
 
 export function resendRoutes() {
@@ -56,7 +57,6 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
     return html`<li><div>${written.type}${isFallback && ", as a fallback"}<small>${[address ?? written.address, ...written.copies].join(" · ")}</small></div>
       <div class="actions">${destinations.length > 1 && address && postButton(path(slot), c.var.formToken, label)}</div></li>`;
   });
-  const block = (text: string | null) => text && html`<pre>${cut(text, 2000)}</pre>`;
   const body = [
     question(c, {
       title: `Send “${cut(title, 120)}” again?`,
@@ -68,7 +68,7 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
       back: timelinePath(id),
     }),
     card("Destinations", html`<ul class="items">${items}</ul>`),
-    card("The copy", facts({ Title: cut(title, 300), Body: block(copy.body), Data: block(copy.data) })),
+    card("The copy", facts({ Title: cut(title, 300), Body: textBlock(copy.body), Data: textBlock(copy.data) })),
   ];
   return show(c, { title: "Send again", section: "Notifications", body });
 }

@@ -15,7 +15,7 @@ import { question } from "../parts/question.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { destinationsCard } from "../timeline/destinations.ts";
 import { inWords } from "../timeline/foretell.ts";
-import { type Outlook, readOutlook } from "../timeline/outlook.ts";
+import { type Outlook, readOutlook, withoutForecast } from "../timeline/outlook.ts";
 import { actOnRow, type CurrentRow, requireRow, rowActionPath } from "./current-row.ts";
 
 interface RowAction {
@@ -116,7 +116,8 @@ export function rowActionRoutes() {
 async function showPreview(c: ConsoleContext, name: string, action: RowAction): Promise<Response> {
   const now = Date.now();
   const row = await requireRow(c);
-  const outlook = await readOutlook(c, row, row.state, now);
+  // A forecast is of the row as it stands, which only resuming leaves true.
+  const outlook = await (name === "resume" ? readOutlook : withoutForecast)(c, row, row.state, now);
   const { label, isFinal } = action;
   const obstacle = action.obstacle(row);
   const back = timelinePath(row.id);
@@ -132,8 +133,6 @@ async function showPreview(c: ConsoleContext, name: string, action: RowAction): 
         },
         back,
       };
-  // The forecast is of the row as it stands, which only resuming leaves true.
-  const shown = { ...outlook, forecast: name === "resume" ? outlook.forecast : undefined };
-  const body = [question(c, asked), destinationsCard(shown, [], now)];
+  const body = [question(c, asked), destinationsCard(outlook, [], now)];
   return show(c, { title: label, section: "Notifications", body });
 }

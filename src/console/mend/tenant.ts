@@ -11,6 +11,7 @@ import { capped } from "../format.ts";
 import { show } from "../parts/layout.ts";
 import { question } from "../parts/question.ts";
 import { pathTo } from "../paths.ts";
+import { tenantQuery } from "../selection.ts";
 
 const ACTIONS = {
   pause: {
@@ -69,7 +70,7 @@ function notifications(count: number): string {
 }
 
 function requireTenant(c: ConsoleContext): string {
-  const tenant = c.req.query("tenant");
+  const tenant = tenantQuery(c);
   if (tenant) return tenant;
   throw new Refusal(400, "No tenant was chosen", "Search for one, and choose from there.");
 }

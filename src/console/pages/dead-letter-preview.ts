@@ -55,8 +55,13 @@ export async function showPreview(c: ConsoleContext, action: keyof typeof ACTION
   const count = sumOf(groups, "count");
   const label = `${verb} ${counted(count, "dead letter")}`;
   // What dies or is edited after this moment was not previewed, and so is left alone.
-  const updated_by = Math.max(...groups.map(({ updated_at }) => updated_at));
-  const confirm = actionPath(`/dead-letters/${action}`, { ...selection, until: newest.dead_at + 1, updated_by, back });
+  const updated_until = Math.max(...groups.map(({ updated_at }) => updated_at));
+  const confirm = actionPath(`/dead-letters/${action}`, {
+    ...selection,
+    until: newest.dead_at + 1,
+    updated_until,
+    back,
+  });
   const effects = [...describe(groups, nextTickAfter(now, offsetMs), ownPath(c)), kept];
   const body = [
     question(c, {

@@ -5,7 +5,7 @@ import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
 import type { ChannelOptions } from "../../delivery/channels.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { withAsciiDomain } from "../../notification/recipient.ts";
-import { applies } from "../../notification/suppression.ts";
+import { applies, isLive } from "../../notification/suppression.ts";
 import { together } from "../../runtime/database.ts";
 import type { Notice } from "../../store/console-state.ts";
 import {
@@ -21,7 +21,6 @@ import { type ConsoleContext, type ConsoleEnv, formField, Refusal } from "../con
 import { ago, badge, card, emptyState, type Html, heading, nextPage, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { question } from "../parts/question.ts";
-import { isLive } from "../parts/suppressions.ts";
 import { pathTo } from "../paths.ts";
 import { tenantQuery } from "../selection.ts";
 

@@ -55,6 +55,10 @@ export function titledLink({ id, title }: { id: string; title: string }): Html {
   return html`<a href="${timelinePath(id)}">${cut(title, 120)}</a><small><code>${id}</code></small>`;
 }
 
+export function untitledLink(id: string): Html {
+  return html`<a href="${timelinePath(id)}"><code>${id}</code></a>`;
+}
+
 export function searchLink(text: string | null): Content {
   return text && html`<a href="${pathTo("/search", { q: text })}">${text}</a>`;
 }
@@ -88,12 +92,7 @@ function whenSent(forecast: RowForecast, state: State, now: number): Content {
 }
 
 function endingLine({ id, ending: { kind, record } }: { id: string; ending: Ending }, now: number): Content[] {
-  return [
-    html`<a href="${timelinePath(id)}"><code>${id}</code></a>`,
-    stateBadge(kind),
-    record && ago(record.attempted_at, now),
-    record && labels(record),
-  ];
+  return [untitledLink(id), stateBadge(kind), record && ago(record.attempted_at, now), record && labels(record)];
 }
 
 export function labels({ tag, user_id, tenant }: Partial<Pick<Status, "tag" | "user_id" | "tenant">>): Content {

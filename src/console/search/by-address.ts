@@ -1,8 +1,10 @@
 // The results for an address: whether it is suppressed, what is pending for it, and what became of each message to it.
 
 import { html } from "hono/html";
+import { groupBy } from "../../delivery/lines/share.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
-import { endingFor, type Recipient, type RecipientEnding } from "../../notification/recipient.ts";
+import { type EndingForRecipient, endingFor, type Recipient } from "../../notification/recipient.ts";
+import { isLive } from "../../notification/suppression.ts";
 import { cut } from "../../notification/text.ts";
 import { together } from "../../runtime/database.ts";
 import { readMatches } from "../../store/notifications/search.ts";
@@ -17,17 +19,10 @@ import { findSuppressions, type SuppressionRow } from "../../store/suppressions.
 import { type ConsoleContext, integerQuery } from "../context.ts";
 import { number } from "../format.ts";
 import { ago, type Content, card, type Html, nextPage, table } from "../parts/elements.ts";
-import { labels, notificationTable, titledLink } from "../parts/lists.ts";
+import { labels, notificationTable, titledLink, untitledLink } from "../parts/lists.ts";
 import { stateBadge } from "../parts/states.ts";
-import { describeSuppression, isLive } from "../parts/suppressions.ts";
-import { pathTo, timelinePath } from "../paths.ts";
+import { pathTo } from "../paths.ts";
 import { PAGE_SIZE } from "./by-label.ts";
-
-/** One occurrence, as it ended for the recipient. */
-interface Message {
-  kind: RecipientEnding;
-  record: StoredRecord;
-}
 
 export async function searchByAddress(c: ConsoleContext, recipient: Recipient, text: string): Promise<Html[]> {
   const { db } = c.var;
@@ -76,15 +71,8 @@ export async function searchByAddress(c: ConsoleContext, recipient: Recipient, t
 
 /** An occurrence that has a row is past only once it has ended for this recipient. */
 function sortOut(recipient: Recipient, candidates: AddressedRow[], records: StoredRecord[]) {
-  const byOccurrence = new Map<string, [StoredRecord, ...StoredRecord[]]>();
-  for (const record of records) {
-    if (!recipient.isIn(record.destination) && !recipient.isIn(record.copies)) continue;
-    const key = keyOfRecord(record);
-    const earlier = byOccurrence.get(key);
-    if (earlier) earlier.push(record);
-    else byOccurrence.set(key, [record]);
-  }
-  const messages = new Map([...byOccurrence].map(([key, told]) => [key, endingFor(recipient, told)]));
+  const theirs = records.filter(({ destination, copies }) => recipient.isIn(destination) || recipient.isIn(copies));
+  const messages = new Map([...groupBy(theirs, keyOfRecord)].map(([key, told]) => [key, endingFor(recipient, told)]));
 
   const rows = candidates.filter((row) => {
     if (!recipient.isIn(row.addresses)) return false;
@@ -106,12 +94,12 @@ function keyOfRecord({ notification_id, occurrence_at }: StoredRecord): string {
   return keyOf(notification_id, occurrence_at);
 }
 
-function messageLine({ kind, record }: Message, title: string | undefined, now: number): Content[] {
+function messageLine({ kind, record }: EndingForRecipient, title: string | undefined, now: number): Content[] {
   const { notification_id: id, channel, destination, outcome, error_code } = record;
   const why = kind === "skipped" && outcome === "delivered" ? "suppressed" : error_code;
   return [
     [
-      title === undefined ? html`<a href="${timelinePath(id)}"><code>${id}</code></a>` : titledLink({ id, title }),
+      title === undefined ? untitledLink(id) : titledLink({ id, title }),
       channel && html`<small>${channel} ${cut(destination ?? "", 80)}</small>`,
     ],
     [stateBadge(kind), why && html`<small>${why}</small>`],
@@ -125,4 +113,8 @@ function suppressionNotice({ address }: Recipient, suppressions: SuppressionRow[
   if (live.length === 0) return html`<p class="notice good">${address} is not suppressed.</p>`;
   return html`<p class="notice warn">${address} is <a href="${pathTo("/suppressions", { q: address })}">suppressed</a>:
     ${live.map(describeSuppression).join("; ")}.</p>`;
+}
+
+function describeSuppression({ reason, topic, tenant }: SuppressionRow): string {
+  return `${reason}, for ${topic || "everything"}${tenant && ` from ${tenant}`}`;
 }

@@ -7,6 +7,7 @@ import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
 import type { CopySummary } from "../../store/sent.ts";
 import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
 import {
+  type Content,
   card,
   emptyState,
   facts,
@@ -100,10 +101,14 @@ export function occurrencesCard(times: number[], { timezone, paused }: Row): Htm
   );
 }
 
+export function textBlock(text: string | null): Content {
+  return text && html`<pre>${cut(String(text), LONGEST_TEXT)}</pre>`;
+}
+
 export function detailsCard(row: Row): Html {
   const code = (text: string | null) => text !== null && html`<code>${cut(String(text), 500)}</code>`;
-  const time = (value: number | null) => value !== null && timesIn(row.timezone)(value);
-  const block = (text: string | null) => text && html`<pre>${cut(String(text), LONGEST_TEXT)}</pre>`;
+  const inZone = timesIn(row.timezone);
+  const time = (value: number | null) => value !== null && inZone(value);
   const details = facts({
     "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
     Tag: searchLink(row.tag),
@@ -125,9 +130,9 @@ export function detailsCard(row: Row): Html {
     Backoff: code(row.backoff),
     "Last fired": time(row.last_fired_at),
     Created: time(row.created_at),
-    Body: block(row.body),
-    Data: block(row.data),
-    Event: block(row.event),
+    Body: textBlock(row.body),
+    Data: textBlock(row.data),
+    Event: textBlock(row.event),
   });
   return card("Details", details);
 }

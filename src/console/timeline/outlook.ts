@@ -15,14 +15,15 @@ export interface Outlook {
 }
 
 export async function readOutlook(c: ConsoleContext, row: Row, state: State, now: number): Promise<Outlook> {
-  const { options } = c.var;
   const ids = state === "dead" || state === "sending" ? [] : [row.id];
-  const forecast = (await forecastRows(c.env, options, ids, now)).get(row.id);
-  const destinations =
-    forecast?.destinations ??
-    (await readDestinations(
-      { ...row, occurrence_at: row.occurrence_at ?? now },
-      createChannels(startRun(c.env, options, now), options),
-    ));
-  return { row, state, destinations, forecast };
+  const forecast = (await forecastRows(c.env, c.var.options, ids, now)).get(row.id);
+  return forecast ? { row, state, destinations: forecast.destinations, forecast } : withoutForecast(c, row, state, now);
+}
+
+/** It reads nothing from D1. */
+export async function withoutForecast(c: ConsoleContext, row: Row, state: State, now: number): Promise<Outlook> {
+  const { options } = c.var;
+  const channels = createChannels(startRun(c.env, options, now), options);
+  const destinations = await readDestinations({ ...row, occurrence_at: row.occurrence_at ?? now }, channels);
+  return { row, state, destinations, forecast: undefined };
 }

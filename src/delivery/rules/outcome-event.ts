@@ -2,7 +2,7 @@
 
 import { eventKey } from "../../notification/delivery-key.ts";
 import { isOwnRow } from "../../notification/own-rows.ts";
-import { type ClaimedRow, notificationId, type Transition } from "../../notification/row.ts";
+import { type ClaimedRow, deadStateOf, notificationId, type Transition } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { toIso } from "../../schedule/time.ts";
@@ -28,7 +28,7 @@ export function outcomeOf(
   occurrence?: Occurrence,
 ): Outcome | undefined {
   if (isOwnRow(row)) return undefined;
-  const dead = [state, leftover?.state].find((one) => one?.dead_reason);
+  const dead = deadStateOf({ state, leftover });
   const hasEnded = occurrence && !leftover && !state?.occurrence_at;
   if (!dead && !hasEnded) return undefined;
 

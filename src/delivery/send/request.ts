@@ -77,7 +77,7 @@ function unstored(carried: Carried): Request {
 
 async function checked(all: Carried, { run, call }: Builder): Promise<Built> {
   if (run.budget.spareCalls === 0) return outOfBudget(all);
-  const { obstacles, open: inDoubt } = await call(
+  const { obstacles, inDoubt } = await call(
     findObstacles(
       all.map(memberOf),
       all.map(({ send }) => send.occurrence.row),

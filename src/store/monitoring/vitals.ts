@@ -4,7 +4,7 @@
 import { sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
-import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { mapResult, type Operation, query, queryCount, together } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
 import { oldestDueOfEachRank } from "../queue/due.ts";
 import { readTotals, type Totals } from "./totals.ts";
@@ -74,8 +74,5 @@ export function readVitals(jobNames: string[], now: number): Operation<Vitals> {
 }
 
 export function countHolds(most: number): Operation<number> {
-  const counted = query<{ count: number }>(
-    sql`SELECT count(*) AS count FROM (SELECT 1 FROM ${SHARED_HOLDS} LIMIT ${most})`,
-  );
-  return mapResult(counted, ([row]) => row?.count ?? 0);
+  return queryCount(sql`SELECT count(*) AS count FROM (SELECT 1 FROM ${SHARED_HOLDS} LIMIT ${most})`);
 }

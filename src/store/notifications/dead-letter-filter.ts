@@ -26,7 +26,7 @@ export interface DeadLetterFilter {
   since?: number;
   until?: number;
   /** Leaves out those that have been written since this. */
-  updated_by?: number;
+  updated_until?: number;
   /** Leaves out those that are past their `expires_after_ms` at this time. */
   unexpiredAt?: number;
 }
@@ -74,7 +74,7 @@ export function matching(filter: DeadLetterFilter): SQL {
   if (filter.aloneInCause) conditions.push(sql`NOT ${hasOtherCause(filter)}`);
   if (since !== undefined) conditions.push(sql`dead_at >= ${since}`);
   if (until !== undefined) conditions.push(sql`dead_at < ${until}`);
-  if (filter.updated_by !== undefined) conditions.push(sql`updated_at <= ${filter.updated_by}`);
+  if (filter.updated_until !== undefined) conditions.push(sql`updated_at <= ${filter.updated_until}`);
   if (unexpiredAt !== undefined) conditions.push(sql`NOT ${isExpired(unexpiredAt)}`);
   return sql`FROM notifications WHERE ${sql.join(conditions, sql` AND `)}`;
 }

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
-import { constant, mapResult, type Operation, query } from "../../runtime/database.ts";
+import { constant, mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
 import { IS_NOTIFICATION } from "../queue/claims.ts";
 import { CAUSES, type DeadLetterFilter, hasOtherCause, isCause, matching, RECEIVER } from "./dead-letter-filter.ts";
 
@@ -48,27 +48,20 @@ export function listDeadLetters(filter: DeadLetterFilter, limit: number, after?:
 
 /** Reads every match, unless told to give up at `most`. */
 export function countDeadLetters(filter: DeadLetterFilter, most = -1): Operation<number> {
-  const counted = query<{ count: number }>(
-    sql`SELECT count(*) AS count FROM (SELECT 1 ${matching(filter)} LIMIT ${most})`,
-  );
-  return mapResult(counted, ([row]) => row?.count ?? 0);
+  return queryCount(sql`SELECT count(*) AS count FROM (SELECT 1 ${matching(filter)} LIMIT ${most})`);
 }
 
 /** The matches that also have a cause besides the one that the filter names. */
 export function countWithOtherCause(filter: DeadLetterFilter): Operation<number> {
   if (!isCause(filter)) return constant(0);
-  const counted = query<{ count: number }>(
-    sql`SELECT count(*) AS count ${matching(filter)} AND ${hasOtherCause(filter)}`,
-  );
-  return mapResult(counted, ([row]) => row?.count ?? 0);
+  return queryCount(sql`SELECT count(*) AS count ${matching(filter)} AND ${hasOtherCause(filter)}`);
 }
 
 /** Leaves out outcome events and alerts, and looks at `most` rows. */
 export function countDeadNotifications(most: number): Operation<number> {
-  const counted = query<{ count: number }>(
+  return queryCount(
     sql`SELECT count(*) AS count FROM (SELECT tag ${matching({})} LIMIT ${most}) WHERE ${IS_NOTIFICATION}`,
   );
-  return mapResult(counted, ([row]) => row?.count ?? 0);
 }
 
 /** A cause that is split by receiver too. */

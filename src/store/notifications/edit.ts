@@ -4,7 +4,7 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import type { Row } from "../../notification/row.ts";
-import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
+import { mapResult, type Operation, queryCount, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
 import { forgetSlackLanes } from "../queue/lanes.ts";
 import type { OwnerValues } from "./columns.ts";
@@ -93,5 +93,5 @@ function isStill(asRead: AsRead | undefined): SQL {
 
 /** D1's own count would include the rows that triggers wrote. */
 function counted(statement: SQL): Operation<number> {
-  return mapResult(query<{ count: number }>(statement, sql`SELECT changes() AS count`), ([row]) => row?.count ?? 0);
+  return queryCount(statement, sql`SELECT changes() AS count`);
 }

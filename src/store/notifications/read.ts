@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Row, State } from "../../notification/row.ts";
-import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { hasKey, storedId } from "../keys.ts";
 import { OWN_TIME } from "../queue/claims.ts";
@@ -44,9 +44,8 @@ export function readRow(id: string): Operation<(Row & { state: State }) | undefi
 
 /** Those that are paused, or those that are not. It gives up at `most`. */
 export function countByPause(labels: Labels, paused: boolean, most: number): Operation<number> {
-  const counted = query<{ count: number }>(sql`SELECT count(*) AS count FROM (SELECT 1 FROM notifications
+  return queryCount(sql`SELECT count(*) AS count FROM (SELECT 1 FROM notifications
     WHERE ${hasLabels(labels)} AND item_bytes IS NULL AND paused = ${Number(paused)} LIMIT ${most})`);
-  return mapResult(counted, ([row]) => row?.count ?? 0);
 }
 
 export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {

@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { type Ending, endingOf, RECORDS_JUDGED, type StoredRecord } from "../../notification/ending.ts";
 import { OUTCOMES } from "../../notification/own-rows.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
-import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
@@ -78,6 +78,7 @@ export function latestRecorded(limit: number): Operation<string[]> {
 }
 
 export function readMatches(ids: string[]): Operation<Match[]> {
+  if (ids.length === 0) return constant([]);
   const gone = sql`(SELECT value AS id FROM ${listOf(ids)} WHERE NOT EXISTS (SELECT 1 FROM notifications WHERE id = value))`;
   const latestKeys = sql`SELECT json_group_array(json_array(occurrence_at, destination_id, attempt)) FROM (
     SELECT * FROM duebell_deliveries WHERE notification_id = gone.id

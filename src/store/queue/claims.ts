@@ -28,7 +28,7 @@ export const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce
   + coalesce(item_bytes, 0)`;
 
 /** For a row of `notifications`: the records of its accepted sends, in any occurrence. */
-export const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries AS marker
+const MARKERS = sql`SELECT destination_id, attempted_at FROM duebell_deliveries AS marker
   WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND attempt = 'delivered'`;
 
 /** The time of the occurrence that a row is at. A row gets its `occurrence_at` only once a run has looked at it. */

@@ -78,28 +78,31 @@ function obstaclesTo(members: Subject[], claims: Claim[]): SQL {
 const byKey = (rows: Obstacle[]) => new Map(rows.map((row) => [row.delivery_key, row.obstacle]));
 
 /**
- * The check that `openRequest` makes, for a request that is not stored. `open` are the keys of those that were in a
+ * The check that `openRequest` makes, for a request that is not stored. `inDoubt` has the keys of those that were in a
  * stored request, whose outcome is unknown: the transport has been changed since.
  */
 export function findObstacles(members: Subject[], claims: Claim[]) {
-  const keys = listOf(members.map((member) => member.delivery_key));
-  const open = query<{ key: string }>(sql`SELECT key FROM duebell_open_requests WHERE key IN ${keys}
-    UNION SELECT value FROM duebell_open_batches, json_each(delivery_keys) WHERE value IN ${keys}`);
-  return mapResult(together(query<Obstacle>(obstaclesTo(members, claims)), open), ([obstacles, found]) => ({
+  const holding = query<{ delivery_keys: string }>(keysHolding(members, "", true));
+  return mapResult(together(query<Obstacle>(obstaclesTo(members, claims)), holding), ([obstacles, found]) => ({
     obstacles: byKey(obstacles),
-    open: found.map(({ key }) => key),
+    inDoubt: found.flatMap(({ delivery_keys }): string[] => JSON.parse(delivery_keys)),
   }));
+}
+
+/** The open keys, but for `key`, that any of these sends is bound to, each with all the sends that are. */
+function keysHolding(members: Subject[], key: string, batches: boolean): SQL {
+  const keys = listOf(members.map((member) => member.delivery_key));
+  return sql`SELECT key, json_array(key) AS delivery_keys FROM duebell_open_requests
+      WHERE key IN ${keys} AND key <> ${key}
+    UNION ALL SELECT key, delivery_keys FROM duebell_open_batches
+      WHERE ${Number(batches)} AND key <> ${key} AND EXISTS (SELECT 1 FROM json_each(delivery_keys) WHERE value IN ${keys})`;
 }
 
 /** Writes a request down before it is sent. */
 export function openRequest(request: NewRequest): Operation<Opening> {
   const { key, variant, members, memo, expires_at, attempt, now, claims, kind, batches } = request;
   const deliveryKeys = members.map((member) => member.delivery_key);
-  const keys = listOf(deliveryKeys);
-  const otherKeys = sql`SELECT key, json_array(key) AS delivery_keys FROM duebell_open_requests
-      WHERE key IN ${keys} AND key <> ${key}
-    UNION ALL SELECT key, delivery_keys FROM duebell_open_batches
-      WHERE ${Number(batches)} AND key <> ${key} AND EXISTS (SELECT 1 FROM json_each(delivery_keys) WHERE value IN ${keys})`;
+  const otherKeys = keysHolding(members, key, batches);
 
   const obstacles = obstaclesTo(members, claims);
   const isStillBound = kind === "open_batch" ? sql`EXISTS (${historyOf(key)})` : sql`true`;
