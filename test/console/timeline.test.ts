@@ -37,7 +37,7 @@ describe("the timeline", () => {
       { expires_after_ms: HOUR },
       /once the lane email works again. If it still waits at 2090-01-02 10:01:00 UTC, it is dead-lettered as expired/,
     ],
-    [{ send_window: "09:00-09:30" }, /works again, within its window. If it still waits at 2090-0/],
+    [{ send_window: "09:00-09:30" }, /works again, within its window. If it still waits at 2090-02-1/],
   ])("explains a held row with %j", async (row, explanation) => {
     const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
     await world.insert({ id: "a", channels: [email()], ...row });

@@ -303,7 +303,7 @@ test.each([
 test("a test queue calls a transport that wraps Cloudflare's, and gives the inner one its stand-in", async () => {
   const inner = cloudflareEmail((env) => env.EMAIL);
   let calls = 0;
-  const send = (mails, context) => (++calls === 1 ? failed("retry", "busy") : inner.send(mails, context));
+  const send = (mails, context) => (++calls === 1 ? failed("retryable", "busy") : inner.send(mails, context));
   const duebell = createWorker({ email: { ...inner, send } });
   const queue = await createTestQueue(duebell, env);
   await duebell.client(queue.env).schedule(mailTo("a"));
