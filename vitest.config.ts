@@ -29,6 +29,10 @@ export default defineConfig({
         d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "FORMAT_2_DB", "MIGRATED_DB", "APP_DB"],
         // Bindings of other kinds, for hooks to use.
         kvNamespaces: ["STORE"],
+        secretsStoreSecrets: {
+          STORED_SECRET: { store_id: "test", secret_name: "stored" },
+          MISSING_SECRET: { store_id: "test", secret_name: "missing" },
+        },
         serviceBindings: { SERVICE: "helper" },
         durableObjects: { COUNTERS: { className: "Counter", scriptName: "helper" } },
         workers: [

@@ -7,6 +7,7 @@ import { isEmailEvent } from "./email/transports/cloudflare.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import type { Env } from "./runtime/env.ts";
 import { PLACEMENT, type Placement } from "./runtime/placement.ts";
+import { withSecrets } from "./runtime/secret-store.ts";
 import { warmUp } from "./schedule/series.ts";
 import { isAskForConsumer } from "./tick/consumers.ts";
 import { consume, sendNowById } from "./tick/extra-drain.ts";
@@ -46,11 +47,11 @@ export function createWorker(given: WorkerOptions = {}): Handlers {
   const { app, hasRoute } = createApp(options);
   warmUp();
   const handlers: EventHandlers<Env> = {
-    fetch: async (request, env, context) => app.fetch(request, env, context),
+    fetch: async (request, env, context) => app.fetch(request, await withSecrets(env), context),
     async scheduled({ scheduledTime, cron }, env) {
-      await tick({ scheduledTime, cron }, env, options);
+      await tick({ scheduledTime, cron }, await withSecrets(env), options);
     },
-    queue: (batch, env) => consume(batch, env, options),
+    queue: async (batch, env) => consume(batch, await withSecrets(env), options),
   };
   const isOwnMessage = (message: Message) =>
     isAskForConsumer(message) || Boolean(options.email && isEmailEvent(message));

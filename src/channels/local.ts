@@ -33,17 +33,17 @@ export function keptLocal(custom: CustomChannel<unknown>, local: LocalSettings |
   return Object.create(custom, { send: { value: send } });
 }
 
-/** What to use in place of the secret that was `found`, if anything. A local receiver needs its own webhook secrets. */
+/** What to use in place of a secret, if anything. A local receiver needs its own webhook secrets. */
 export function standInSecret(
   local: LocalSettings | undefined,
   { kind, name, origin }: SecretName,
-  found: string | undefined,
+  isUnset: boolean,
   env: Env,
 ): string | undefined {
   const inboxUrl = inboxFor(kind.startsWith("SLACK") ? "slack" : "webhook", local);
   if (!inboxUrl) return undefined;
   if (kind === "SLACK_BOT_TOKEN") return "xoxb-local-inbox";
   if (kind === "SLACK_WEBHOOK") return `${inboxUrl}/slack/services/${name}`;
-  if (found) return undefined;
+  if (!isUnset) return undefined;
   return kind === "WEBHOOK_SECRET" ? readText(env, "WEBHOOK_SECRET") : `${origin} Bearer local-inbox`;
 }

@@ -1,9 +1,11 @@
+import { InvalidInput } from "../input/invalid-input.ts";
 import { Answers, callWithAll } from "../runtime/batched.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
 import { type About, aboutAll } from "../runtime/errors.ts";
 import { askHook, type Run } from "../runtime/run.ts";
-import { readText, type Settings } from "../runtime/settings.ts";
+import { loadSecret } from "../runtime/secret-store.ts";
+import { isSet, readText, type Settings } from "../runtime/settings.ts";
 import {
   type CredentialKind,
   findCredentialProblem,
@@ -38,7 +40,7 @@ export type Secrets = (use: SecretUse, hold: Deferred["hold"]) => Promise<string
 
 /** `upcoming` gives the secrets that the next sends will need. */
 export function createSecrets(run: Run, resolveSecret?: ResolveSecret, upcoming = (): SecretUse[] => []): Secrets {
-  const { env, log, settings } = run;
+  const { env, log, settings, budget } = run;
   const lookUp = resolveSecret && secretFinder(run, resolveSecret, upcoming);
   const warnedOf = new Set<string>();
 
@@ -47,13 +49,20 @@ export function createSecrets(run: Run, resolveSecret?: ResolveSecret, upcoming 
     const variable = name ? `${kind}_${name}` : kind;
     let found: string | undefined;
     try {
-      found = (name && (await lookUp?.(use))?.trim()) || readText(env, variable);
+      found = (name && (await lookUp?.(use))?.trim()) || undefined;
     } catch (error) {
       if (error instanceof BudgetSpent) throw error;
       return held("secret_lookup_failed", `resolveSecret threw while looking up ${variable}`, hold);
     }
-    const standIn = standInSecret(settings.local, { kind, name, origin }, found, env);
-    if (standIn) return standIn;
+    if (!found) await loadSecret(env, variable, () => budget.spendFetch());
+    const isUnset = !found && !isSet(env, variable);
+    try {
+      const standIn = standInSecret(settings.local, { kind, name, origin }, isUnset, env);
+      if (standIn) return standIn;
+      found ??= readText(env, variable);
+    } catch (error) {
+      return held("secret_lookup_failed", InvalidInput.from(error, variable).message, hold);
+    }
     const secret = checkCredential(kind, variable, found, hold);
     if (typeof secret !== "string") return secret;
     const weakness = kind === "WEBHOOK_SECRET" && !warnedOf.has(variable) && findWeakness(secret);

@@ -16,7 +16,9 @@ type Email = Message<EmailDestination>;
 export function unsubscribeLinker({ publicUrl, problems }: Settings, secrets: string | undefined) {
   let keys: Promise<TokenKey[]> | undefined;
   const badSecret = secrets && findCredentialProblem("UNSUBSCRIBE_SECRET", secrets);
-  const problem = badSecret ? `UNSUBSCRIBE_SECRET ${badSecret}` : problems.get("PUBLIC_URL");
+  const problem = badSecret
+    ? `UNSUBSCRIBE_SECRET ${badSecret}`
+    : (problems.get("UNSUBSCRIBE_SECRET") ?? problems.get("PUBLIC_URL"));
 
   return async (email: Email, whole: EmailDestination): Promise<Email | InvalidInput | Deferred> => {
     const { topic, body, destination } = email;

@@ -7,6 +7,7 @@ import { confirmLease } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
 import { checkPlacement, type Placement } from "../runtime/placement.ts";
 import { startRun } from "../runtime/run.ts";
+import { withSecrets } from "../runtime/secret-store.ts";
 import { jobLeaseName } from "../store/jobs/jobs.ts";
 import type { JobHandler } from "./job.ts";
 import { Allowance } from "./runner/allowance.ts";
@@ -55,7 +56,7 @@ async function answer(
   const handler = handlers.get(data.job);
   if (!handler) return refusal(404, "serveJobs has no handler for this job");
 
-  const run = startRun(env, options, data.now, { sendsForMs: data.remaining_ms });
+  const run = startRun(await withSecrets(env), options, data.now, { sendsForMs: data.remaining_ms });
   const lease = borrowLease(data);
   // The run id is known only to the lease's holder, so this also turns away a request from anybody else.
   if (!(await run.db.run(confirmLease(lease)))) {

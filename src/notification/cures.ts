@@ -22,7 +22,10 @@ const CURES: [codes: string, cure: string][] = [
 
   ["missing_credential", "Set the secret that the error names, with wrangler secret put."],
   ["invalid_setting", "A setting cannot be read, and npx duebell doctor names it. Correct it and deploy."],
-  ["secret_lookup_failed", "Your resolveSecret hook threw or timed out. Mend it, or the store that it reads."],
+  [
+    "secret_lookup_failed",
+    "Your resolveSecret hook failed, or the secret could not be read, and the error says which. Mend that.",
+  ],
   [
     "invalid_credential",
     "The secret or setting that the error names is malformed or was rejected. Replace it, with wrangler secret put.",

@@ -6,7 +6,7 @@ import type { Env } from "../runtime/env.ts";
 import type { ErrorOptions } from "../runtime/errors.ts";
 import type { HookContext } from "../runtime/hooks.ts";
 import type { Placement } from "../runtime/placement.ts";
-import { readText } from "../runtime/settings.ts";
+import { isSet } from "../runtime/settings.ts";
 
 /** How one destination fared. */
 export interface DestinationOutcome {
@@ -83,6 +83,6 @@ export interface EventDestination {
 
 /** The `channels` of an event's row. With none, events are off. */
 export function eventChannelsOf({ onOutcome }: OutcomeOptions, env: Env): EventDestination[] {
-  const receivers = [onOutcome && ("hook" as const), readText(env, "OUTCOME_WEBHOOK_URL") && ("webhook" as const)];
+  const receivers = [onOutcome && ("hook" as const), isSet(env, "OUTCOME_WEBHOOK_URL") && ("webhook" as const)];
   return receivers.flatMap((to) => (to ? { type: OUTCOMES, to } : []));
 }

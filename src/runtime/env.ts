@@ -1,6 +1,13 @@
 /** wrangler gives a variable the type that it was written in. */
 type Numeric = number | string;
 
+/** A binding from Secrets Store. */
+export interface SecretBinding {
+  get(): Promise<string>;
+}
+
+type Secret = string | SecretBinding;
+
 /**
  * The bindings, settings and secrets that duebell reads. Each is checked as it is read. Secrets that rows name, such as
  * `WEBHOOK_SECRET_ACME`, are read too.
@@ -16,38 +23,38 @@ export interface Env {
   /** `paid` by default. `free` keeps a tick inside the Free plan's 50 subrequests. */
   PLAN?: string;
   /** The bearer token of the HTTP API and the console. Unset, both refuse everybody. */
-  API_TOKEN?: string;
+  API_TOKEN?: Secret;
 
   /** A bot token with `chat:write`, and `channels:history` so that a repeat can be recognised. */
-  SLACK_BOT_TOKEN?: string;
+  SLACK_BOT_TOKEN?: Secret;
   /** For each token. 280 by default. */
   SLACK_MESSAGES_PER_MINUTE?: Numeric;
   /** The address of a stand-in for Slack's API. */
-  SLACK_API_URL?: string;
+  SLACK_API_URL?: Secret;
 
   /** Needed to send e-mail. */
-  RESEND_API_KEY?: string;
+  RESEND_API_KEY?: Secret;
   /** The sender of e-mail that names none, on a domain that Resend has verified. */
-  EMAIL_FROM?: string;
+  EMAIL_FROM?: Secret;
   /** 10 by default. Lower it if other code shares your team's limit. */
   RESEND_REQUESTS_PER_SECOND?: Numeric;
   /** The signing secret of Resend's events, such as bounces. */
-  RESEND_WEBHOOK_SECRET?: string;
+  RESEND_WEBHOOK_SECRET?: Secret;
   /** The address of a stand-in for Resend's API. */
-  RESEND_BASE_URL?: string;
+  RESEND_BASE_URL?: Secret;
   /** This Worker's address, for unsubscribe links. */
   PUBLIC_URL?: string;
   /** `whsec_` secrets, separated by spaces, that protect unsubscribe links. New links use the first. */
-  UNSUBSCRIBE_SECRET?: string;
+  UNSUBSCRIBE_SECRET?: Secret;
 
   /** `whsec_` secrets, separated by spaces. Each signs every webhook that names no secret of its own. */
-  WEBHOOK_SECRET?: string;
+  WEBHOOK_SECRET?: Secret;
   /**
    * Hosts, separated by commas. Webhooks then go only to these, and may use HTTP. By default, any public HTTPS host.
    */
   WEBHOOK_ALLOWED_HOSTS?: string;
   /** Where outcome events are posted. */
-  OUTCOME_WEBHOOK_URL?: string;
+  OUTCOME_WEBHOOK_URL?: Secret;
 
   /** The waits before each retry. `1m,5m,30m` by default. */
   BACKOFF?: string;
@@ -71,7 +78,7 @@ export interface Env {
   /** How long dead letters are kept. For ever by default. */
   DEAD_LETTER_RETENTION_DAYS?: Numeric;
   /** Pinged as each tick starts and ends, in the manner of Healthchecks. */
-  HEARTBEAT_URL?: string;
+  HEARTBEAT_URL?: Secret;
   /** Destinations, as in a row's `channels`, that are told of dead letters, holds and backlogs. */
-  ALERT_CHANNELS?: string | readonly unknown[];
+  ALERT_CHANNELS?: Secret | readonly unknown[];
 }

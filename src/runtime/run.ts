@@ -11,6 +11,7 @@ import { type About, type ErrorContext, type ErrorOptions, Errors } from "./erro
 import { callHook, type HookContext } from "./hooks.ts";
 import { Log } from "./log.ts";
 import type { Placement } from "./placement.ts";
+import { countSecretReads } from "./secret-store.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** With the usual timeout, this ends a tick by the next one. */
@@ -38,7 +39,10 @@ export interface Allowed {
   livesForMs?: number;
 }
 
-/** @throws InvalidInput naming a setting that is wrong. */
+/**
+ * `env` must have come from `withSecrets`.
+ * @throws InvalidInput naming a setting that is wrong.
+ */
 export function startRun(
   env: Env,
   placement: Placement & ErrorOptions,
@@ -51,6 +55,7 @@ export function startRun(
   const durationMs =
     sendsForMs === undefined ? timeForTick(settings.tickBudgetMs, lateMs) : Math.min(settings.tickBudgetMs, sendsForMs);
   const budget = new Budget(clock, settings.plan, durationMs, livesForMs);
+  for (let read = 0; read < countSecretReads(env); read++) budget.countCall(false);
   const db = openDatabase(env, placement, budget);
   return {
     id: randomId(),

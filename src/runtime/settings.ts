@@ -4,6 +4,7 @@ import { parseBackoff, parseDuration } from "../schedule/duration.ts";
 import { DAY, HOUR, MINUTE } from "../schedule/time.ts";
 import type { Env } from "./env.ts";
 import { type Placement, withBasePath } from "./placement.ts";
+import { FIXED_NAMES, isSecretName, secretText } from "./secret-store.ts";
 
 export type Settings = ReturnType<typeof readSettings>;
 
@@ -33,6 +34,7 @@ export function readSettings(env: Env, placement: Placement = {}) {
       return safe;
     }
   }
+  const text = (name: string) => orElse(() => readText(env, name), undefined);
   const url = (name: string) => orElse(() => readUrl(env, name), undefined);
   const apiUrl = (name: string, usual: string) => orElse(() => readUrl(env, name) ?? usual, "");
   const days = (name: string, usual: number, least = 1) =>
@@ -40,6 +42,7 @@ export function readSettings(env: Env, placement: Placement = {}) {
 
   const plan = readChoice(env, "PLAN", ["paid", "free"]);
   orElse(() => readAllowedHosts(env), undefined);
+  for (const name of FIXED_NAMES) text(name);
   return {
     problems,
     plan,
@@ -59,15 +62,16 @@ export function readSettings(env: Env, placement: Placement = {}) {
     deadLetterRetentionMs: readText(env, "DEAD_LETTER_RETENTION_DAYS")
       ? days("DEAD_LETTER_RETENTION_DAYS", 0)
       : undefined,
-    emailFrom: readText(env, "EMAIL_FROM"),
+    emailFrom: text("EMAIL_FROM"),
     resendBaseUrl: apiUrl("RESEND_BASE_URL", "https://api.resend.com"),
     resendRequestsPerSecond: orElse(() => readInteger(env, "RESEND_REQUESTS_PER_SECOND", 10, 1000), 1),
     slackApiUrl: apiUrl("SLACK_API_URL", "https://slack.com/api"),
     slackMessagesPerMinute: orElse(() => readInteger(env, "SLACK_MESSAGES_PER_MINUTE", 280, 60_000), 60),
     urlGuard: readUrlGuard(env),
     outcomeWebhookUrl: url("OUTCOME_WEBHOOK_URL") && readText(env, "OUTCOME_WEBHOOK_URL"),
+    unsubscribeSecret: text("UNSUBSCRIBE_SECRET"),
     // A shared Worker may have a PUBLIC_URL of its own, in any form.
-    publicUrl: readText(env, "UNSUBSCRIBE_SECRET") && orElse(() => readPublicUrl(env, placement), undefined),
+    publicUrl: text("UNSUBSCRIBE_SECRET") && orElse(() => readPublicUrl(env, placement), undefined),
     heartbeatUrl: url("HEARTBEAT_URL"),
     alertChannels: orElse(() => readList(env, "ALERT_CHANNELS"), []),
     local: readLocal(env),
@@ -102,10 +106,24 @@ export function schedulerEnabled(env: Env): boolean {
 /** The Vite plugin cannot bind variables, so it leaves its settings under this global. They then hold for any `env`. */
 const VITE_SETTINGS = Symbol.for("duebell.settings");
 
-/** A variable as text, whichever TOML type it was written in. Blank counts as unset. */
+/**
+ * A variable as text, whichever TOML type it was written in. Blank counts as unset.
+ * @throws InvalidInput if it is a secret that cannot be read.
+ */
 export function readText(env: Env, name: string): string | undefined {
   const value: unknown = Reflect.get(globalThis, VITE_SETTINGS)?.[name] ?? Reflect.get(env, name) ?? "";
+  const isList = name === "ALERT_CHANNELS" && Array.isArray(value);
+  if (isSecretName(name) && !isList) return secretText(env, name, value).trim() || undefined;
   return (typeof value === "string" ? value : JSON.stringify(value)).trim() || undefined;
+}
+
+/** A secret that cannot be read counts as set. */
+export function isSet(env: Env, name: string): boolean {
+  try {
+    return readText(env, name) !== undefined;
+  } catch {
+    return true;
+  }
 }
 
 function readChoice<const Choice extends string>(env: Env, name: string, choices: [Choice, ...Choice[]]): Choice {
@@ -170,8 +188,9 @@ function readAllowedHosts(env: Env): string[] | undefined {
 }
 
 function readList(env: Env, name: string): unknown[] {
+  const text = readText(env, name) ?? "[]";
   try {
-    const list: unknown = JSON.parse(readText(env, name) ?? "[]");
+    const list: unknown = JSON.parse(text);
     if (Array.isArray(list) && list.length <= 20) return list;
   } catch {
     // Refused below, in words that do not echo the value.

@@ -1,7 +1,8 @@
 // The `env` that the Worker gets under a test queue.
 
 import type { Env } from "../runtime/env.ts";
-import { readText } from "../runtime/settings.ts";
+import { storeSecretNames, withAllSecrets } from "../runtime/secret-store.ts";
+import { isSet, readText } from "../runtime/settings.ts";
 import { isD1, type Watcher, watchBinding } from "../runtime/watch-binding.ts";
 import { withoutDevVars } from "./dev-vars.ts";
 
@@ -38,10 +39,28 @@ function namedSecret(name: string): string | undefined {
   return name.startsWith("WEBHOOK_SECRET_") ? UNLESS_SET.WEBHOOK_SECRET : undefined;
 }
 
+/**
+ * Bindings to use in place of those from Secrets Store, which the virtual clock would not wait for. A test's own store
+ * is usually empty, so a secret that cannot be read is treated as one that is unset.
+ */
+export async function standInsForStore(given: Env): Promise<object> {
+  const env = await withAllSecrets(given);
+  function textOf(name: string): string | undefined {
+    if (name in ALWAYS) return Reflect.get(ALWAYS, name);
+    const madeUp: string | undefined = Reflect.get(UNLESS_SET, name) ?? namedSecret(name);
+    try {
+      return readText(env, name) ?? madeUp;
+    } catch {
+      return madeUp;
+    }
+  }
+  return Object.fromEntries(storeSecretNames(env).map((name) => [name, { get: async () => textOf(name) ?? "" }]));
+}
+
 /** `watcher` is told of every call to a D1 binding. */
 export function createTestEnv(given: Env, settings: object, watcher: Watcher): Env {
   const env = withoutDevVars(given);
-  const defaults = Object.entries(UNLESS_SET).filter(([name]) => !readText(env, name));
+  const defaults = Object.entries(UNLESS_SET).filter(([name]) => !isSet(env, name));
   const databases = Object.entries(env).flatMap(([name, binding]) =>
     isD1(binding) ? [[name, watchBinding(binding, watcher)]] : [],
   );

@@ -6,11 +6,13 @@ import { reportEmail } from "../email/reports.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { Env } from "../runtime/env.ts";
 import { checkPlacement, findD1, PLACEMENT } from "../runtime/placement.ts";
+import { withSecrets } from "../runtime/secret-store.ts";
 import { readText } from "../runtime/settings.ts";
 import { parseDuration } from "../schedule/duration.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { EARLIEST_TIME, nextTickAfter } from "../schedule/time.ts";
 import { prepareDatabase } from "./database.ts";
+import { standInsForStore } from "./env.ts";
 import type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
 import { eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
 import { Simulation, type TestedWorker, type TestQueueOptions } from "./simulation.ts";
@@ -75,7 +77,8 @@ export async function createTestQueue<Bindings extends object>(
   const d1 = findD1(givenEnv as Env, placement);
   const start =
     options.now === undefined ? nextTickAfter(Date.now()) : parseInstant(options.now, "now", undefined).instant;
-  const simulation = new Simulation(worker, givenEnv as Env, placement, start, options);
+  const settings = { ...(await standInsForStore(givenEnv as Env)), ...options.settings };
+  const simulation = new Simulation(worker, givenEnv as Env, placement, start, { ...options, settings });
   const { env, network, logs } = simulation;
   await prepareDatabase(d1, placement.tablePrefix, start);
 
@@ -108,7 +111,7 @@ export async function createTestQueue<Bindings extends object>(
       const report = { type: kind, provider_id: email.id, address: address ?? [email.to].flat()[0], permanent: true };
       return simulation.run((env) => reportEmail(env, report, own));
     }
-    const [secret = ""] = readText(env, "RESEND_WEBHOOK_SECRET")?.split(" ") ?? [];
+    const [secret = ""] = readText(await withSecrets(env), "RESEND_WEBHOOK_SECRET")?.split(" ") ?? [];
     await post(
       `${placement.basePath}/v1/events/resend`,
       signEvent(eventAbout(email, kind, address), secret, simulation.now),

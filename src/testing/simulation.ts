@@ -8,6 +8,7 @@ import { type Database, openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { CALLS } from "../runtime/limits.ts";
 import type { Placement } from "../runtime/placement.ts";
+import { withSecrets } from "../runtime/secret-store.ts";
 import { readSettings } from "../runtime/settings.ts";
 import { SECOND } from "../schedule/time.ts";
 import { afterTick, beforeTick, setClock } from "./database.ts";
@@ -91,7 +92,7 @@ export class Simulation {
 
   advance(ms: number): Promise<void> {
     return alone(async () => {
-      const { pollIntervalMs, alertChannels } = readSettings(this.env);
+      const { pollIntervalMs, alertChannels } = readSettings(await withSecrets(this.env));
       const timetable = { offsetMs: this.#offsetMs, pollIntervalMs };
       const until = this.now + ms;
       let work = await this.#db.run(readNextWork(this.now));

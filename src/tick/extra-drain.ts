@@ -14,6 +14,7 @@ import { type ErrorOptions, Errors } from "../runtime/errors.ts";
 import { Lease } from "../runtime/lease.ts";
 import { type DrainSource, describeError, Log } from "../runtime/log.ts";
 import { type Run, startRun } from "../runtime/run.ts";
+import { withSecrets } from "../runtime/secret-store.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
@@ -64,7 +65,7 @@ export async function sendNow(
   await reportFailure("request", env, options, async () => {
     await sleep(Math.max(0, ...due.map(({ next_fire_at }) => next_fire_at - Date.now())));
     const ids = due.map(({ id }) => id);
-    const run = startRun(env, options, Date.now(), AFTER_RESPONSE);
+    const run = startRun(await withSecrets(env), options, Date.now(), AFTER_RESPONSE);
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
     const lease = new Lease(run, `drain:${run.id}`);
     await run.db.run(lease.acquire());

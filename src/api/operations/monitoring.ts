@@ -19,7 +19,8 @@ export function monitoringRoutes(options: TickOptions) {
   const jobs = options.jobs ?? [];
   return new Hono<{ Bindings: Env }>()
     .get("/health", async (c) => {
-      const detailed = await isAuthorized(c.req.raw, c.env);
+      // A token that cannot be read shows in the status.
+      const detailed = await isAuthorized(c.req.raw, c.env).catch(() => false);
       const health = await checkHealth(c.env, options, Date.now(), detailed);
       const { status, holds, jobs: records } = health;
       const details = { ...withIsoTimes(health), holds: holds?.map(withIsoTimes), jobs: records?.map(withIsoTimes) };

@@ -9,7 +9,7 @@ import { checkCredential, holdForSettings } from "../../channels/secrets.ts";
 import { isBatchKey } from "../../notification/delivery-key.ts";
 import type { EmailDestination } from "../../notification/destination-types.ts";
 import type { Run } from "../../runtime/run.ts";
-import { readText } from "../../runtime/settings.ts";
+import { isSet, readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import { composeMail } from "../compose.ts";
 import { toTags } from "../reference.ts";
@@ -23,8 +23,8 @@ const PACE_MARGIN = 1.05;
 const EMPTY_FILE = btoa("\n");
 
 export function resendCarrier({ env, settings, clock }: Run, defaultFrom: string): Carrier {
-  const isElsewhere = readText(env, "RESEND_BASE_URL") !== undefined;
-  const hearsBack = readText(env, "RESEND_WEBHOOK_SECRET") !== undefined;
+  const isElsewhere = isSet(env, "RESEND_BASE_URL");
+  const hearsBack = isSet(env, "RESEND_WEBHOOK_SECRET");
   const toBody = (message: Message<EmailDestination>) => ({
     ...toResend(message, defaultFrom),
     tags: hearsBack ? toTags(message) : undefined,
@@ -36,7 +36,7 @@ export function resendCarrier({ env, settings, clock }: Run, defaultFrom: string
     // Resend takes no attachments in a batch.
     goesAlone: ({ attachments }) => attachments !== undefined,
     credential: () =>
-      holdForSettings(settings, "RESEND_BASE_URL", "RESEND_REQUESTS_PER_SECOND") ??
+      holdForSettings(settings, "RESEND_API_KEY", "RESEND_BASE_URL", "RESEND_REQUESTS_PER_SECOND") ??
       checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider"),
 
     async send({ key, message, credential, memo, repeat }, { fetch, signal, detailWaitMs }) {

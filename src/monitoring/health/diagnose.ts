@@ -1,13 +1,15 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
 import type { DeliveryOptions } from "../../delivery/send/sender.ts";
 import type { EmailTransport } from "../../email/transport.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
 import { withBasePath } from "../../runtime/placement.ts";
 import { startRun } from "../../runtime/run.ts";
-import { readText, schedulerEnabled } from "../../runtime/settings.ts";
+import { withAllSecrets } from "../../runtime/secret-store.ts";
+import { isSet, readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
 import { readAlertChannels } from "../alerts/alert-channels.ts";
@@ -41,7 +43,8 @@ const CRON_FINDINGS: Finding["code"][] = ["database_unreadable", "no_tick", "tic
 const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|E_SENDER|E_ACCOUNT|account_inactive/;
 
 /** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
-export async function diagnose(env: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
+export async function diagnose(given: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
+  const env = await withAllSecrets(given);
   const health = await checkHealth(env, { ...options, jobs: [] }, now);
   const { email } = options;
   const variables = [...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])];
@@ -65,7 +68,7 @@ function transportIsSetUp(env: Env, transport: EmailTransport): string {
 
 function checkUnsubscribing(env: Env, options: DeliveryOptions): Check {
   const [name, url] = ["unsubscribing", readText(env, "PUBLIC_URL")];
-  if (!readText(env, "UNSUBSCRIBE_SECRET"))
+  if (!isSet(env, "UNSUBSCRIBE_SECRET"))
     return { name, result: "unset", detail: "needs PUBLIC_URL and UNSUBSCRIBE_SECRET" };
   if (!url) return { name, result: "failed", detail: "UNSUBSCRIBE_SECRET is set, but PUBLIC_URL is not" };
   if (!/^https?:\/\//i.test(url)) return { name, result: "failed", detail: "PUBLIC_URL must start with https://" };
@@ -75,8 +78,8 @@ function checkUnsubscribing(env: Env, options: DeliveryOptions): Check {
 }
 
 function checkOutcomeEvents(env: Env, { onOutcome }: DeliveryOptions): Check {
-  const [name, url] = ["outcome events", readText(env, "OUTCOME_WEBHOOK_URL")];
-  if (url && !readText(env, "WEBHOOK_SECRET"))
+  const [name, url] = ["outcome events", isSet(env, "OUTCOME_WEBHOOK_URL")];
+  if (url && !isSet(env, "WEBHOOK_SECRET"))
     return { name, result: "failed", detail: "OUTCOME_WEBHOOK_URL needs WEBHOOK_SECRET" };
   const receivers = [onOutcome && "onOutcome", url && "OUTCOME_WEBHOOK_URL"].filter(Boolean).join(" and ");
   return receivers
@@ -90,7 +93,14 @@ function kindOf(variable: string) {
 }
 
 function checkVariable(env: Env, name: string): Check {
-  const [value, kind] = [readText(env, name), kindOf(name)];
+  const kind = kindOf(name);
+  let value: string | undefined;
+  try {
+    value = readText(env, name);
+  } catch (error) {
+    const isNamed = kind !== undefined && name !== kind;
+    return { name, result: isNamed ? "warning" : "failed", detail: InvalidInput.from(error, name).problem };
+  }
   if (!value) return { name, result: "unset", detail: OPTIONAL[name] ?? "it is blank" };
   const problem = kind && findCredentialProblem(kind, value);
   // In a shared Worker, a variable may only look like a named secret.
