@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { EXIT, Failure } from "./exit.ts";
 
@@ -7,7 +7,8 @@ const NAMES = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 /** The file that `--config` names, or the one in this folder. */
 export function findConfig(given: string | undefined): string | undefined {
-  if (given !== undefined && !existsSync(given)) throw new Failure(EXIT.usage, `there is no file ${given}`);
+  if (given !== undefined && !statSync(given, { throwIfNoEntry: false })?.isFile())
+    throw new Failure(EXIT.usage, `there is no file ${given}`);
   return given ?? configIn(".");
 }
 

@@ -87,12 +87,18 @@ export async function runCli([name, ...args]: string[], flags: Flags, terminal: 
     const { json, text, code = EXIT.ok } = await command.run(api, args, flags);
     out(flags.json ? printableJson(json) : render(text));
     return code;
-  } catch (error) {
+  } catch (thrown) {
+    const error = isFileError(thrown) ? new Failure(EXIT.failed, thrown.message) : thrown;
     if (!(error instanceof Failure)) throw error;
     if (flags.json) out(printableJson(error.problem ?? { detail: error.message }));
     err(`duebell: ${printable(error.message)}`);
     return error.code;
   }
+}
+
+/** Node's message says what went wrong with which file. */
+function isFileError(error: unknown): error is Error {
+  return error instanceof Error && "syscall" in error && "path" in error;
 }
 
 function flagsOf(command: Usage): FlagName[] {
