@@ -18,7 +18,7 @@ export const FLAGS = {
   "own-worker": toggle("Give duebell a small Worker of its own, and leave yours as it is"),
   "table-prefix": text("prefix", "Goes before the names of duebell's tables, such as duebell_"),
   "base-path": text("path", "Goes before duebell's routes, such as /_duebell"),
-  env: text("name", "The wrangler environment: for init, the one that sends"),
+  env: text("name", 'The wrangler environment: for init, the one that sends. --env="" is the top level'),
   "persist-to": text("folder", "Where the local database is, as for wrangler"),
   real: list("channel", "Send this channel, such as email or slack, to its real provider and not to the inbox"),
   port: text("number", "The Worker's port. By default 8787, or any that is free"),

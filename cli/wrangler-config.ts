@@ -19,7 +19,7 @@ export interface DatabaseConfig {
 
 export type RouteConfig = string | { pattern?: string; custom_domain?: boolean };
 
-/** The top level, or one environment. An environment inherits all but `vars` and `d1_databases`. */
+/** The top level, or one environment. An environment inherits all but `vars` and the bindings. */
 export interface Section {
   name?: string;
   account_id?: string;
@@ -32,6 +32,7 @@ export interface Section {
   triggers?: { crons?: string[] };
   vars?: Record<string, unknown>;
   d1_databases?: DatabaseConfig[];
+  send_email?: unknown[];
   assets?: { directory?: string; not_found_handling?: string; run_worker_first?: boolean | string[] };
   build?: { command?: string };
   no_bundle?: boolean;
@@ -53,7 +54,7 @@ export interface Environment {
 }
 
 export function environmentsOf(config: WranglerConfig): Environment[] {
-  const { vars: _, d1_databases: __, ...inherited } = config;
+  const { vars: _, d1_databases: __, send_email: ___, ...inherited } = config;
   return [
     { name: undefined, path: [], own: config, all: config },
     ...Object.entries(config.env ?? {}).map(([name, own]) => ({
@@ -63,6 +64,11 @@ export function environmentsOf(config: WranglerConfig): Environment[] {
       all: { ...inherited, ...own },
     })),
   ];
+}
+
+/** What a message calls it. */
+export function labelOf({ name }: Pick<Environment, "name">): string {
+  return name ? `the environment ${name}` : "the top level";
 }
 
 export function databaseOf({ d1_databases }: Section, binding = BINDING): DatabaseConfig | undefined {

@@ -4,7 +4,6 @@ import { type Files, isDuebellMigration } from "../migrations/plan.ts";
 import {
   type Environment,
   environmentsOf,
-  everyMinuteCron,
   OWN_WORKER,
   routesOf,
   type Section,
@@ -20,8 +19,6 @@ export interface App {
 }
 
 export const TYPED_CONFIG = "cloudflare.config.ts";
-/** duebell has run on nothing older. */
-const OLDEST_DATE = "2024-09-23";
 const TABLES = "(notifications|dead_letters|delivery_log|held_destinations)";
 const TABLE_IN_USE = new RegExp(
   `(\\b(table|view|exists|to|into|from|update|model)\\s+(main\\.)?|(table|view|from|into|map)\\w*\\(\\s*|table_?name_*\\s*[:=]\\s*)["'\`[]?${TABLES}\\b(?![/.-])`,
@@ -33,11 +30,8 @@ const ROUTE_IN_USE =
 /** A file by the name of one of those paths, as routers that go by files have, or a library that adds such routes. */
 const ROUTE_BY_FILE = /\/(console|v1|unsubscribe|health|metrics|openapi)[./]/;
 const ROUTE_BY_LIBRARY = /from\s*["'][^"'.]*(chanfana|openapi|swagger|prometheus)/;
-/** Settings whose names an app may use for something else. Keys to providers mean the same to both. */
-const SETTING_IN_USE =
-  /\b(API_TOKEN|(RESEND_)?WEBHOOK_SECRET|UNSUBSCRIBE_SECRET|RETENTION_DAYS|HEARTBEAT_URL|DELIVERY_QUEUE|ALERT_CHANNELS)\b|(?<=\benv\.)(PLAN|BACKOFF|MAX_WAIT|POLL_INTERVAL_MS|SCHEDULER_ENABLED)\b/;
 
-function sourcesOf({ files }: App): [string, string][] {
+export function sourcesOf({ files }: App): [string, string][] {
   return [...files].filter(([path]) => !path.startsWith(`${OWN_WORKER}/`) && !isDuebellMigration(path));
 }
 
@@ -80,58 +74,14 @@ export function findTakenRoute(app: App): string | undefined {
   return file && `${file} may use the same paths`;
 }
 
-/** Why duebell cannot live in the app's Worker, if its configuration shows that it cannot. */
-export function findObstacle(app: App, basePath: string): string | undefined {
-  const { config, configFile } = app;
-  const environments = environmentsOf(config).map(({ all }) => all);
-  if (configFile === TYPED_CONFIG) return `it is configured by ${TYPED_CONFIG}`;
-  if (config.pages_build_output_dir) return "Pages has no cron";
-  if (config.main?.endsWith(".py")) return "it is in Python";
-  if (!config.main) return "it has no main";
-  if (isGenerated(app)) return `its main, ${config.main}, is generated or missing`;
-  if (environments.some((one) => mainOf(one) !== mainOf(config))) return "its environments have different entry files";
-  if (environments.some(({ compatibility_date = "" }) => compatibility_date < OLDEST_DATE))
-    return `its compatibility date is before ${OLDEST_DATE}`;
-  if (environments.some(everyMinuteCron) && !environments.every(everyMinuteCron))
-    return "only some of its environments have a cron for every minute";
-  if (
-    !environments.some(({ triggers }) => triggers) &&
-    /\bscheduled\s*[(:,}]/.test(app.files.get(mainOf(config)) ?? "")
-  )
-    return "its crons may be set in the dashboard, where a cron in the configuration would replace them";
-  const setting = sourcesOf(app).flatMap(([, text]) => SETTING_IN_USE.exec(text)?.[0] ?? [])[0];
-  if (setting) return `it uses ${setting}, which duebell would read as a setting of its own`;
-  if (environments.some(hidesPages))
-    return "its assets answer every browser first, and a run_worker_first list would change which requests reach your code";
-  if (environments.some((one) => isLeftOut(one, basePath)))
-    return `its routes or assets keep ${basePath || "duebell's paths"} from it`;
-  return undefined;
+/** Without `pages_build_output_dir`, a Pages project has its settings in the dashboard. */
+export function isPages({ config, files }: App): boolean {
+  const hasFunctions = [...files.keys()].some((path) => path.startsWith("functions/"));
+  return Boolean(config.pages_build_output_dir) || (!config.main && !config.assets && hasFunctions);
 }
 
-function isGenerated({ config, files }: App): boolean {
-  const main = mainOf(config);
-  const ignored = (files.get(".gitignore") ?? "").split("\n").map((line) => line.trim().replace(/^\/|\/\*?$/g, ""));
-  const isIgnored = (path: string) => `${main}/`.startsWith(`${path}/`) || main.endsWith(path.split("*.")[1] ?? "/");
-  const isBuilt = config.no_bundle || (config.build?.command && !/\.tsx?$/.test(main));
-  return Boolean(!files.has(main) || isBuilt || ignored.some(isIgnored));
-}
-
-function hidesPages({ assets }: Section): boolean {
-  return (assets?.not_found_handling ?? "none") !== "none" && !assets?.run_worker_first;
-}
-
-/** Whether a pattern, in which `*` stands for anything, covers every path below `basePath`. */
-export function covers(pattern: string, basePath: string): boolean {
-  return pattern.endsWith("*") && `${basePath}/`.startsWith(pattern.slice(0, -1));
-}
-
-function isLeftOut(section: Section, basePath: string): boolean {
-  const listed = section.assets?.run_worker_first;
-  const paths = routesOf(section).map((route) => {
-    if (typeof route !== "string" && route.custom_domain) return "/*";
-    return (typeof route === "string" ? route : (route.pattern ?? "")).replace(/^(https?:\/\/)?[^/]*/, "");
-  });
-  const isExcluded =
-    Array.isArray(listed) && listed.some((one) => one.startsWith("!") && covers(one.slice(1), basePath));
-  return isExcluded || (paths.length > 0 && !paths.some((path) => covers(path, basePath)));
+/** Whether duebell sends mail through Cloudflare's e-mail service, or has a binding with which it could. */
+export function mayUseCloudflareEmail(app: App): boolean {
+  const hasBinding = environmentsOf(app.config).some(({ own }) => own.send_email?.length);
+  return hasBinding || codeOf(app).some(([, text]) => /\bcloudflareEmail\b/.test(text));
 }

@@ -54,7 +54,7 @@ export function identityOf(database: DatabaseConfig): DatabaseConfig {
   );
 }
 
-export function newDatabase({ config }: App, { name }: Environment): DatabaseConfig {
+export function newDatabase({ config }: App, { name }: Pick<Environment, "name">): DatabaseConfig {
   return { binding: BINDING, database_name: [config.name, "notifications", name].filter(Boolean).join("-") };
 }
 

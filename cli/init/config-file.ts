@@ -11,7 +11,10 @@ import {
 } from "jsonc-parser";
 import { parse as parseToml, TomlError, stringify as toToml } from "smol-toml";
 import { canonical } from "../../src/notification/json.ts";
-import type { WranglerConfig } from "../wrangler-config.ts";
+import { messageOf } from "../dev/output.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { databaseOf, environmentsOf, everyMinuteCron, routesOf, type WranglerConfig } from "../wrangler-config.ts";
+import { mainOf } from "./app.ts";
 
 /** Sets the key at `path`, which is not there yet. A number as its last part is the end of a list. */
 export interface Addition {
@@ -97,6 +100,24 @@ const TOML: Format = {
 
 export function formatOf(file: string): Format {
   return file.endsWith(".toml") ? TOML : JSONC;
+}
+
+/** @throws a `Failure` that names the file, if it is malformed. */
+export function readConfig(file: string, text: string): WranglerConfig {
+  try {
+    const config = formatOf(file).parse(text);
+    // These trip over a value of the wrong kind, such as text where a list belongs.
+    for (const { all } of environmentsOf(config)) {
+      [everyMinuteCron, databaseOf, routesOf, mainOf].map((read) => read(all));
+      all.d1_databases?.map(({ migrations_dir = "" }) => migrations_dir.trim());
+    }
+    return config;
+  } catch (error) {
+    throw new Failure(
+      EXIT.failed,
+      `${file} cannot be read (${messageOf(error).split("\n")[0]}), so it was left as it is`,
+    );
+  }
 }
 
 /** Undefined unless the result reads as it should and has kept the comments. */

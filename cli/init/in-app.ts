@@ -1,10 +1,20 @@
 // Puts duebell in the app's own Worker. It only ever adds: a value that the user has set stays.
 
 import { EXIT, Failure } from "../exit.ts";
-import { BINDING, CRON, databaseOf, type Environment, environmentsOf, everyMinuteCron } from "../wrangler-config.ts";
-import { type App, covers, mainOf, mayHaveRoutes } from "./app.ts";
-import { type Choices, editConfig, identityOf, newDatabase, optionsText, type Plan, PUBLIC_FETCH } from "./choices.ts";
+import {
+  BINDING,
+  CRON,
+  databaseOf,
+  type Environment,
+  environmentsOf,
+  everyMinuteCron,
+  labelOf,
+} from "../wrangler-config.ts";
+import { type App, mainOf } from "./app.ts";
+import { type Choices, editConfig, identityOf, newDatabase, optionsText, type Plan } from "./choices.ts";
+import { addFlags, notesOnFlags } from "./compatibility-flags.ts";
 import { type Addition, append } from "./config-file.ts";
+import { covers } from "./obstacles.ts";
 import { addVitePlugin, wrapDefaultExport } from "./source-files.ts";
 
 const GENERATED_TYPES = "worker-configuration.d.ts";
@@ -34,7 +44,6 @@ export function planInApp(app: App, choices: Choices): Plan {
     throw new Failure(EXIT.usage, `${BINDING} takes the package's own migrations, which have no table prefix`);
 
   const additions = environments.flatMap((one) => [
-    ...flagFor(app, one),
     ...cronFor(app, one, choices),
     ...assetsFor(one, choices),
     ...(one.own.vars?.SCHEDULER_ENABLED === undefined
@@ -43,7 +52,7 @@ export function planInApp(app: App, choices: Choices): Plan {
     ...(binding === BINDING ? bindingFor(app, one, choices, migrationsDir) : []),
   ]);
   const plan: Plan = {
-    files: editConfig(app, additions),
+    files: editConfig(app, [...addFlags(app), ...additions]),
     notes: notesOn(app, choices),
     migrationsDir: isPackages ? undefined : migrationsDir,
   };
@@ -54,15 +63,6 @@ export function planInApp(app: App, choices: Choices): Plan {
     plan.files.set(main, wrapDefaultExport(main, app.files.get(main) ?? "", options, wrapOptions) ?? "");
   }
   return withVitePlugin(app, plan);
-}
-
-/** On a route, a Worker that passes a request on to its origin would call itself. Any own domain shares a zone. */
-function flagFor(app: App, { name, own, path }: Environment): Addition[] {
-  const flags = own.compatibility_flags;
-  const hasChosen = flags?.some((flag) => flag === PUBLIC_FETCH || flag === "global_fetch_private_origin");
-  return mayHaveRoutes(app) || hasChosen || (name && !flags)
-    ? []
-    : [append([...path, "compatibility_flags"], flags, PUBLIC_FETCH)];
 }
 
 function cronFor(app: App, { name, own, all, path }: Environment, { sender, inUse }: Choices): Addition[] {
@@ -103,24 +103,18 @@ function bindingFor(app: App, environment: Environment, { shared }: Choices, mig
   return [append(path, databases, added)];
 }
 
-function notesOn(app: App, { sender, shared, inUse }: Choices): string[] {
+function notesOn(app: App, { sender, inUse }: Choices): string[] {
   const { config, files } = app;
   const environments = environmentsOf(config);
   const { all } = environments.find(({ name }) => name === sender) as Environment;
   const enabled = String(all.vars?.SCHEDULER_ENABLED ?? true).toLowerCase();
-  const fetchesPrivately = all.compatibility_flags?.includes("global_fetch_private_origin") || mayHaveRoutes(app);
   return [
     enabled !== "true" && "SCHEDULER_ENABLED is not true, so a deployed Worker will send nothing.",
-    environments.length > 1 && `Only ${sender ? `the environment ${sender}` : "the top level"} sends.`,
+    environments.length > 1 && `Only ${labelOf({ name: sender })} sends.`,
     inUse &&
       !/createWorker|\.(wrap|scheduled)\(/.test(files.get(mainOf(all)) ?? "") &&
       `No tick runs unless ${config.main} exports duebell's handlers, as with export default duebell.wrap(app).`,
-    shared &&
-      databaseOf(all, shared)?.remote &&
-      `${shared} is remote, and ${BINDING} is local. In development, only rows written through ${BINDING} are sent.`,
-    fetchesPrivately &&
-      !all.compatibility_flags?.includes(PUBLIC_FETCH) &&
-      "A webhook to your own zone would skip Cloudflare's security rules. If customers give you webhook URLs, use --own-worker.",
+    ...notesOnFlags(app, all),
     files.has(GENERATED_TYPES) && "Run npx wrangler types, so that your Env has the new bindings.",
   ].filter((note) => typeof note === "string");
 }

@@ -14,17 +14,18 @@ import { findPackageMigrations, readApp } from "./read-app.ts";
 
 const BYTE_ORDER_MARK = "\ufeff";
 
-type Confirm = (question: string) => Promise<boolean>;
+/** Prints the prompt, and resolves with the line that the user types. */
+type Prompt = (prompt: string) => Promise<string>;
 
 export async function init(flags: Flags): Promise<ExitCode> {
   const input = createInterface({ input: process.stdin, terminal: false });
   const answers = input[Symbol.asyncIterator]();
   try {
-    return await setUp(flags, async (question) => {
-      process.stdout.write(`${question} [y/N] `);
+    return await setUp(flags, async (prompt) => {
+      process.stdout.write(prompt);
       const { value = "" } = await answers.next();
       if (!process.stdin.isTTY) console.log(value);
-      return /^\s*y(es)?\s*$/i.test(value);
+      return value.trim();
     });
   } catch (error) {
     if (error instanceof Failure && error.problem) console.log(error.problem);
@@ -34,14 +35,25 @@ export async function init(flags: Flags): Promise<ExitCode> {
   }
 }
 
-async function setUp(flags: Flags, confirm: Confirm): Promise<ExitCode> {
+async function confirm(prompt: Prompt, question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await prompt(`${question} [y/N] `));
+}
+
+async function choose(prompt: Prompt, question: string, options: string[]): Promise<number | undefined> {
+  const list = options.map((option, index) => `  ${index + 1}. ${option}\n`).join("");
+  const index = Number(await prompt(`${question}\n${list}Its number: `)) - 1;
+  return index in options ? index : undefined;
+}
+
+async function setUp(flags: Flags, prompt: Prompt): Promise<ExitCode> {
   const { folder, app } = readApp(flags);
   const {
     files,
     notes,
     devCommand = "npx duebell dev",
   } = await planSetUp(app, flags, {
-    ask: async (question, otherwise) => (flags.yes ? otherwise : confirm(question)),
+    ask: async (question, otherwise) => (flags.yes ? otherwise : confirm(prompt, question)),
+    choose: async (question, options) => (flags.yes ? undefined : choose(prompt, question, options)),
     isAttended: process.stdin.isTTY,
     ownMigrations: ownMigrations(),
     packageMigrations: findPackageMigrations(folder),
@@ -57,7 +69,7 @@ async function setUp(flags: Flags, confirm: Confirm): Promise<ExitCode> {
   console.log(`\n${notes.map((note) => `- ${note}\n`).join("")}`);
   if (changes.length === 0)
     console.log(`${join(folder, app.configFile)} has all that duebell needs, and was left as it is.`);
-  else if (!flags.yes && !(await confirm("Make this change?"))) {
+  else if (!flags.yes && !(await confirm(prompt, "Make this change?"))) {
     console.log("Nothing was changed. With --yes, init does not ask.");
     return EXIT.failed;
   }

@@ -6,10 +6,11 @@ import {
   databaseOf,
   type Environment,
   environmentsOf,
+  labelOf,
   OWN_WORKER,
   type Section,
 } from "../wrangler-config.ts";
-import type { App } from "./app.ts";
+import { type App, isPages } from "./app.ts";
 import {
   type Choices,
   COMPATIBILITY_DATE,
@@ -62,25 +63,43 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
   };
   const entry = `import { createWorker } from "duebell";\n\nexport default createWorker(${optionsText(choices, binding, true)});\n`;
 
-  const bindings = environments.map((one) =>
+  // A Pages project does not build with a binding that has no id, and the new database has none yet.
+  const isBoundLater = !shared && isPages(app);
+  const bindings = (shared || isBoundLater ? [] : environments).map((one) =>
     append([...one.path, "d1_databases"], one.own.d1_databases, newDatabase(app, one)),
   );
+  const envFlag = sender ? ` --env ${sender}` : named.length > 0 ? ' --env=""' : "";
   const client = `createStatements(env.${shared ?? BINDING}${tablePrefix && `, { tablePrefix: "${tablePrefix}" }`})`;
   const notes = [
     `In your app, schedule with ${client} from "duebell/client", or in SQL.`,
-    `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${sender ? ` --env ${sender}` : ""}, after its migrations.`,
+    `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${envFlag}, after its migrations.`,
   ];
-  if (lacksId) notes.push(`Once the database has a database_id, put that in both ${app.configFile} and this Worker's.`);
+  if (named.length > 0) notes.push(`Only ${labelOf({ name: sender })} sends.`);
+  if (isBoundLater) notes.unshift(noteOnPages(app, sender));
+  else if (lacksId)
+    notes.push(`Once the database has a database_id, put that in both ${app.configFile} and this Worker's.`);
   return {
     devCommand: theirsIn(top) ? undefined : `npx duebell dev --env ${sender}`,
     files: new Map([
-      ...editConfig(app, shared ? [] : bindings),
+      ...editConfig(app, bindings),
       [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],
       [`${OWN_WORKER}/index.ts`, entry],
     ]),
     notes,
     migrationsDir: `${OWN_WORKER}/migrations`,
   };
+}
+
+function noteOnPages(app: App, sender: string | undefined): string {
+  const { database_name } = newDatabase(app, { name: sender });
+  const place = app.config.pages_build_output_dir
+    ? `${labelOf({ name: sender })} of ${app.configFile}`
+    : "the dashboard";
+  return [
+    "Your Pages project is left as it is, since Pages cannot bind a database that does not exist yet.",
+    `Run npx wrangler d1 create ${database_name}, and put its database_id in ${OWN_WORKER}/wrangler.jsonc.`,
+    `Then bind that database as ${BINDING} in ${place}.`,
+  ].join(" ");
 }
 
 function provisionedName({ name, own, all }: Environment, binding: string): string {

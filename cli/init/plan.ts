@@ -7,21 +7,26 @@ import { type Files, isDuebellMigration, planMigrations, prefixIn } from "../mig
 import {
   BINDING,
   type DatabaseConfig,
-  databaseOf,
   environmentsOf,
+  labelOf,
   OWN_WORKER,
   type WranglerConfig,
 } from "../wrangler-config.ts";
-import { type App, findObstacle, findOwnUse, findTakenRoute, findTakenTable, mainOf, TYPED_CONFIG } from "./app.ts";
+import { type App, findOwnUse, findTakenRoute, findTakenTable, TYPED_CONFIG } from "./app.ts";
 import type { Choices, Plan } from "./choices.ts";
-import { formatOf } from "./config-file.ts";
+import { readConfig } from "./config-file.ts";
 import { planInApp } from "./in-app.ts";
+import { checkWorkerInUse, findObstacle, findObstacleInEntry } from "./obstacles.ts";
 import { planOwnWorker } from "./own-worker.ts";
-import { wrapDefaultExport } from "./source-files.ts";
+import { notesOnRemote } from "./remote-databases.ts";
+import { type Choose, chooseSender, findNamed } from "./sender.ts";
+
+const OWN_CONFIG = `${OWN_WORKER}/wrangler.jsonc`;
 
 export interface Surroundings {
   /** Resolves with `otherwise` under `--yes`. */
   ask(question: string, otherwise: boolean): Promise<boolean>;
+  choose: Choose;
   /** A person is at the terminal. A script gives answers only to the questions that it knows. */
   isAttended: boolean;
   ownMigrations: Files;
@@ -33,8 +38,8 @@ export interface Surroundings {
 export async function planSetUp(app: App, flags: Flags, around: Surroundings): Promise<Plan> {
   const notes: string[] = [];
   const inUse = findOwnUse(app);
-  const ownConfig = app.files.get(`${OWN_WORKER}/wrangler.jsonc`);
-  refuseChanges(flags, ownConfig ? formatOf(".jsonc").parse(ownConfig) : app.config, inUse ?? findOwnEntry(app));
+  const ownConfig = app.files.get(OWN_CONFIG);
+  refuseChanges(flags, ownConfig ? readConfig(OWN_CONFIG, ownConfig) : app.config, inUse ?? findOwnEntry(app));
   if (ownConfig) {
     const plan = { files: new Map(), notes, migrationsDir: `${OWN_WORKER}/migrations` };
     return addMigrations(app, plan, undefined, around);
@@ -45,9 +50,10 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
   const takenRoute = askedPath === undefined ? findTakenRoute(app) : undefined;
   const basePath = askedPath ?? (takenRoute ? "/_duebell" : "");
 
-  const obstacle = inUse ? undefined : (findObstacle(app, basePath) ?? findObstacleInEntry(app));
   if (inUse && flags["own-worker"])
     throw new Failure(EXIT.usage, "--own-worker: this Worker calls createWorker already");
+  if (inUse) notes.push(...checkWorkerInUse(app, basePath));
+  const obstacle = inUse || flags["own-worker"] ? undefined : (findObstacle(app, basePath) ?? findObstacleInEntry(app));
   if (obstacle)
     notes.push(`duebell gets a small Worker of its own. It cannot live safely in yours, because ${obstacle}.`);
   const isOwnWorker =
@@ -64,7 +70,7 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
     shared,
     tablePrefix: askedPrefix ?? (takenTable ? "duebell_" : ""),
     basePath: isOwnWorker ? (askedPath ?? "") : basePath,
-    sender: chooseSender(app, flags, shared),
+    sender: await chooseSender(app, flags.env, shared, around.choose),
     packageMigrations: around.packageMigrations,
     inUse,
   };
@@ -73,7 +79,8 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
     notes.push(
       "drizzle-kit push offers to drop the tables that it does not know. Use generate and migrate on this database.",
     );
-  return addMigrations(app, { ...plan, notes: [...notes, ...plan.notes] }, choices.tablePrefix, around);
+  notes.push(...plan.notes, ...notesOnRemote(app, choices));
+  return addMigrations(app, { ...plan, notes }, choices.tablePrefix, around);
 }
 
 function findOwnEntry({ files }: App): string | undefined {
@@ -88,27 +95,15 @@ function optionIn(code: string, name: string): string {
 function refuseChanges(flags: Flags, config: WranglerConfig, code: string | undefined): void {
   const refuse = (flag: string, cure: string) =>
     new Failure(EXIT.usage, `--${flag}: duebell is set up otherwise already, and init changes no value. ${cure}`);
-  const asked = environmentsOf(config).find(({ name }) => name === flags.env);
-  if (flags.env && String(asked?.own.vars?.SCHEDULER_ENABLED) === "false")
-    throw refuse("env", `Move the every-minute cron and SCHEDULER_ENABLED = "true" to ${flags.env} by hand`);
+  const asked = flags.env === undefined ? undefined : findNamed(environmentsOf(config), flags.env);
+  if (asked && String(asked.own.vars?.SCHEDULER_ENABLED) === "false")
+    throw refuse("env", `Move the every-minute cron and SCHEDULER_ENABLED = "true" to ${labelOf(asked)} by hand`);
   const differs = (name: string, wanted: string | undefined) =>
     code !== undefined && wanted !== undefined && wanted !== optionIn(code, name);
   if (differs("basePath", readFlag(flags, "base-path", readBasePath)))
     throw refuse("base-path", "Change basePath in createWorker by hand");
   if (differs("tablePrefix", readFlag(flags, "table-prefix", readTablePrefix)))
     throw refuse("table-prefix", "If no migration has been applied yet, undo what init wrote, and run it again");
-}
-
-function findObstacleInEntry({ config, files }: App): string | undefined {
-  const main = mainOf(config);
-  const text = files.get(main) ?? "";
-  const name = /^export default (\w+);?\s*$/m.exec(text)?.[1];
-  const isDeclared = new RegExp(`\\b(const|let|var) +${name}\\b`).test(text);
-  const asClass = new RegExp(`\\bclass +${name}\\b|export default class\\b[^{]*WorkerEntrypoint`);
-  const isImportedClass = name && !isDeclared && [...files.values()].some((other) => asClass.test(other));
-  return !isImportedClass && wrapDefaultExport(main, text, "")
-    ? undefined
-    : `${main} has no default export that can be wrapped`;
 }
 
 async function offerOwnWorker({ config }: App, { ask, isAttended }: Surroundings, notes: string[]): Promise<boolean> {
@@ -162,30 +157,13 @@ function findShared(databases: DatabaseConfig[], name: string): string {
   return named.binding;
 }
 
-/** The one environment that sends: the one that is asked for, or that does already, or production, or the top level. */
-function chooseSender({ config }: App, { env }: Flags, shared: string | undefined): string | undefined {
-  const all = environmentsOf(config);
-  const sending = all.find(({ own }) => String(own.vars?.SCHEDULER_ENABLED) === "true");
-  const production = all.find(
-    ({ name, own }) => /^prod(uction)?$/i.test(name ?? "") && (!shared || databaseOf(own, shared)),
-  );
-  const sender = env ? all.find(({ name }) => name === env) : (sending ?? production ?? all[0]);
-  if (!sender) throw new Failure(EXIT.usage, `--env: the configuration has no environment ${env}`);
-  if (shared && !databaseOf(sender.own, shared))
-    throw new Failure(
-      EXIT.usage,
-      `${sender.name ?? "the top level"} has no binding ${shared}; name the environment that sends with --env`,
-    );
-  return sender.name;
-}
-
 function addMigrations({ files }: App, plan: Plan, tablePrefix: string | undefined, around: Surroundings): Plan {
   if (plan.migrationsDir === undefined) return plan;
   const start = `${plan.migrationsDir.replace(/^\.\/|\/$/g, "")}/`;
   const folder = new Map(
     [...files].filter(([path]) => path.startsWith(start)).map(([path, text]) => [path.slice(start.length), text]),
   );
-  const added = planMigrations(around.ownMigrations, folder, tablePrefix, around.now);
+  const added = planMigrations(around.ownMigrations, { path: start, files: folder }, tablePrefix, around.now);
   return {
     ...plan,
     files: new Map([...plan.files, ...[...added].map(([path, text]) => [start + path, text] as const)]),

@@ -2,16 +2,15 @@
 
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
-import { messageOf } from "../dev/output.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { configIn, findConfig } from "../find-config.ts";
 import type { Flags } from "../flags.ts";
 import type { Files } from "../migrations/plan.ts";
-import { databaseOf, environmentsOf, everyMinuteCron, routesOf, type WranglerConfig } from "../wrangler-config.ts";
+import { environmentsOf, type WranglerConfig } from "../wrangler-config.ts";
 import { type App, mainOf, TYPED_CONFIG } from "./app.ts";
 import { COMPATIBILITY_DATE } from "./choices.ts";
-import { formatOf } from "./config-file.ts";
-import { readD1Bindings } from "./source-files.ts";
+import { formatOf, readConfig } from "./config-file.ts";
+import { findSyntaxError, readD1Bindings } from "./source-files.ts";
 
 const NOT_SOURCE = /^(\..*|node_modules|python_modules|venv|dist|build|out|target|coverage|_worker\.js)$/;
 const SOURCE = /\.([cm]?[jt]sx?|sql|prisma|py|rs|svelte|vue|astro)$|^(_journal\.json|wrangler\.\w+)$/;
@@ -28,18 +27,9 @@ export function readApp(flags: Flags): { folder: string; app: App } {
 
   const [folder, configFile] = [dirname(found), basename(found)];
   const files = readFiles(folder).set(configFile, readText(found));
-  try {
-    const config = formatOf(configFile).parse(files.get(configFile) as string);
-    // These trip over a value of the wrong kind, such as text where a list belongs.
-    for (const { all } of environmentsOf(config)) [everyMinuteCron, databaseOf, routesOf].map((read) => read(all));
-    for (const path of foldersElsewhere(config, files)) readFiles(folder, path, files);
-    return { folder, app: { config, configFile, files } };
-  } catch (error) {
-    throw new Failure(
-      EXIT.failed,
-      `${found} cannot be read (${messageOf(error).split("\n")[0]}), so it was left as it is`,
-    );
-  }
+  const config = readConfig(found, files.get(configFile) as string);
+  for (const path of foldersElsewhere(config, files)) readFiles(folder, path, files);
+  return { folder, app: { config, configFile, files } };
 }
 
 /** In a workspace, the entry file, the migrations and drizzle's schema may be outside the app's folder. */
@@ -71,7 +61,11 @@ function readFiles(root: string, folder = "", files: Files = new Map()): Files {
 }
 
 function readTypedConfig(): App {
-  const databases = readD1Bindings(readText(TYPED_CONFIG));
+  const text = readText(TYPED_CONFIG);
+  const syntaxError = findSyntaxError(TYPED_CONFIG, text);
+  if (syntaxError)
+    throw new Failure(EXIT.failed, `${TYPED_CONFIG} has a syntax error (${syntaxError}), so nothing was changed`);
+  const databases = readD1Bindings(text);
   const d1_databases = databases.filter((one) => one !== undefined);
   if (databases.length === 0 || new Set(d1_databases.map(({ binding }) => binding)).size < databases.length)
     throw byHand(

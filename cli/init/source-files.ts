@@ -1,13 +1,34 @@
 // Reads and edits the user's code. An edit only adds text, at places that a parser has found.
 
-import { parse } from "@babel/parser";
+import { type ParserPlugin, parse } from "@babel/parser";
 import { type Node, type Program, traverseFast } from "@babel/types";
+import { messageOf } from "../dev/output.ts";
 import type { DatabaseConfig } from "../wrangler-config.ts";
 import { attempt } from "./config-file.ts";
 
+/** @throws at the first syntax error. */
+function parseProgram(path: string, text: string): Program {
+  const plugins: ParserPlugin[] = ["typescript", "decorators", "decoratorAutoAccessors", "deprecatedImportAssert"];
+  if (!/\.[cm]?ts$/.test(path)) plugins.push("jsx");
+  const { program, errors } = parse(text, { sourceType: "module", plugins, errorRecovery: true });
+  // TypeScript allows a decorator on a parameter.
+  const error = errors?.find(({ reasonCode }) => reasonCode !== "UnsupportedParameterDecorator");
+  if (error) throw error;
+  return program;
+}
+
 function read(path: string, text: string): Program | undefined {
-  const plugins = ["typescript", "decorators", ...(/\.[cm]?ts$/.test(path) ? [] : (["jsx"] as const))] as const;
-  return attempt(() => parse(text, { sourceType: "module", plugins: [...plugins] }).program);
+  return attempt(() => parseProgram(path, text));
+}
+
+/** Such as "Unexpected token on line 3". */
+export function findSyntaxError(path: string, text: string): string | undefined {
+  try {
+    parseProgram(path, text);
+    return undefined;
+  } catch (error) {
+    return messageOf(error).replace(/\.? \((\d+):\d+\)$/, " on line $1");
+  }
 }
 
 /** The edits are given in the order of their places. Undefined if the result cannot be read. */
@@ -91,7 +112,17 @@ export function readD1Bindings(text: string): (DatabaseConfig | undefined)[] {
         : ["id", null],
     );
     const { name, id } = Object.fromEntries(fields);
-    found.push(!id ? undefined : { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id });
+    const database = { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id };
+    found.push(id ? { ...database, remote: mayBeRemote(node.value) || undefined } : undefined);
+  });
+  return found;
+}
+
+function mayBeRemote(binding: Node): boolean {
+  let found = false;
+  traverseFast(binding, (node) => {
+    if (node.type === "ObjectProperty" && nameOf(node.key) === "remote")
+      found ||= node.value.type !== "BooleanLiteral" || node.value.value;
   });
   return found;
 }

@@ -11,7 +11,7 @@ export function migrations(folder: string, flags: Flags): ExitCode {
   if (statSync(folder, { throwIfNoEntry: false })?.isFile())
     throw new Failure(EXIT.usage, `${folder} is a file; give the folder that has your migrations`);
   const prefix = readFlag(flags, "table-prefix", readTablePrefix);
-  const files = planMigrations(ownMigrations(), readMigrations(folder), prefix, Date.now());
+  const files = planMigrations(ownMigrations(), { path: folder, files: readMigrations(folder) }, prefix, Date.now());
   for (const [path, text] of files) write(join(folder, path), text);
   if (files.size === 0) console.log(`${folder} has all of duebell's migrations.`);
   return EXIT.ok;
@@ -30,6 +30,8 @@ export function ownMigrations(): Files {
 
 export function readMigrations(folder: string): Files {
   const paths = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
-  const wanted = paths.filter((path) => /\.sql$|_journal\.json$/.test(path)).sort();
+  const wanted = paths
+    .filter((path) => /\.sql$|_journal\.json$/.test(path) && statSync(join(folder, path)).isFile())
+    .sort();
   return new Map(wanted.map((path) => [path.replaceAll(sep, "/"), readFileSync(join(folder, path), "utf8")]));
 }

@@ -2,11 +2,18 @@
 
 import { withPrefix } from "../../drizzle/prefix.ts";
 import { EXIT, Failure } from "../exit.ts";
+import { addToJournal, JOURNAL, readJournal } from "./journal.ts";
 
 /** Text by its path, with forward slashes. */
 export type Files = Map<string, string>;
 
-const JOURNAL = "meta/_journal.json";
+export interface Folder {
+  /** As the user would write it. */
+  path: string;
+  /** By their paths from the folder. */
+  files: Files;
+}
+
 /** A file is known by its name after the number. Prisma and drizzle-kit 1 give each migration a folder. */
 const MIGRATION = /^(\d+)[_-]*(.*?)(\/migration)?\.sql$/;
 
@@ -21,13 +28,13 @@ export function prefixIn(files: Files): string | undefined {
 }
 
 /** New files go after those that are there, so that a tool which goes by order applies them. */
-export function planMigrations(ours: Files, folder: Files, tablePrefix: string | undefined, now: number): Files {
-  const earlier = prefixIn(folder);
+export function planMigrations(ours: Files, folder: Folder, tablePrefix: string | undefined, now: number): Files {
+  const earlier = prefixIn(folder.files);
   if (earlier !== undefined && earlier !== (tablePrefix ?? earlier)) {
     const which = earlier ? `the table prefix ${earlier}` : "no table prefix";
     throw new Failure(EXIT.usage, `the folder has duebell's migrations with ${which}, which cannot be changed`);
   }
-  const present = [...folder.keys()].flatMap((path) => {
+  const present = [...folder.files.keys()].flatMap((path) => {
     const [, digits, name, inFolder] = MIGRATION.exec(path) ?? [];
     return digits ? { digits, name, inFolder } : [];
   });
@@ -40,18 +47,10 @@ export function planMigrations(ours: Files, folder: Files, tablePrefix: string |
       return { tag: `${number}_${name}`, text: withPrefix(text, tablePrefix ?? earlier ?? "") };
     });
   const files: Files = new Map(missing.map(({ tag, text }) => [`${tag}${last?.inFolder ?? ""}.sql`, text]));
-  const journal = folder.get(JOURNAL);
-  if (journal && missing.length > 0) files.set(JOURNAL, addToJournal(journal, missing, now));
+  const journal = folder.files.get(JOURNAL);
+  if (journal !== undefined && missing.length > 0) {
+    const file = `${folder.path.replace(/[/\\]$/, "")}/${JOURNAL}`;
+    files.set(JOURNAL, addToJournal(readJournal(file, journal), missing, now));
+  }
   return files;
-}
-
-/** drizzle-kit applies only what its journal lists, and numbers its next migration after the last there. */
-function addToJournal(text: string, added: { tag: string }[], now: number): string {
-  const journal: { entries: { idx: number; when: number; version: string }[] } = JSON.parse(text);
-  const { when = 0, version = "6" } = journal.entries.at(-1) ?? {};
-  const entries = added.map(({ tag }, index) => {
-    const idx = tag.indexOf("_") > 4 ? journal.entries.length + index : Number.parseInt(tag, 10);
-    return { idx, version, when: Math.max(now, when + 1) + index, tag, breakpoints: true };
-  });
-  return JSON.stringify({ ...journal, entries: [...journal.entries, ...entries] }, null, 2);
 }

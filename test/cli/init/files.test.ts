@@ -57,7 +57,7 @@ test.each([
   ],
 ])("%s gets all that it lacks and loses nothing, case %#", async (configFile, text) => {
   const before = formatOf(configFile).parse(text);
-  const { config, written } = await init(text, { configFile });
+  const { config, written } = await init(text, { configFile, flags: { env: "" } });
   expect(config).toMatchObject({
     compatibility_flags: [...(before.compatibility_flags ?? []), "global_fetch_strictly_public"],
     triggers: { crons: [...(before.triggers?.crons ?? []), CRON] },

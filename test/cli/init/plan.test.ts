@@ -81,7 +81,8 @@ describe("in the app's Worker", () => {
     [{ workers_dev: false }, undefined],
     [{}, ["global_fetch_strictly_public"]],
   ])("with %j the flags become %j", async (config, flags) => {
-    expect((await init({ ...WORKER, ...config })).config.compatibility_flags).toEqual(flags);
+    const after = await init({ ...WORKER, ...config }, { answer: "the top level" });
+    expect(after.config.compatibility_flags).toEqual(flags);
   });
 
   test.each([
@@ -190,7 +191,7 @@ describe("in the app's Worker", () => {
     [{ "own-worker": true }, { env: "live" }],
     [{ "own-worker": true }, { "base-path": "/d" }],
   ])("after a run with %j, one with %j is refused", async (first, flags) => {
-    const { config, written } = await init({ ...WORKER, env: { live: {} } }, { flags: first });
+    const { config, written } = await init({ ...WORKER, env: { live: {} } }, { flags: { ...first, env: "" } });
     await expect(init(config, { files: written, flags })).rejects.toThrow("set up otherwise already");
   });
 

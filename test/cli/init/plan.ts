@@ -3,10 +3,14 @@ import { planSetUp } from "../../../cli/init/plan.ts";
 
 export const WORKER = { name: "shop", main: "src/index.ts", compatibility_date: "2026-01-01" };
 export const DB = { binding: "DB", database_name: "shop", database_id: "1" };
+export const IN_USE = { "src/index.ts": 'import { createWorker } from "duebell";\nexport default createWorker();' };
 export const CRON = "* * * * *";
 
-/** What `init --yes` makes of an app. `config` is an object or a file's text. It also checks that a second run does nothing. */
-export async function init(config, { files = {}, flags = {}, configFile = "wrangler.jsonc" } = {}) {
+/**
+ * What `init --yes` makes of an app. `config` is an object or a file's text, and `answer` is the user's choice from a
+ * list. It also checks that a second run does nothing.
+ */
+export async function init(config, { files = {}, flags = {}, configFile = "wrangler.jsonc", answer } = {}) {
   const format = formatOf(configFile);
   const all = {
     "src/index.ts": "export default { fetch() {} };\n",
@@ -16,6 +20,7 @@ export async function init(config, { files = {}, flags = {}, configFile = "wrang
   const run = () =>
     planSetUp({ config: format.parse(all[configFile]), configFile, files: new Map(Object.entries(all)) }, flags, {
       ask: async (_, otherwise) => otherwise,
+      choose: async (_, options) => answer && options.indexOf(answer),
       ownMigrations: new Map([["0000_duebell_tables.sql", "CREATE TABLE `notifications` (id)"]]),
       packageMigrations: "node_modules/duebell/migrations",
     });
