@@ -6,6 +6,7 @@ import { createSecrets, type ResolveSecret, type SecretUse } from "../channels/s
 import { slackChannel } from "../channels/slack/channel.ts";
 import { webhookChannel } from "../channels/webhook.ts";
 import { emailChannel } from "../email/channel.ts";
+import { withoutPlaceholder } from "../email/other-channels.ts";
 import type { EmailTransport } from "../email/transport.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
@@ -33,7 +34,7 @@ export function createChannels(
     outcomeEventChannel(run, secrets, onOutcome),
     ...channels.map((custom) => customChannel(keptLocal(custom, run.settings.local), run)),
   ];
-  return new Map(all.map((channel) => [channel.type, channel]));
+  return new Map(all.map((channel) => [channel.type, withoutPlaceholder(channel)]));
 }
 
 /** The channel that a lane belongs to. Undefined for a lane of a custom channel that has since been removed. */

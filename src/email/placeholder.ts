@@ -9,8 +9,10 @@ const NAME = String.raw`unsubscribe(?:\\?_|%5F|&#0*95;|&#x0*5F;|&lowbar;)url`;
 const PLACEHOLDER = `(?:https?://)?${OPEN}{2,3}${SPACE}${NAME}${SPACE}${CLOSE}{2,3}`;
 
 const ANYWHERE = new RegExp(PLACEHOLDER, "i");
-/** An editor may have added a slash, or a tracker its parameters. They are dropped. */
-const WHOLE_HREF = new RegExp(`^["']?${SPACE}${PLACEHOLDER}`, "i");
+/** A query or a fragment is kept. Anything else, such as a slash that an editor has added, would break the link. */
+const WHOLE_HREF = new RegExp(`^${SPACE}${PLACEHOLDER}(?:/?([?#].*))?`, "is");
+/** The query ends before the punctuation of its sentence. */
+const WITH_QUERY = new RegExp(String.raw`${PLACEHOLDER}(?:/?[?#][\w%&;=+.~#/-]*[\w=])?`, "gi");
 /** Mail programs take these for one URL, spaces and all. */
 const BRACKETED_URL = String.raw`(?:<|&lt;)[a-z]{2,10}:(?:(?!&gt;)[^<>\n])*`;
 const WORD_END = String.raw`[ \t\r\n\u00a0\u3000]|&nbsp;`;
@@ -32,6 +34,11 @@ type Link = () => string | undefined;
 export const fillText = (text: string, url: string) => fillLast(text, url, (link) => textFiller(link)(text));
 
 export const fillHtml = (html: string, url: string) => fillLast(html, url, (link) => fillParts(html, link));
+
+/** For a message that has no link. Taking it out of another URL gives nothing away, so it is removed everywhere. */
+export function removePlaceholder(text: string): string {
+  return ANYWHERE.test(text) ? text.replace(WITH_QUERY, "").trimEnd() : text;
+}
 
 /** The sender's own link is nearly always in the footer, so it is the last ones that are filled. */
 function fillLast(text: string, url: string, fill: (link: Link) => string): string {
@@ -66,7 +73,8 @@ function fillParts(html: string, link: Link): string {
 
 function fillTag(tag: string, link: Link): string {
   return tag.replace(ATTRIBUTE, (match, name: string, equals: string, value = "") => {
-    const url = /^href$/i.test(name) && WHOLE_HREF.test(value) && link();
-    return url ? `${name}${equals}"${url}"` : match;
+    const [whole, query = ""] = WHOLE_HREF.exec(value.replace(/^(["'])(.*?)\1?$/s, "$2")) ?? [];
+    const url = /^href$/i.test(name) && whole && link();
+    return url ? `${name}${equals}"${url}${query.trimEnd().replaceAll('"', "&quot;")}"` : match;
   });
 }

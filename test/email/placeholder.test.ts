@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
-import { fillHtml, fillText } from "../../src/email/placeholder.ts";
+import { describe, expect, test } from "vitest";
+import { fillHtml, fillText, removePlaceholder } from "../../src/email/placeholder.ts";
+import { unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
 import { listeningWorld } from "../support/feedback.ts";
-import { email } from "../support/world.ts";
+import { email, hook, slack } from "../support/world.ts";
 
 const P = "{{unsubscribe_url}}";
 
@@ -42,9 +43,52 @@ test.each([
   expect(fillHtml(html, "LINK")).toBe(html.replace(/["']?\{\{.*\}\}["']?/, '"LINK"')),
 );
 
-test.each([`"${P}?utm_source=x"`, `"http://${P}/"`, "{{ unsubscribe_url }}"])("href=%s becomes the link", (value) =>
-  expect(fillHtml(`<a href=${value}>`, "LINK")).toBe('<a href="LINK">'),
-);
+test.each([
+  [`"http://${P}/"`, "LINK"],
+  ["{{ unsubscribe_url }}", "LINK"],
+  [`"${P}?lang=de"`, "LINK?lang=de"],
+  [`" ${P}/?lang=de&amp;utm_source=x#top "`, "LINK?lang=de&amp;utm_source=x#top"],
+  [`${P}#top`, "LINK#top"],
+  [`"${P}?name=O'Neil"`, "LINK?name=O'Neil"],
+  [`'${P}?a=" onclick="x'`, "LINK?a=&quot; onclick=&quot;x"],
+  [`"${P}?a=$&"`, "LINK?a=$&"],
+])("href=%s becomes %s", (value, link) => expect(fillHtml(`<a href=${value}>`, "LINK")).toBe(`<a href="${link}">`));
+
+test.each([
+  [`Hello.\n\n${P}`, "Hello."],
+  [`Stop: ${P}?lang=de&a=1. Thanks`, "Stop: . Thanks"],
+  [`Had enough ${P}?`, "Had enough ?"],
+  ["Stop: {{ UNSUBSCRIBE_URL }}", "Stop:"],
+  ["{{name}} \n", "{{name}} \n"],
+])("%j reads %j where there is no link", (text, rest) => expect(removePlaceholder(text)).toBe(rest));
+
+describe("a body that goes to other channels too", () => {
+  async function bodiesOf(row) {
+    const own = [];
+    const sms = { type: "sms", address: () => "1", send: (message) => void own.push(message) };
+    const world = await listeningWorld({ options: { channels: [sms] } });
+    await world.insert({ body: `News. ${P}?lang=de`, channels: [email(), slack(), hook(), { type: "sms" }], ...row });
+    await world.tick();
+    const posted = world.receiver.requests[0].body.data;
+    const others = [world.slack.messages[0].text.replace("Hello\n", ""), posted.body, own[0].body];
+    return { mail: world.resend.emails[0], others, items: [posted.items, own[0].items] };
+  }
+
+  test("has the link in the e-mail, and neither link nor braces elsewhere", async () => {
+    const { mail, others } = await bodiesOf({ topic: "news" });
+    expect([mail.text, others]).toEqual([`News. ${unsubscribeLink(mail)}?lang=de`, Array(3).fill("News.")]);
+  });
+
+  test("has none in a digest's items", async () => {
+    const { items } = await bodiesOf({ topic: "news", digest: "k" });
+    expect(items).toMatchObject(Array(2).fill([{ body: "News." }]));
+  });
+
+  test("is text everywhere if it has no topic", async () => {
+    const { mail, others } = await bodiesOf({});
+    expect([mail.text, ...others]).toEqual(Array(4).fill(`News. ${P}?lang=de`));
+  });
+});
 
 test("a line break ends the URL before it", () =>
   expect(fillHtml(`https://example.com/<br>${P}`, "LINK")).toBe("https://example.com/<br>LINK"));
