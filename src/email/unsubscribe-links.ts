@@ -7,6 +7,7 @@ import type { Settings } from "../runtime/settings.ts";
 import { MINUTE } from "../schedule/time.ts";
 import { fillHtml, fillText } from "./placeholder.ts";
 import { listRecipients } from "./recipients.ts";
+import { withUnsubscribeHeaders } from "./unsubscribe-headers.ts";
 import { senderName } from "./unsubscribe-page.ts";
 import { importTokenKeys, makeToken, type TokenKey } from "./unsubscribe-token.ts";
 
@@ -39,12 +40,7 @@ export function unsubscribeLinker({ publicUrl, problems }: Settings, secrets: st
     const [key] = await keys;
     const link = { address, topic, reference: email, tenant: email.tenant ?? "", sender: senderName(whole.from) };
     const url = `${publicUrl}/unsubscribe/${await makeToken(link, key as TokenKey)}`;
-    const ownHeaders = Object.entries(destination.headers ?? {}).filter(([name]) => !/^list-unsubscribe/i.test(name));
-    const headers = {
-      ...Object.fromEntries(ownHeaders),
-      "List-Unsubscribe": `<${url}>`,
-      "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-    };
+    const headers = withUnsubscribeHeaders(destination.headers ?? {}, url);
     return {
       ...email,
       body: body && fillText(body, url),

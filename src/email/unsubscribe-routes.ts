@@ -1,7 +1,6 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { NONCE, secureHeaders } from "hono/secure-headers";
-import { applies } from "../notification/suppression.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -10,6 +9,7 @@ import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
 import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
+import { isUnsubscription, stateOf, toChoice } from "./subscription.ts";
 import { PAGES, renderPage, senderName, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
@@ -40,10 +40,12 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
-      const hasLeft = found.some(
-        (one) => one.reason === "unsubscribed" && one.expires_at === null && applies(one, "email", subscription, 0),
+      // A suppression that the reader did not ask for may be lifted, so they are still asked.
+      const state = stateOf(subscription, found.filter(isUnsubscription), Date.now());
+      return show(
+        c,
+        { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state](subscription),
       );
-      return show(c, (hasLeft ? PAGES.already : PAGES.ask)(subscription));
     })
     .post("/:token", async (c) => {
       const subscription = await readSubscription(c);
@@ -57,16 +59,17 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         c.env,
         options,
       );
+      const choice = await toChoice(subscription, await db.run(findSuppressions([address])));
       const now = Date.now();
       const recording = (isUndo ? recordResubscribe : recordUnsubscribe)(
-        subscription,
+        choice,
         announcement,
         now,
         now - readRetentionMs(c.env),
       );
       const [, left] = await db.run(together(recording, findSuppressions([address])));
       if (!isUndo) return show(c, PAGES.done(subscription));
-      const isStopped = left.some((other) => applies(other, "email", subscription, now));
+      const isStopped = stateOf(subscription, left, now) !== "subscribed";
       return show(c, (isStopped ? PAGES.stillStopped : PAGES.undone)(subscription));
     })
     .all("*", (c) => show(c, PAGES.broken(), 404));

@@ -12,13 +12,15 @@ export function applies(
   { topic, tenant }: Kind,
   now: number,
 ): boolean {
-  const plain = (text: string | null) =>
-    String(text ?? "")
-      .trim()
-      .toLowerCase();
-  const coversTopic = plain(one.topic) === "" || plain(one.topic) === plain(topic);
+  const coversTopic = plainTopic(one.topic) === "" || plainTopic(one.topic) === plainTopic(topic);
   const coversTenant = one.tenant === "" || spellingsOf(one.tenant).includes(tenant ?? "");
   return one.channel === channel && coversTopic && coversTenant && isLive(one, now);
+}
+
+export function plainTopic(topic: string | null): string {
+  return String(topic ?? "")
+    .trim()
+    .toLowerCase();
 }
 
 export function isLive({ expires_at }: { expires_at: number | null }, now: number): boolean {

@@ -9,6 +9,7 @@ import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
+import { hasKey } from "./keys.ts";
 import { insertEvents } from "./queue/events.ts";
 import type { SuppressionRow } from "./suppressions.ts";
 
@@ -19,6 +20,14 @@ export interface Subscription {
   tenant: string;
   /** The e-mail that carried the link. */
   reference: SendReference;
+}
+
+/** A subscription that its reader is about to end or to take up again. */
+export interface Choice extends Subscription {
+  /** The same for every spelling of it. It shows no address. */
+  id: string;
+  /** Its topic, and each other spelling of that among the address's suppressions. */
+  topics: string[];
 }
 
 export interface Report {
@@ -68,35 +77,54 @@ export function recordReport(
   );
 }
 
+/**
+ * An address has one suppression for a topic, so this one takes the place of a manual one. That is noted in
+ * `duebell_state`, so that undoing can put the manual one back.
+ */
 export function recordUnsubscribe(
-  subscription: Subscription,
+  choice: Choice,
   announcement: Announcement | undefined,
   now: number,
   prunedBefore: number,
 ): Operation {
-  const isNew = sql`NOT EXISTS (SELECT 1 FROM ${suppressionOf(subscription)} AND expires_at IS NULL)`;
+  const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
+    WHERE ${isAbout(choice)} AND reason <> 'manual' AND expires_at IS NULL)`;
   return write(
-    ...announceChoice(subscription, announcement, isNew, now, prunedBefore),
-    addSuppression({ ...subscription, reason: "unsubscribed" }, isNew, now),
+    ...announceChoice(choice, announcement, isNew, now, prunedBefore),
+    sql`DELETE FROM duebell_state WHERE key = ${replacedKey(choice)} AND ${isNew}`,
+    sql`INSERT INTO duebell_state (key, value, expires_at) SELECT ${replacedKey(choice)}, 'true', expires_at
+      FROM duebell_suppressions WHERE (address, channel, topic, tenant, reason)
+        = (${choice.address}, 'email', ${choice.topic}, ${choice.tenant}, 'manual') AND ${isNew}`,
+    addSuppression({ ...choice, reason: "unsubscribed" }, isNew, now),
   );
 }
 
-/** A suppression that has another reason stays. */
+/** A suppression that has another reason stays, and a manual one that was replaced comes back. */
 export function recordResubscribe(
-  subscription: Subscription,
+  choice: Choice,
   announcement: Announcement | undefined,
   now: number,
   prunedBefore: number,
 ): Operation {
-  const theirs = sql`${suppressionOf(subscription)} AND reason = 'unsubscribed'`;
+  const isTheirs = sql`${isAbout(choice)} AND reason = 'unsubscribed'`;
+  const hadLeft = sql`EXISTS (SELECT 1 FROM duebell_suppressions WHERE ${isTheirs})`;
+  const replaced = sql`duebell_state WHERE key = ${replacedKey(choice)}`;
   return write(
-    ...announceChoice(subscription, announcement, sql`EXISTS (SELECT 1 FROM ${theirs})`, now, prunedBefore),
-    sql`DELETE FROM ${theirs}`,
+    ...announceChoice(choice, announcement, hadLeft, now, prunedBefore),
+    sql`UPDATE duebell_suppressions SET reason = 'manual', expires_at = (SELECT expires_at FROM ${replaced})
+      WHERE ${isTheirs} AND EXISTS (SELECT 1 FROM ${replaced})`,
+    sql`DELETE FROM ${replaced}`,
+    sql`DELETE FROM duebell_suppressions WHERE ${isTheirs}`,
   );
 }
 
-function suppressionOf({ address, topic, tenant }: Subscription): SQL {
-  return sql`duebell_suppressions WHERE address = ${address} AND channel = 'email' AND topic = ${topic} AND tenant = ${tenant}`;
+function isAbout({ address, topics, tenant }: Choice): SQL {
+  return sql`address = ${address} AND channel = 'email' AND ${hasKey("tenant", tenant)}
+    AND topic IN (SELECT value FROM json_each(${JSON.stringify(topics)}))`;
+}
+
+function replacedKey({ id }: Choice): string {
+  return `replaced_manual_suppression:${id}`;
 }
 
 /**

@@ -1,13 +1,15 @@
 import { expect, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
 import { unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
 import { visit } from "../console/visitor.ts";
+import { tablesHolding } from "../support/database.ts";
 import { FEEDBACK, listeningWorld, secretOf, suppressionsOf } from "../support/feedback.ts";
 import { DAY, email, slack, T0 } from "../support/world.ts";
 
 const ADA = "ada@example.com";
 
-async function withLink(row = {}) {
-  const world = await listeningWorld();
+async function withLink(row = {}, settings = {}) {
+  const world = await listeningWorld({ settings });
   await world.insert({ id: "a", user_id: "u", topic: "<b>news", channels: [email()], ...row });
   await world.tick();
   const link = unsubscribeLink(world.resend.emails[0]);
@@ -54,6 +56,128 @@ test("undoing lifts no suppression that an operator made", async () => {
   await visitor.post(path, {});
   expect((await visitor.post(path, { undo: "1" })).text).toContain("stay stopped");
   expect(await suppressionsOf(world)).toMatchObject([{ reason: "manual" }]);
+});
+
+const toldOf = (world, type) => world.told.filter((event) => event.type === `email.${type}`);
+
+test.each([null, T0 + DAY])(
+  "unsubscribing over a manual suppression until %s is recorded, and undone",
+  async (until) => {
+    const { world, path, visitor } = await withLink();
+    const stored = () => world.sql("SELECT reason, expires_at FROM duebell_suppressions");
+    await createClient(world.db).suppress({ address: ADA, topic: "<b>news", expires_at: until });
+    expect((await visitor.open(path)).text).toMatch(/^Unsubscribe\?/);
+    for (const _ of [1, 2]) await visitor.post(path, {});
+    await world.sql("DELETE FROM duebell_suppressions WHERE reason = 'manual'");
+    await world.insert({ topic: "<b>news", channels: [email()] });
+    await world.tick();
+    expect(await stored()).toEqual([{ reason: "unsubscribed", expires_at: null }]);
+    expect([world.resend.emails.length, toldOf(world, "unsubscribed").length]).toEqual([1, 1]);
+
+    for (const _ of [1, 2]) expect((await visitor.post(path, { undo: "1" })).text).toContain("stay stopped");
+    await world.tick();
+    expect([await stored(), toldOf(world, "resubscribed").length]).toEqual([
+      [{ reason: "manual", expires_at: until }],
+      1,
+    ]);
+  },
+);
+
+test("undoing does not bring back a manual suppression that has been lifted", async () => {
+  const { world, path, visitor } = await withLink();
+  const [client, key] = [createClient(world.db), { address: ADA, topic: "<b>news" }];
+  await client.suppress(key);
+  await visitor.post(path, {});
+  await client.unsuppress(key);
+  expect(await tablesHolding(world, /ada@/)).not.toContain("duebell_state");
+  await visitor.post(path, {});
+  await visitor.post(path, { undo: "1" });
+  expect(await suppressionsOf(world)).toEqual([]);
+});
+
+test.each([
+  [{ topic: "News" }, { topic: "news" }],
+  [{ topic: "ÄNDERUNGEN" }, { topic: "änderungen " }],
+  [
+    { topic: "news", tenant: "42.0" },
+    { topic: "news", tenant: "42" },
+  ],
+])("the links of %j and %j are for one subscription", async (first, second) => {
+  const { world, path, visitor } = await withLink(first);
+  await world.insert({ channels: [email()], ...second });
+  await world.tick();
+  const other = new URL(unsubscribeLink(world.resend.emails[1])).pathname;
+  await visitor.post(path, {});
+  expect((await visitor.open(other)).text).toContain("already unsubscribed");
+  await visitor.post(other, {});
+  expect((await visitor.post(other, { undo: "1" })).text).toContain("That is undone");
+  await world.tick();
+  expect(await suppressionsOf(world)).toEqual([]);
+  expect([toldOf(world, "unsubscribed").length, toldOf(world, "resubscribed").length]).toEqual([1, 1]);
+});
+
+test("a tenant's page offers no Undo for unsubscribing from the whole app, and lifts none", async () => {
+  const { world, path, visitor } = await withLink({ topic: "news", tenant: "acme" });
+  await createClient(world.db).suppress({ address: ADA, topic: "news", reason: "unsubscribed" });
+  expect((await visitor.open(path)).html).not.toContain("<form");
+  await visitor.post(path, { undo: "1" });
+  expect(await suppressionsOf(world)).toHaveLength(1);
+});
+
+test("after unsubscribing, a disabled button has the place of the one that was tapped", async () => {
+  const { path, visitor } = await withLink();
+  const upToButton = ({ html }) => /<\/h1>(.*?)(?:<form[^>]*>)?(<button[^>]*>)/s.exec(html).slice(1);
+  const [text] = upToButton(await visitor.open(path));
+  for (const page of [await visitor.post(path, {}), await visitor.open(path)])
+    expect(upToButton(page)).toEqual([text, "<button disabled>"]);
+});
+
+test.each([
+  [null, "about news at a•••@example.com. That covers Shop A and every other sender that uses this service."],
+  ["acme", "about news from the account acme at a•••@example.com. That account wrote to you as Shop A."],
+])("with the tenant %s, the page says what stops", async (tenant, text) => {
+  const channels = [{ ...email(), from: "Shop A <a@example.com>" }];
+  const { path, visitor } = await withLink({ topic: "news", tenant, channels });
+  expect((await visitor.open(path)).text).toContain(text);
+});
+
+test.each([
+  ['"Joe \\"Big\\" Shop" <a@example.com>', 'Joe "Big" Shop'],
+  ['"I <3 Tea & Co" <a@example.com>', "I <3 Tea & Co"],
+  ["Müller, Söhne (Köln) <a@example.com>", "Müller, Söhne (Köln)"],
+  ["The Royal Society for the Protection of Birds <a@example.com>", "The Royal Society for the Protection of Birds"],
+  [`${"é".repeat(101)} <a@example.com>`, `${"é".repeat(100)}…`],
+  ["a@shop.example.com", "shop.example.com"],
+])("the sender %s is shown as %s", async (from, name) => {
+  for (const [row, settings] of [[{ channels: [{ ...email(), from }] }], [{}, { EMAIL_FROM: from }]]) {
+    const { path, visitor } = await withLink(row, settings);
+    expect((await visitor.open(path)).text).toContain(`covers ${name} and`);
+  }
+});
+
+test.each([
+  [{ "List-Unsubscribe": "<mailto:stop@example.com?subject=a,b>" }, ", <mailto:stop@example.com?subject=a,b>"],
+  [
+    { "list-unsubscribe": "https://example.com/stop, mailto:stop@example.com", "list-unsubscribe-post": "x" },
+    ", <https://example.com/stop>, <mailto:stop@example.com>",
+  ],
+  [{ "List-Unsubscribe": "<{{unsubscribe_url}}>, <mailto:stop@example.com>" }, ", <mailto:stop@example.com>"],
+])("a row's own %j is kept after our link", async (headers, rest) => {
+  const { world, link } = await withLink({ channels: [{ ...email(), headers }] });
+  expect(link).toContain("/unsubscribe/");
+  expect(world.resend.emails[0].headers).toEqual({
+    "List-Unsubscribe": `<${link}>${rest}`,
+    "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+  });
+});
+
+test("a link with a query of the row's own works", async () => {
+  const { world, link, path, visitor } = await withLink({
+    channels: [{ ...email(), html: '<a href="{{unsubscribe_url}}?lang=de">Stop</a>' }],
+  });
+  expect(world.resend.emails[0].html).toBe(`<a href="${link}?lang=de">Stop</a>`);
+  await visitor.post(`${path}?lang=de`, {});
+  expect(await suppressionsOf(world)).toHaveLength(1);
 });
 
 test("a link outlives its records and a rotation, and a broken one gets a clear page", async () => {

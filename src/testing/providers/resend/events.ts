@@ -37,7 +37,7 @@ export function signEvent(event: object, secret: string, at = Date.now()) {
   return { method: "POST", headers, body };
 }
 
-/** The link in its List-Unsubscribe header. */
+/** The first link in its List-Unsubscribe header. */
 export function unsubscribeLink({ headers }: Email): string | undefined {
-  return /^<(https?:[^>]+)>$/.exec(headers?.["List-Unsubscribe"] ?? "")?.[1];
+  return /^<(https?:[^>]+)>/.exec(headers?.["List-Unsubscribe"] ?? "")?.[1];
 }
