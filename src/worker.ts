@@ -53,13 +53,13 @@ export function createWorker(given: WorkerOptions = {}): Handlers {
     },
     queue: async (batch, env) => consume(batch, await withSecrets(env), options),
   };
-  const isOwnMessage = (message: Message) =>
-    isAskForConsumer(message) || Boolean(options.email && isEmailEvent(message));
+  const isSharedMessage = (message: Message) => Boolean(options.email && isEmailEvent(message));
+  const wrappable = { ...handlers, hasRoute, isOwnMessage: isAskForConsumer, isSharedMessage };
   const placed = { [PLACEMENT]: options };
   return {
     ...handlers,
     ...placed,
-    wrap: (own, how) => ({ ...wrap(own, { ...handlers, hasRoute, isOwnMessage }, how), ...placed }),
+    wrap: (own, how) => ({ ...wrap(own, wrappable, how), ...placed }),
     client: (env, context) => workerClient(env, options, context),
     statements: (env) => workerStatements(env, options),
     reportEmail: (env, report) => reportEmail(env, report, options),

@@ -24,6 +24,8 @@ export type Wrapped<App> = App & EventHandlers<object>;
 interface Duebell extends EventHandlers<Env> {
   hasRoute(request: Request, env: Env): boolean;
   isOwnMessage(message: Message): boolean;
+  /** Cloudflare's e-mail events are about all of a domain's mail, so both sides get them. */
+  isSharedMessage(message: Message): boolean;
 }
 
 /** An instance of a class has these on its prototype, where spreading would miss them. */
@@ -59,8 +61,9 @@ export function wrap<App extends object>(given: App, duebell: Duebell, options: 
     async queue(batch, env, context) {
       const ours = batch.messages.filter(duebell.isOwnMessage);
       const theirs = batch.messages.filter((message) => !ours.includes(message));
+      const ofBoth = theirs.filter(duebell.isSharedMessage);
       if (!app.queue) return duebell.queue(batch, env, context);
-      if (ours.length === 0) return app.queue(batch, env, context);
+      if (ours.length === 0 && ofBoth.length === 0) return app.queue(batch, env, context);
       // Each side's messages are acknowledged when it ends well, so that the other's failure does not bring them back.
       const handle = async (side: typeof app, messages: Message[]) => {
         if (messages.length === 0) return;
@@ -68,10 +71,19 @@ export function wrap<App extends object>(given: App, duebell: Duebell, options: 
         await side.queue?.(part, env, context);
         part.ackAll();
       };
-      await allEnded(
-        () => handle(duebell, ours),
-        () => handle(app, theirs),
-      );
+      // duebell goes first, so that the app cannot acknowledge a message that duebell has failed on.
+      const handleInTurn = async () => {
+        const part = partOf(batch, ofBoth);
+        try {
+          if (ofBoth.length > 0) await duebell.queue(part, env, context);
+        } catch (error) {
+          part.retryAll();
+          throw error;
+        } finally {
+          await handle(app, theirs);
+        }
+      };
+      await allEnded(() => handle(duebell, ours), handleInTurn);
     },
   };
   return { ...given, ...Object.fromEntries(others), ...shared };

@@ -1,7 +1,8 @@
 // A channel is all that is particular to one provider: how to read a destination, which lane it is on, how to make the
 // request, and what the answer means. The delivery loop knows only this interface, so a user's own channel is retried,
 // paced and held like a built-in one. A channel makes one request and returns an outcome. It never retries, and never
-// touches D1.
+// touches D1. The one exception is a mail that Cloudflare refuses for a suppressed recipient: see
+// email/transports/refused-recipients.ts.
 
 import type { AnyBlock } from "@slack/types";
 import type { InvalidInput } from "../input/invalid-input.ts";

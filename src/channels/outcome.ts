@@ -13,6 +13,8 @@ export interface Delivered {
   kind: "delivered";
   /** The provider's id for the message, for the delivery record. */
   providerId?: string;
+  /** Set by duebell: the recipients who were left out, for the delivery record. */
+  note?: string;
 }
 
 export interface Failed {
@@ -27,6 +29,8 @@ export interface Failed {
   message: string;
   /** The retry waits at least this long. */
   retryAfterMs?: number;
+  /** Set by duebell: the provider has suppressed every recipient. The send is `skipped`, and makes no dead letter. */
+  isSkip?: true;
 }
 
 /** Not a failure, and spends no attempt. */
@@ -53,6 +57,10 @@ export function delivered(providerId?: string): Delivered {
  */
 export function failed(cause: Failed["cause"], code: string, message = code): Failed {
   return { kind: "failed", cause, code, message };
+}
+
+export function isSkip(outcome: Outcome | undefined): outcome is Failed & { isSkip: true } {
+  return outcome?.kind === "failed" && outcome.isSkip === true;
 }
 
 /** The provider asks for a pause. It gets one of a second to an hour, or of a minute if no length can be read. */

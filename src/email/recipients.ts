@@ -1,7 +1,7 @@
 import type { EmailDestination } from "../notification/destination-types.ts";
 import { bareAddress } from "../notification/mailbox.ts";
 
-const addressOf = (mailbox: string) => bareAddress(mailbox).toLowerCase();
+export const addressOf = (mailbox: string) => bareAddress(mailbox).toLowerCase();
 
 export function listRecipients({ to, cc = [], bcc = [] }: EmailDestination): string[] {
   return [...new Set([to, cc, bcc].flat().map(addressOf))];

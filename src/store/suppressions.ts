@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { mergeWith, type suppressions } from "../../drizzle/suppressions.ts";
-import { constant, mapResult, type Operation, query } from "../runtime/database.ts";
+import { constant, mapResult, type Operation, query, write } from "../runtime/database.ts";
 import { hasKey } from "./keys.ts";
 
 export type SuppressionRow = typeof suppressions.$inferSelect;
@@ -32,6 +32,15 @@ export function saveSuppression(row: Omit<SuppressionRow, "created_at">): Operat
     ON CONFLICT DO UPDATE SET ${sql.raw(mergeWith("excluded"))}
     RETURNING *`);
   return mapResult(saved, ([stored]) => stored as SuppressionRow);
+}
+
+/** Suppresses e-mail addresses as `bounced`, for a time. A suppression that is in force stays as it is. */
+export function suppressUntil(addresses: string[], expiresAt: number, now: number): Operation {
+  if (addresses.length === 0) return write();
+  return write(sql`INSERT INTO duebell_suppressions (address, reason, created_at, expires_at)
+    SELECT value, 'bounced', ${now}, ${expiresAt} FROM json_each(${JSON.stringify(addresses)}) WHERE true
+    ON CONFLICT DO UPDATE SET reason = excluded.reason, created_at = excluded.created_at, expires_at = excluded.expires_at
+    WHERE expires_at <= ${now}`);
 }
 
 /** Gives whether there was one. */

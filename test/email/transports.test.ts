@@ -1,5 +1,5 @@
 import { env } from "cloudflare:workers";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { cloudflareEmail, createWorker, delivered, failed, throttled } from "../../src/package.ts";
 import { createTestQueue } from "../../src/testing/index.ts";
@@ -227,7 +227,6 @@ describe("cloudflareEmail", () => {
       "E_CONTENT_TOO_LARGE",
       "E_RECIPIENT_NOT_ALLOWED",
       "E_RECIPIENT_PLAN_RESTRICTED",
-      "E_RECIPIENT_SUPPRESSED",
       "E_HEADER_NOT_ALLOWED",
       "E_HEADERS_TOO_LARGE",
     ].map((code) => [code, "dead", null, 0]),
@@ -251,7 +250,7 @@ describe("cloudflareEmail", () => {
     expect(world.events("delivery.repeat_possible")).toHaveLength(warnings);
   });
 
-  test("takes its events from the queue, and leaves the app its own messages", async () => {
+  test("takes its events from the queue, and the app gets them too", async () => {
     const world = await create();
     await world.insert(mailTo("a"), mailTo("b"));
     await world.tick();
@@ -271,8 +270,61 @@ describe("cloudflareEmail", () => {
       "mine",
     ];
     await app.queue({ messages: bodies.map((body) => ({ body, ack() {} })) }, world.env);
-    expect([await suppressed(world), theirs]).toEqual([[["a@example.com", "bounced"]], ["mine"]]);
+    expect([await suppressed(world), theirs]).toEqual([[["a@example.com", "bounced"]], bodies]);
     expect((await world.deliveryLog()).filter(({ outcome }) => outcome === "bounced")).toHaveLength(2);
+  });
+
+  test.each([
+    ["neither", false, false, "ack"],
+    ["duebell", true, false, "retry"],
+    ["the app", false, true, undefined],
+  ])("if %s fails on an event about the app's own mail, the app has seen it", async (_, isDown, throws, end) => {
+    const world = await create();
+    const seen = [];
+    const app = world.worker.wrap({
+      queue(batch) {
+        seen.push(...batch.messages);
+        if (throws) throw new Error("the app's own");
+        batch.ackAll();
+      },
+    });
+    if (isDown) world.onD1 = () => Promise.reject(new Error("D1 is down"));
+    const body = { type: "cf.email.sending.message.bounced", payload: { messageId: "the app's" } };
+    const message = { body, ack: () => (message.end ??= "ack"), retry: () => (message.end ??= "retry") };
+    const hasFailed = await app.queue({ messages: [message] }, world.env).then(
+      () => false,
+      () => true,
+    );
+    expect([seen, message.end, hasFailed]).toEqual([[message], end, isDown || throws]);
+  });
+
+  test.each([
+    ["failed", { failure: { reason: "delivery_failed" } }, "delivery_failed"],
+    ["rejected", { rejection: { reason: "suppressed", detail: "It is on the list" } }, "suppressed: It is on the list"],
+    ["rejected", { rejection: 7 }, null],
+  ])("records the cause of a %s event with %j", async (type, cause, error) => {
+    const world = await create();
+    await world.insert(mailTo("a"));
+    await world.tick();
+    const payload = { messageId: world.env.EMAIL.mails[0].messageId, recipient: "a@example.com", ...cause };
+    await world.worker.queue(
+      { messages: [{ body: { type: `cf.email.sending.message.${type}`, payload } }] },
+      world.env,
+    );
+    expect(await world.deliveryLog()).toContainEqual(expect.objectContaining({ outcome: "rejected", error }));
+  });
+
+  test("has doctor ask for the flag that keeps its error codes", async () => {
+    const world = await create();
+    const check = async () =>
+      (await call(world, "/v1/diagnosis")).checks.find(({ name }) => name === "e-mail transport");
+    expect(await check()).toMatchObject({ result: "ok" });
+    onTestFinished(() => vi.unstubAllGlobals());
+    vi.stubGlobal("Cloudflare", { compatibilityFlags: { enhanced_error_serialization: false } });
+    expect(await check()).toMatchObject({
+      result: "failed",
+      detail: expect.stringMatching(/enhanced_error_serialization .* 2026-04-21/),
+    });
   });
 });
 

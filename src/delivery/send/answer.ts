@@ -1,6 +1,6 @@
 // What follows from a provider's answer, for each send, the records and the journal. All of it is pure.
 
-import { type Deferred, failed, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
+import { type Deferred, failed, isSkip, KEY_TAKEN, type Outcome } from "../../channels/outcome.ts";
 import { markOf } from "../../notification/line.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
 import type { Answer } from "../lanes/learn.ts";
@@ -36,14 +36,16 @@ export function resultOfAnswer(request: Request, answered: Outcome | Outcome[], 
   const ends = sends.map((send): End => {
     const outcome = byKey.get(send.destination.key) ?? (finding === "settled" ? undefined : overall);
     if (failsAll) return { send, kind: "batch_failed", outcome: failsAll };
+    if (isSkip(outcome)) return { send, kind: "left_out", code: outcome.code, note: outcome.message };
     return outcome ? { send, kind: "answered", outcome } : { send, kind: "again" };
   });
   const attempts = members.flatMap((subject, index): Attempt | [] => {
     const outcome = outcomes[index] ?? overall;
     const send = sends.find(({ destination }) => destination.key === subject.delivery_key);
-    if (!send && outcome.kind !== "delivered") return [];
+    if ((!send && outcome.kind !== "delivered") || isSkip(outcome)) return [];
     const isFree = failsAll !== undefined || send?.isProbe === true;
-    return { subject, outcome, stamp, isFree, items: send?.occurrence.row.items };
+    const error = [subject.error, outcome.kind === "delivered" && outcome.note].filter(Boolean).join("; ") || undefined;
+    return { subject: { ...subject, error }, outcome, stamp, isFree, items: send?.occurrence.row.items };
   });
   return { ...told, ends, attempts };
 }

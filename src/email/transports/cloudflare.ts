@@ -6,10 +6,13 @@ import { parseJson } from "../../notification/json.ts";
 import { bareAddress } from "../../notification/mailbox.ts";
 import { describeError } from "../../runtime/log.ts";
 import { SECOND } from "../../schedule/time.ts";
+import { displayName } from "../display-name.ts";
 import type { EmailReport } from "../reports.ts";
 import type { EmailTransport, Mail } from "../transport.ts";
 
 const NO_BINDING = "cloudflareEmail was given no send_email binding";
+const NO_ERROR_CODES =
+  "Cloudflare's errors can lose their codes, and a few bad addresses then hold all e-mail; add enhanced_error_serialization to compatibility_flags, or use a compatibility_date of 2026-04-21 or later";
 /** Its throttling names no time. */
 const PAUSE_MS = 5 * SECOND;
 
@@ -35,7 +38,10 @@ export function cloudflareEmail<Bindings = Cloudflare.Env>(
     throw new TypeError("cloudflareEmail takes a function, such as (env) => env.EMAIL");
   return {
     name: "cloudflare",
-    check: (env) => (binding(env) ? undefined : NO_BINDING),
+    check(env) {
+      if (!binding(env)) return NO_BINDING;
+      return Cloudflare.compatibilityFlags.enhanced_error_serialization ? undefined : NO_ERROR_CODES;
+    },
     async send([mail], context) {
       const own = binding(context.env);
       const sender: SendEmail | undefined = Reflect.get(context, SWAP_BINDING)?.(own) ?? own;
@@ -89,9 +95,8 @@ function toMessage({ from, to, cc, bcc, replyTo: [replyTo], subject, text, html,
 }
 
 function toAddress(mailbox: string): string | EmailAddress {
-  const email = bareAddress(mailbox);
-  const name = mailbox.slice(0, -`<${email}>`.length).trim();
-  return name ? { email, name: name.replace(/^"(.*)"$/, (_, inner: string) => inner.replace(/\\(.)/g, "$1")) } : email;
+  const [email, name] = [bareAddress(mailbox), displayName(mailbox)];
+  return name ? { email, name } : email;
 }
 
 const EVENT = "cf.email.sending.message.";
@@ -104,10 +109,11 @@ const TYPES = new Map<string, EmailReport["type"]>([
 ]);
 
 const text = z.catch(z.optional(z.string()), undefined);
-const bounce = z.catch(z.optional(z.object({ type: text, reason: text })), undefined);
+const cause = z.catch(z.optional(z.object({ type: text, reason: text, detail: text })), undefined);
+const payload = z.object({ messageId: text, recipient: text, bounce: cause, failure: cause, rejection: cause });
 const event = z.object({
   type: z.string().check(z.startsWith(EVENT)),
-  payload: z.catch(z.optional(z.object({ messageId: text, recipient: text, bounce })), undefined),
+  payload: z.catch(z.optional(payload), undefined),
 });
 
 function readEvent({ body }: Message) {
@@ -120,14 +126,16 @@ export function isEmailEvent(message: Message): boolean {
 
 /** Undefined for any other message, and for a kind of event that changes nothing here. */
 export function reportIn(message: Message): EmailReport | undefined {
-  const { type: name = "", payload: { messageId, recipient, bounce } = {} } = readEvent(message) ?? {};
+  const { type: name = "", payload: { messageId, recipient, bounce, failure, rejection } = {} } =
+    readEvent(message) ?? {};
   const type = TYPES.get(name.slice(EVENT.length));
   if (!type || !messageId) return undefined;
+  const { reason, detail } = bounce ?? failure ?? rejection ?? {};
   return {
     type,
     provider_id: messageId,
     address: recipient,
     permanent: bounce?.type === "hard",
-    message: bounce?.reason,
+    message: [reason, detail].filter(Boolean).join(": "),
   };
 }
