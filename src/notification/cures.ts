@@ -16,7 +16,7 @@ const CHOICES = new Map([
 const CURES: [codes: string, cure: string][] = [
   ["invalid", "Mend the column that the error names."],
   ["crashed", "The invocation died each time this row was tried. Mend its content or your hook."],
-  ["prepare_failed", "Your prepare hook threw or timed out. Mend it and deploy."],
+  ["prepare_failed", "Your prepare hook threw, timed out or gave an answer that cannot be used. Mend it and deploy."],
   ["hook_failed", "Your onOutcome hook threw, and the error says what. Mend it and deploy."],
   ["channel_failed", "Your channel's send() threw, and the error says what. Mend it and deploy."],
 

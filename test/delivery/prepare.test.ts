@@ -63,3 +63,22 @@ test("on the Paid plan, prepare does not break a batch up", async () => {
   expect([delivered, world.fetches.length]).toEqual([300, 3]);
   expect(d1_queries).toBeLessThan(30);
 });
+
+test.each([
+  [{ skipped: true }, '"skipped" is not a field'],
+  [{ title: "Fresh", subject: "Fresh" }, '"subject" is not a field'],
+  [{ skip: true, reason: "no need" }, '"reason" is not a field'],
+  [false, "it must answer an object"],
+  ["skip", "it must answer an object"],
+  [[{ skip: true }], "it must answer an object"],
+  [new Error("no"), "it must answer an object"],
+])("an answer of %j fails the attempt, and says why", async (answer, message) => {
+  const errors = [];
+  const world = await createWorld({ options: { prepare: () => answer, onError: (error) => errors.push(error) } });
+  await world.insert({ channels: [email()] });
+  await world.tick();
+  expect([world.fetches, errors.length]).toEqual([[], 1]);
+  expect(await world.deliveryLog()).toMatchObject([
+    { outcome: "failed", error_code: "prepare_failed", error: expect.stringContaining(message) },
+  ]);
+});

@@ -1,8 +1,7 @@
 import type { AnyBlock } from "@slack/types";
-import * as z from "zod/mini";
-import { slackBlocks } from "../../notification/destination.ts";
-import { byteLength } from "../../notification/json.ts";
-import { type ClaimedRow, type Item, MAX_ROW_BYTES, notificationId } from "../../notification/row.ts";
+import { ALERTS } from "../../notification/own-rows.ts";
+import { readPreparation } from "../../notification/preparation.ts";
+import { type ClaimedRow, type Item, notificationId } from "../../notification/row.ts";
 import { Answers, callWithAll } from "../../runtime/batched.ts";
 import { BudgetSpent } from "../../runtime/budget.ts";
 import type { Call } from "../../runtime/database.ts";
@@ -131,8 +130,9 @@ export class Preparer {
     return Promise.all(occurrences.map((one) => this.#contents.get(one) as Promise<Prepared>));
   }
 
-  #needsHook({ event, prepared }: ClaimedRow): boolean {
-    return this.#hook !== undefined && event === null && prepared === null;
+  #needsHook({ event, tag, prepared }: ClaimedRow): boolean {
+    // An alert may be about this very hook.
+    return this.#hook !== undefined && event === null && tag !== ALERTS && prepared === null;
   }
 
   async #prepare(occurrence: Occurrence, upcoming: () => Occurrence[]): Promise<Prepared | Unsaved> {
@@ -141,13 +141,14 @@ export class Preparer {
     let answer: Preparation;
     try {
       answer = await this.#answers.about(occurrence, upcoming);
-      if (answer?.skip) return { kind: "skip", reason: answer.skip === true ? undefined : describeError(answer.skip) };
-      const prepared = checkChanges(answer ?? {});
+      const read = readPreparation(answer);
+      if ("skip" in read) return { kind: "skip", reason: read.skip === true ? undefined : describeError(read.skip) };
+      const prepared = read.changes;
       return prepared === "{}" ? { kind: "content", content: contentOf(row), asIs: true } : { row, prepared };
     } catch (error) {
       if (error instanceof BudgetSpent) return { kind: "withdrawn", code: "out_of_budget" };
       // What the hook has thrown itself has been told already.
-      if (answer) void this.#run.errors.tell(error, "prepare", aboutRow(row));
+      if (answer !== undefined) void this.#run.errors.tell(error, "prepare", aboutRow(row));
       return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
     }
   }
@@ -180,22 +181,4 @@ function describe(row: ClaimedRow): DueNotification {
 
 function describeContent({ id, occurrence_at, title, body, data, tag, user_id }: Item): DueContent {
   return { id, occurrence_at: new Date(occurrence_at), title, body, data: JSON.parse(data ?? "null"), tag, user_id };
-}
-
-function checkChanges({ title, body, data, html, blocks }: NonNullable<Preparation>): string {
-  if (title !== undefined && (typeof title !== "string" || !title.trim()))
-    throw new Error("title must be text that is not empty");
-  if (body != null && typeof body !== "string") throw new Error("body must be text or null");
-  if (html != null && typeof html !== "string") throw new Error("html must be text");
-  if (blocks != null && !z.safeParse(slackBlocks, blocks).success)
-    throw new Error("blocks must be a list of 1 to 50 Slack blocks");
-  const changes = JSON.stringify({
-    title,
-    body,
-    json: JSON.stringify(data),
-    html: html ?? undefined,
-    blocks: blocks ?? undefined,
-  });
-  if (byteLength(changes) > MAX_ROW_BYTES) throw new Error("its answer is over 256 KB");
-  return changes;
 }
