@@ -137,6 +137,9 @@ export const defineNotifications = (prefix: string) =>
         .where(sql`next_fire_at IS NOT NULL AND paused = 0`),
       index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
       index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
+      index("duebell_dead_notifications")
+        .on(row.dead_at)
+        .where(sql`next_fire_at IS NULL AND coalesce(tag, '') NOT IN ('duebell.outcomes', 'duebell.alerts')`),
       index("duebell_dead_to_discard")
         .on(sql`occurrence_at + expires_after_ms`)
         .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),

@@ -9,7 +9,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { RULES } from "../drizzle/rules/index.ts";
 
 /** How many migrations have been released. Those are never edited. */
-const RELEASED = 4;
+const RELEASED = 5;
 const BREAK = "\n--> statement-breakpoint\n";
 const START = "-- Changes to tables and rows. What comes before and after them is generated.\n";
 const RULES_START = "-- Generated from drizzle/rules, where each is explained.\n";

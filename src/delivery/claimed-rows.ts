@@ -8,6 +8,7 @@ import { type Deferral, type DestinationStatus, inLine, NO_TURN_YET } from "../n
 import { linesOf } from "../notification/line.ts";
 import { type ClaimedRow, deadStateOf, notificationId, type Transition } from "../notification/row.ts";
 import type { EventDestination } from "../outcomes/event.ts";
+import { isAppsFault } from "../outcomes/tenant-failure.ts";
 import type { Run } from "../runtime/run.ts";
 import { Effort, EffortSpent } from "../schedule/effort.ts";
 import { MINUTE, nextTickAfter } from "../schedule/time.ts";
@@ -153,7 +154,7 @@ export class ClaimedRows {
     const { row, reached, statuses } = occurrence;
     statuses.set(destination.id, status);
     if (status.kind === "delivered") reached.add(destination.id);
-    this.#around.report.ended(subjectOf(row, destination), status, this.#isTenantsOwn(destination));
+    this.#around.report.ended(subjectOf(row, destination), status, this.#isTenantsOwn(destination, status));
     const claim = this.#claimOf(row);
     if (claim?.underWay.delete(destination) && claim.underWay.size === 0) this.#conclude(claim, occurrence);
   }
@@ -206,11 +207,14 @@ export class ClaimedRows {
 
     const dead = deadStateOf(transition);
     const owed = destinations.filter(({ id }) => !occurrence || isOwed(id, occurrence));
-    if (dead) dead.tenants_own = Number(owed.length > 0 && owed.every((one) => this.#isTenantsOwn(one)));
+    const statusOf = ({ id }: Destination) => occurrence?.statuses.get(id);
+    const isTenantsOwn = owed.length > 0 && owed.every((one) => this.#isTenantsOwn(one, statusOf(one)));
+    if (dead) dead.tenants_own = Number(isTenantsOwn && !isAppsFault(dead.error_code));
     if (dead?.dead_reason === "invalid" && !occurrence)
       for (const one of owed.length > 0 ? owed : [undefined])
         report.failedUnsent(row, one, failed("permanent", dead.error_code ?? "invalid", dead.last_error ?? undefined));
-    const cause = destinations.find(({ id }) => occurrence?.statuses.get(id)?.kind === "failed") ?? destinations[0];
+    const failure = destinations.find((one) => statusOf(one)?.kind === "failed");
+    const cause = failure ?? destinations[0];
     const ending =
       transition && eventChannels.length > 0 ? outcomeOf(row, transition, destinations, occurrence) : undefined;
     const outcome = ending && { ...ending, channels: eventChannels, at: now };
@@ -221,14 +225,15 @@ export class ClaimedRows {
       { row, transition, progress, outcome, copies, preparedAsIs: occurrence?.prepared === "as_is" },
       (isApplied) => {
         this.#claims.delete(claimKey(row));
-        if (dead && isApplied) report.deadLettered(subjectOf(row, cause), dead);
+        if (dead && isApplied) report.deadLettered(subjectOf(row, cause), dead, failure !== undefined);
         // Its owner has edited it, which has taken it out of its lines.
         if (!isApplied) onDue();
       },
     );
   }
 
-  #isTenantsOwn({ route }: Destination): boolean {
+  #isTenantsOwn({ route }: Destination, status: DestinationStatus | undefined): boolean {
+    if (status?.kind === "failed" && isAppsFault(status.code)) return false;
     return !(route instanceof InvalidInput) && this.#around.lanes.get(route.lane).isOwn;
   }
 

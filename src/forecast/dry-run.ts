@@ -72,6 +72,7 @@ export class DryRun {
     this.#options = options;
     this.channels = createChannels(run, { ...options, resolveSecret: undefined });
     this.lanes = new Lanes(run, this.channels, { name: "dry run", runId: "" });
+    this.lanes.onNews = () => undefined;
     this.#lines = new Lines(this.lanes, Infinity, false);
     this.#rows = new ClaimedRows({
       ...{ run, writer, report, lanes: this.lanes, lines: this.#lines },

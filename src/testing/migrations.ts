@@ -5,5 +5,6 @@ import triggers from "../../migrations/0001_duebell_triggers.sql?raw";
 import columns from "../../migrations/0002_duebell_columns.sql?raw";
 import rules from "../../migrations/0003_duebell_rules.sql?raw";
 import format3 from "../../migrations/0004_duebell_format_3.sql?raw";
+import format4 from "../../migrations/0005_duebell_format_4.sql?raw";
 
-export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3];
+export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3, format4];

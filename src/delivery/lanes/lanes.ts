@@ -114,7 +114,8 @@ export class Lanes {
 
   /** That is worth a write only while the lane is in trouble. */
   #addTenant(lane: Lane, other: string | null): void {
-    const tenant = withTenant(lane.state.tenant, other);
+    // If the app cannot be told of a lane's trouble, no lane is a tenant's own, so that on-call is told.
+    const tenant = this.onNews ? withTenant(lane.state.tenant, other) : null;
     if (tenant === lane.state.tenant) return;
     lane.state = { ...lane.state, tenant };
     if (lane.state.error_code !== null) this.#unsaved.set(lane, lane.state);

@@ -1,5 +1,6 @@
 // A lane that is one tenant's alone: pure functions. Its hold is no incident, so the app is told of it in place of on-call.
 
+import { isAppsFault } from "../../outcomes/tenant-failure.ts";
 import { DAY } from "../../schedule/time.ts";
 import type { HoldNews } from "../../store/queue/events.ts";
 import { isHeld, type LaneState } from "./state.ts";
@@ -9,11 +10,9 @@ export function withTenant(tenant: string | null, other: string | null): string 
   return tenant === null || other === null || tenant === other ? (tenant ?? other) : "";
 }
 
-/** Null if its trouble is an incident: several tenants share it, or what fails is the app's own hook or setting. */
-export function ownerOf({ tenant, error_code, refusal }: LaneState): string | null {
-  const isAppsFault =
-    error_code === "secret_lookup_failed" || error_code === "invalid_setting" || refusal?.startsWith("WEBHOOK_SECRET ");
-  return (!isAppsFault && tenant) || null;
+/** Null if its trouble is an incident: several tenants share it, or the app is at fault. */
+export function ownerOf({ tenant, error_code }: LaneState): string | null {
+  return (!isAppsFault(error_code) && tenant) || null;
 }
 
 /** A tenant's hold outlasts its rows. Once nothing has been tried for a day, its age says nothing about the endpoint. */

@@ -121,7 +121,9 @@ export class Report {
     this.#run.log.write("occurrences.collapsed", { notification_id: row.id, ...labelsOf(row), ...span });
   }
 
-  deadLettered(subject: Subject, { error_code, dead_reason }: RowState): void {
+  /** A row that dies with no failed send, such as an invalid one, counts against health as a failure does. */
+  deadLettered(subject: Subject, { error_code, dead_reason, tenants_own }: RowState, hasFailedSend: boolean): void {
+    if (!hasFailedSend && !tenants_own && !isOwnRow(subject)) this.#tally.countAgainstHealth(error_code);
     this.#tally.dead_lettered += Number(!isOwnRow(subject));
     const cause = { error_code: error_code ?? "", reason: dead_reason ?? "" };
     this.#run.log.write("notification.dead_lettered", { ...fieldsOf(subject), ...cause });

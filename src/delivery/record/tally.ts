@@ -42,7 +42,10 @@ export class Tally implements Counts {
   countFailure({ code }: Failure, isTenantsOwn: boolean): void {
     this.failed += 1;
     this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
-    if (isTenantsOwn) return;
+    if (!isTenantsOwn) this.countAgainstHealth(code);
+  }
+
+  countAgainstHealth(code: string | null): void {
     this.failures_in_a_row += 1;
     this.last_error_code = code;
   }

@@ -3,6 +3,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { RULES_LANE } from "../../../drizzle/lanes.ts";
 import { RANKS } from "../../notification/line.ts";
+import { OUTCOMES } from "../../notification/own-rows.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
@@ -24,8 +25,14 @@ function countOn(lanes: SQL): SQL {
   return sql`(SELECT count(*) FROM (SELECT DISTINCT id FROM duebell_lines AS entry WHERE ${isOn(lanes)} LIMIT ${COUNT_LIMIT}))`;
 }
 
+/** Outcome events have lanes of their own. Seeking on either side of those reads none, however many are in line. */
+const BESIDE_EVENTS = [sql`entry.lane < ${`${OUTCOMES}:`}`, sql`entry.lane >= ${`${OUTCOMES};`}`].map(
+  (side) => sql`SELECT id FROM ${ENTRIES}
+    WHERE entry.rank IN (${sql.raw(RANKS.join())}) AND ${side} AND entry.lane <> ${RULES_LANE} AND ${IS_NOTIFICATION}`,
+);
+
 const WAITING = sql`(SELECT count(*) FROM (
-  SELECT DISTINCT id, tag FROM ${ENTRIES} WHERE entry.lane <> ${RULES_LANE} LIMIT ${COUNT_LIMIT}) WHERE ${IS_NOTIFICATION})`;
+  SELECT DISTINCT id FROM (${sql.join(BESIDE_EVENTS, sql` UNION ALL `)} LIMIT -1) LIMIT ${COUNT_LIMIT}))`;
 
 export function countWaiting(): Operation<number> {
   return mapResult(query<{ rows: number }>(sql`SELECT ${WAITING} AS rows`), ([row]) => row?.rows ?? 0);

@@ -57,11 +57,10 @@ export function countWithOtherCause(filter: DeadLetterFilter): Operation<number>
   return queryCount(sql`SELECT count(*) AS count ${matching(filter)} AND ${hasOtherCause(filter)}`);
 }
 
-/** Leaves out outcome events and alerts, and looks at `most` rows. */
+/** Leaves out outcome events and alerts, and gives up at `most`. */
 export function countDeadNotifications(most: number): Operation<number> {
-  return queryCount(
-    sql`SELECT count(*) AS count FROM (SELECT tag ${matching({})} LIMIT ${most}) WHERE ${IS_NOTIFICATION}`,
-  );
+  return queryCount(sql`SELECT count(*) AS count FROM (SELECT 1 FROM notifications INDEXED BY duebell_dead_notifications
+    WHERE next_fire_at IS NULL AND ${IS_NOTIFICATION} LIMIT ${most})`);
 }
 
 /** A cause that is split by receiver too. */

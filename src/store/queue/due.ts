@@ -44,10 +44,10 @@ export function oldestDue(now: number): Operation<number | null> {
   return mapResult(oldest, ([row]) => row?.due_at ?? null);
 }
 
-/** Counts the due notifications, looking at `most` rows. */
+/** Counts the due notifications, giving up at `most`. */
 export function countDue(now: number, most: number): Operation<number> {
   const counted = query<{ due: number }>(
-    sql`SELECT count(*) AS due FROM (SELECT tag FROM notifications WHERE ${dueBy(now)} LIMIT ${most}) WHERE ${IS_NOTIFICATION}`,
+    sql`SELECT count(*) AS due FROM (SELECT 1 FROM notifications WHERE ${dueBy(now)} AND ${IS_NOTIFICATION} LIMIT ${most})`,
   );
   return mapResult(counted, ([row]) => row?.due ?? 0);
 }

@@ -104,12 +104,12 @@ describe("a lane that is one tenant's alone", () => {
   );
 
   test("a named Slack secret is one tenant's until a row of another names it", async () => {
-    const { world, holdEvents, health, alerts } = await watched();
-    const channels = [{ ...slack(), token: "MISSING" }];
+    const { world, holdEvents, health, alerts } = await watched({ SLACK_BOT_TOKEN_REVOKED: "xoxb-revoked" });
+    const channels = [{ ...slack(), token: "REVOKED" }];
     await world.insert({ tenant: "acme", channels });
     await world.ticks(3);
-    expect([await health(), await alerts(), holdEvents()]).toMatchObject(["ok", [], [{ lane: "slack#MISSING" }]]);
-    await world.insert({ tenant: "globex", channels: [{ ...slack("C2"), token: "MISSING" }] });
+    expect([await health(), await alerts(), holdEvents()]).toMatchObject(["ok", [], [{ lane: "slack#REVOKED" }]]);
+    await world.insert({ tenant: "globex", channels: [{ ...slack("C2"), token: "REVOKED" }] });
     await world.ticks(3);
     expect([await health(), (await alerts()).length]).toEqual(["degraded", 1]);
   });

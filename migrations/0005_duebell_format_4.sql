@@ -1,0 +1,516 @@
+DROP TRIGGER duebell_check_format;
+--> statement-breakpoint
+DROP TRIGGER duebell_suppression_edited;
+--> statement-breakpoint
+DROP TRIGGER duebell_suppression_inserted;
+--> statement-breakpoint
+DROP TRIGGER duebell_suppression_renewed;
+--> statement-breakpoint
+DROP TRIGGER duebell_lines_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_lines_updated;
+--> statement-breakpoint
+DROP TRIGGER duebell_lines_inserted;
+--> statement-breakpoint
+DROP TRIGGER duebell_text_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_digest_shrunk;
+--> statement-breakpoint
+DROP TRIGGER duebell_item_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_item_text_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_item_edited;
+--> statement-breakpoint
+DROP TRIGGER duebell_item_inserted;
+--> statement-breakpoint
+DROP TRIGGER duebell_marker_pruned;
+--> statement-breakpoint
+DROP TRIGGER duebell_replaced;
+--> statement-breakpoint
+DROP TRIGGER duebell_series_replaced;
+--> statement-breakpoint
+DROP TRIGGER duebell_series_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_deleted;
+--> statement-breakpoint
+DROP TRIGGER duebell_wait_edited;
+--> statement-breakpoint
+DROP TRIGGER duebell_paused;
+--> statement-breakpoint
+DROP TRIGGER duebell_mended;
+--> statement-breakpoint
+DROP TRIGGER duebell_readdressed;
+--> statement-breakpoint
+DROP TRIGGER duebell_parked;
+--> statement-breakpoint
+DROP TRIGGER duebell_replayed;
+--> statement-breakpoint
+DROP TRIGGER duebell_rescheduled;
+--> statement-breakpoint
+DROP TRIGGER duebell_edited;
+--> statement-breakpoint
+DROP TRIGGER duebell_check_private;
+--> statement-breakpoint
+DROP TRIGGER duebell_check_update;
+--> statement-breakpoint
+DROP TRIGGER duebell_check_insert;
+--> statement-breakpoint
+DROP VIEW duebell_status;
+--> statement-breakpoint
+DROP VIEW duebell_own_status;
+--> statement-breakpoint
+DROP VIEW dead_letters;
+--> statement-breakpoint
+DROP VIEW delivery_log;
+--> statement-breakpoint
+DROP VIEW duebell_clock;
+--> statement-breakpoint
+DROP VIEW duebell_owns_notifications;
+--> statement-breakpoint
+-- Changes to tables and rows. What comes before and after them is generated.
+CREATE INDEX `duebell_dead_notifications` ON `notifications` (`dead_at`) WHERE next_fire_at IS NULL AND coalesce(tag, '') NOT IN ('duebell.outcomes', 'duebell.alerts');
+--> statement-breakpoint
+-- Generated from drizzle/rules, where each is explained.
+CREATE VIEW duebell_owns_notifications AS SELECT 1;
+--> statement-breakpoint
+CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) AS INTEGER),
+  coalesce((SELECT started_at FROM duebell_ticks ORDER BY minute DESC LIMIT 1), 0)) AS now;
+--> statement-breakpoint
+CREATE VIEW delivery_log AS
+SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
+  provider_id, duration_ms, attempted_at, tenant
+FROM duebell_deliveries;
+--> statement-breakpoint
+CREATE VIEW dead_letters AS
+SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
+  (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed WHERE owed.key NOT IN (
+    SELECT slot.value FROM json_each(standings) AS standing, json_each(standing.value, '$.slots') AS slot)) AS channels,
+  dead_reason AS reason, error_code, last_error, occurrence_at, dead_at, tenant
+FROM notifications WHERE next_fire_at IS NULL;
+--> statement-breakpoint
+CREATE VIEW duebell_own_status AS
+SELECT id, state,
+  iif(state IN ('queued', 'held'), blocker, iif(state IN ('retrying', 'dead') AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
+  iif(state IN ('queued', 'held'), coalesce((SELECT error_code FROM held_destinations WHERE lane = blocker),
+      (SELECT error_code FROM duebell_lanes WHERE lane = blocker)),
+    iif(state = 'retrying', coalesce((
+      SELECT value ->> 'code' FROM json_each(standings) WHERE value ->> 'kind' = 'deferred'), error_code), error_code)) AS error_code,
+  iif(state IN ('scheduled', 'due', 'retrying', 'outside_window'), iif(blocker IS NULL, next_fire_at, occurrence_at), NULL) AS next_attempt_at
+FROM (
+  SELECT *,
+    iif(next_fire_at IS NULL, 'dead',
+    iif(paused, 'paused',
+    iif(claim_token IS NOT NULL AND claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock)), 'sending',
+    iif(blocker <> 'duebell.rules', iif(blocker IN (SELECT lane FROM held_destinations), 'held', 'queued'),
+    iif(blocker IS NOT NULL OR next_fire_at <= (SELECT now FROM duebell_clock), 'due',
+    iif(wait_reason = 'window', 'outside_window',
+    iif(occurrence_at IS NOT NULL AND wait_reason IS NOT NULL, 'retrying',
+    'scheduled'))))))) AS state
+  FROM (
+    SELECT id, next_fire_at, occurrence_at, paused, claim_token, claimed_by, wait_reason, standings, error_code, error_lane,
+      iif(lines IS NULL, NULL, (SELECT coalesce(held, shown) FROM (
+        SELECT coalesce(value ->> 'shown_as', value ->> 'lane') AS shown,
+          (SELECT min(lane) FROM held_destinations WHERE lane IN (value ->> 'lane', value ->> 'within')) AS held
+        FROM json_each(lines))
+      ORDER BY held IS NOT NULL LIMIT 1)) AS blocker
+    FROM notifications));
+--> statement-breakpoint
+CREATE VIEW duebell_status AS
+SELECT own.id, coalesce(own.parent_id, own.id) AS notification_id, own.title, own.tag, own.user_id,
+  sent.state, sent.lane, sent.error_code, coalesce(own.occurrence_at, own.next_fire_at) AS due_at, sent.next_attempt_at,
+  own.tenant
+FROM notifications AS own CROSS JOIN duebell_own_status AS sent ON sent.id = coalesce(own.digest_id, own.id);
+--> statement-breakpoint
+CREATE TRIGGER duebell_check_insert BEFORE INSERT ON notifications
+BEGIN
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: NULL marks a dead letter. Give epoch milliseconds, or leave the column out for now')
+  WHERE NEW.next_fire_at IS NULL AND NEW.dead_reason IS NULL;
+  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
+  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
+    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
+  SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
+  WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
+    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
+  SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
+  WHERE NEW.parent_id IS NULL
+    AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
+  SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
+  WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
+  SELECT RAISE(ABORT, 'notifications.tag and user_id: give at most 255 characters')
+  WHERE length(NEW.tag) > 255 OR length(NEW.user_id) > 255;
+  SELECT RAISE(ABORT, 'notifications.title: give text that is not empty')
+  WHERE typeof(NEW.title) <> 'text' OR trim(NEW.title, char(9, 10, 13, 32)) = '';
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds, not a date string. Use unixepoch(date) * 1000')
+  WHERE typeof(NEW.next_fire_at) IN ('text', 'blob');
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds. This looks like seconds, so multiply it by 1000')
+  WHERE NEW.next_fire_at < 100000000000;
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds. This looks like microseconds, so divide it by 1000')
+  WHERE NEW.next_fire_at > 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.ends_at: give epoch milliseconds, not seconds or a date string. Use unixepoch(date) * 1000')
+  WHERE NEW.ends_at NOT BETWEEN 100000000000 AND 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.expires_after_ms: give a positive number of milliseconds, or NULL for no expiry')
+  WHERE NEW.expires_after_ms NOT BETWEEN 1 AND 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.channels: give a JSON array of 1 to 20 destinations, such as [{"type":"slack","channel":"C0123"}]')
+  WHERE iif(typeof(NEW.channels) = 'text' AND json_valid(NEW.channels), json_array_length(NEW.channels), 0)
+    NOT BETWEEN 1 AND 20;
+  SELECT RAISE(ABORT, 'notifications.data: give JSON text or NULL. Use json_quote(text) for a plain string')
+  WHERE NEW.data IS NOT NULL AND (typeof(NEW.data) <> 'text' OR NOT json_valid(NEW.data));
+  SELECT RAISE(ABORT, 'notifications.timezone: give an IANA name such as Europe/Paris, or leave the column out for UTC')
+  WHERE typeof(NEW.timezone) <> 'text';
+  SELECT RAISE(ABORT, 'notifications.priority: give high, normal or low')
+  WHERE coalesce(NEW.priority, '') NOT IN ('high', 'normal', 'low');
+  SELECT RAISE(ABORT, 'notifications.on_partial: give advance or retry')
+  WHERE coalesce(NEW.on_partial, '') NOT IN ('advance', 'retry');
+  SELECT RAISE(ABORT, 'notifications.paused: give 0 or 1')
+  WHERE coalesce(NEW.paused, '') NOT IN (0, 1);
+  SELECT RAISE(ABORT, 'notifications.on_expiry: give dead_letter or discard')
+  WHERE coalesce(NEW.on_expiry, '') NOT IN ('dead_letter', 'discard');
+  SELECT RAISE(ABORT, 'notifications.topic: give text of up to 255 characters, or NULL')
+  WHERE typeof(NEW.topic) = 'blob' OR length(NEW.topic) > 255;
+  SELECT RAISE(ABORT, 'notifications.tenant: give text of up to 255 characters without NUL, or NULL')
+  WHERE typeof(NEW.tenant) = 'blob' OR length(NEW.tenant) > 255 OR instr(CAST(NEW.tenant AS BLOB), x'00');
+  SELECT RAISE(ABORT, 'notifications.digest: give text of 1 to 255 characters, or NULL')
+  WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
+  SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
+  WHERE NEW.digest IS NOT NULL AND NEW.recurrence IS NOT NULL;
+  SELECT RAISE(ABORT, 'notifications.channels: an item of a digest has no html, blocks or attachments. Have prepare lay the digest out')
+  WHERE NEW.digest IS NOT NULL AND EXISTS (SELECT 1 FROM json_tree(NEW.channels)
+    WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
+  SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
+  WHERE instr(NEW.channels, '"fallback"') AND NEW.parent_id IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
+    WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');
+  SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
+  WHERE typeof(NEW.body) = 'blob';
+  SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')
+  WHERE NEW.occurrence_at NOT BETWEEN 0 AND 253402300799999;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_check_update BEFORE UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
+WHEN NEW.revision = OLD.revision
+BEGIN
+  SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
+  WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
+    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
+  SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
+  WHERE NEW.parent_id IS NULL
+    AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
+  SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
+  WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
+  SELECT RAISE(ABORT, 'notifications.tag and user_id: give at most 255 characters')
+  WHERE length(NEW.tag) > 255 OR length(NEW.user_id) > 255;
+  SELECT RAISE(ABORT, 'notifications.title: give text that is not empty')
+  WHERE typeof(NEW.title) <> 'text' OR trim(NEW.title, char(9, 10, 13, 32)) = '';
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds, not a date string. Use unixepoch(date) * 1000')
+  WHERE typeof(NEW.next_fire_at) IN ('text', 'blob');
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds. This looks like seconds, so multiply it by 1000')
+  WHERE NEW.next_fire_at < 100000000000;
+  SELECT RAISE(ABORT, 'notifications.next_fire_at: give epoch milliseconds. This looks like microseconds, so divide it by 1000')
+  WHERE NEW.next_fire_at > 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.ends_at: give epoch milliseconds, not seconds or a date string. Use unixepoch(date) * 1000')
+  WHERE NEW.ends_at NOT BETWEEN 100000000000 AND 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.expires_after_ms: give a positive number of milliseconds, or NULL for no expiry')
+  WHERE NEW.expires_after_ms NOT BETWEEN 1 AND 253402300799999;
+  SELECT RAISE(ABORT, 'notifications.channels: give a JSON array of 1 to 20 destinations, such as [{"type":"slack","channel":"C0123"}]')
+  WHERE iif(typeof(NEW.channels) = 'text' AND json_valid(NEW.channels), json_array_length(NEW.channels), 0)
+    NOT BETWEEN 1 AND 20;
+  SELECT RAISE(ABORT, 'notifications.data: give JSON text or NULL. Use json_quote(text) for a plain string')
+  WHERE NEW.data IS NOT NULL AND (typeof(NEW.data) <> 'text' OR NOT json_valid(NEW.data));
+  SELECT RAISE(ABORT, 'notifications.timezone: give an IANA name such as Europe/Paris, or leave the column out for UTC')
+  WHERE typeof(NEW.timezone) <> 'text';
+  SELECT RAISE(ABORT, 'notifications.priority: give high, normal or low')
+  WHERE coalesce(NEW.priority, '') NOT IN ('high', 'normal', 'low');
+  SELECT RAISE(ABORT, 'notifications.on_partial: give advance or retry')
+  WHERE coalesce(NEW.on_partial, '') NOT IN ('advance', 'retry');
+  SELECT RAISE(ABORT, 'notifications.paused: give 0 or 1')
+  WHERE coalesce(NEW.paused, '') NOT IN (0, 1);
+  SELECT RAISE(ABORT, 'notifications.on_expiry: give dead_letter or discard')
+  WHERE coalesce(NEW.on_expiry, '') NOT IN ('dead_letter', 'discard');
+  SELECT RAISE(ABORT, 'notifications.topic: give text of up to 255 characters, or NULL')
+  WHERE typeof(NEW.topic) = 'blob' OR length(NEW.topic) > 255;
+  SELECT RAISE(ABORT, 'notifications.tenant: give text of up to 255 characters without NUL, or NULL')
+  WHERE typeof(NEW.tenant) = 'blob' OR length(NEW.tenant) > 255 OR instr(CAST(NEW.tenant AS BLOB), x'00');
+  SELECT RAISE(ABORT, 'notifications.digest: give text of 1 to 255 characters, or NULL')
+  WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
+  SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
+  WHERE NEW.digest IS NOT NULL AND NEW.recurrence IS NOT NULL;
+  SELECT RAISE(ABORT, 'notifications.channels: an item of a digest has no html, blocks or attachments. Have prepare lay the digest out')
+  WHERE NEW.digest IS NOT NULL AND EXISTS (SELECT 1 FROM json_tree(NEW.channels)
+    WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
+  SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
+  WHERE instr(NEW.channels, '"fallback"') AND NEW.parent_id IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
+    WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');
+  SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
+  WHERE typeof(nullif(NEW.body, OLD.body)) = 'blob';
+  SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')
+  WHERE nullif(NEW.occurrence_at, OLD.occurrence_at) NOT BETWEEN 0 AND 253402300799999;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_check_private BEFORE UPDATE OF lines, prepared ON notifications
+WHEN NEW.revision = OLD.revision
+BEGIN
+  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
+  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
+    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
+WHEN NEW.revision = OLD.revision
+BEGIN
+  UPDATE notifications SET revision = revision + 1, updated_at = (SELECT now FROM duebell_clock) WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone ON notifications
+WHEN NEW.revision = OLD.revision AND (
+  NEW.next_fire_at <> OLD.next_fire_at
+  OR NEW.next_fire_at IS NOT NULL AND NEW.occurrence_at IS NULL
+    AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
+  OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
+BEGIN
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, standings = NULL,
+    prepared = NULL, lines = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
+    error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
+    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.occurrence_at, OLD.next_fire_at), NULL)
+  WHERE id = NEW.id;
+  UPDATE notifications SET revision = revision + 1, anchor = NULL, starts_at = NULL,
+    next_fire_at = coalesce(nullif(NEW.next_fire_at, OLD.next_fire_at), (SELECT now FROM duebell_clock))
+  WHERE id = NEW.id
+    AND NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
+WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
+    standings = (SELECT nullif(json_group_object(key, json_set(value, '$.earlier', json('true'))), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' = 'delivered'),
+    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL, causes = NULL
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_parked AFTER UPDATE OF next_fire_at ON notifications
+WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NOT NULL AND NEW.next_fire_at IS NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, lines = NULL, dead_at = (SELECT now FROM duebell_clock),
+    dead_reason = 'permanent', error_code = 'parked', last_error = 'next_fire_at was set to NULL'
+  WHERE id = NEW.id AND next_fire_at IS NULL;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_readdressed AFTER UPDATE OF channels ON notifications
+WHEN NEW.revision = OLD.revision AND OLD.standings IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1,
+    standings = (SELECT nullif(json_group_object(key, json_replace(standing.value, '$.slots', json((SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
+      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(standing.value, '$.slots'))))))), '{}') FROM json_each(standings) AS standing WHERE true)
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_mended AFTER UPDATE OF channels ON notifications
+WHEN NEW.revision = OLD.revision AND coalesce(OLD.next_fire_at, NEW.next_fire_at) IS NULL AND NEW.channels IS NOT OLD.channels
+  AND OLD.causes ->> '$[#-1].code' IS NOT 'edited'
+BEGIN
+  UPDATE notifications SET revision = revision + 1, causes = json_insert(coalesce(causes, json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error))), '$[#]',
+    json_object('code', 'edited', 'message', 'its destinations have been changed since it failed'))
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
+WHEN NEW.revision = OLD.revision AND NEW.paused <> OLD.paused
+BEGIN
+  UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
+    standings = (SELECT nullif(json_group_object(key, json(value)), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' <> 'deferred'),
+    resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
+      AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
+      (SELECT now FROM duebell_clock), NULL)
+  WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
+WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL
+  AND OLD.digest_id IS NULL AND (OLD.claim_token IS NOT NULL
+    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant)
+    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant))
+BEGIN
+  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at)
+  WHERE id = NEW.id AND occurrence_at IS NOT NULL AND NEW.next_fire_at = OLD.next_fire_at
+    AND (lines IS NOT NULL OR wait_reason <> 'retry');
+  UPDATE notifications SET revision = revision + 1, lines = NULL, wait_reason = NULL,
+    waiting_since = NULL, failed_at = NULL
+  WHERE id = NEW.id
+    AND (wait_reason IS NOT 'retry' OR occurrence_at IS NULL OR NEW.occurrence_at IS NULL OR NEW.next_fire_at IS NOT OLD.next_fire_at);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
+BEGIN
+  INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
+    error_code, error, attempted_at, digest_id, copies, zone)
+  SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
+    lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
+    iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, (SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(OLD.channels), OLD.channels, '[]'))
+    WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url')),
+    nullif(OLD.timezone, 'UTC')
+  FROM (SELECT now, coalesce((SELECT value FROM duebell_state WHERE key = 'deleting'), iif(OLD.recurrence IS NOT NULL, 'series_deleted',
+    iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
+    iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code
+    FROM duebell_clock);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_series_deleted AFTER DELETE ON notifications
+WHEN OLD.recurrence IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NULL AND EXISTS (SELECT 1 FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL)
+BEGIN
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_deleted');
+  DELETE FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL;
+  DELETE FROM duebell_state WHERE key = 'deleting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL)
+BEGIN
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_replaced');
+  DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
+  DELETE FROM duebell_state WHERE key = 'deleting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND coalesce(digest_id, lines) IS NOT NULL)
+BEGIN
+  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
+  UPDATE notifications SET next_fire_at = occurrence_at, lines = NULL
+  WHERE id = NEW.id AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
+  DELETE FROM duebell_state WHERE key = 'replacing';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
+WHEN OLD.attempt = 'delivered'
+BEGIN
+  UPDATE notifications SET standings = json_set(coalesce(standings, '{}'), '$.' || json_quote(OLD.destination_id),
+    json('{"kind":"delivered","earlier":true}'))
+  WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
+    AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_inserted AFTER INSERT ON notifications WHEN NEW.digest IS NOT NULL
+BEGIN
+  UPDATE notifications SET position = 1 + (SELECT position FROM notifications AS other INDEXED BY duebell_free_items
+    WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
+      AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
+      AND id <> NEW.id ORDER BY position DESC LIMIT 1)
+  WHERE id = NEW.id AND (SELECT position FROM notifications AS other INDEXED BY duebell_free_items
+    WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
+      AND digest = NEW.digest AND next_fire_at = notifications.next_fire_at AND created_at = notifications.created_at
+      AND id <> NEW.id ORDER BY position DESC LIMIT 1) IS NOT NULL;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
+WHEN NEW.revision = OLD.revision AND OLD.digest IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, digest_group = NULL
+  WHERE id = NEW.id AND (NEW.digest, NEW.topic, NEW.tenant, NEW.channels) IS NOT (OLD.digest, OLD.topic, OLD.tenant, OLD.channels);
+  UPDATE notifications SET revision = revision + 1, digest_id = NULL,
+    next_fire_at = iif(NEW.next_fire_at IS OLD.next_fire_at, OLD.occurrence_at, NEW.next_fire_at)
+  WHERE id = NEW.id AND digest_id IS NOT NULL AND (
+    (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.tenant, NEW.channels)
+      IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.tenant, OLD.channels)
+    OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
+      AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
+        AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
+  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email'
+    AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND ((OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id)) OR NEW.user_id IS NOT OLD.user_id);
+  UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
+    paused = iif(NEW.paused OR OLD.paused,
+    EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
+  WHERE id = OLD.digest_id;
+  UPDATE notifications SET item_bytes = item_bytes
+  WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
+WHEN OLD.digest_id IS NOT NULL AND (OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))
+BEGIN
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
+  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
+WHEN OLD.digest_id IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
+BEGIN
+  UPDATE notifications SET prepared = NULL, item_bytes = item_bytes, paused = iif(OLD.paused,
+    EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
+  WHERE id = OLD.digest_id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_digest_shrunk AFTER UPDATE OF item_bytes ON notifications
+BEGIN
+  DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
+WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
+BEGIN
+  DELETE FROM notifications WHERE digest_id = OLD.id;
+  UPDATE duebell_open_requests SET memo = '', members = '[]'
+  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND (OLD.on_expiry = 'discard' OR json_array_length(members) = 1);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_lines_inserted AFTER INSERT ON notifications WHEN NEW.lines IS NOT NULL
+BEGIN
+  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
+  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
+  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
+  ON CONFLICT DO NOTHING;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_lines_updated AFTER UPDATE OF lines, priority, tenant, occurrence_at, id ON notifications
+WHEN coalesce(OLD.lines, NEW.lines) IS NOT NULL AND (NEW.lines, NEW.rank, NEW.tenant, NEW.occurrence_at, NEW.id) IS NOT (OLD.lines, OLD.rank, OLD.tenant, OLD.occurrence_at, OLD.id)
+BEGIN
+  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
+    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
+  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
+  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
+  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
+  ON CONFLICT DO NOTHING;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_lines_deleted AFTER DELETE ON notifications WHEN OLD.lines IS NOT NULL
+BEGIN
+  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
+    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_suppression_renewed BEFORE INSERT ON duebell_suppressions
+BEGIN
+  DELETE FROM duebell_suppressions WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND expires_at <= (SELECT now FROM duebell_clock);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_suppression_inserted AFTER INSERT ON duebell_suppressions
+BEGIN
+  UPDATE duebell_suppressions SET reason = reason WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_suppression_edited AFTER UPDATE ON duebell_suppressions
+BEGIN
+  SELECT RAISE(ABORT, 'duebell_suppressions.address: give one recipient as text. For e-mail that is one address, with its domain in ASCII')
+  FROM (SELECT trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)) AS bare)
+  WHERE typeof(NEW.address) <> 'text' OR trim(NEW.address) = '' OR lower(trim(NEW.channel)) = 'email' AND (
+    bare NOT GLOB '?*@?*.?*' OR bare GLOB '*[^!-~]*' OR bare GLOB '*[,:;<>]*' OR NEW.address GLOB '*@*,*@*');
+  SELECT RAISE(ABORT, 'duebell_suppressions.reason: give manual, bounced, complained or unsubscribed')
+  WHERE NEW.reason NOT IN ('manual', 'bounced', 'complained', 'unsubscribed');
+  SELECT RAISE(ABORT, 'duebell_suppressions.created_at and expires_at: give epoch milliseconds, not seconds or a date string')
+  WHERE NEW.created_at NOT BETWEEN 100000000000 AND 253402300799999 OR NEW.expires_at NOT BETWEEN 100000000000 AND 253402300799999;
+  UPDATE duebell_suppressions SET reason = iif(instr('manual unsubscribed bounced complained', NEW.reason) > instr('manual unsubscribed bounced complained', reason), NEW.reason, reason),
+    expires_at = iif(NEW.reason = reason, NEW.expires_at, max(NEW.expires_at, expires_at)),
+    created_at = NEW.created_at WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND NOT (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant);
+  DELETE FROM duebell_suppressions WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant)
+    AND EXISTS (SELECT 1 FROM duebell_suppressions WHERE (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant AND NOT (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant));
+  UPDATE duebell_suppressions SET (address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) WHERE (address, channel, topic, tenant) = (NEW.address, NEW.channel, NEW.topic, NEW.tenant) AND NOT ((address, channel) = (iif(lower(trim(NEW.channel)) = 'email', trim(substr(NEW.address, instr(NEW.address, '<') + 1), char(9, 10, 13, 32, 62, 160)), trim(NEW.address)),
+    iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_check_format BEFORE INSERT ON duebell_leases WHEN NEW.format IS NOT 3
+BEGIN
+  SELECT RAISE(ABORT, 'the database has been migrated for another release of duebell. Deploy that release');
+END;

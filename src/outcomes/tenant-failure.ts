@@ -1,0 +1,17 @@
+// Who hears of a failure on a lane that is one tenant's alone. On-call is spared only if the tenant's receiver is at
+// fault, and an outcome event tells the app so.
+
+/** The error codes that only the app can mend: its rows, its hooks, its secrets and its settings. */
+const APP_FAULTS = new Set([
+  "invalid",
+  "crashed",
+  "prepare_failed",
+  "missing_credential",
+  "invalid_credential",
+  "secret_lookup_failed",
+  "invalid_setting",
+]);
+
+export function isAppsFault(errorCode: string | null | undefined): boolean {
+  return APP_FAULTS.has(errorCode ?? "");
+}
