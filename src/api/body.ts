@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import type * as z from "zod/mini";
 import { nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
+import { withWrittenData } from "../notification/written-data.ts";
 import { describeError } from "../runtime/log.ts";
 import { Problem } from "./problem.ts";
 
@@ -22,9 +23,22 @@ export async function readBody<Schema extends z.ZodMiniType>(c: Context, schema:
 
 /** Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. */
 export async function readJsonBody(c: Context, ifEmpty?: object): Promise<unknown> {
+  const text = await readBodyText(c);
+  return text.trim() === "" && ifEmpty ? ifEmpty : parseBody(text);
+}
+
+/** A notification, changes to one, or a list of notifications. Their `data` stays as it was written. */
+export async function readNotifications(c: Context): Promise<unknown> {
+  const text = await readBodyText(c);
+  return withWrittenData(parseBody(text), text);
+}
+
+async function readBodyText(c: Context): Promise<string> {
   await limitSize(c, async () => undefined);
-  const text = decode(await c.req.arrayBuffer());
-  if (text.trim() === "" && ifEmpty) return ifEmpty;
+  return decode(await c.req.arrayBuffer());
+}
+
+function parseBody(text: string): unknown {
   if (text.trim() === "") throw unreadable("the body is empty; send JSON");
   if (nestingOf(text) > MAX_NESTING) throw unreadable(`the body is nested more than ${MAX_NESTING} levels deep`);
   try {
@@ -42,7 +56,7 @@ function decode(bytes: ArrayBuffer): string {
   }
 }
 
-/** A 64-bit id or an exact amount in `data` must reach its webhook digit for digit, and a number would round it. */
+/** A 64-bit id in a destination must be stored digit for digit, and a number would round it. */
 function keepLongNumbers(_key: string, value: unknown, context?: { source?: string }): unknown {
   if (typeof value !== "number" || !context?.source) return value;
   const digits = (number: string) => number.replace(/e.*|\D/gi, "").replace(/^0+|(?<!0)0+$/g, "");

@@ -17,7 +17,7 @@ import { makeDue } from "../store/notifications/edit.ts";
 import { readRow } from "../store/notifications/read.ts";
 import { sendNowById } from "../tick/extra-drain.ts";
 import { requireToken } from "./auth.ts";
-import { readBody, readJsonBody } from "./body.ts";
+import { readBody, readJsonBody, readNotifications } from "./body.ts";
 import { Problem } from "./problem.ts";
 import { readQuery } from "./query.ts";
 import { workerClient } from "./worker-client.ts";
@@ -31,7 +31,7 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
 
   return new Hono<{ Bindings: Env }>()
     .post(ALL, requireToken, async (c) => {
-      const body = await readJsonBody(c);
+      const body = await readNotifications(c);
       if (Array.isArray(body)) {
         const receipts = await client(c).scheduleMany(body);
         return c.json(receipts, receipts.some(({ created }) => created) ? 201 : 200);
@@ -74,12 +74,12 @@ export function notificationRoutes(options: DeliveryOptions): Hono<{ Bindings: E
     .get(ONE, requireToken, async (c) => c.json((await client(c).get(c.req.param("id"))) ?? notFound()))
 
     .put(ONE, requireToken, async (c) => {
-      const stored = await client(c).replace(withId(c.req.param("id"), await readJsonBody(c)));
+      const stored = await client(c).replace(withId(c.req.param("id"), await readNotifications(c)));
       return c.json(stored, stored.created ? 201 : 200);
     })
 
     .patch(ONE, requireToken, async (c) => {
-      const { id, ...changes } = withId(c.req.param("id"), await readJsonBody(c));
+      const { id, ...changes } = withId(c.req.param("id"), await readNotifications(c));
       return c.json((await client(c).update(id, changes as NotificationChanges)) ?? notFound());
     })
 

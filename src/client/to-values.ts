@@ -7,6 +7,7 @@ import { keepingBytesAndHeaders } from "../notification/email-input.ts";
 import { byteLength, nestingOf } from "../notification/json.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { MAX_ROW_BYTES } from "../notification/row.ts";
+import { JsonText } from "../notification/written-data.ts";
 import { parseBackoff } from "../schedule/duration.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
@@ -119,7 +120,7 @@ function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | un
 function toJson(value: unknown, field: string, replacer?: (key: string, value: unknown) => unknown): string {
   let json: string | undefined;
   try {
-    json = JSON.stringify(value, replacer);
+    json = value instanceof JsonText ? value.text : JSON.stringify(value, replacer);
   } catch {
     // Refused below.
   }
