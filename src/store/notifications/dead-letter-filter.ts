@@ -4,6 +4,7 @@ import type { DeadReason } from "../../notification/row.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
+import { checkLabels, seekLabels } from "./labels.ts";
 
 /** Every field that is given must match, so the empty filter matches all dead letters. */
 export interface DeadLetterFilter {
@@ -57,7 +58,7 @@ export function isExpired(now: number): SQL {
 
 /** A FROM and a WHERE, on the table: the view `dead_letters` lacks columns that some filters need. */
 export function matching(filter: DeadLetterFilter): SQL {
-  const { ids, notification_id, tag, user_id, tenant, reason, since, until, unexpiredAt } = filter;
+  const { ids, notification_id, reason, since, until, unexpiredAt } = filter;
   const conditions = [sql`next_fire_at IS NULL`];
   if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
@@ -66,9 +67,8 @@ export function matching(filter: DeadLetterFilter): SQL {
         UNION ALL SELECT digest_id FROM notifications WHERE ${hasKey("id", notification_id)})`,
     );
   }
-  for (const [column, value] of Object.entries({ tag, user_id, tenant, dead_reason: reason })) {
-    if (value !== undefined) conditions.push(hasKey(column, value));
-  }
+  conditions.push(ids || notification_id !== undefined ? checkLabels(filter) : seekLabels(filter, sql`true`));
+  if (reason !== undefined) conditions.push(sql`dead_reason = ${reason}`);
   const cause = isCause(filter);
   if (cause) conditions.push(sql`EXISTS (SELECT 1 FROM ${CAUSES} WHERE ${cause})`);
   if (filter.aloneInCause) conditions.push(sql`NOT ${hasOtherCause(filter)}`);

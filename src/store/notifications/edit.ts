@@ -8,7 +8,7 @@ import { mapResult, type Operation, queryCount, together, write } from "../../ru
 import { hasKey, storedId } from "../keys.ts";
 import { forgetSlackLanes } from "../queue/lanes.ts";
 import type { OwnerValues } from "./columns.ts";
-import { hasLabels, type Labels } from "./read.ts";
+import { alsoHasLabels, hasLabels, type Labels } from "./labels.ts";
 
 export interface Selection extends Labels {
   /** One notification, and its pending leftovers if it is a series. */
@@ -81,7 +81,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
 function isSelected({ id, asRead, ...labels }: Selection, leftovers: SQL): SQL {
   // A digest has the tag and the user that its items share, and follows its items.
   if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;
-  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${hasLabels(labels)} AND ${isStill(asRead)}`;
+  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${alsoHasLabels(labels)} AND ${isStill(asRead)}`;
 }
 
 /** A REPLACE starts the revision again, and changes `updated_at`. */

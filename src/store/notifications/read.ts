@@ -1,35 +1,17 @@
-import { type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { Row, State } from "../../notification/row.ts";
 import { mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
 import { columnList, listOf } from "../json-rows.ts";
-import { hasKey, storedId } from "../keys.ts";
+import { storedId } from "../keys.ts";
 import { OWN_TIME } from "../queue/claims.ts";
 import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
+import { hasLabels, type Labels } from "./labels.ts";
 
 /** A page ends early once it holds this much, so that a list of large rows fits in a Worker's memory. */
 const PAGE_BYTES = 4_000_000;
 
 const STATE = sql`(SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
 const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)}, ${STATE}`;
-
-export interface Labels {
-  /** Those that have this tag. */
-  tag?: string;
-  /** Those that are for this user. */
-  user_id?: string;
-  /** Those that are sent on this customer's behalf. */
-  tenant?: string;
-}
-
-export function hasLabels({ tag, user_id, tenant }: Labels): SQL {
-  const conditions = [
-    ...(tag === undefined ? [] : [hasKey("tag", tag)]),
-    ...(user_id === undefined ? [] : [hasKey("user_id", user_id)]),
-    // An outcome event has the tenant of what it is about, and is for the app.
-    ...(tenant === undefined ? [] : [hasKey("tenant", tenant), sql`event IS NULL`]),
-  ];
-  return conditions.length > 0 ? sql.join(conditions, sql` AND `) : sql`true`;
-}
 
 export function readNotification(id: string): Operation<PublicRow | undefined> {
   const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${storedId(id)}`);
@@ -72,7 +54,7 @@ export function listNotifications(
           SELECT id, lead(id) OVER so_far IS NOT NULL AS more, sum(bytes) OVER so_far - bytes AS bytes_before FROM (
             SELECT id, octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
               + coalesce(octet_length(data), 0) AS bytes
-            FROM notifications WHERE ${hasLabels(labels)} AND id > ${after} ORDER BY id LIMIT ${limit + 1})
+            FROM notifications WHERE ${hasLabels(labels, { after, limit: limit + 1 })} ORDER BY id LIMIT ${limit + 1})
           WINDOW so_far AS (ORDER BY id))
         CROSS JOIN notifications USING (id) WHERE bytes_before < ${PAGE_BYTES} ORDER BY id LIMIT ${limit}`,
   );

@@ -7,7 +7,7 @@ import { LATEST_TIME } from "../../schedule/time.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
 import { firstDueOfEachRank } from "../queue/due.ts";
-import { hasLabels } from "./read.ts";
+import { hasLabels } from "./labels.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 /** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
