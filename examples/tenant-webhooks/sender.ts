@@ -1,4 +1,4 @@
-import { batched, type Env, type WorkerOptions } from "duebell";
+import { batched, type Env, type OutcomeEvent, type WorkerOptions } from "duebell";
 import { createStatements } from "duebell/client";
 
 export const ENDPOINTS_TABLE = `CREATE TABLE endpoints (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, url TEXT NOT NULL,
@@ -29,24 +29,52 @@ export const options: WorkerOptions<Env> = {
   }),
 
   onOutcome: batched(async (events, { env }) => {
-    for (const { type, tag, held_since = "", reason, error_code } of events) {
-      const isDown = type === "destination.held" && Date.now() - Date.parse(held_since) >= 3 * 24 * 60 * 60 * 1000;
-      const isGone = error_code === "http_410" || (reason === "exhausted" && /^http_40[134]$/.test(error_code ?? ""));
-      if (tag && (isDown || isGone)) await disable(env.NOTIFICATIONS_DB, tag);
-    }
+    for (const event of events) if (meansDead(event)) await disable(env.NOTIFICATIONS_DB, event);
   }),
 };
 
-async function disable(db: D1Database, id: string): Promise<void> {
-  const to = await db
-    .prepare("SELECT owner_email FROM endpoints WHERE id = ? AND enabled")
-    .bind(id)
-    .first("owner_email");
-  if (typeof to !== "string") return;
+const THREE_DAYS = 3 * 24 * 60 * 60 * 1000;
+
+/** The receiver has said that it is gone, has failed an event's last retry, or has been down for three days. */
+function meansDead({ type, reason, error_code, held_since = "" }: OutcomeEvent): boolean {
+  if (!/^(http_\d+|timeout|network|rate_limited)$/.test(error_code ?? "")) return false;
+  if (type === "destination.held") return Date.now() - Date.parse(held_since) >= THREE_DAYS;
+  return type === "notification.dead_lettered" && (reason === "exhausted" || error_code === "http_410");
+}
+
+async function disable(db: D1Database, { tenant, tag: id, error_code, destinations }: OutcomeEvent): Promise<void> {
+  // An endpoint that has taken another event lately works, unless it has said that it is gone.
+  const worksIfAfter = error_code === "http_410" ? Date.now() : Date.now() - THREE_DAYS;
+  const endpoint = await db
+    .prepare(`SELECT id, tenant, url, owner_email FROM endpoints WHERE id = ?1 AND tenant = ?2 AND enabled
+      AND NOT EXISTS (SELECT 1 FROM delivery_log
+        WHERE tenant = ?2 AND tag = ?1 AND outcome = 'delivered' AND attempted_at > ?3)`)
+    .bind(id, tenant, worksIfAfter)
+    .first<{ id: string; tenant: string; url: string; owner_email: string }>();
+  if (!endpoint || !URL.canParse(endpoint.url)) return;
+  // The event may be about a URL that the customer has since replaced.
+  const { origin, pathname, search } = new URL(endpoint.url);
+  if (destinations[0]?.address !== origin + pathname + search) return;
+
   const statements = createStatements(db);
   await db.batch([
     db.prepare("UPDATE endpoints SET enabled = 0 WHERE id = ?").bind(id),
-    ...statements.cancel({ tag: id }),
-    ...statements.schedule({ title: `We have disabled your endpoint ${id}`, channels: [{ type: "email", to }] }),
+    ...statements.pause({ tenant: endpoint.tenant, tag: endpoint.id }),
+    ...statements.schedule({
+      title: `We have disabled your endpoint ${id}`,
+      channels: [{ type: "email", to: endpoint.owner_email }],
+    }),
+  ]);
+}
+
+/** For when a customer enables an endpoint again, or changes its URL. Its waiting events then go to `url`. */
+export async function enable(db: D1Database, tenant: string, id: string, url: string): Promise<void> {
+  await db.batch([
+    db.prepare("UPDATE endpoints SET enabled = 1, url = ? WHERE id = ? AND tenant = ?").bind(url, id, tenant),
+    db
+      .prepare(`UPDATE notifications SET channels = json_set(channels, '$[0].url', ?)
+        WHERE tag = ? AND +tenant = ? AND next_fire_at IS NOT NULL`)
+      .bind(url, id, tenant),
+    ...createStatements(db).resume({ tenant, tag: id }),
   ]);
 }

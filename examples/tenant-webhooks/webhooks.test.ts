@@ -5,7 +5,7 @@ import { createTestQueue } from "duebell/testing";
 import { expect, test } from "vitest";
 import { history, sendAgain } from "./history.ts";
 import { EVENTS_TABLE, receive } from "./receiver.ts";
-import { ENDPOINTS_TABLE, options, publish } from "./sender.ts";
+import { ENDPOINTS_TABLE, enable, options, publish } from "./sender.ts";
 
 const db = env.NOTIFICATIONS_DB;
 const client = createClient(db);
@@ -69,17 +69,71 @@ test.each([1, 8])(
 
     // A lone event takes until its sixth attempt, nearly eight hours in, to show that the endpoint is down.
     await queue.advance("10h");
-    expect(await column("SELECT enabled FROM endpoints UNION ALL SELECT count(*) FROM notifications")).toEqual([0, 0]);
+    expect(await column("SELECT enabled FROM endpoints")).toEqual([0]);
+    expect(await column("SELECT state FROM duebell_status")).toEqual(Array(events).fill("paused"));
     expect(queue.emails).toMatchObject([{ subject: "We have disabled your endpoint a1" }]);
     expect(queue.slackMessages).toEqual([]);
   },
 );
 
-test("an endpoint that answers 404 to every retry is disabled", { timeout: 120_000 }, async () => {
-  const queue = await start([["a1", "acme"]], () => new Response(null, { status: 404 }));
+test.each([301, 400, 404, 405])("an endpoint that answers %i to every retry is disabled", async (status) => {
+  const queue = await start([["a1", "acme"]], () => new Response(null, { status }));
   await publish(db, "acme", paid("e1")).run();
   await queue.advance("96h");
   expect([await column("SELECT enabled FROM endpoints"), queue.slackMessages]).toEqual([[0], []]);
+});
+
+test.each([404, 410])("an endpoint stays enabled when its old URL answers %i", async (status) => {
+  const isOld = ({ url }) => url.includes("old.");
+  const queue = await start([["a1", "acme", undefined, "https://old.example.com/a1"]], (request) =>
+    isOld(request) ? new Response(null, { status }) : answer(request),
+  );
+  await publish(db, "acme", paid("e1")).run();
+  await db.prepare("UPDATE endpoints SET url = 'https://hooks.example.com/a1'").run();
+  await queue.advance("96h");
+  expect([await column("SELECT enabled FROM endpoints"), queue.emails]).toEqual([[1], []]);
+
+  expect(await queue.run(() => sendAgain(db, client, "acme", { notification_id: "e1:a1" }))).toBe(true);
+  await queue.advance("2m");
+  expect(await column("SELECT body ->> 'id' FROM received_events")).toEqual(["e1"]);
+});
+
+test("an endpoint that refuses one event and takes others stays enabled", async () => {
+  const queue = await start([["a1", "acme"]], async (request) =>
+    (await request.clone().json()).id === "bad" ? new Response(null, { status: 403 }) : answer(request),
+  );
+  await publish(db, "acme", paid("bad")).run();
+  await queue.advance("48h");
+  await publish(db, "acme", paid("good")).run();
+  await queue.advance("48h");
+  expect(await column("SELECT enabled FROM endpoints UNION ALL SELECT id FROM dead_letters")).toEqual([1, "bad:a1"]);
+});
+
+test("a disabled endpoint is sent nothing and loses nothing, until it is enabled again", async () => {
+  const requests = [];
+  let isGone = false;
+  const queue = await start([["a1", "acme", undefined, "https://HOOKS.example.com/a1#mine"]], (request) => {
+    requests.push(request.url);
+    return isGone ? new Response(null, { status: 410 }) : answer(request);
+  });
+  const again = (notification_id) => queue.run(() => sendAgain(db, client, "acme", { notification_id }));
+  await publish(db, "acme", paid("delivered")).run();
+  await queue.advance("1m");
+  isGone = true;
+  await db.batch([publish(db, "acme", paid("dead")), publish(db, "acme", paid("waiting"))]);
+  await client.reschedule("waiting:a1", queue.now + 600_000);
+  await queue.advance("5m");
+  expect(await column("SELECT enabled FROM endpoints UNION ALL SELECT id FROM dead_letters")).toEqual([0, "dead:a1"]);
+  expect([await again("delivered:a1"), await again("dead:a1")]).toEqual([false, false]);
+  await queue.advance("1h");
+  expect(requests).toHaveLength(2);
+
+  isGone = false;
+  await queue.run(() => enable(db, "acme", "a1", "https://new.example.com/a1"));
+  expect([await again("delivered:a1"), await again("dead:a1")]).toEqual([false, true]);
+  await queue.advance("2m");
+  expect(requests.slice(2)).toEqual(Array(2).fill("https://new.example.com/a1"));
+  expect([await column("SELECT id FROM notifications"), queue.slackMessages]).toEqual([[], []]);
 });
 
 test("a customer sees their own deliveries, refused ones too, and has one sent again", async () => {
@@ -96,7 +150,7 @@ test("a customer sees their own deliveries, refused ones too, and has one sent a
     ["e1:a2", "failed", "invalid"],
   ]);
 
-  const again = (tenant, notification_id) => queue.run(() => sendAgain(client, tenant, { notification_id }));
+  const again = (tenant, notification_id) => queue.run(() => sendAgain(db, client, tenant, { notification_id }));
   expect([await again("globex", "e1:a1"), await again("globex", "e1:a2"), await again("acme", "e1:a1")]).toEqual([
     false,
     false,

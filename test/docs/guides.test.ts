@@ -24,6 +24,12 @@ test.each([
   expect(examples[`../../examples/${example}`]).toContain(blocks(guide)[0].code);
 });
 
+test("the webhook guide's code for disabling and sending again is the tested example's", () => {
+  const [, disabling, sendingAgain] = blocks("webhooks");
+  expect(examples["../../examples/tenant-webhooks/sender.ts"]).toContain(disabling.code);
+  expect(examples["../../examples/tenant-webhooks/history.ts"]).toContain(sendingAgain.code);
+});
+
 test("the recipe for an announcement is a tested example", () => {
   expect(examples["../../examples/announcement/announcement.ts"]).toContain(blocks("email").at(-1).code);
 });
