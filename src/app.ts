@@ -11,12 +11,12 @@ import { misconfigured, Problem } from "./api/problem.ts";
 import { consoleRoutes } from "./console/routes.ts";
 import { unsubscribeRoutes } from "./email/unsubscribe-routes.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
+import type { TickOptions } from "./run/tick.ts";
 import { cureForSchema } from "./runtime/database.ts";
 import type { Env } from "./runtime/env.ts";
 import { withBasePath } from "./runtime/placement.ts";
 import { reportFailedRequest } from "./runtime/request-failure.ts";
 import { readText } from "./runtime/settings.ts";
-import type { TickOptions } from "./tick/tick.ts";
 
 type App = Hono<{ Bindings: Env }>;
 

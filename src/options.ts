@@ -1,6 +1,5 @@
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
-import type { Prepare } from "./delivery/send/prepare.ts";
 import type { EmailTransport } from "./email/transport.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import { quote } from "./input/text.ts";
@@ -9,10 +8,11 @@ import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
+import type { TickOptions } from "./run/tick.ts";
 import type { Env } from "./runtime/env.ts";
 import type { OnError } from "./runtime/errors.ts";
 import { checkPlacement, type Placement } from "./runtime/placement.ts";
-import type { TickOptions } from "./tick/tick.ts";
+import type { Prepare } from "./sender/prepare.ts";
 
 /** Where duebell lives, and hooks and extensions, for `createWorker`. `Bindings` is the type of your `env`. */
 export interface WorkerOptions<Bindings extends object = Env> extends Placement<Bindings> {

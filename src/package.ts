@@ -7,7 +7,6 @@ export { delivered, failed, held, type Outcome, throttled } from "./channels/out
 export type { ResolveSecret, WantedSecret } from "./channels/secrets.ts";
 export type { Client } from "./client/client.ts";
 export type { Destination, NewNotification, StoredNotification } from "./client/notification.ts";
-export type { DueContent, DueNotification, Preparation, Prepare } from "./delivery/send/prepare.ts";
 export type { EmailReport } from "./email/reports.ts";
 export type { EmailTransport, Mail, MailAttachment } from "./email/transport.ts";
 export { cloudflareEmail } from "./email/transports/cloudflare.ts";
@@ -21,5 +20,6 @@ export { batched } from "./runtime/batched.ts";
 export type { Env } from "./runtime/env.ts";
 export type { ErrorContext, OnError } from "./runtime/errors.ts";
 export type { HookContext } from "./runtime/hooks.ts";
+export type { DueContent, DueNotification, Preparation, Prepare } from "./sender/prepare.ts";
 export { createWorker, type Handlers } from "./worker.ts";
 export type { WrapOptions, Wrapped } from "./wrap.ts";

@@ -5,13 +5,13 @@ import type { Statements } from "./client/statements.ts";
 import { type EmailReport, reportEmail } from "./email/reports.ts";
 import { isEmailEvent } from "./email/transports/cloudflare.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
+import { isAskForConsumer } from "./run/consumers.ts";
+import { consume, sendNowById } from "./run/extra-runs.ts";
+import { tick } from "./run/tick.ts";
 import type { Env } from "./runtime/env.ts";
 import { PLACEMENT, type Placement } from "./runtime/placement.ts";
 import { withSecrets } from "./runtime/secret-store.ts";
 import { warmUp } from "./schedule/series.ts";
-import { isAskForConsumer } from "./tick/consumers.ts";
-import { consume, sendNowById } from "./tick/extra-drain.ts";
-import { tick } from "./tick/tick.ts";
 import { type EventHandlers, type WrapOptions, type Wrapped, wrap } from "./wrap.ts";
 
 /** A plain object, so that a Worker can export it, spread it or call into it. */

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
+import type { TickOptions } from "../run/tick.ts";
 import type { Env } from "../runtime/env.ts";
-import type { TickOptions } from "../tick/tick.ts";
 import type { RouteDescription } from "./openapi.ts";
 import { deadLetterDescriptions, deadLetterRoutes } from "./operations/dead-letters.ts";
 import { deliveryDescriptions, deliveryRoutes } from "./operations/deliveries.ts";

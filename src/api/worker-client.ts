@@ -8,11 +8,11 @@ import {
   guardedWebhookAddressing,
   type KnownChannels,
 } from "../notification/address.ts";
+import { sendNow } from "../run/extra-runs.ts";
 import { openDatabase, prepareStatement } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { findD1 } from "../runtime/placement.ts";
 import { readUrlGuard } from "../runtime/settings.ts";
-import { sendNow } from "../tick/extra-drain.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and with a `context` it sends what is due straight away. */
 export function workerClient<Custom>(

@@ -1,8 +1,8 @@
 import type { Context } from "hono";
+import type { TickOptions } from "../run/tick.ts";
 import type { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import type { Notice } from "../store/console-state.ts";
-import type { TickOptions } from "../tick/tick.ts";
 import { addQuery } from "./paths.ts";
 
 export interface ConsoleEnv {

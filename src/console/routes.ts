@@ -3,7 +3,7 @@
 // mend/ has those on a row or a tenant. guards.ts and session.ts decide who may see and send them.
 
 import { Hono } from "hono";
-import type { TickOptions } from "../tick/tick.ts";
+import type { TickOptions } from "../run/tick.ts";
 import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
 import { ownFormsOnly, signedIn, strictHeaders, underBasePath } from "./guards.ts";

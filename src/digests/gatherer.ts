@@ -4,10 +4,8 @@
 // its key.
 
 import { DIGEST_PREFIX, type Row } from "../notification/row.ts";
-import type { Clock } from "../runtime/clock.ts";
-import { type Call, type Operation, together, write } from "../runtime/database.ts";
-import type { LeaseId } from "../runtime/lease-statements.ts";
-import { randomId } from "../runtime/run.ts";
+import { groupOf, textLimitOf } from "../planner/digests/group.ts";
+import { type DigestPlan, type DueGroup, planDigests } from "../planner/digests/plan.ts";
 import {
   ITEMS_PER_PAGE,
   insertDigests,
@@ -15,9 +13,11 @@ import {
   readFreeItems,
   readUngrouped,
   saveGroups,
-} from "../store/queue/digests.ts";
-import { groupOf, textLimitOf } from "./group.ts";
-import { type DigestPlan, type DueGroup, planDigests } from "./plan.ts";
+} from "../planner/digests/sql.ts";
+import type { Clock } from "../runtime/clock.ts";
+import { type Call, type Operation, together, write } from "../runtime/database.ts";
+import type { LeaseId } from "../runtime/lease-statements.ts";
+import { randomId } from "../runtime/run.ts";
 
 const DUE_ITEMS_PER_ROUND = 500;
 

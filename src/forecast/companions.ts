@@ -1,11 +1,11 @@
 // The items that could take another along, in their digest, before its own time.
 
 import { groupBy } from "../delivery/lines/share.ts";
-import { groupOf } from "../digests/group.ts";
 import type { ClaimedRow } from "../notification/row.ts";
+import { groupOf } from "../planner/digests/group.ts";
+import { type Companion, ITEMS_PER_PAGE, readEarliestItems } from "../planner/digests/sql.ts";
 import { type Database, together } from "../runtime/database.ts";
 import { readAsClaimed } from "../store/notifications/as-claimed.ts";
-import { type Companion, ITEMS_PER_PAGE, readEarliestItems } from "../store/queue/digests.ts";
 
 /** The earliest item usually goes first. Another does if that one expires, or waits for its window. */
 const PLAYED = 4;

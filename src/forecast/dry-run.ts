@@ -4,17 +4,13 @@
 
 import { RULES_LANE } from "../../drizzle/lanes.ts";
 import { type Deferred, delivered } from "../channels/outcome.ts";
-import { type Channels, createChannels } from "../delivery/channels.ts";
 import { ClaimedRows } from "../delivery/claimed-rows.ts";
 import type { Lane } from "../delivery/lanes/lane.ts";
 import { Lanes } from "../delivery/lanes/lanes.ts";
 import { learn } from "../delivery/lanes/learn.ts";
 import { type Line, Lines } from "../delivery/lines/lines.ts";
 import { Report } from "../delivery/record/report.ts";
-import { Tally } from "../delivery/record/tally.ts";
 import type { Settled } from "../delivery/record/writer.ts";
-import { contentOf } from "../delivery/rules/content.ts";
-import { type Destination, lanesOf } from "../delivery/rules/destinations.ts";
 import { aboutRow } from "../delivery/rules/occurrence.ts";
 import { Screen } from "../delivery/screen.ts";
 import { address, leaveOutSuppressed, type Wanted } from "../delivery/send/address.ts";
@@ -28,7 +24,11 @@ import { OUTCOMES } from "../notification/own-rows.ts";
 import type { ClaimedRow } from "../notification/row.ts";
 import { Log } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
-import type { DeliveryRecord } from "../store/queue/delivery-records.ts";
+import { type Channels, createChannels } from "../sends/channels.ts";
+import { contentOf } from "../sends/content.ts";
+import { type Destination, lanesOf } from "../sends/destinations.ts";
+import { Tally } from "../sends/tally.ts";
+import type { DeliveryRecord } from "../store/records.ts";
 import type { SuppressionRow } from "../store/suppressions.ts";
 
 /** What one tick would do with a row. */

@@ -1,8 +1,6 @@
 // What the coming ticks will do with pending rows. This file reads what a tick would, play.ts follows each row from tick
 // to tick, and dry-run.ts plays one tick with the engine itself. No rule of delivery is written here a second time.
 
-import { type Destination, lanesOf, readDestinations } from "../delivery/rules/destinations.ts";
-import { recipientsOf } from "../delivery/rules/suppression.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import type { ClaimedRow } from "../notification/row.ts";
@@ -10,9 +8,11 @@ import { expiryOf } from "../notification/timing.ts";
 import { together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { startRun } from "../runtime/run.ts";
+import { type Destination, lanesOf, readDestinations } from "../sends/destinations.ts";
+import { recipientsOf } from "../sends/suppression.ts";
 import { readAsClaimed } from "../store/notifications/as-claimed.ts";
-import { readTickOffset } from "../store/queue/ticks.ts";
 import { findSuppressions } from "../store/suppressions.ts";
+import { readTickOffset } from "../store/ticks.ts";
 import { type Companions, readCompanions } from "./companions.ts";
 import { DryRun } from "./dry-run.ts";
 import { type Forecast, play, type Surroundings, timetable } from "./play.ts";

@@ -2,13 +2,13 @@
 
 import type { Lane } from "../delivery/lanes/lane.ts";
 import { isHeld } from "../delivery/lanes/state.ts";
-import type { Destination } from "../delivery/rules/destinations.ts";
 import { isFallback } from "../delivery/rules/fallback.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { reachedBy } from "../notification/destination-status.ts";
 import { linesOf } from "../notification/line.ts";
 import { type ClaimedRow, type DeadReason, deadStateOf } from "../notification/row.ts";
 import { MINUTE, nextTickAfter } from "../schedule/time.ts";
+import type { Destination } from "../sends/destinations.ts";
 import type { SuppressionRow } from "../store/suppressions.ts";
 import type { DryRun, Step } from "./dry-run.ts";
 

@@ -9,8 +9,8 @@ import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
+import { insertEvents } from "./events.ts";
 import { hasKey } from "./keys.ts";
-import { insertEvents } from "./queue/events.ts";
 import type { SuppressionRow } from "./suppressions.ts";
 
 export interface Subscription {

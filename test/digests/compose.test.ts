@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { composeDigest, splitIntoDigests } from "../../src/digests/compose.ts";
-import { planDigests } from "../../src/digests/plan.ts";
+import { planDigests } from "../../src/planner/digests/plan.ts";
+import { composeDigest, splitIntoDigests } from "../../src/sends/digest.ts";
 
 const sizes = (items, limit = Infinity) => splitIntoDigests(items, limit).map(({ length }) => length);
 

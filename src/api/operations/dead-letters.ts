@@ -23,7 +23,7 @@ import {
   groupDeadLetters,
   listDeadLetters,
 } from "../../store/notifications/dead-letters.ts";
-import { readTickOffset } from "../../store/queue/ticks.ts";
+import { readTickOffset } from "../../store/ticks.ts";
 import { requireToken } from "../auth.ts";
 import { readBody } from "../body.ts";
 import type { RouteDescription } from "../openapi.ts";

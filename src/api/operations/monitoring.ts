@@ -4,10 +4,10 @@ import { checkHealth, checkSettings } from "../../monitoring/health/check-health
 import { diagnose } from "../../monitoring/health/diagnose.ts";
 import { FINDINGS, STATUSES, statusOf } from "../../monitoring/health/finding.ts";
 import { readHealth } from "../../monitoring/health/read-health.ts";
+import type { TickOptions } from "../../run/tick.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { readTotals } from "../../store/monitoring/totals.ts";
-import type { TickOptions } from "../../tick/tick.ts";
 import { isAuthorized, requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { isoTime, optionalText, withIsoTimes } from "./json.ts";

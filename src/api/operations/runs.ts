@@ -1,10 +1,10 @@
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
 import { runJobByHand } from "../../jobs/run-by-hand.ts";
+import { type TickOptions, tick } from "../../run/tick.ts";
 import type { Env } from "../../runtime/env.ts";
 import type { Holder } from "../../runtime/lease-statements.ts";
 import { describeError } from "../../runtime/log.ts";
-import { type TickOptions, tick } from "../../tick/tick.ts";
 import { requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { Problem } from "../problem.ts";

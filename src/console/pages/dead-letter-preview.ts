@@ -10,7 +10,7 @@ import {
   listDeadLetters,
   type ReceiverCause,
 } from "../../store/notifications/dead-letters.ts";
-import { readTickOffset } from "../../store/queue/ticks.ts";
+import { readTickOffset } from "../../store/ticks.ts";
 import { actionPath } from "../actions.ts";
 import { type ConsoleContext, ownPath } from "../context.ts";
 import { counted, number, utc } from "../format.ts";

@@ -2,11 +2,11 @@ import { Hono } from "hono";
 import { html } from "hono/html";
 import { knownChannels } from "../../client/check-channels.ts";
 import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
-import type { ChannelOptions } from "../../delivery/channels.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { withAsciiDomain } from "../../notification/recipient.ts";
 import { applies, isLive } from "../../notification/suppression.ts";
 import { together } from "../../runtime/database.ts";
+import type { ChannelOptions } from "../../sends/channels.ts";
 import type { Notice } from "../../store/console-state.ts";
 import {
   deleteSuppression,

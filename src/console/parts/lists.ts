@@ -1,5 +1,4 @@
 import { html } from "hono/html";
-import { recipientsOf } from "../../delivery/rules/suppression.ts";
 import { forecastRows, type RowForecast } from "../../forecast/forecast.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { Ending } from "../../notification/ending.ts";
@@ -7,6 +6,7 @@ import type { Recipient } from "../../notification/recipient.ts";
 import type { State } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { MINUTE } from "../../schedule/time.ts";
+import { recipientsOf } from "../../sends/suppression.ts";
 import type { Match } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import type { ConsoleContext } from "../context.ts";

@@ -1,11 +1,11 @@
 // How each destination stands with the occurrence in hand, and what the coming ticks will do for it.
 
 import { html } from "hono/html";
-import type { Destination, Route } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { causesOf, reachedBy, standingsOf } from "../../notification/destination-status.ts";
 import { cameBack, type StoredRecord } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
+import type { Destination, Route } from "../../sends/destinations.ts";
 import { capitalized, shortDuration } from "../format.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
 import { badge, type Content, card, type Html, table } from "../parts/elements.ts";

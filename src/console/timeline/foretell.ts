@@ -1,11 +1,11 @@
 // Puts a forecast into words: for the whole notification, for one destination, and for a line in a list.
 
-import type { Destination } from "../../delivery/rules/destinations.ts";
 import { NOT_NEEDED } from "../../delivery/rules/fallback.ts";
 import type { RowForecast } from "../../forecast/forecast.ts";
 import type { End, Fate } from "../../forecast/play.ts";
 import type { Row, State } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
+import type { Destination } from "../../sends/destinations.ts";
 import { relative, utc } from "../format.ts";
 
 type Of<Kind> = Extract<Fate, { kind: Kind }>;

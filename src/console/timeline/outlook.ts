@@ -1,8 +1,8 @@
-import { createChannels } from "../../delivery/channels.ts";
-import { type Destination, readDestinations } from "../../delivery/rules/destinations.ts";
 import { forecastRows, type RowForecast } from "../../forecast/forecast.ts";
 import type { Row, State } from "../../notification/row.ts";
 import { startRun } from "../../runtime/run.ts";
+import { createChannels } from "../../sends/channels.ts";
+import { type Destination, readDestinations } from "../../sends/destinations.ts";
 import type { ConsoleContext } from "../context.ts";
 
 /** A row, with its destinations as a tick would read them. */

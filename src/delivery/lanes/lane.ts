@@ -2,7 +2,7 @@ import type { LaneSpec } from "../../channels/channel.ts";
 import { type LineKey, RANKS } from "../../notification/line.ts";
 import { CONNECTIONS } from "../../runtime/limits.ts";
 import { SECOND } from "../../schedule/time.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
+import type { Subject } from "../../store/records.ts";
 import { ownerOf } from "./own.ts";
 import { isFailing, isHeld, type LaneState, NEW_LANE, SHORT_PAUSE_MS } from "./state.ts";
 

@@ -6,7 +6,8 @@ import { constant, mapResult, type Operation, together } from "../../runtime/dat
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { HOUR } from "../../schedule/time.ts";
-import type { HoldNews } from "../../store/queue/events.ts";
+import { type Channels, channelOfLane } from "../../sends/channels.ts";
+import type { HoldNews } from "../../store/events.ts";
 import {
   leaveLanes,
   readHeldLanes,
@@ -15,7 +16,6 @@ import {
   saveLanes,
   takeLanes,
 } from "../../store/queue/lanes.ts";
-import { type Channels, channelOfLane } from "../channels.ts";
 import { Lane } from "./lane.ts";
 import { afterTelling, findNews, isStale, ownerOf, withTenant } from "./own.ts";
 import { isHeld, type LaneState, NEW_LANE, opened, quotaHasReset, withNoRows } from "./state.ts";

@@ -2,7 +2,7 @@
 
 import type { Deferred, Failed, Outcome } from "../../channels/outcome.ts";
 import { describeError } from "../../runtime/log.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
+import type { Subject } from "../../store/records.ts";
 import type { Lane } from "./lane.ts";
 import { afterFailedProbe, held, isFailing, isHeld, isInDoubt, type LaneState, opened, paused } from "./state.ts";
 

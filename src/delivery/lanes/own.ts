@@ -2,7 +2,7 @@
 
 import { isAppsFault } from "../../outcomes/tenant-failure.ts";
 import { DAY } from "../../schedule/time.ts";
-import type { HoldNews } from "../../store/queue/events.ts";
+import type { HoldNews } from "../../store/events.ts";
 import { isHeld, type LaneState } from "./state.ts";
 
 /** A lane's `tenant`, once it has had a row of `other`'s too. */

@@ -8,14 +8,14 @@ import { isOwnRow } from "../../notification/own-rows.ts";
 import { constant, mapResult, type Operation, together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
-import { type DueRow, readDue } from "../../store/queue/due.ts";
+import type { Channels } from "../../sends/channels.ts";
+import { readDestinations } from "../../sends/destinations.ts";
+import { type Scope, SIZES } from "../../sends/scope.ts";
+import { type DueRow, readDue } from "../../store/due.ts";
 import { type Joining, joinLines } from "../../store/queue/lines.ts";
-import type { Channels } from "../channels.ts";
 import type { Lane } from "../lanes/lane.ts";
-import { readDestinations } from "../rules/destinations.ts";
 import { circumstancesOf } from "../rules/plan.ts";
 import { momentOf } from "../rules/transition.ts";
-import { type Scope, SIZES } from "../scope.ts";
 import { chooseLines } from "./join.ts";
 import type { Lines } from "./lines.ts";
 

@@ -2,6 +2,7 @@
 // Probes come from each of its lines in turn: from the back, from somewhere between, and from the front. The rows that a
 // receiver refuses tend to be together, so probes from the front alone could fail for hours while it works.
 
+import type { Scope } from "../../sends/scope.ts";
 import type { ProbeRequest } from "../../store/queue/claim-rows.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Lanes } from "../lanes/lanes.ts";
@@ -14,7 +15,6 @@ import {
   isThrottling,
   withNoRows,
 } from "../lanes/state.ts";
-import type { Scope } from "../scope.ts";
 import type { Line } from "./lines.ts";
 import { groupBy } from "./share.ts";
 import type { Probe } from "./turns.ts";

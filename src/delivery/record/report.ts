@@ -6,12 +6,12 @@ import { isTime } from "../../notification/stored-values.ts";
 import { describeError } from "../../runtime/log.ts";
 import type { Run } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
-import type { DeliveryRecord, Subject } from "../../store/queue/delivery-records.ts";
-import type { Destination } from "../rules/destinations.ts";
+import type { Destination } from "../../sends/destinations.ts";
+import type { Tally } from "../../sends/tally.ts";
+import type { DeliveryRecord, Subject } from "../../store/records.ts";
 import { NOT_NEEDED } from "../rules/fallback.ts";
 import { type Occurrence, subjectOf, subjectsOfItems } from "../rules/occurrence.ts";
 import type { Attempt, Stamp } from "../send/result.ts";
-import type { Tally } from "./tally.ts";
 import type { Writer } from "./writer.ts";
 
 /** Tells what a drain does: to operators in delivery records, to on-call in log lines, and to the tally. */

@@ -6,14 +6,14 @@ import { type Call, type Operation, together } from "../../runtime/database.ts";
 import type { Lease } from "../../runtime/lease.ts";
 import { confirmLease } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
-import { type DeliveryRecord, forgetLanesOfErased, insertRecords } from "../../store/queue/delivery-records.ts";
-import { type HoldNews, insertHoldEvents, insertOutcomeEvents } from "../../store/queue/events.ts";
+import { SIZES } from "../../sends/scope.ts";
+import { type HoldNews, insertHoldEvents, insertOutcomeEvents } from "../../store/events.ts";
 import { type Closing, closeRequests } from "../../store/queue/open-requests.ts";
 import { type Settlement, writeBack } from "../../store/queue/write-back.ts";
+import { type DeliveryRecord, forgetLanesOfErased, insertRecords } from "../../store/records.ts";
 import { type Copy, insertCopies } from "../../store/sent.ts";
 import type { Lanes } from "../lanes/lanes.ts";
 import { type PendingOutcome, toEventRows, toHoldEventRow } from "../rules/outcome-event.ts";
-import { SIZES } from "../scope.ts";
 
 /** `outcome` is stored as an event if the transition is applied, and in the same transaction. */
 export type Settled = Settlement & { outcome?: PendingOutcome; copies: Copy[] };

@@ -5,7 +5,7 @@
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { type Deferral, inLine, NO_TURN_YET, standingsOf } from "../../notification/destination-status.ts";
 import { SECOND } from "../../schedule/time.ts";
-import type { Destination, Route } from "./destinations.ts";
+import type { Destination, Route } from "../../sends/destinations.ts";
 import { hasReachedAnybody, type Occurrence } from "./occurrence.ts";
 
 export const NOT_NEEDED = "not_needed";

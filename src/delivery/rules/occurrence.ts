@@ -4,8 +4,8 @@ import type { ClaimedRow } from "../../notification/row.ts";
 import { type Item, notificationId } from "../../notification/row.ts";
 import type { Window } from "../../notification/timing.ts";
 import type { About } from "../../runtime/errors.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
-import type { Destination } from "./destinations.ts";
+import type { Destination } from "../../sends/destinations.ts";
+import type { Subject } from "../../store/records.ts";
 
 /** The occurrence that a claimed row is at, and what is known of it so far. */
 export interface Occurrence {

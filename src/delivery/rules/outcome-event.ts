@@ -6,9 +6,9 @@ import { type ClaimedRow, deadStateOf, notificationId, type Transition } from ".
 import { isTime } from "../../notification/stored-values.ts";
 import type { EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
 import { toIso } from "../../schedule/time.ts";
+import type { Destination } from "../../sends/destinations.ts";
+import type { DestinationFate, HoldEventRow, HoldNews, OutcomeRow } from "../../store/events.ts";
 import { type Claim, claimOf } from "../../store/queue/claims.ts";
-import type { DestinationFate, HoldEventRow, HoldNews, OutcomeRow } from "../../store/queue/events.ts";
-import type { Destination } from "./destinations.ts";
 import type { Occurrence } from "./occurrence.ts";
 
 export interface Outcome extends Pick<OutcomeEvent, "type" | "reason" | "error_code"> {

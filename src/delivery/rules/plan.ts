@@ -13,7 +13,7 @@ import type { ClaimedRow, Transition } from "../../notification/row.ts";
 import { expiryOfItem, readTiming, type Series, type Timing, type Window } from "../../notification/timing.ts";
 import type { Run } from "../../runtime/run.ts";
 import { type Effort, EffortSpent } from "../../schedule/effort.ts";
-import type { Destination } from "./destinations.ts";
+import type { Destination } from "../../sends/destinations.ts";
 import { standsBy } from "./fallback.ts";
 import type { Occurrence, SeriesPosition } from "./occurrence.ts";
 import { discard, dropItems, expire, moveTo, refuse, waitForWindow } from "./transition.ts";

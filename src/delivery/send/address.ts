@@ -5,11 +5,11 @@ import { failed } from "../../channels/outcome.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { notificationId } from "../../notification/row.ts";
 import type { Run } from "../../runtime/run.ts";
+import type { Prepared, Preparer } from "../../sender/prepare.ts";
+import { findObjection, type Remainder, withoutSuppressed } from "../../sends/suppression.ts";
 import type { SuppressionRow } from "../../store/suppressions.ts";
 import { NOT_NEEDED, routesReplacedBy, whyCalled } from "../rules/fallback.ts";
 import { circumstancesOf, isOpen } from "../rules/plan.ts";
-import { findObjection, type Remainder, withoutSuppressed } from "../rules/suppression.ts";
-import type { Prepared, Preparer } from "./prepare.ts";
 import type { Send } from "./queue.ts";
 import type { End, SendResult } from "./result.ts";
 

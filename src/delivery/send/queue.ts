@@ -1,7 +1,7 @@
 import type { SecretUse } from "../../channels/secrets.ts";
+import type { Destination, Route } from "../../sends/destinations.ts";
 import type { Lane } from "../lanes/lane.ts";
 import type { Line } from "../lines/lines.ts";
-import type { Destination, Route } from "../rules/destinations.ts";
 import { aboutRow, type Occurrence } from "../rules/occurrence.ts";
 
 /** A batch's body is stored as one D1 value. If escaping makes it too long for that, it is split. */

@@ -15,7 +15,6 @@ import { hashOf, isBatchKey, newBatchKey } from "../../notification/delivery-key
 import { byteLength } from "../../notification/json.ts";
 import type { Call } from "../../runtime/database.ts";
 import type { Run } from "../../runtime/run.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
 import {
   findObstacles,
   type KeyHistory,
@@ -23,6 +22,7 @@ import {
   openRequest,
   reopenEarliest,
 } from "../../store/queue/open-requests.ts";
+import type { Subject } from "../../store/records.ts";
 import { fieldsOf } from "../record/report.ts";
 import { subjectOf } from "../rules/occurrence.ts";
 import type { Addressed } from "./address.ts";

@@ -1,7 +1,7 @@
 import type { Failed, Outcome } from "../../channels/outcome.ts";
 import type { Item } from "../../notification/row.ts";
-import type { Subject } from "../../store/queue/delivery-records.ts";
 import type { Closing } from "../../store/queue/open-requests.ts";
+import type { Subject } from "../../store/records.ts";
 import type { Answer } from "../lanes/learn.ts";
 import type { Occurrence } from "../rules/occurrence.ts";
 import type { Send } from "./queue.ts";

@@ -1,10 +1,10 @@
 import { sleep } from "../../runtime/clock.ts";
 import { CONNECTIONS, HOOK_CALLS } from "../../runtime/limits.ts";
-import type { ChannelOptions } from "../channels.ts";
+import type { Prepare } from "../../sender/prepare.ts";
+import type { ChannelOptions } from "../../sends/channels.ts";
 import { mayStart } from "../lanes/connections.ts";
 import type { Lane } from "../lanes/lane.ts";
 import { SHORT_PAUSE_MS } from "../lanes/state.ts";
-import type { Prepare } from "./prepare.ts";
 import type { Batch, Send, SendQueue } from "./queue.ts";
 import type { SendResult } from "./result.ts";
 import { type Outlet, send } from "./send.ts";

@@ -3,9 +3,9 @@
 // is, the queued sends are looked up again. With no suppressions at all, nothing is looked up.
 
 import { type Call, mapResult, type Operation, together } from "../../runtime/database.ts";
+import { recipientsOf } from "../../sends/suppression.ts";
 import { findSuppressions, latestSuppression, type SuppressionRow } from "../../store/suppressions.ts";
 import { routesReplacedBy } from "../rules/fallback.ts";
-import { recipientsOf } from "../rules/suppression.ts";
 import type { Send, SendQueue } from "./queue.ts";
 
 export class Suppressions {

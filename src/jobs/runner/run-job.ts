@@ -1,9 +1,9 @@
-import type { ChannelOptions } from "../../delivery/channels.ts";
 import { together } from "../../runtime/database.ts";
 import { Lease, LeaseLost } from "../../runtime/lease.ts";
 import { type Holder, holdsLease } from "../../runtime/lease-statements.ts";
 import { type Run, randomId } from "../../runtime/run.ts";
 import { toIso } from "../../schedule/time.ts";
+import type { ChannelOptions } from "../../sends/channels.ts";
 import { isUnchanged, type JobRow, jobLeaseName, saveJob } from "../../store/jobs/jobs.ts";
 import type { Job } from "../job.ts";
 import type { Allowance } from "./allowance.ts";

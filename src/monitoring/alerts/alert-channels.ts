@@ -1,7 +1,7 @@
-import { type ChannelOptions, createChannels } from "../../delivery/channels.ts";
-import { readEntry } from "../../delivery/rules/destinations.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { Run } from "../../runtime/run.ts";
+import { type ChannelOptions, createChannels } from "../../sends/channels.ts";
+import { readEntry } from "../../sends/destinations.ts";
 
 /** The lanes that alerts travel on, and what is wrong with each entry of `ALERT_CHANNELS` that cannot be sent to. */
 export function readAlertChannels(run: Run, options: ChannelOptions): { lanes: string[]; problems: InvalidInput[] } {

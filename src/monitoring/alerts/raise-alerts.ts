@@ -2,7 +2,6 @@
 // whatever has begun or cleared. An alert is an ordinary row, so it is retried and recorded like any other.
 // conditions.ts and dead-letters.ts keep a long or recurring problem from sending many.
 
-import type { ChannelOptions } from "../../delivery/channels.ts";
 import type { Job } from "../../jobs/job.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { ALERTS } from "../../notification/own-rows.ts";
@@ -10,6 +9,7 @@ import { together } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
 import type { Run } from "../../runtime/run.ts";
 import { startOfMinute, toIso } from "../../schedule/time.ts";
+import type { ChannelOptions } from "../../sends/channels.ts";
 import {
   causesBetween,
   holdsAwaited,

@@ -1,9 +1,9 @@
 import type { Job } from "../../jobs/job.ts";
 import { type Database, together } from "../../runtime/database.ts";
+import { countDue } from "../../store/due.ts";
 import { countHolds, type Hold, type JobRecord, readVitals } from "../../store/monitoring/vitals.ts";
 import { COUNT_LIMIT, countWaiting } from "../../store/monitoring/waiting.ts";
 import { countDeadNotifications } from "../../store/notifications/dead-letters.ts";
-import { countDue } from "../../store/queue/due.ts";
 import { assess, completedTicks } from "./assess.ts";
 import { type Finding, type Status, statusOf } from "./finding.ts";
 

@@ -5,8 +5,8 @@ import { sql } from "drizzle-orm";
 import type { jobs } from "../../../drizzle/jobs.ts";
 import type { ticks } from "../../../drizzle/runs.ts";
 import { mapResult, type Operation, query, queryCount, together } from "../../runtime/database.ts";
+import { oldestDueOfEachRank } from "../due.ts";
 import { listOf } from "../json-rows.ts";
-import { oldestDueOfEachRank } from "../queue/due.ts";
 import { readTotals, type Totals } from "./totals.ts";
 
 /** Enough to see past the minutes that the longest possible tick overlaps. */

@@ -11,7 +11,7 @@ import { hasKey } from "../keys.ts";
 import type { Status } from "../notifications/status.ts";
 import { IS_NOTIFICATION, UNCLAIMED } from "../queue/claims.ts";
 import { ENTRIES, fronts, IS_HELD, PROVIDER } from "../queue/lines.ts";
-import type { TickId } from "../queue/ticks.ts";
+import type { TickId } from "../ticks.ts";
 
 /** Counts stop here, so that a look costs the same whatever the tables hold. */
 export const COUNT_LIMIT = 1000;

@@ -1,9 +1,9 @@
 import { sql } from "drizzle-orm";
 import type { ClaimedRow } from "../../notification/row.ts";
+import { ITEMS, readItems } from "../../planner/digests/sql.ts";
 import { constant, mapResult, type Operation, query } from "../../runtime/database.ts";
 import { listOf } from "../json-rows.ts";
 import { BYTES, MARKED, MARKED_AT, OWN_TIME } from "../queue/claims.ts";
-import { ITEMS, readItems } from "../queue/digests.ts";
 
 /** These rows as a claim would give them, with the digests that have taken any. It claims nothing, and omits dead letters. */
 export function readAsClaimed(ids: string[]): Operation<ClaimedRow[]> {

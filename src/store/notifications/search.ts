@@ -4,9 +4,9 @@ import { OUTCOMES } from "../../notification/own-rows.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
+import { firstDueOfEachRank } from "../due.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
-import { firstDueOfEachRank } from "../queue/due.ts";
 import { hasLabels } from "./labels.ts";
 import { readStatuses, type Status } from "./status.ts";
 

@@ -4,11 +4,11 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { LineKey } from "../../notification/line.ts";
 import type { ClaimedRow } from "../../notification/row.ts";
+import { ITEMS, readItems } from "../../planner/digests/sql.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { listOf } from "../json-rows.ts";
 import { BYTES, MARKED, MARKED_AT, UNCLAIMED } from "./claims.ts";
-import { ITEMS, readItems } from "./digests.ts";
 import { ENTRIES } from "./lines.ts";
 
 /** No further row is taken once this much text has been. */

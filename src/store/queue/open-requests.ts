@@ -5,8 +5,8 @@ import { isBatchKey } from "../../notification/delivery-key.ts";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import { forEachItem, listOf } from "../json-rows.ts";
+import type { Subject } from "../records.ts";
 import { type Claim, claimOf, TOUCHED } from "./claims.ts";
-import type { Subject } from "./delivery-records.ts";
 
 export interface OpenRequest {
   key: string;

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
-import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
-import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
-import { MINUTE, SECOND } from "../../schedule/time.ts";
+import { mapResult, type Operation, query, write } from "../runtime/database.ts";
+import { holdsLease, type LeaseId } from "../runtime/lease-statements.ts";
+import { MINUTE, SECOND } from "../schedule/time.ts";
 
 export interface TickId {
   minute: number;

@@ -8,10 +8,10 @@ import { constant, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { continueRun, type Run } from "../runtime/run.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
-import { anyDue } from "../store/queue/due.ts";
+import { anyDue } from "../store/due.ts";
 import { anyLineOpen } from "../store/queue/lines.ts";
-import { laterTickStarted } from "../store/queue/ticks.ts";
-import { drainOnce, reportFailure } from "./extra-drain.ts";
+import { laterTickStarted } from "../store/ticks.ts";
+import { drainOnce, reportFailure } from "./extra-runs.ts";
 
 /** From the tick's scheduled time. It covers a next tick that starts a little late. */
 const POLL_FOR_MS = 75 * SECOND;

@@ -1,7 +1,7 @@
-import type { Failure } from "../../notification/destination-status.ts";
-import type { DrainSummary } from "../../runtime/log.ts";
-import type { Run } from "../../runtime/run.ts";
-import type { Counts } from "../../store/monitoring/activity.ts";
+import type { Failure } from "../notification/destination-status.ts";
+import type { DrainSummary } from "../runtime/log.ts";
+import type { Run } from "../runtime/run.ts";
+import type { Counts } from "../store/monitoring/activity.ts";
 
 /** What a drain has done. But for `joined` and `events_delivered`, its counts are of notifications alone. */
 export class Tally implements Counts {

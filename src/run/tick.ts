@@ -4,7 +4,6 @@
 // start deliveries outside a tick: for a queue message, for a request, and between minutes.
 
 import { drain } from "../delivery/drain.ts";
-import { Tally } from "../delivery/record/tally.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { takeEarlyReports } from "../email/reports.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
@@ -19,11 +18,12 @@ import { describeError, type Events, Log } from "../runtime/log.ts";
 import { type Run, startRun } from "../runtime/run.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
+import { Tally } from "../sends/tally.ts";
+import { discardExpiredDeadLetters } from "../store/discard.ts";
+import { oldestDue } from "../store/due.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { lateSince, summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
-import { discardExpiredDeadLetters } from "../store/queue/discard.ts";
-import { oldestDue } from "../store/queue/due.ts";
-import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/queue/ticks.ts";
+import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/ticks.ts";
 import { askForConsumers, askForHelpWithBacklog, readBacklog } from "./consumers.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { pollUntilNextTick } from "./poll.ts";

@@ -1,14 +1,14 @@
 // Asking Queues for more invocations. A message means "run a drain", and holds no row.
 
-import { type ChannelOptions, channelOfLane, createChannels } from "../delivery/channels.ts";
 import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { MESSAGES_PER_SEND_BATCH } from "../runtime/limits.ts";
 import { describeError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import { SECOND } from "../schedule/time.ts";
-import { CONSUMER_LEASE, countConsumers, fewerConsumersThan } from "../store/queue/consumers.ts";
-import { countDue } from "../store/queue/due.ts";
+import { type ChannelOptions, channelOfLane, createChannels } from "../sends/channels.ts";
+import { CONSUMER_LEASE, countConsumers, fewerConsumersThan } from "../store/consumers.ts";
+import { countDue } from "../store/due.ts";
 import { readHeldLanes } from "../store/queue/lanes.ts";
 import { countInLines, findLines } from "../store/queue/lines.ts";
 

@@ -1,5 +1,5 @@
-import { applies, type Kind } from "../../notification/suppression.ts";
-import type { SuppressionRow } from "../../store/suppressions.ts";
+import { applies, type Kind } from "../notification/suppression.ts";
+import type { SuppressionRow } from "../store/suppressions.ts";
 import type { Route } from "./destinations.ts";
 
 /** What is left of a destination once its suppressed recipients are taken out. */

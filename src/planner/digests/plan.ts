@@ -1,5 +1,5 @@
-import type { DueItem, FreeItem, NewDigest } from "../store/queue/digests.ts";
-import { splitIntoDigests } from "./compose.ts";
+import { splitIntoDigests } from "../../sends/digest.ts";
+import type { DueItem, FreeItem, NewDigest } from "./sql.ts";
 
 /** A group that has an item due, and the most characters that its destinations can take in a message. */
 export interface DueGroup extends DueItem {

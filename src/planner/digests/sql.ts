@@ -7,8 +7,8 @@ import type { ClaimedRow, Item, ItemSize, Row } from "../../notification/row.ts"
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
-import { forEachItem, itemFields, listOf } from "../json-rows.ts";
-import { MARKED, OWN_TIME } from "./claims.ts";
+import { forEachItem, itemFields, listOf } from "../../store/json-rows.ts";
+import { MARKED, OWN_TIME } from "../../store/queue/claims.ts";
 
 /** D1 advises changing about this many rows at a time. */
 export const ITEMS_PER_PAGE = 1000;

@@ -1,10 +1,10 @@
 // Which items go together. Two rows may spell the same destinations in different ways, so they are compared once read.
 
-import { BUILT_IN_CHANNELS, channelFor } from "../notification/address.ts";
-import { hashOf } from "../notification/delivery-key.ts";
-import { readFallback } from "../notification/fallback.ts";
-import { canonical, parseJson } from "../notification/json.ts";
-import type { Row } from "../notification/row.ts";
+import { BUILT_IN_CHANNELS, channelFor } from "../../notification/address.ts";
+import { hashOf } from "../../notification/delivery-key.ts";
+import { readFallback } from "../../notification/fallback.ts";
+import { canonical, parseJson } from "../../notification/json.ts";
+import type { Row } from "../../notification/row.ts";
 
 type Grouped = Pick<Row, "digest" | "topic" | "tenant" | "channels">;
 

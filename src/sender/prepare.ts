@@ -1,18 +1,18 @@
 import type { AnyBlock } from "@slack/types";
-import { ALERTS } from "../../notification/own-rows.ts";
-import { readPreparation } from "../../notification/preparation.ts";
-import { type ClaimedRow, type Item, notificationId } from "../../notification/row.ts";
-import { Answers, callWithAll } from "../../runtime/batched.ts";
-import { BudgetSpent } from "../../runtime/budget.ts";
-import type { Call } from "../../runtime/database.ts";
-import type { Env } from "../../runtime/env.ts";
-import { aboutAll } from "../../runtime/errors.ts";
-import type { HookContext } from "../../runtime/hooks.ts";
-import { describeError } from "../../runtime/log.ts";
-import { askHook, type Run } from "../../runtime/run.ts";
-import { savePrepared } from "../../store/queue/claims.ts";
-import { type Content, contentOf, itemsOf } from "../rules/content.ts";
-import { aboutRow, type Occurrence } from "../rules/occurrence.ts";
+import { aboutRow, type Occurrence } from "../delivery/rules/occurrence.ts";
+import { ALERTS } from "../notification/own-rows.ts";
+import { readPreparation } from "../notification/preparation.ts";
+import { type ClaimedRow, type Item, notificationId } from "../notification/row.ts";
+import { Answers, callWithAll } from "../runtime/batched.ts";
+import { BudgetSpent } from "../runtime/budget.ts";
+import type { Call } from "../runtime/database.ts";
+import type { Env } from "../runtime/env.ts";
+import { aboutAll } from "../runtime/errors.ts";
+import type { HookContext } from "../runtime/hooks.ts";
+import { describeError } from "../runtime/log.ts";
+import { askHook, type Run } from "../runtime/run.ts";
+import { type Content, contentOf, itemsOf } from "../sends/content.ts";
+import { savePrepared } from "../store/queue/claims.ts";
 
 /** What `prepare` is told of a notification, or of an item of a digest. */
 export interface DueContent {

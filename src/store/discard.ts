@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { type Operation, write } from "../../runtime/database.ts";
+import { type Operation, write } from "../runtime/database.ts";
 
 const MOST_ROWS = 1000;
 

@@ -1,11 +1,11 @@
-import type { Channel } from "../../channels/channel.ts";
-import { InvalidInput } from "../../input/invalid-input.ts";
-import { channelFor } from "../../notification/address.ts";
-import { deliveryKey, destinationId } from "../../notification/delivery-key.ts";
-import { readFallback } from "../../notification/fallback.ts";
-import { markOf, type Place } from "../../notification/line.ts";
-import { type ClaimedRow, notificationId } from "../../notification/row.ts";
-import type { Channels } from "../channels.ts";
+import type { Channel } from "../channels/channel.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import { channelFor } from "../notification/address.ts";
+import { deliveryKey, destinationId } from "../notification/delivery-key.ts";
+import { readFallback } from "../notification/fallback.ts";
+import { markOf, type Place } from "../notification/line.ts";
+import { type ClaimedRow, notificationId } from "../notification/row.ts";
+import type { Channels } from "./channels.ts";
 
 export interface Route {
   channel: Channel;

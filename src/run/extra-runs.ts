@@ -1,8 +1,6 @@
 // Drains that run beside the tick, under the same claims. The tick sends whatever they leave.
 
 import { drain } from "../delivery/drain.ts";
-import { Tally } from "../delivery/record/tally.ts";
-import type { Scope } from "../delivery/scope.ts";
 import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { reportEmail, takeEarlyReports } from "../email/reports.ts";
 import { isEmailEvent, reportIn } from "../email/transports/cloudflare.ts";
@@ -17,8 +15,10 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { withSecrets } from "../runtime/secret-store.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
+import type { Scope } from "../sends/scope.ts";
+import { Tally } from "../sends/tally.ts";
+import { readSendTimes } from "../store/due.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
-import { readSendTimes } from "../store/queue/due.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last answer must still be written back. */

@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
-import { OUTCOMES } from "../../notification/own-rows.ts";
-import type { DestinationOutcome, EventDestination, OutcomeEvent } from "../../outcomes/event.ts";
-import { type Operation, write } from "../../runtime/database.ts";
-import { forEachItem } from "../json-rows.ts";
-import { type Claim, UNTOUCHED } from "./claims.ts";
-import { NOT_ERASED, type Subject } from "./delivery-records.ts";
+import { OUTCOMES } from "../notification/own-rows.ts";
+import type { DestinationOutcome, EventDestination, OutcomeEvent } from "../outcomes/event.ts";
+import { type Operation, write } from "../runtime/database.ts";
+import { forEachItem } from "./json-rows.ts";
+import { type Claim, UNTOUCHED } from "./queue/claims.ts";
+import { NOT_ERASED, type Subject } from "./records.ts";
 
 export interface DestinationFate extends Omit<DestinationOutcome, "provider_id"> {
   id: string;

@@ -1,11 +1,11 @@
 // What an occurrence says, and the copies that are kept of that.
 
-import type { Message } from "../../channels/channel.ts";
-import { composeDigest } from "../../digests/compose.ts";
-import { isOwnRow } from "../../notification/own-rows.ts";
-import { type ClaimedRow, type Item, notificationId } from "../../notification/row.ts";
-import type { Copy } from "../../store/sent.ts";
-import type { Occurrence } from "./occurrence.ts";
+import type { Message } from "../channels/channel.ts";
+import type { Occurrence } from "../delivery/rules/occurrence.ts";
+import { isOwnRow } from "../notification/own-rows.ts";
+import { type ClaimedRow, type Item, notificationId } from "../notification/row.ts";
+import type { Copy } from "../store/sent.ts";
+import { composeDigest } from "./digest.ts";
 
 export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
 

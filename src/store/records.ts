@@ -1,9 +1,9 @@
 import { sql } from "drizzle-orm";
-import type { deliveries } from "../../../drizzle/deliveries.ts";
-import { addressesIn } from "../../../drizzle/rules/parts.ts";
-import { type Operation, write } from "../../runtime/database.ts";
-import { columnList, forEachItem, itemFields } from "../json-rows.ts";
-import { forgetSlackLanes } from "./lanes.ts";
+import type { deliveries } from "../../drizzle/deliveries.ts";
+import { addressesIn } from "../../drizzle/rules/parts.ts";
+import { type Operation, write } from "../runtime/database.ts";
+import { columnList, forEachItem, itemFields } from "./json-rows.ts";
+import { forgetSlackLanes } from "./queue/lanes.ts";
 
 /** `row_id` is the row that was being worked, which for a leftover is not the notification's own id. */
 export type DeliveryRecord = typeof deliveries.$inferInsert & { row_id: string };

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { mapResult, type Operation, query } from "../../runtime/database.ts";
+import { mapResult, type Operation, query } from "../runtime/database.ts";
 
 /** A consumer's lease has this name, followed by its run's id. */
 export const CONSUMER_LEASE = "consumer:";

@@ -1,12 +1,12 @@
 // The rows whose `next_fire_at` has come. Joining a line moves that time on, so these are the rows that have yet to.
 
 import { type SQL, sql } from "drizzle-orm";
-import { RANKS } from "../../notification/line.ts";
-import type { ClaimedRow } from "../../notification/row.ts";
-import { mapResult, type Operation, query } from "../../runtime/database.ts";
-import { listOf } from "../json-rows.ts";
-import { IS_NOTIFICATION, MARKED, OWN_TIME, UNCLAIMED } from "./claims.ts";
-import { ITEM_TIMES, readItems } from "./digests.ts";
+import { RANKS } from "../notification/line.ts";
+import type { ClaimedRow } from "../notification/row.ts";
+import { ITEM_TIMES, readItems } from "../planner/digests/sql.ts";
+import { mapResult, type Operation, query } from "../runtime/database.ts";
+import { listOf } from "./json-rows.ts";
+import { IS_NOTIFICATION, MARKED, OWN_TIME, UNCLAIMED } from "./queue/claims.ts";
 
 /** Naming every value of the index's first columns lets SQLite seek in it; without that it would scan all of it. */
 function dueBy(time: number, ranks: readonly number[] = RANKS, kinds = [0, 1]): SQL {
