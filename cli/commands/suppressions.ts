@@ -43,15 +43,15 @@ export const suppress: Command = {
 
 export const unsuppress: Command = {
   usage: "<address>",
-  summary: "Lift a suppression",
+  summary: "Lift a manual suppression, or one that has the given --reason",
   arity: [1, 1],
-  flags: ["channel", "topic", "tenant"],
+  flags: ["channel", "topic", "tenant", "reason"],
   async run(api, [address = ""], flags) {
     const json = await api.delete<{ deleted: number }>(PATH, {
       address,
-      ...asFields(flags, ["channel", "topic", "tenant"]),
+      ...asFields(flags, ["channel", "topic", "tenant", "reason"]),
     });
-    const missing = "There is none with that address, channel, topic and tenant. See duebell suppressions <address>.";
+    const missing = `There is none with that address, channel, topic and tenant whose --reason is ${flags.reason ?? "manual"}. See duebell suppressions <address>.`;
     return { json, code: json.deleted > 0 ? EXIT.ok : EXIT.failed, text: [[json.deleted > 0 ? "Lifted." : missing]] };
   },
 };

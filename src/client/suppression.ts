@@ -19,12 +19,12 @@ export interface SuppressionKey {
   topic?: string | null;
   /** Only this tenant's notifications. Left out, everybody's. */
   tenant?: string | null;
+  /** `manual` if left out. `unsuppress` lifts only a suppression that has this reason. */
+  reason?: SuppressionRow["reason"];
 }
 
 /** A recipient who is not to be sent to. */
 export interface NewSuppression extends SuppressionKey {
-  /** `manual` if left out. */
-  reason?: SuppressionRow["reason"];
   /** For good, if left out. */
   expires_at?: Time | null;
 }
@@ -42,24 +42,29 @@ export const suppressionKey = z.strictObject({
   channel: z.optional(key),
   topic: z.nullish(z.string().check(z.trim(), z.maxLength(255))),
   tenant: z.nullish(z.string().check(z.maxLength(255))),
+  reason: z.optional(choice(SUPPRESSION_REASONS)),
 });
 
 export const newSuppression = z.extend(suppressionKey, {
-  reason: z.optional(choice(SUPPRESSION_REASONS)),
   expires_at: z.nullish(time),
 });
 
 export function toSuppressed(input: unknown, known: KnownChannels): Suppressed {
-  const { address, channel = "email", topic, tenant } = parseInput(suppressionKey, input, "suppression");
+  const {
+    address,
+    channel = "email",
+    topic,
+    tenant,
+    reason = "manual",
+  } = parseInput(suppressionKey, input, "suppression");
   const type = readType(channel, known);
-  return { channel: type, address: readRecipient(type, address), topic: topic ?? "", tenant: tenant ?? "" };
+  return { channel: type, address: readRecipient(type, address), topic: topic ?? "", tenant: tenant ?? "", reason };
 }
 
 export function toNewSuppression(input: unknown, known: KnownChannels): Omit<SuppressionRow, "created_at"> {
-  const { reason = "manual", expires_at, ...rest } = parseInput(newSuppression, input, "suppression");
+  const { expires_at, ...rest } = parseInput(newSuppression, input, "suppression");
   return {
     ...toSuppressed(rest, known),
-    reason,
     expires_at: expires_at == null ? null : parseInstant(expires_at, "expires_at", undefined).instant,
   };
 }

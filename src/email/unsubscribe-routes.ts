@@ -9,7 +9,7 @@ import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
 import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
-import { isUnsubscription, stateOf, toChoice } from "./subscription.ts";
+import { isUnsubscription, stateOf } from "./subscription.ts";
 import { PAGES, renderPage, senderName, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
@@ -59,10 +59,9 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         c.env,
         options,
       );
-      const choice = await toChoice(subscription, await db.run(findSuppressions([address])));
       const now = Date.now();
       const recording = (isUndo ? recordResubscribe : recordUnsubscribe)(
-        choice,
+        subscription,
         announcement,
         now,
         now - readRetentionMs(c.env),

@@ -9,9 +9,8 @@ import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
-import { hasKey } from "./keys.ts";
 import { insertEvents } from "./queue/events.ts";
-import type { SuppressionRow } from "./suppressions.ts";
+import { isSuppression, type SuppressionRow } from "./suppressions.ts";
 
 export interface Subscription {
   address: string;
@@ -20,14 +19,6 @@ export interface Subscription {
   tenant: string;
   /** The e-mail that carried the link. */
   reference: SendReference;
-}
-
-/** A subscription that its reader is about to end or to take up again. */
-export interface Choice extends Subscription {
-  /** The same for every spelling of it. It shows no address. */
-  id: string;
-  /** Its topic, and each other spelling of that among the address's suppressions. */
-  topics: string[];
 }
 
 export interface Report {
@@ -78,53 +69,45 @@ export function recordReport(
 }
 
 /**
- * An address has one suppression for a topic, so this one takes the place of a manual one. That is noted in
- * `duebell_state`, so that undoing can put the manual one back.
+ * The table's key has no reason in it, and merging into a suppression that has another reason would let the reader or
+ * the operator lift the other's. A topic matches without its outer spaces, so a space after it gives this one a row of
+ * its own.
  */
 export function recordUnsubscribe(
-  choice: Choice,
+  subscription: Subscription,
   announcement: Announcement | undefined,
   now: number,
   prunedBefore: number,
 ): Operation {
+  const { address, topic, tenant } = subscription;
   const isNew = sql`NOT EXISTS (SELECT 1 FROM duebell_suppressions
-    WHERE ${isAbout(choice)} AND reason <> 'manual' AND expires_at IS NULL)`;
+    WHERE ${isUnsubscription(subscription)} AND expires_at IS NULL)`;
+  const isTaken = sql`EXISTS (SELECT 1 FROM duebell_suppressions
+    WHERE (address, channel, topic, tenant) = (${address}, 'email', ${topic}, ${tenant})
+      AND reason <> 'unsubscribed' AND (expires_at IS NULL OR expires_at > ${now}))`;
+  const freeTopic = sql`iif(${isTaken}, ${`${topic} `}, ${topic})`;
   return write(
-    ...announceChoice(choice, announcement, isNew, now, prunedBefore),
-    sql`DELETE FROM duebell_state WHERE key = ${replacedKey(choice)} AND ${isNew}`,
-    sql`INSERT INTO duebell_state (key, value, expires_at) SELECT ${replacedKey(choice)}, 'true', expires_at
-      FROM duebell_suppressions WHERE (address, channel, topic, tenant, reason)
-        = (${choice.address}, 'email', ${choice.topic}, ${choice.tenant}, 'manual') AND ${isNew}`,
-    addSuppression({ ...choice, reason: "unsubscribed" }, isNew, now),
+    ...announceChoice(subscription, announcement, isNew, now, prunedBefore),
+    addSuppression({ address, topic: freeTopic, tenant, reason: "unsubscribed" }, isNew, now),
   );
 }
 
-/** A suppression that has another reason stays, and a manual one that was replaced comes back. */
+/** A suppression that has another reason stays. */
 export function recordResubscribe(
-  choice: Choice,
+  subscription: Subscription,
   announcement: Announcement | undefined,
   now: number,
   prunedBefore: number,
 ): Operation {
-  const isTheirs = sql`${isAbout(choice)} AND reason = 'unsubscribed'`;
-  const hadLeft = sql`EXISTS (SELECT 1 FROM duebell_suppressions WHERE ${isTheirs})`;
-  const replaced = sql`duebell_state WHERE key = ${replacedKey(choice)}`;
+  const theirs = sql`duebell_suppressions WHERE ${isUnsubscription(subscription)}`;
   return write(
-    ...announceChoice(choice, announcement, hadLeft, now, prunedBefore),
-    sql`UPDATE duebell_suppressions SET reason = 'manual', expires_at = (SELECT expires_at FROM ${replaced})
-      WHERE ${isTheirs} AND EXISTS (SELECT 1 FROM ${replaced})`,
-    sql`DELETE FROM ${replaced}`,
-    sql`DELETE FROM duebell_suppressions WHERE ${isTheirs}`,
+    ...announceChoice(subscription, announcement, sql`EXISTS (SELECT 1 FROM ${theirs})`, now, prunedBefore),
+    sql`DELETE FROM ${theirs}`,
   );
 }
 
-function isAbout({ address, topics, tenant }: Choice): SQL {
-  return sql`address = ${address} AND channel = 'email' AND ${hasKey("tenant", tenant)}
-    AND topic IN (SELECT value FROM json_each(${JSON.stringify(topics)}))`;
-}
-
-function replacedKey({ id }: Choice): string {
-  return `replaced_manual_suppression:${id}`;
+function isUnsubscription(subscription: Subscription): SQL {
+  return isSuppression({ ...subscription, channel: "email", reason: "unsubscribed" });
 }
 
 /**
@@ -145,7 +128,7 @@ function announceChoice(
 }
 
 function addSuppression(
-  { address, topic, tenant, reason }: Pick<SuppressionRow, "address" | "topic" | "tenant" | "reason">,
+  { address, topic, tenant, reason }: Pick<SuppressionRow, "address" | "tenant" | "reason"> & { topic: string | SQL },
   condition: SQL,
   now: number,
 ): SQL {

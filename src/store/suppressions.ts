@@ -1,12 +1,12 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { mergeWith, type suppressions } from "../../drizzle/suppressions.ts";
 import { constant, mapResult, type Operation, query, write } from "../runtime/database.ts";
 import { hasKey } from "./keys.ts";
 
 export type SuppressionRow = typeof suppressions.$inferSelect;
 
-/** A suppression's key. */
-export type Suppressed = Pick<SuppressionRow, "channel" | "address" | "topic" | "tenant">;
+/** Which suppression is meant. */
+export type Suppressed = Pick<SuppressionRow, "channel" | "address" | "topic" | "tenant" | "reason">;
 
 export type SuppressionPosition = [address: string, channel: string, topic: string, tenant: string];
 
@@ -44,10 +44,27 @@ export function suppressUntil(addresses: string[], expiresAt: number, now: numbe
 }
 
 /** Gives whether there was one. */
-export function deleteSuppression({ channel, address, topic, tenant }: Suppressed): Operation<boolean> {
-  const deleted = query(sql`DELETE FROM duebell_suppressions
-    WHERE address = ${address} AND channel = ${channel} AND topic = ${topic} AND ${hasKey("tenant", tenant)} RETURNING 1`);
+export function deleteSuppression(which: Suppressed): Operation<boolean> {
+  const deleted = query(sql`DELETE FROM duebell_suppressions WHERE ${isSuppression(which)} RETURNING 1`);
   return mapResult(deleted, (rows) => rows.length > 0);
+}
+
+/** A condition: the row is this suppression, in any spelling of its topic and tenant. */
+export function isSuppression({ channel, address, topic, tenant, reason }: Suppressed): SQL {
+  return sql`address = ${address} AND channel = ${channel} AND reason = ${reason}
+    AND ${hasKey("tenant", tenant)} AND ${hasTopic(topic)}`;
+}
+
+/** In any case, and without outer spaces. SQLite knows only ASCII's cases, so it is given those of each letter. */
+function hasTopic(topic: string): SQL {
+  const letters = [...topic.trim()].map((letter) => {
+    const lower = letter.toLowerCase();
+    return [letter, lower, letter.toUpperCase()].filter((one) => one.toLowerCase() === lower);
+  });
+  const stored = sql`trim(topic, char(9, 10, 13, 32, 160))`;
+  return sql`(topic = ${topic} OR length(${stored}) = ${letters.length} AND NOT EXISTS (
+    SELECT 1 FROM json_each(${JSON.stringify(letters)}) AS letter
+    WHERE substr(${stored}, letter.key + 1, 1) NOT IN (SELECT value FROM json_each(letter.value))))`;
 }
 
 /** In the order of their addresses: those that match what is given. */

@@ -181,9 +181,26 @@ describe("suppressions are made and lifted", () => {
       /SINCE +UNTIL\nC1 +slack +news/,
     );
     expect([
-      (await cli(world, ["unsuppress", "ADA@example.com"])).code,
       (await cli(world, ["unsuppress", ADA])).code,
-    ]).toEqual([0, 1]);
+      (await cli(world, ["unsuppress", "ADA@example.com"], { reason: "bounced" })).code,
+      (await cli(world, ["unsuppress", ADA], { reason: "bounced" })).code,
+    ]).toEqual([1, 0, 1]);
+  });
+
+  test.each([
+    ["News", "nEWS", true],
+    ["ÄNDERUNGEN\n", "änderungen", true],
+    ["новости 🎉", "НОВОСТИ 🎉", true],
+    ["İndirim", "İNDirim", true],
+    ["straße", "STRASSE", false],
+    ["ILIK", "ılık", false],
+    ["news", "new", false],
+    ["news", "n_ws", false],
+    ["", "news", false],
+  ])("with the topic %j, by the topic %j: %s, as when sending", async (stored, topic, isSame) => {
+    const world = await createWorld();
+    await world.sql("INSERT INTO duebell_suppressions (address, topic) VALUES (?, ?)", ADA, stored);
+    expect(await createClient(world.db).unsuppress({ address: ADA, topic })).toBe(isSame);
   });
 
   test("in the console", async () => {

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { unsubscribeLink } from "../../src/testing/providers/resend/events.ts";
-import { visit } from "../console/visitor.ts";
-import { tablesHolding } from "../support/database.ts";
+import { signIn, visit } from "../console/visitor.ts";
 import { FEEDBACK, listeningWorld, secretOf, suppressionsOf } from "../support/feedback.ts";
 import { DAY, email, slack, T0 } from "../support/world.ts";
 
@@ -64,14 +63,16 @@ test.each([null, T0 + DAY])(
   "unsubscribing over a manual suppression until %s is recorded, and undone",
   async (until) => {
     const { world, path, visitor } = await withLink();
-    const stored = () => world.sql("SELECT reason, expires_at FROM duebell_suppressions");
+    const stored = () => world.sql("SELECT reason, expires_at FROM duebell_suppressions ORDER BY 1");
     await createClient(world.db).suppress({ address: ADA, topic: "<b>news", expires_at: until });
     expect((await visitor.open(path)).text).toMatch(/^Unsubscribe\?/);
     for (const _ of [1, 2]) await visitor.post(path, {});
-    await world.sql("DELETE FROM duebell_suppressions WHERE reason = 'manual'");
     await world.insert({ topic: "<b>news", channels: [email()] });
     await world.tick();
-    expect(await stored()).toEqual([{ reason: "unsubscribed", expires_at: null }]);
+    expect(await stored()).toEqual([
+      { reason: "manual", expires_at: until },
+      { reason: "unsubscribed", expires_at: null },
+    ]);
     expect([world.resend.emails.length, toldOf(world, "unsubscribed").length]).toEqual([1, 1]);
 
     for (const _ of [1, 2]) expect((await visitor.post(path, { undo: "1" })).text).toContain("stay stopped");
@@ -83,16 +84,40 @@ test.each([null, T0 + DAY])(
   },
 );
 
-test("undoing does not bring back a manual suppression that has been lifted", async () => {
-  const { world, path, visitor } = await withLink();
-  const [client, key] = [createClient(world.db), { address: ADA, topic: "<b>news" }];
-  await client.suppress(key);
+test.each(["before", "after"])("lifting a manual suppression made %s it leaves the reader's own", async (when) => {
+  const { world, path, visitor } = await withLink({ topic: "news" });
+  const [client, key] = [createClient(world.db), { address: ADA, topic: "news" }];
+  if (when === "before") await client.suppress(key);
   await visitor.post(path, {});
-  await client.unsuppress(key);
-  expect(await tablesHolding(world, /ada@/)).not.toContain("duebell_state");
-  await visitor.post(path, {});
-  await visitor.post(path, { undo: "1" });
+  if (when === "after") await client.suppress(key);
+  expect(await client.unsuppress(key)).toBe(when === "before");
+  await world.insert({ topic: "news", channels: [email()] });
+  await world.tick();
+  expect([world.resend.emails.length, toldOf(world, "unsubscribed").length]).toEqual([1, 1]);
+  expect((await visitor.post(path, { undo: "1" })).text).toContain("That is undone");
   expect(await suppressionsOf(world)).toEqual([]);
+});
+
+test.each([
+  ["manual", "unsubscribed"],
+  ["unsubscribed", "manual"],
+])("the console lifts the suppression that is %s, and leaves the one that is %s", async (lifted, left) => {
+  const { world, path, visitor } = await withLink();
+  await createClient(world.db).suppress({ address: ADA, topic: "<b>news" });
+  await visitor.post(path, {});
+  const list = await (await signIn(world)).open("/console/suppressions");
+  const question = await list.follow(`reason=${lifted}`);
+  expect(question.text).toContain(`whose reason is “${lifted}”`);
+  expect((await question.submit("lift")).text).toContain("Lifted, but the address is still blocked");
+  expect(await suppressionsOf(world)).toMatchObject([{ reason: left }]);
+});
+
+test("a double tap over a manual suppression is told once", async () => {
+  const { world, path, visitor } = await withLink();
+  await createClient(world.db).suppress({ address: ADA, topic: "<b>news" });
+  await Promise.all([visitor.post(path, {}), visitor.post(path, {})]);
+  await world.tick();
+  expect([(await suppressionsOf(world)).length, toldOf(world, "unsubscribed").length]).toEqual([2, 1]);
 });
 
 test.each([

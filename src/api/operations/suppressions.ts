@@ -79,7 +79,7 @@ export const suppressionDescriptions: RouteDescription[] = [
     method: "delete",
     path: PATH,
     operationId: "unsuppress",
-    summary: "Lift the suppression with this address, channel, topic and tenant",
+    summary: "Lift the suppression with this address, channel, topic, tenant and reason, which is manual by default",
     query: suppressionKey,
     responses: { 200: { description: "1 if there was one, or else 0", schema: z.object({ deleted: z.int() }) } },
   },

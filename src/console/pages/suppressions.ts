@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
+import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
 import { knownChannels } from "../../client/check-channels.ts";
 import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
 import type { ChannelOptions } from "../../delivery/channels.ts";
@@ -58,7 +59,7 @@ export function suppressionRoutes({ channels = [] }: ChannelOptions) {
       const body = question(c, {
         title: `Send to ${which.address} again?`,
         effects: [
-          `This lifts its suppression for ${which.topic || "everything"}${which.tenant && ` from ${which.tenant}`}. What was skipped stays unsent.`,
+          `This lifts its suppression for ${which.topic.trim() || "everything"}${which.tenant && ` from ${which.tenant}`}, whose reason is “${which.reason}”. What was skipped stays unsent.`,
           "Sending to somebody who has complained or unsubscribed, or to an address that bounces, harms your reputation with mail providers.",
         ],
         confirm: { label: "Lift the suppression", action: actionPath("/suppressions/lift", which) },
@@ -84,7 +85,8 @@ async function lift(c: ConsoleContext, which: Suppressed): Promise<Notice> {
 
 function readKey(c: ConsoleContext): Suppressed {
   const { address = "", channel = "", topic = "", tenant = "" } = c.req.query();
-  return { address, channel, topic, tenant };
+  const reason = SUPPRESSION_REASONS.find((one) => one === c.req.query("reason")) ?? "manual";
+  return { address, channel, topic, tenant, reason };
 }
 
 async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
@@ -126,8 +128,8 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   return show(c, { title: "Suppressions", section: "Suppressions", body });
 }
 
-function keyOf({ address, channel, topic, tenant }: Suppressed): Suppressed {
-  return { address, channel, topic, tenant };
+function keyOf({ address, channel, topic, tenant, reason }: Suppressed): Suppressed {
+  return { address, channel, topic, tenant, reason };
 }
 
 function suppressionTable(rows: SuppressionRow[], now: number): Html {
