@@ -15,6 +15,9 @@ import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
 type PageContext = Context<{ Bindings: Env }>;
 
+/** A link in plain text takes what follows it along, such as the end of its sentence, a slash or `&lang=de`. */
+const LINK = "/:token{.+}";
+
 const headers = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],
@@ -36,7 +39,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       return show(c, PAGES.failed(), 500);
     })
     .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
-    .get("/:token", async (c) => {
+    .get(LINK, async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
@@ -47,7 +50,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state](subscription),
       );
     })
-    .post("/:token", async (c) => {
+    .post(LINK, async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const { address } = subscription;
@@ -76,8 +79,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
 
 async function readSubscription(c: PageContext) {
   const keys = await importTokenKeys(readText(c.env, "UNSUBSCRIBE_SECRET") ?? "");
-  // A link in plain text often takes the end of its sentence with it.
-  const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-]{1,3}$/, ""), keys);
+  const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-].*/s, ""), keys);
   return link && { ...link, sender: link.sender || senderName(readText(c.env, "EMAIL_FROM")) };
 }
 

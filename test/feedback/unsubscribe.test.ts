@@ -205,6 +205,14 @@ test("a link with a query of the row's own works", async () => {
   expect(await suppressionsOf(world)).toHaveLength(1);
 });
 
+test.each(["/", "/de", "&lang=de", ".Thanks"])("a link in plain text works with %s after it", async (suffix) => {
+  const { world, link, path, visitor } = await withLink({ body: `{{unsubscribe_url}}${suffix}` });
+  expect(world.resend.emails[0].text).toBe(link + suffix);
+  expect((await visitor.open(path + suffix)).text).toMatch(/^Unsubscribe\?/);
+  await visitor.post(path + suffix, {});
+  expect(await suppressionsOf(world)).toHaveLength(1);
+});
+
 test("a link outlives its records and a rotation, and a broken one gets a clear page", async () => {
   const { world, path, visitor } = await withLink();
   const changed = path.slice(0, 30) + (path[30] === "A" ? "B" : "A") + path.slice(31);
