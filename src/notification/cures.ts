@@ -39,6 +39,10 @@ const CURES: [codes: string, cure: string][] = [
     "Cloudflare has stopped the account's mail. Wait for its daily quota, or ask Cloudflare.",
   ],
   [
+    "E_RECIPIENT_PLAN_RESTRICTED",
+    "Cloudflare's e-mail service needs the Workers Paid plan. Move to it, or use another transport.",
+  ],
+  [
     "E_RECIPIENT_SUPPRESSED",
     "A recipient is on the Cloudflare account's own suppression list. Lift that there, or discard it.",
   ],

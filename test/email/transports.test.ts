@@ -226,7 +226,6 @@ describe("cloudflareEmail", () => {
       "E_TOO_MANY_ATTACHMENTS",
       "E_CONTENT_TOO_LARGE",
       "E_RECIPIENT_NOT_ALLOWED",
-      "E_RECIPIENT_PLAN_RESTRICTED",
       "E_HEADER_NOT_ALLOWED",
       "E_HEADERS_TOO_LARGE",
     ].map((code) => [code, "dead", null, 0]),
@@ -236,7 +235,12 @@ describe("cloudflareEmail", () => {
       "E_SENDER_DOMAIN_NOT_CONFIGURED",
       "E_EMAIL_SENDING_NOT_READY",
     ].map((code) => [code, "held", "email:EMAIL_FROM", 0]),
-    ...["E_DAILY_LIMIT_EXCEEDED", "E_ACCOUNT_SUSPENDED"].map((code) => [code, "held", "email", 0]),
+    ...["E_DAILY_LIMIT_EXCEEDED", "E_ACCOUNT_SUSPENDED", "E_RECIPIENT_PLAN_RESTRICTED"].map((code) => [
+      code,
+      "held",
+      "email",
+      0,
+    ]),
     ["E_RATE_LIMIT_EXCEEDED", "retrying", null, 0],
     ...["E_INTERNAL_SERVER_ERROR", "E_DELIVERY_FAILED", undefined].map((code) => [code, "retrying", null, 1]),
   ])("%s leaves the row %s, with the hold %s and %i warnings of a repeat", async (code, state, lane, warnings) => {

@@ -17,13 +17,13 @@ const NO_ERROR_CODES =
 const PAUSE_MS = 5 * SECOND;
 
 const CODES: [RegExp, (code: string, message: string) => Outcome][] = [
+  // These are about the account: the last means the Free plan. When a quota is reset is not stated, so probes find out.
+  [/^E_(DAILY_LIMIT_EXCEEDED|ACCOUNT_SUSPENDED|RECIPIENT_PLAN_RESTRICTED)$/, (code, message) => held(code, message)],
   [
     /^E_(VALIDATION_ERROR|FIELD_MISSING|TOO_MANY_.+|CONTENT_TOO_LARGE|RECIPIENT_.+|HEADERS?_.+)$/,
     (code, message) => failed("permanent", code, message),
   ],
   [/^E_(SENDER_.+|EMAIL_SENDING_NOT_READY)$/, (code, message) => held(code, message, "own")],
-  // When the day's quota is reset is not stated, so probes find out.
-  [/^E_(DAILY_LIMIT_EXCEEDED|ACCOUNT_SUSPENDED)$/, (code, message) => held(code, message)],
   [/^E_RATE_LIMIT_EXCEEDED$/, (code) => throttled(PAUSE_MS, code)],
 ];
 

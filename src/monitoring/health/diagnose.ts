@@ -40,7 +40,8 @@ const OPTIONAL: Record<string, string> = {
 };
 
 const CRON_FINDINGS: Finding["code"][] = ["database_unreadable", "no_tick", "ticks_stopped", "ticks_failing"];
-const CREDENTIAL_CODES = /credential|secret|auth|token|scope|sender_refused|E_SENDER|E_ACCOUNT|account_inactive/;
+const CREDENTIAL_CODES =
+  /credential|secret|auth|token|scope|sender_refused|E_SENDER|E_ACCOUNT|PLAN_RESTRICTED|account_inactive/;
 
 /** Whether this deployment is set up to deliver. It calls no provider and writes nothing. */
 export async function diagnose(given: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
