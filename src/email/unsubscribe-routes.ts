@@ -9,11 +9,14 @@ import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
 import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
-import { isUnsubscription, stateOf, toChoice } from "./subscription.ts";
+import { isUnsubscription, stateOf } from "./subscription.ts";
 import { PAGES, renderPage, senderName, type UnsubscribePage } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
 type PageContext = Context<{ Bindings: Env }>;
+
+/** A link in plain text takes what follows it along, such as the end of its sentence, a slash or `&lang=de`. */
+const LINK = "/:token{.+}";
 
 const headers = secureHeaders({
   contentSecurityPolicy: {
@@ -36,7 +39,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       return show(c, PAGES.failed(), 500);
     })
     .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
-    .get("/:token", async (c) => {
+    .get(LINK, async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
@@ -47,7 +50,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state](subscription),
       );
     })
-    .post("/:token", async (c) => {
+    .post(LINK, async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const { address } = subscription;
@@ -59,10 +62,9 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         c.env,
         options,
       );
-      const choice = await toChoice(subscription, await db.run(findSuppressions([address])));
       const now = Date.now();
       const recording = (isUndo ? recordResubscribe : recordUnsubscribe)(
-        choice,
+        subscription,
         announcement,
         now,
         now - readRetentionMs(c.env),
@@ -77,8 +79,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
 
 async function readSubscription(c: PageContext) {
   const keys = await importTokenKeys(readText(c.env, "UNSUBSCRIBE_SECRET") ?? "");
-  // A link in plain text often takes the end of its sentence with it.
-  const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-]{1,3}$/, ""), keys);
+  const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-].*/s, ""), keys);
   return link && { ...link, sender: link.sender || senderName(readText(c.env, "EMAIL_FROM")) };
 }
 
