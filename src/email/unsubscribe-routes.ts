@@ -15,9 +15,6 @@ import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
 type PageContext = Context<{ Bindings: Env }>;
 
-/** A link in plain text takes what follows it along, such as the end of its sentence, a slash or `&lang=de`. */
-const LINK = "/:token{.+}";
-
 const headers = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],
@@ -39,7 +36,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
       return show(c, PAGES.failed(), 500);
     })
     .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
-    .get(LINK, async (c) => {
+    .get("/:token", async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
@@ -50,7 +47,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state](subscription),
       );
     })
-    .post(LINK, async (c) => {
+    .post("/:token", async (c) => {
       const subscription = await readSubscription(c);
       if (!subscription) return show(c, PAGES.broken(), 404);
       const { address } = subscription;
@@ -79,6 +76,7 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
 
 async function readSubscription(c: PageContext) {
   const keys = await importTokenKeys(readText(c.env, "UNSUBSCRIBE_SECRET") ?? "");
+  // A link in plain text takes what follows it along, such as the end of its sentence or `&lang=de`.
   const link = await readToken((c.req.param("token") ?? "").replace(/[^\w-].*/s, ""), keys);
   return link && { ...link, sender: link.sender || senderName(readText(c.env, "EMAIL_FROM")) };
 }

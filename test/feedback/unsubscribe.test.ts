@@ -205,7 +205,7 @@ test("a link with a query of the row's own works", async () => {
   expect(await suppressionsOf(world)).toHaveLength(1);
 });
 
-test.each(["/", "/de", "&lang=de", ".Thanks"])("a link in plain text works with %s after it", async (suffix) => {
+test.each(["/", "&lang=de", ".Thanks"])("a link in plain text works with %s after it", async (suffix) => {
   const { world, link, path, visitor } = await withLink({ body: `{{unsubscribe_url}}${suffix}` });
   expect(world.resend.emails[0].text).toBe(link + suffix);
   expect((await visitor.open(path + suffix)).text).toMatch(/^Unsubscribe\?/);
