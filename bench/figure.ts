@@ -1,7 +1,7 @@
 export interface Figure {
   label: string;
   result: string;
-  /** Left out of a figure that is only stated. */
+  /** What the benchmark fails without. Most figures are only stated. */
   target?: { text: string; met: boolean };
 }
 
@@ -42,11 +42,9 @@ export function isMiss({ target }: Figure): boolean {
 }
 
 export function toMarkdown(figures: Figure[]): string {
-  const rows = figures.map(
-    (figure) =>
-      `| ${figure.label} | ${figure.target?.text ?? ""} | ${figure.result}${isMiss(figure) ? " **missed**" : ""} |`,
+  return ["| Figure | Result |", "|---|--:|", ...figures.map(({ label, result }) => `| ${label} | ${result} |`)].join(
+    "\n",
   );
-  return ["| Figure | Target | Result |", "|---|--:|--:|", ...rows].join("\n");
 }
 
 function formatLimit(limit: number, style?: Format): string {

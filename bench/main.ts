@@ -7,12 +7,14 @@ import { cpu } from "./scenarios/cpu.ts";
 import { customers } from "./scenarios/customers.ts";
 import { digests } from "./scenarios/digests.ts";
 import { emails } from "./scenarios/emails.ts";
+import { endpoints } from "./scenarios/endpoints.ts";
 import { freePlan } from "./scenarios/free-plan.ts";
 import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
 import { loginCodes } from "./scenarios/login-codes.ts";
 import { memory } from "./scenarios/memory.ts";
 import { polling } from "./scenarios/polling.ts";
+import { series } from "./scenarios/series.ts";
 import { starvation } from "./scenarios/starvation.ts";
 import { tenants } from "./scenarios/tenants.ts";
 import { waiting } from "./scenarios/waiting.ts";
@@ -22,6 +24,8 @@ const SCENARIOS = new Map<string, Scenario>([
   ["webhooks", webhooks],
   ["emails", emails],
   ["tenants", tenants],
+  ["endpoints", endpoints],
+  ["series", series],
   ["customers", customers],
   ["consumers", consumers],
   ["starvation", starvation],
@@ -66,6 +70,8 @@ async function play(name: string, scenario: Scenario, write = false): Promise<bo
     const figures = await scenario();
     console.log(`${toMarkdown(figures)}\n\n(${Math.round((performance.now() - startedAt) / 1000)} s)`);
     if (write) await writeBlock(name, toMarkdown(figures));
+    for (const { label, target } of figures.filter(isMiss))
+      console.log(`Missed: ${label}, which must be ${target?.text}`);
     return !figures.some(isMiss);
   } catch (error) {
     console.error(error);

@@ -63,46 +63,6 @@ export const defineDeliveryLog = (prefix: string) => sqliteView(`${prefix}delive
 /** The view `delivery_log`: a record of each attempt, skip and cancellation. */
 export const deliveryLog = defineDeliveryLog("");
 
-/**
- * A request that may have reached its provider: written before it is sent, deleted once its outcome is known. Several
- * bodies can have been tried under one key, and each is a row.
- */
-export const openRequests = sqliteTable(
-  "duebell_open_requests",
-  {
-    key: text().notNull(),
-    /** A hash of the body. Empty if the body is not stored. */
-    variant: text().notNull().default(""),
-    /** The attempt that opened it. Null once it has been repeated. */
-    opened_by: text(),
-    opened_at: integer().notNull().default(0),
-    /** After this, the provider can no longer tell a repeat from a new request. */
-    expires_at: integer().notNull(),
-    /** JSON: the sends it carries, in order. */
-    members: text().notNull(),
-    /** What the channel needs to repeat it: for e-mail, the body. */
-    memo: text().notNull(),
-  },
-  (row) => [primaryKey({ columns: [row.key, row.variant] })],
-);
-
-/**
- * The sends that must go under a batch's key for as long as its outcome is unknown. It holds nothing personal, so it
- * stays when erasure deletes the batch's requests.
- */
-export const openBatches = sqliteTable("duebell_open_batches", {
-  key: text().primaryKey(),
-  /** The attempt that opened it. Null once it has been repeated. */
-  opened_by: text(),
-  expires_at: integer().notNull(),
-  /** How often the provider has said that the key is taken, and then failed on a body that was tried under it. */
-  dead_ends: integer().notNull().default(0),
-  /** When the last was counted. No more than one a minute is. */
-  dead_end_at: integer().notNull().default(0),
-  /** JSON. */
-  delivery_keys: text().notNull(),
-});
-
 /** A provider's report that has come before the record of its e-mail. It may be about anybody, so it holds no address. */
 export const earlyReports = sqliteTable(
   "duebell_early_reports",

@@ -1,38 +1,52 @@
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
-/** The lane of the rows that need something other than a send, such as to expire or to wait for their window. */
-export const RULES_LANE = "duebell.rules";
+/** How a lane's latest request went: it got an answer of any kind, there has been none yet, or it timed out. */
+export const REPLIES = ["answered", "none", "timed_out"] as const;
 
-/** What runs have learned about a lane, but for its hold. A lane with no row is open and unproven. */
-export const lanes = sqliteTable("duebell_lanes", {
-  lane: text().primaryKey(),
-  /** Requests in a row that failed through the lane itself. */
-  failures: integer().notNull().default(0),
-  /** What the lane last refused a send with, unless it has delivered since. */
-  error_code: text(),
-  /** What a hold's refusal said, such as which secret is not set. */
-  refusal: text(),
-  /** The destination of its latest failure, as in `Place`. A probe prefers any other. */
-  failed_for: text().notNull().default(""),
-  /** How many probes have failed since the lane last worked. */
-  probes: integer().notNull().default(0),
-  /** The earliest expiry among the rows that have joined its hold since the last probe. */
-  probe_by: integer(),
-  /** When its pace, or a pause that the provider asked for, allows the next request. */
-  not_before: integer().notNull().default(0),
-  tried_at: integer().notNull().default(0),
-  succeeded_at: integer().notNull().default(0),
-  /** JSON: for each priority, the tenant whose turn it last was. The next run goes on from there. */
-  last_tenants: text(),
-  /** On a lane that can be one tenant's alone: that tenant, or empty once rows of any other have come. */
-  tenant: text(),
-  /** The start of the hold that the app has been told of, until it is told of its end; and when it was last told. */
-  told_since: integer(),
-  told_at: integer().notNull().default(0),
-  /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
-  worked_by: text(),
-});
+/** The planner adds a lane with its first send. The sender keeps what it learns of it here, but for its hold. */
+export const lanes = sqliteTable(
+  "duebell_lanes",
+  {
+    lane: text().primaryKey(),
+    channel: text(),
+    /** The provider's lane, if this one is a part of it. */
+    within: text(),
+    /** On a tenant's webhook lane, the lane that counts the failures of all its host's tenants. */
+    host: text(),
+    /** When it may next be served, and so its place among the lanes. Null while its line is empty. */
+    next_at: integer(),
+    /** 0 while an urgent send is at the front of its line, and otherwise 1. */
+    rank: integer().notNull().default(1),
+    reply: text({ enum: REPLIES }).notNull().default("none"),
+
+    /** Requests in a row that failed through the lane itself. */
+    failures: integer().notNull().default(0),
+    /** What the lane last refused a send with, unless it has delivered since. */
+    error_code: text(),
+    /** What a hold's refusal said, such as which secret is not set. */
+    refusal: text(),
+    /** When its pace, a pause or its next probe allows a request. */
+    not_before: integer().notNull().default(0),
+    tried_at: integer().notNull().default(0),
+    succeeded_at: integer().notNull().default(0),
+    /** On a lane that can be one tenant's alone: that tenant, or empty once rows of any other have come. */
+    tenant: text(),
+    /** The start of the hold that the app has been told of, until it is told of its end; and when it was last told. */
+    told_since: integer(),
+    told_at: integer().notNull().default(0),
+    /** A paced lane is worked by one run at a time, for as long as that run has a lease. */
+    worked_by: text(),
+  },
+  (row) => [
+    index("duebell_lanes_to_serve")
+      .on(row.channel, row.reply, row.rank, row.next_at)
+      .where(sql`next_at IS NOT NULL AND within IS NULL`),
+    index("duebell_lanes_within")
+      .on(row.within, row.rank, row.next_at)
+      .where(sql`next_at IS NOT NULL AND within IS NOT NULL`),
+  ],
+);
 
 export const defineHeldDestinations = (prefix: string) =>
   sqliteTable(

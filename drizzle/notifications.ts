@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { index, integer, primaryKey, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
+import { index, integer, sqliteTable, sqliteView, text } from "drizzle-orm/sqlite-core";
 
 export const NOW = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER))`;
 
@@ -12,8 +12,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/** What a row that is in no line waits for: its send window, a retry, or a time that a provider named. */
-export const WAIT_REASONS = ["window", "retry", "provider"] as const;
+/** What a row's `review_at` is the time of, if it is its send window's opening or a retry. */
+export const WAIT_REASONS = ["window", "retry"] as const;
 export const STATES = [
   "scheduled",
   "due",
@@ -87,15 +87,11 @@ export const defineNotifications = (prefix: string) =>
       ),
       /** Rises with every write. The queue raises it itself, which is how triggers tell its writes from an owner's. */
       revision: integer().notNull().default(0),
-      claim_token: text(),
-      /** The run that holds the claim, or that last held it. */
-      claimed_by: text(),
-      /** How many runs died holding this row, and how many of them died while it was being tried by itself. */
-      takeovers: integer().notNull().default(0),
+      /** Set while an occurrence is under way: when the planner must look at the row again. 0 means at once. */
+      review_at: integer(),
+      /** How many runs have died while they read its destinations. */
       strikes: integer().notNull().default(0),
-      /** JSON: the row's place in each line that it is in, as a list of `Place`. Triggers copy it to `duebell_lines`. */
-      lines: text(),
-      /** JSON: where a series started. Until its first claim, `starts_at` keeps a start that the owner has moved. */
+      /** JSON: where a series started. Until it is first planned, `starts_at` keeps a start that the owner has moved. */
       anchor: text(),
       starts_at: integer(),
       resumed_at: integer(),
@@ -103,18 +99,12 @@ export const defineNotifications = (prefix: string) =>
       dead_at: integer(),
       dead_reason: text({ enum: DEAD_REASONS }),
       error_code: text(),
-      /** JSON: on a dead letter whose sends failed, a `DeadCause` for each destination that did. */
-      causes: text(),
-      /** JSON: how each destination stands in this occurrence, by its id. */
-      standings: text(),
+      /** 1 on a dead letter whose destinations have been changed since it failed. */
+      mended: integer().notNull().default(0),
       /** JSON: what `prepare` answered for this occurrence. */
       prepared: text(),
       wait_reason: text({ enum: WAIT_REASONS }),
-      /** When it first had to wait in the attempt under way. */
-      waiting_since: integer(),
-      /** When a send of this occurrence first failed or, if later, last failed as a probe. */
-      failed_at: integer(),
-      /** The lane on which the row last failed, or was told to wait. */
+      /** The lane on which the row last failed. */
       error_lane: text(),
       /** 1 on a dead letter that owes only lanes which are its tenant's alone. It raises no alert. */
       tenants_own: integer().notNull().default(0),
@@ -130,11 +120,19 @@ export const defineNotifications = (prefix: string) =>
       position: integer().notNull().default(0),
       /** On a digest, how much text its items had when it was formed. Null on any other row. */
       item_bytes: integer(),
+
+      // Nothing reads these. Earlier releases write them, and their writes must work between migrating and deploying.
+      claim_token: text(),
+      claimed_by: text(),
+      standings: text(),
     },
     (row) => [
       index("duebell_due")
         .on(row.is_item, row.rank, row.next_fire_at)
-        .where(sql`next_fire_at IS NOT NULL AND paused = 0`),
+        .where(sql`next_fire_at IS NOT NULL AND paused = 0 AND review_at IS NULL`),
+      index("duebell_to_review")
+        .on(row.review_at, row.rank, row.next_fire_at)
+        .where(sql`review_at IS NOT NULL AND paused = 0`),
       index("duebell_events_by_user").on(row.event_user_id).where(sql`event_user_id IS NOT NULL`),
       index("duebell_dead").on(row.dead_at).where(sql`next_fire_at IS NULL`),
       index("duebell_dead_notifications")
@@ -156,21 +154,6 @@ export const defineNotifications = (prefix: string) =>
 
 /** The table `notifications`: whatever is pending or is a dead letter. */
 export const notifications = defineNotifications("");
-
-/** The rows that wait for each lane, in the order in which they go. A row is in one line for each lane that it needs. */
-export const lines = sqliteTable(
-  "duebell_lines",
-  {
-    rank: integer().notNull(),
-    lane: text().notNull(),
-    /** Empty for rows that have none. */
-    tenant: text().notNull(),
-    /** The occurrence's time. */
-    at: integer().notNull(),
-    id: text().notNull(),
-  },
-  (row) => [primaryKey({ columns: [row.rank, row.lane, row.tenant, row.at, row.id] })],
-);
 
 export const defineDeadLetters = (prefix: string) =>
   sqliteView(`${prefix}dead_letters`, {

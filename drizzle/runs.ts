@@ -1,7 +1,7 @@
 import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** The version of the stored format that this code reads and writes. */
-export const FORMAT = 3;
+export const FORMAT = 4;
 
 export const leases = sqliteTable("duebell_leases", {
   name: text().primaryKey(),

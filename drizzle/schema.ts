@@ -4,5 +4,6 @@ export * from "./jobs.ts";
 export * from "./lanes.ts";
 export * from "./notifications.ts";
 export * from "./runs.ts";
+export * from "./sends.ts";
 export * from "./sent.ts";
 export * from "./suppressions.ts";

@@ -69,7 +69,176 @@ DROP VIEW duebell_clock;
 DROP VIEW duebell_owns_notifications;
 --> statement-breakpoint
 -- Changes to tables and rows. What comes before and after them is generated.
+-- A run of an earlier release that is under way loses its lease and its claims.
+DELETE FROM duebell_leases;
+--> statement-breakpoint
+DROP TABLE duebell_lines;
+--> statement-breakpoint
+DROP INDEX `duebell_due`;
+--> statement-breakpoint
+CREATE TABLE `duebell_sends` (
+	`key` text PRIMARY KEY NOT NULL,
+	`notification_id` text NOT NULL,
+	`occurrence_at` integer NOT NULL,
+	`destination_id` text NOT NULL,
+	`row_id` text,
+	`state` text NOT NULL,
+	`channel` text NOT NULL,
+	`slots` text NOT NULL,
+	`replaces` text,
+	`note` text,
+	`lane` text,
+	`shown_lane` text,
+	`flow` text,
+	`rank` integer DEFAULT 1 NOT NULL,
+	`turn` integer DEFAULT 0 NOT NULL,
+	`start_by` integer,
+	`waiting_since` integer,
+	`before_replay` integer DEFAULT 0 NOT NULL,
+	`claimed_by` text,
+	`claim` integer,
+	`tries` integer DEFAULT 0 NOT NULL,
+	`crashes` integer DEFAULT 0 NOT NULL,
+	`error_code` text,
+	`error` text,
+	`failure` text,
+	`not_before` integer,
+	`ended_at` integer
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `duebell_sends_by_occurrence` ON `duebell_sends` (`notification_id`,`occurrence_at`);
+--> statement-breakpoint
+CREATE INDEX `duebell_line` ON `duebell_sends` (`lane`,`rank`,`turn`,`occurrence_at`,`flow`) WHERE state = 'waiting';
+--> statement-breakpoint
+CREATE INDEX `duebell_flow` ON `duebell_sends` (`lane`,`rank`,`flow`,`turn`) WHERE state = 'waiting';
+--> statement-breakpoint
+CREATE INDEX `duebell_sends_without_row` ON `duebell_sends` (`claimed_by`) WHERE row_id IS NULL;
+--> statement-breakpoint
+-- A destination that is owed nothing more becomes a send that has ended. Its marker has its delivery key, unless that
+-- has been pruned. It is never sent again, so any other key will then do.
+INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots,
+  before_replay, error_code, ended_at)
+SELECT coalesce(delivery_key, json_array(own.id, standing.key)), coalesce(parent_id, own.id), own.occurrence_at, standing.key, own.id,
+  value ->> 'kind', coalesce(channel, ''), coalesce(value -> 'slots', '[]'), coalesce(value ->> 'earlier', 0),
+  value ->> 'code', coalesce(attempted_at, last_fired_at, own.occurrence_at)
+FROM notifications AS own CROSS JOIN json_each(standings) AS standing
+LEFT JOIN duebell_deliveries AS marker ON (notification_id, marker.occurrence_at, destination_id, attempt)
+  = (coalesce(parent_id, own.id), own.occurrence_at, standing.key, 'delivered')
+WHERE json_valid(standings) AND own.occurrence_at IS NOT NULL AND (value ->> 'kind' = 'delivered' OR value ->> 'code' = 'not_needed');
+--> statement-breakpoint
+-- A run that died may have left a marker of which its row does not know. Pruning it must not lead to a repeat.
+INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots, ended_at)
+SELECT delivery_key, notification_id, marker.occurrence_at, destination_id, id, 'delivered', channel, '[]', attempted_at
+FROM notifications AS own CROSS JOIN duebell_deliveries AS marker
+  ON (notification_id, marker.occurrence_at) = (coalesce(parent_id, id), own.occurrence_at)
+WHERE own.occurrence_at IS NOT NULL AND attempt = 'delivered' AND marker.digest_id IS NULL;
+--> statement-breakpoint
+-- The causes of a dead letter become its failed sends. A replay deletes those, and makes new ones under their real keys.
+INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots,
+  shown_lane, flow, error_code, error, failure)
+SELECT json_array(own.id, cause.key), coalesce(parent_id, own.id), occurrence_at, coalesce(value ->> 'id', ''), own.id, 'failed',
+  substr(value ->> 'message', 1, instr(value ->> 'message', ': ') - 1), '[]', value ->> 'lane', value ->> 'url', value ->> 'code',
+  substr(value ->> 'message', instr(value ->> 'message', ': ') + 2), 'permanent'
+FROM notifications AS own CROSS JOIN json_each(causes) AS cause
+WHERE next_fire_at IS NULL AND json_valid(causes) AND occurrence_at IS NOT NULL AND value ->> 'id' IS NOT NULL;
+--> statement-breakpoint
+-- A digest that may have been sent keeps its items, even if one is paused.
+INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots, tries)
+SELECT json_array(id), id, occurrence_at, '', id, 'owed', '', '[]', 1 FROM notifications
+WHERE item_bytes IS NOT NULL AND next_fire_at IS NOT NULL AND (coalesce(claim_token, failed_at) IS NOT NULL OR takeovers > 0);
+--> statement-breakpoint
+-- Requests whose outcome is unknown keep their keys and their members, and lose their text.
+CREATE TABLE duebell_earlier_requests AS SELECT key, expires_at, members, iif(members ->> '$[0].channel' = 'slack', memo, '') AS memo,
+  EXISTS (SELECT 1 FROM json_each(members) CROSS JOIN duebell_deliveries
+    WHERE (notification_id, occurrence_at, destination_id) = (value ->> 'notification_id', value ->> 'occurrence_at', value ->> 'destination_id')
+      AND channel = 'email' AND error_code GLOB 'http_5*' AND error NOT GLOB 'HTTP *') AS errors
+FROM duebell_open_requests;
+--> statement-breakpoint
+DROP TABLE duebell_open_requests;
+--> statement-breakpoint
+CREATE TABLE `duebell_open_requests` (
+	`key` text PRIMARY KEY NOT NULL,
+	`idempotency_key` text NOT NULL,
+	`tries` integer NOT NULL,
+	`members` text NOT NULL,
+	`errors` integer DEFAULT 0 NOT NULL,
+	`expires_at` integer NOT NULL,
+	`memo` text NOT NULL,
+	`attempt` text DEFAULT '' NOT NULL,
+	`opened_by` text
+) WITHOUT ROWID;
+--> statement-breakpoint
+INSERT INTO duebell_open_requests (key, idempotency_key, tries, members, errors, expires_at, memo)
+SELECT key, key, 1, json_object(key, 1), max(errors), min(expires_at), min(memo) FROM duebell_earlier_requests
+WHERE key NOT GLOB 'batch_*' GROUP BY key;
+--> statement-breakpoint
+-- The first try of a batch had all its members, and each body that is still stored counts as another.
+INSERT INTO duebell_open_requests (key, idempotency_key, tries, members, errors, expires_at, memo)
+SELECT key, key, 1 + (SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key AND members <> '[]'),
+  (SELECT json_group_object(member.value, 1 + (
+    SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key AND instr(members, member.value)))
+    FROM json_each(delivery_keys) AS member),
+  dead_ends > 0 OR EXISTS (SELECT 1 FROM duebell_earlier_requests WHERE key = batch.key AND errors), expires_at, ''
+FROM duebell_open_batches AS batch;
+--> statement-breakpoint
+DROP TABLE duebell_earlier_requests;
+--> statement-breakpoint
+DROP TABLE duebell_open_batches;
+--> statement-breakpoint
+-- Two columns get new uses, since dropping one rewrites the whole table.
+ALTER TABLE `notifications` RENAME COLUMN `waiting_since` TO `review_at`;
+--> statement-breakpoint
+ALTER TABLE `notifications` RENAME COLUMN `takeovers` TO `mended`;
+--> statement-breakpoint
+-- A row that was in line, or outside its window, has its own time again and is planned afresh. A retry keeps its time.
+UPDATE notifications SET revision = revision + 1, review_at = NULL, strikes = 0, claim_token = NULL, claimed_by = NULL, standings = NULL,
+  mended = next_fire_at IS NULL AND json_valid(causes) AND causes ->> '$[#-1].code' IS 'edited',
+  next_fire_at = iif(digest_id IS NULL AND (lines IS NOT NULL OR wait_reason = 'window'),
+    min(next_fire_at, coalesce(occurrence_at, next_fire_at)), next_fire_at),
+  wait_reason = iif(lines IS NULL AND occurrence_at IS NOT NULL AND wait_reason <> 'window', 'retry', NULL)
+WHERE coalesce(occurrence_at, review_at, claim_token, wait_reason, causes) IS NOT NULL OR mended + strikes > 0;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `lines`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `causes`;
+--> statement-breakpoint
+ALTER TABLE `notifications` DROP COLUMN `failed_at`;
+--> statement-breakpoint
+CREATE INDEX `duebell_due` ON `notifications` (`is_item`,`rank`,`next_fire_at`) WHERE next_fire_at IS NOT NULL AND paused = 0 AND review_at IS NULL;
+--> statement-breakpoint
+CREATE INDEX `duebell_to_review` ON `notifications` (`review_at`,`rank`,`next_fire_at`) WHERE review_at IS NOT NULL AND paused = 0;
+--> statement-breakpoint
 CREATE INDEX `duebell_dead_notifications` ON `notifications` (`dead_at`) WHERE next_fire_at IS NULL AND coalesce(tag, '') NOT IN ('duebell.outcomes', 'duebell.alerts');
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `failed_for`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `probes`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `probe_by`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` DROP COLUMN `last_tenants`;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `channel` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `within` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `host` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `next_at` integer;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `rank` integer DEFAULT 1 NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `duebell_lanes` ADD `reply` text DEFAULT 'none' NOT NULL;
+--> statement-breakpoint
+CREATE INDEX `duebell_lanes_to_serve` ON `duebell_lanes` (`channel`,`reply`,`rank`,`next_at`) WHERE next_at IS NOT NULL AND within IS NULL;
+--> statement-breakpoint
+CREATE INDEX `duebell_lanes_within` ON `duebell_lanes` (`within`,`rank`,`next_at`) WHERE next_at IS NOT NULL AND within IS NOT NULL;
+--> statement-breakpoint
+-- A lane keeps its own error and its pause while it is held.
+INSERT INTO duebell_lanes (lane, error_code, not_before) SELECT lane, error_code, not_before FROM held_destinations WHERE true
+ON CONFLICT DO UPDATE SET error_code = excluded.error_code, not_before = excluded.not_before;
+--> statement-breakpoint
+UPDATE duebell_lanes SET worked_by = NULL WHERE worked_by IS NOT NULL;
 --> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
 CREATE VIEW duebell_owns_notifications AS SELECT 1;
@@ -85,36 +254,40 @@ FROM duebell_deliveries;
 CREATE VIEW dead_letters AS
 SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
   (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed WHERE owed.key NOT IN (
-    SELECT slot.value FROM json_each(standings) AS standing, json_each(standing.value, '$.slots') AS slot)) AS channels,
+    SELECT slot.value FROM duebell_sends, json_each(slots) AS slot WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(notifications.parent_id, notifications.id), notifications.occurrence_at, notifications.id) AND (state = 'delivered' OR state = 'skipped' AND duebell_sends.error_code IS 'not_needed'))) AS channels,
   dead_reason AS reason, error_code, last_error, occurrence_at, dead_at, tenant
 FROM notifications WHERE next_fire_at IS NULL;
 --> statement-breakpoint
 CREATE VIEW duebell_own_status AS
 SELECT id, state,
-  iif(state IN ('queued', 'held'), blocker, iif(state IN ('retrying', 'dead') AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
-  iif(state IN ('queued', 'held'), coalesce((SELECT error_code FROM held_destinations WHERE lane = blocker),
-      (SELECT error_code FROM duebell_lanes WHERE lane = blocker)),
-    iif(state = 'retrying', coalesce((
-      SELECT value ->> 'code' FROM json_each(standings) WHERE value ->> 'kind' = 'deferred'), error_code), error_code)) AS error_code,
-  iif(state IN ('scheduled', 'due', 'retrying', 'outside_window'), iif(blocker IS NULL, next_fire_at, occurrence_at), NULL) AS next_attempt_at
+  iif(state IN ('queued', 'held', 'retrying'), coalesce(held, shown_lane, error_lane),
+    iif(state = 'dead' AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
+  iif(state IN ('queued', 'held'), (SELECT error_code FROM duebell_lanes WHERE lane = coalesce(held, shown_lane)),
+    iif(state = 'retrying', coalesce(send_error_code, error_code), error_code)) AS error_code,
+  iif(state = 'outside_window', max(review_at, coalesce(not_before, 0)),
+    iif(state IN ('scheduled', 'due', 'retrying'), attempt_at, NULL)) AS next_attempt_at
 FROM (
   SELECT *,
     iif(next_fire_at IS NULL, 'dead',
     iif(paused, 'paused',
-    iif(claim_token IS NOT NULL AND claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock)), 'sending',
-    iif(blocker <> 'duebell.rules', iif(blocker IN (SELECT lane FROM held_destinations), 'held', 'queued'),
-    iif(blocker IS NOT NULL OR next_fire_at <= (SELECT now FROM duebell_clock), 'due',
-    iif(wait_reason = 'window', 'outside_window',
-    iif(occurrence_at IS NOT NULL AND wait_reason IS NOT NULL, 'retrying',
+    iif(is_claimed, 'sending',
+    iif(is_in_line, iif(held IS NULL, 'queued', 'held'),
+    iif(wait_reason = 'window' AND review_at > (SELECT now FROM duebell_clock), 'outside_window',
+    iif(attempt_at <= (SELECT now FROM duebell_clock), 'due',
+    iif(not_before IS NOT NULL OR wait_reason = 'retry', 'retrying',
     'scheduled'))))))) AS state
   FROM (
-    SELECT id, next_fire_at, occurrence_at, paused, claim_token, claimed_by, wait_reason, standings, error_code, error_lane,
-      iif(lines IS NULL, NULL, (SELECT coalesce(held, shown) FROM (
-        SELECT coalesce(value ->> 'shown_as', value ->> 'lane') AS shown,
-          (SELECT min(lane) FROM held_destinations WHERE lane IN (value ->> 'lane', value ->> 'within')) AS held
-        FROM json_each(lines))
-      ORDER BY held IS NOT NULL LIMIT 1)) AS blocker
-    FROM notifications));
+    SELECT id, next_fire_at, review_at, paused, wait_reason, own.error_code, error_lane, shown_lane, not_before,
+      coalesce(min(not_before, nullif(review_at, 0)), not_before, next_fire_at) AS attempt_at,
+      duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, (duebell_sends.claimed_by IS NOT NULL
+        AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))) AS is_claimed, iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
+        WHERE lane IN (duebell_sends.lane, (SELECT within FROM duebell_lanes WHERE lane = duebell_sends.lane))), NULL) AS held
+    FROM notifications AS own LEFT JOIN duebell_sends ON key = (
+      SELECT key FROM duebell_sends WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(own.parent_id, own.id), own.occurrence_at, own.id) AND (state IN ('waiting', 'deferred', 'retrying') OR (duebell_sends.claimed_by IS NOT NULL
+        AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))))
+      ORDER BY (duebell_sends.claimed_by IS NOT NULL
+        AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))) DESC, state <> 'waiting', iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
+        WHERE lane IN (duebell_sends.lane, (SELECT within FROM duebell_lanes WHERE lane = duebell_sends.lane))), NULL) IS NOT NULL, not_before, slots LIMIT 1)));
 --> statement-breakpoint
 CREATE VIEW duebell_status AS
 SELECT own.id, coalesce(own.parent_id, own.id) AS notification_id, own.title, own.tag, own.user_id,
@@ -126,9 +299,8 @@ CREATE TRIGGER duebell_check_insert BEFORE INSERT ON notifications
 BEGIN
   SELECT RAISE(ABORT, 'notifications.next_fire_at: NULL marks a dead letter. Give epoch milliseconds, or leave the column out for now')
   WHERE NEW.next_fire_at IS NULL AND NEW.dead_reason IS NULL;
-  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
-  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
-    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
+  SELECT RAISE(ABORT, 'notifications.prepared: this is private to the queue')
+  WHERE NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
   WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
     NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
@@ -246,12 +418,11 @@ BEGIN
   WHERE nullif(NEW.occurrence_at, OLD.occurrence_at) NOT BETWEEN 0 AND 253402300799999;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_check_private BEFORE UPDATE OF lines, prepared ON notifications
+CREATE TRIGGER duebell_check_private BEFORE UPDATE OF prepared ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
-  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
-  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
-    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
+  SELECT RAISE(ABORT, 'notifications.prepared: this is private to the queue')
+  WHERE NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
@@ -267,8 +438,8 @@ WHEN NEW.revision = OLD.revision AND (
     AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
   OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, standings = NULL,
-    prepared = NULL, lines = NULL, resumed_at = NULL, replayed = 0, takeovers = 0, strikes = 0,
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, review_at = NULL, wait_reason = NULL,
+    prepared = NULL, resumed_at = NULL, replayed = 0, strikes = 0, mended = 0,
     error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
     starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.occurrence_at, OLD.next_fire_at), NULL)
   WHERE id = NEW.id;
@@ -282,61 +453,32 @@ CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NULL AND NEW.next_fire_at IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, replayed = occurrence_at IS NOT NULL,
-    standings = (SELECT nullif(json_group_object(key, json_set(value, '$.earlier', json('true'))), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' = 'delivered'),
-    takeovers = 0, strikes = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL, causes = NULL
+    strikes = 0, mended = 0, error_code = NULL, dead_at = NULL, dead_reason = NULL
   WHERE id = NEW.id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_parked AFTER UPDATE OF next_fire_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.next_fire_at IS NOT NULL AND NEW.next_fire_at IS NULL
 BEGIN
-  UPDATE notifications SET revision = revision + 1, lines = NULL, dead_at = (SELECT now FROM duebell_clock),
+  UPDATE notifications SET revision = revision + 1, review_at = NULL, wait_reason = NULL, dead_at = (SELECT now FROM duebell_clock),
     dead_reason = 'permanent', error_code = 'parked', last_error = 'next_fire_at was set to NULL'
   WHERE id = NEW.id AND next_fire_at IS NULL;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_readdressed AFTER UPDATE OF channels ON notifications
-WHEN NEW.revision = OLD.revision AND OLD.standings IS NOT NULL
-BEGIN
-  UPDATE notifications SET revision = revision + 1,
-    standings = (SELECT nullif(json_group_object(key, json_replace(standing.value, '$.slots', json((SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
-      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(standing.value, '$.slots'))))))), '{}') FROM json_each(standings) AS standing WHERE true)
-  WHERE id = NEW.id;
-END;
---> statement-breakpoint
 CREATE TRIGGER duebell_mended AFTER UPDATE OF channels ON notifications
 WHEN NEW.revision = OLD.revision AND coalesce(OLD.next_fire_at, NEW.next_fire_at) IS NULL AND NEW.channels IS NOT OLD.channels
-  AND OLD.causes ->> '$[#-1].code' IS NOT 'edited'
 BEGIN
-  UPDATE notifications SET revision = revision + 1, causes = json_insert(coalesce(causes, json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error))), '$[#]',
-    json_object('code', 'edited', 'message', 'its destinations have been changed since it failed'))
-  WHERE id = NEW.id;
+  UPDATE notifications SET revision = revision + 1, mended = 1 WHERE id = NEW.id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
 WHEN NEW.revision = OLD.revision AND NEW.paused <> OLD.paused
 BEGIN
   UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
-    standings = (SELECT nullif(json_group_object(key, json(value)), '{}') FROM json_each(standings) AS standing WHERE value ->> 'kind' <> 'deferred'),
     resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
       AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
       (SELECT now FROM duebell_clock), NULL)
   WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_wait_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
-WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL AND OLD.next_fire_at IS NOT NULL
-  AND OLD.digest_id IS NULL AND (OLD.claim_token IS NOT NULL
-    OR (NEW.next_fire_at, NEW.occurrence_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant)
-    IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant))
-BEGIN
-  UPDATE notifications SET revision = revision + 1, next_fire_at = min(next_fire_at, occurrence_at)
-  WHERE id = NEW.id AND occurrence_at IS NOT NULL AND NEW.next_fire_at = OLD.next_fire_at
-    AND (lines IS NOT NULL OR wait_reason <> 'retry');
-  UPDATE notifications SET revision = revision + 1, lines = NULL, wait_reason = NULL,
-    waiting_since = NULL, failed_at = NULL
-  WHERE id = NEW.id
-    AND (wait_reason IS NOT 'retry' OR occurrence_at IS NULL OR NEW.occurrence_at IS NULL OR NEW.next_fire_at IS NOT OLD.next_fire_at);
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
@@ -370,24 +512,6 @@ BEGIN
   DELETE FROM duebell_state WHERE key = 'deleting';
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND coalesce(digest_id, lines) IS NOT NULL)
-BEGIN
-  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
-  UPDATE notifications SET next_fire_at = occurrence_at, lines = NULL
-  WHERE id = NEW.id AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
-  DELETE FROM duebell_state WHERE key = 'replacing';
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
-WHEN OLD.attempt = 'delivered'
-BEGIN
-  UPDATE notifications SET standings = json_set(coalesce(standings, '{}'), '$.' || json_quote(OLD.destination_id),
-    json('{"kind":"delivered","earlier":true}'))
-  WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
-    AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
-END;
---> statement-breakpoint
 CREATE TRIGGER duebell_item_inserted AFTER INSERT ON notifications WHEN NEW.digest IS NOT NULL
 BEGIN
   UPDATE notifications SET position = 1 + (SELECT position FROM notifications AS other INDEXED BY duebell_free_items
@@ -410,25 +534,15 @@ BEGIN
   WHERE id = NEW.id AND digest_id IS NOT NULL AND (
     (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.tenant, NEW.channels)
       IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.tenant, OLD.channels)
-    OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
-      AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
-        AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
-  UPDATE duebell_open_requests SET memo = '', members = '[]'
-  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email'
-    AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND ((OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id)) OR NEW.user_id IS NOT OLD.user_id);
+    OR NEW.paused AND NOT (EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
+      OR EXISTS (SELECT 1 FROM duebell_sends WHERE notification_id = OLD.digest_id AND (claimed_by IS NOT NULL OR tries + crashes > 0))
+      OR EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id AND dead_at IS NOT NULL)));
   UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
     paused = iif(NEW.paused OR OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
   WHERE id = OLD.digest_id;
   UPDATE notifications SET item_bytes = item_bytes
   WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
-END;
---> statement-breakpoint
-CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
-WHEN OLD.digest_id IS NOT NULL AND (OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))
-BEGIN
-  UPDATE duebell_open_requests SET memo = '', members = '[]'
-  WHERE instr(members, '"row_id":' || json_quote(OLD.digest_id)) AND members ->> '$[0].channel' = 'email';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
@@ -444,37 +558,79 @@ BEGIN
   DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
-WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
+CREATE TRIGGER duebell_digest_deleted AFTER DELETE ON notifications WHEN OLD.item_bytes IS NOT NULL
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
-  UPDATE duebell_open_requests SET memo = '', members = '[]'
-  WHERE instr(members, '"row_id":' || json_quote(OLD.id)) AND members ->> '$[0].channel' = 'email' AND (OLD.on_expiry = 'discard' OR json_array_length(members) = 1);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_lines_inserted AFTER INSERT ON notifications WHEN NEW.lines IS NOT NULL
+CREATE TRIGGER duebell_occurrence_ended AFTER UPDATE OF occurrence_at ON notifications
+WHEN OLD.occurrence_at IS NOT NULL AND NEW.occurrence_at IS NOT OLD.occurrence_at
 BEGIN
-  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
-  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
-  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
-  ON CONFLICT DO NOTHING;
+  DELETE FROM duebell_sends WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND claimed_by IS NULL;
+  UPDATE duebell_sends SET row_id = NULL, state = 'owed' WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_lines_updated AFTER UPDATE OF lines, priority, tenant, occurrence_at, id ON notifications
-WHEN coalesce(OLD.lines, NEW.lines) IS NOT NULL AND (NEW.lines, NEW.rank, NEW.tenant, NEW.occurrence_at, NEW.id) IS NOT (OLD.lines, OLD.rank, OLD.tenant, OLD.occurrence_at, OLD.id)
+CREATE TRIGGER duebell_occurrence_deleted AFTER DELETE ON notifications WHEN OLD.occurrence_at IS NOT NULL
 BEGIN
-  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
-    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
-  INSERT INTO duebell_lines (rank, lane, tenant, at, id)
-  SELECT rank, place.value ->> 'lane', coalesce(tenant, ''), CAST(occurrence_at AS INTEGER), notifications.id
-  FROM notifications CROSS JOIN json_each(lines) AS place WHERE notifications.id = NEW.id AND occurrence_at IS NOT NULL
-  ON CONFLICT DO NOTHING;
+  DELETE FROM duebell_sends WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND claimed_by IS NULL;
+  UPDATE duebell_sends SET row_id = NULL, state = 'owed' WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_lines_deleted AFTER DELETE ON notifications WHEN OLD.lines IS NOT NULL
+CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
+WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND occurrence_at IS NOT NULL)
 BEGIN
-  DELETE FROM duebell_lines WHERE rank = OLD.rank AND lane IN (SELECT value ->> 'lane' FROM json_each(OLD.lines))
-    AND tenant = coalesce(OLD.tenant, '') AND at = CAST(OLD.occurrence_at AS INTEGER) AND id = OLD.id;
+  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
+  DELETE FROM duebell_sends WHERE (notification_id, occurrence_at, row_id) = (
+    SELECT coalesce(parent_id, id), occurrence_at, id FROM notifications WHERE id = NEW.id) AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true' AND claimed_by IS NULL;
+  UPDATE duebell_sends SET row_id = NULL, state = 'owed' WHERE (notification_id, occurrence_at, row_id) = (
+    SELECT coalesce(parent_id, id), occurrence_at, id FROM notifications WHERE id = NEW.id) AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
+  UPDATE notifications SET next_fire_at = occurrence_at WHERE id = NEW.id AND digest_id IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
+  DELETE FROM duebell_state WHERE key = 'replacing';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_sends_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
+WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL
+BEGIN
+  UPDATE notifications SET revision = revision + 1, review_at = 0 WHERE id = NEW.id AND review_at > 0;
+  UPDATE duebell_sends SET waiting_since = NULL WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant);
+  UPDATE duebell_sends SET state = 'owed' WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND +state = 'waiting'
+    AND (claimed_by IS NOT NULL OR (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant, NEW.priority) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant, OLD.priority));
+  UPDATE duebell_sends SET slots = (SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
+      SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(slots))))
+  WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NEW.channels IS NOT OLD.channels AND json_valid(OLD.channels);
+  UPDATE duebell_sends SET row_id = NEW.id, notification_id = coalesce(NEW.parent_id, NEW.id)
+  WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NEW.id <> OLD.id AND NEW.occurrence_at = OLD.occurrence_at;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_sends_restarted AFTER UPDATE OF next_fire_at ON notifications
+WHEN NEW.revision = OLD.revision AND (OLD.next_fire_at IS NULL) <> (NEW.next_fire_at IS NULL)
+BEGIN
+  DELETE FROM duebell_sends WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NOT (state = 'delivered' OR state = 'skipped' AND duebell_sends.error_code IS 'not_needed') AND claimed_by IS NULL;
+  UPDATE duebell_sends SET (state, failure, error_code, not_before, waiting_since) = ('owed', NULL, NULL, NULL, NULL)
+  WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NOT (state = 'delivered' OR state = 'skipped' AND duebell_sends.error_code IS 'not_needed');
+  UPDATE duebell_sends SET before_replay = 1 WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND state = 'delivered';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_released AFTER DELETE ON held_destinations
+BEGIN
+  UPDATE duebell_lanes SET failures = 0, error_code = NULL, refusal = NULL, not_before = 0, next_at = min(next_at, 0)
+  WHERE lane = OLD.lane;
+  UPDATE duebell_lanes SET next_at = min(next_at, not_before)
+  WHERE lane = (SELECT within FROM duebell_lanes WHERE lane = OLD.lane);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_lane_deleted AFTER DELETE ON duebell_lanes
+BEGIN
+  DELETE FROM held_destinations WHERE lane = OLD.lane;
+  UPDATE notifications SET revision = revision + 1, review_at = min(review_at, 0)
+  WHERE id IN (SELECT row_id FROM duebell_sends WHERE lane = OLD.lane AND state = 'waiting');
+  UPDATE duebell_sends SET state = 'owed' WHERE lane = OLD.lane AND state = 'waiting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_send_deleted AFTER DELETE ON duebell_sends WHEN OLD.lane GLOB 'slack[:#]*'
+BEGIN
+  DELETE FROM duebell_lanes WHERE lane = OLD.lane AND (tried_at = 0 OR OLD.row_id IS NULL)
+    AND NOT EXISTS (SELECT 1 FROM duebell_sends WHERE lane = OLD.lane AND state = 'waiting');
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_suppression_renewed BEFORE INSERT ON duebell_suppressions
@@ -510,7 +666,7 @@ BEGIN
     iif(lower(trim(NEW.channel)) IN ('email', 'slack', 'webhook'), lower(trim(NEW.channel)), NEW.channel)) AND topic = NEW.topic AND tenant = NEW.tenant);
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_check_format BEFORE INSERT ON duebell_leases WHEN NEW.format IS NOT 3
+CREATE TRIGGER duebell_check_format BEFORE INSERT ON duebell_leases WHEN NEW.format IS NOT 4
 BEGIN
   SELECT RAISE(ABORT, 'the database has been migrated for another release of duebell. Deploy that release');
 END;

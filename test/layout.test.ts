@@ -16,6 +16,8 @@ test("no folder of src imports one that imports it, however indirectly", () => {
     for (const one of reached) for (const next of imports.get(one) ?? []) reached.add(next);
     return reached.has(folder) ? folder : [];
   });
-  expect(imports.get("tick")).toContain("delivery");
+  expect([...imports.get("run")]).toEqual(expect.arrayContaining(["planner", "sender"]));
+  expect(imports.get("planner")).not.toContain("sender");
+  expect(imports.get("sender")).not.toContain("planner");
   expect(inCycles).toEqual([]);
 });

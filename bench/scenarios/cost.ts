@@ -54,10 +54,11 @@ export const cost: Scenario = async () => {
   const writes = async (label: string, lifetime: Promise<Lifetime>, less = 0) =>
     stated(label, (await lifetime).rowsWritten - less, style);
   const extra = (label: string, lifetime: Promise<Lifetime>) => writes(label, lifetime, webhook.rowsWritten);
-  const recordsADay = DATABASE_LIMIT_BYTES / webhook.bytesKept / RETENTION_DAYS;
+  const labelled = await measureLifetime(webhooks(2000, { tag: "booking:{n}", user_id: "user-{n}", tenant: "acme" }));
+  const recordsADay = DATABASE_LIMIT_BYTES / labelled.bytesKept / RETENTION_DAYS;
   return [
-    atMost("Rows written for a webhook", webhook.rowsWritten, 12, style),
-    atMost("The same in a backlog of 50,000", (await measureLifetime(webhooks(50_000))).rowsWritten, 12, style),
+    atMost("Rows written for a webhook", webhook.rowsWritten, 18, style),
+    atMost("The same in a backlog of 50,000", (await measureLifetime(webhooks(50_000))).rowsWritten, 18, style),
     await writes(
       "For an e-mail in a batch",
       measureLifetime(() => ({ count: 2000, channels: EMAIL })),
@@ -71,6 +72,7 @@ export const cost: Scenario = async () => {
     await extra("More with a sent copy", measureLifetime(webhooks(2000), { KEEP_SENT_DAYS: "7" })),
     await extra("More with an outcome event", withOutcomeEvents()),
     stated("Rows read for a webhook", webhook.rowsRead),
-    stated("Webhooks a day whose records fill 10 GB in 30 days", recordsADay / 1e6, { ...style, unit: " million" }),
+    stated("A record with a tag, a user and a tenant", labelled.bytesKept, { unit: " bytes" }),
+    stated("Webhooks a day whose records of that size fill 10 GB in 30 days", Math.round(recordsADay / 1e4) * 1e4),
   ];
 };

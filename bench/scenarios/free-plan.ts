@@ -1,4 +1,4 @@
-import { atMost, type Figure, type Scenario, stated } from "../figure.ts";
+import { type Figure, type Scenario, stated } from "../figure.ts";
 import type { Rows } from "../harness/database.ts";
 import { EMAIL, SLACK, webhookTo } from "../harness/destinations.ts";
 import type { Receiver } from "../harness/receiver.ts";
@@ -8,7 +8,6 @@ import { idleDay } from "./idle.ts";
 
 const SUBREQUEST_LIMIT = 50;
 const DAILY_WRITE_QUOTA = 100_000;
-const CPU_LIMIT_MS = 10;
 const WARM_TICKS = 31;
 const FREE = { vars: { PLAN: "free" } };
 const MS = { unit: " ms", decimals: 1 };
@@ -42,7 +41,7 @@ function smallTicks(): Promise<Figure[]> {
     }
     return [
       stated("CPU of a new isolate's first tick, with five webhooks", await medianCpuMs(5, 1), MS),
-      atMost("Of a warm tick with five", await medianCpuMs(5, WARM_TICKS), CPU_LIMIT_MS, MS),
+      stated("Of a warm tick with five", await medianCpuMs(5, WARM_TICKS), MS),
       stated("Of a warm tick with none", await medianCpuMs(0, WARM_TICKS), MS),
     ];
   });

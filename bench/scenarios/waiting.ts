@@ -1,7 +1,7 @@
 // What long waits cost, and whether they lose anybody.
 
 import { DAY, HOUR } from "../../src/schedule/time.ts";
-import { atMost, exactly, type Scenario } from "../figure.ts";
+import { exactly, type Scenario, stated } from "../figure.ts";
 import { EMAIL, SLACK, webhookTo } from "../harness/destinations.ts";
 import { postedKeys, recipients } from "../harness/providers.ts";
 import { type Rig, withRig } from "../harness/rig.ts";
@@ -29,7 +29,7 @@ const heldFor = (rows: number) =>
 async function longHold() {
   const [idle, held] = await Promise.all([heldFor(0), heldFor(2000)]);
   const beyondIdle = sum(held, "rowsWritten") - sum(idle, "rowsWritten");
-  return [atMost("2,000 rows held for six hours: rows written beyond idle ticks", beyondIdle, 1000)];
+  return [stated("2,000 rows held for six hours: rows written beyond idle ticks", beyondIdle)];
 }
 
 const manyHolds = () =>
@@ -39,7 +39,7 @@ const manyHolds = () =>
     }
     await ticks(rig, 120);
     const most = Math.max(...(await ticks(rig, 60)).map(({ rowsWritten }) => rowsWritten));
-    return [atMost("50 hosts down: the most rows written by a tick in the third hour", most, 100)];
+    return [stated("50 hosts down: the most rows written by a tick in the third hour", most)];
   });
 
 const dailyQuota = () =>

@@ -63,9 +63,8 @@ const newValues = (body: string, occurrenceAt: string) => `
   WHERE ${occurrenceAt} NOT BETWEEN 0 AND 253402300799999;`;
 
 const PRIVATE_VALUES = `
-  SELECT RAISE(ABORT, 'notifications.lines and prepared: these are private to the queue')
-  WHERE NEW.lines IS NOT NULL AND NOT (typeof(NEW.lines) = 'text' AND json_valid(NEW.lines) AND NEW.lines GLOB '[[]{"lane":"*')
-    OR NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));`;
+  SELECT RAISE(ABORT, 'notifications.prepared: this is private to the queue')
+  WHERE NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));`;
 
 export const CHECKS = [
   `CREATE TRIGGER duebell_check_insert BEFORE INSERT ON notifications
@@ -79,7 +78,7 @@ WHEN ${BY_OWNER}
 BEGIN${VALUES}${newValues("nullif(NEW.body, OLD.body)", "nullif(NEW.occurrence_at, OLD.occurrence_at)")}
 END`,
 
-  `CREATE TRIGGER duebell_check_private BEFORE UPDATE OF lines, prepared ON notifications
+  `CREATE TRIGGER duebell_check_private BEFORE UPDATE OF prepared ON notifications
 WHEN ${BY_OWNER}
 BEGIN${PRIVATE_VALUES}
 END`,

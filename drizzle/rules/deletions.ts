@@ -1,4 +1,4 @@
-// What follows when a row or a record goes.
+// What follows when a row goes.
 
 import { addressesIn } from "./parts.ts";
 
@@ -42,28 +42,5 @@ END`,
   `CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
 WHEN EXISTS (SELECT 1 ${leftoversOf("NEW.id")})
 BEGIN${cancelLeftovers("NEW.id", "series_replaced")}
-END`,
-
-  // A REPLACE fires no delete trigger, so the old row leaves its lines and its digest beforehand. An insert that will do
-  // nothing comes here too. To tell the two apart, this inserts one key twice: a REPLACE imposes its way with conflicts
-  // on the statements of its triggers, so that the second value stays.
-  `CREATE TRIGGER duebell_replaced BEFORE INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE id = NEW.id AND coalesce(digest_id, lines) IS NOT NULL)
-BEGIN
-  INSERT OR IGNORE INTO duebell_state (key, value) VALUES ('replacing', 'false'), ('replacing', 'true');
-  UPDATE notifications SET next_fire_at = occurrence_at, lines = NULL
-  WHERE id = NEW.id AND (SELECT value FROM duebell_state WHERE key = 'replacing') = 'true';
-  DELETE FROM duebell_state WHERE key = 'replacing';
-END`,
-
-  // A row may not know of a marker: its run died, or its batch was repeated for a neighbour. It learns of it
-  // here at the latest, so that a replay or a resume after pruning sends nothing twice.
-  `CREATE TRIGGER duebell_marker_pruned AFTER DELETE ON duebell_deliveries
-WHEN OLD.attempt = 'delivered'
-BEGIN
-  UPDATE notifications SET standings = json_set(coalesce(standings, '{}'), '$.' || json_quote(OLD.destination_id),
-    json('{"kind":"delivered","earlier":true}'))
-  WHERE (id = OLD.notification_id OR parent_id = OLD.notification_id) AND occurrence_at = OLD.occurrence_at
-    AND standings ->> ('$.' || json_quote(OLD.destination_id) || '.kind') IS NOT 'delivered';
 END`,
 ];

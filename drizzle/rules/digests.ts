@@ -3,18 +3,10 @@
 import { WHY_DELETED } from "./deletions.ts";
 import { BY_OWNER, EDITABLE } from "./parts.ts";
 
-/**
- * Empties the e-mails that are stored for a repeat and have this row's text. Their keys stay, so that what is left of
- * the row is not sent under another.
- */
-const forgetMail = (id: string) => `UPDATE duebell_open_requests SET memo = '', members = '[]'
-  WHERE instr(members, '"row_id":' || json_quote(${id})) AND members ->> '$[0].channel' = 'email'`;
-
-/**
- * A stored e-mail is what tells the rest of its batch whether they were sent, so it outlasts an item unless the item's
- * text must go: it is to be discarded, or erasing its user would not find the e-mail.
- */
-const TEXT_MUST_GO = `(OLD.on_expiry = 'discard' OR OLD.user_id IS NOT (SELECT user_id FROM notifications WHERE id = OLD.digest_id))`;
+/** A condition: the item's digest has had an answer, or a request for it has an outcome that is unknown. */
+const MAY_HAVE_BEEN_SENT = `(EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
+      OR EXISTS (SELECT 1 FROM duebell_sends WHERE notification_id = OLD.digest_id AND (claimed_by IS NOT NULL OR tries + crashes > 0))
+      OR EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id AND dead_at IS NOT NULL))`;
 
 const LAST_ALIKE = `(SELECT position FROM notifications AS other INDEXED BY duebell_free_items
     WHERE digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0 AND digest_group IS NULL
@@ -44,23 +36,13 @@ BEGIN
   WHERE id = NEW.id AND digest_id IS NOT NULL AND (
     (NEW.next_fire_at, NEW.occurrence_at, NEW.digest, NEW.topic, NEW.tenant, NEW.channels)
       IS NOT (OLD.next_fire_at, OLD.occurrence_at, OLD.digest, OLD.topic, OLD.tenant, OLD.channels)
-    OR NEW.paused AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = OLD.digest_id AND outcome <> 'deferred')
-      AND EXISTS (SELECT 1 FROM notifications WHERE id = OLD.digest_id
-        AND coalesce(claim_token, failed_at, dead_at) IS NULL AND takeovers = 0));
-  ${forgetMail("OLD.digest_id")}
-    AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL AND (${TEXT_MUST_GO} OR NEW.user_id IS NOT OLD.user_id);
+    OR NEW.paused AND NOT ${MAY_HAVE_BEEN_SENT});
   UPDATE notifications SET prepared = NULL, tag = iif(tag IS NEW.tag, tag, NULL), user_id = iif(user_id IS NEW.user_id, user_id, NULL),
     paused = iif(NEW.paused OR OLD.paused,
     EXISTS (SELECT 1 FROM notifications AS item WHERE item.digest_id = OLD.digest_id AND item.paused), paused)
   WHERE id = OLD.digest_id;
   UPDATE notifications SET item_bytes = item_bytes
   WHERE id = OLD.digest_id AND (SELECT digest_id FROM notifications WHERE id = NEW.id) IS NULL;
-END`,
-
-  `CREATE TRIGGER duebell_item_text_deleted BEFORE DELETE ON notifications
-WHEN OLD.digest_id IS NOT NULL AND ${TEXT_MUST_GO}
-BEGIN
-  ${forgetMail("OLD.digest_id")};
 END`,
 
   `CREATE TRIGGER duebell_item_deleted AFTER DELETE ON notifications
@@ -77,12 +59,9 @@ BEGIN
   DELETE FROM notifications WHERE id = NEW.id AND NOT EXISTS (SELECT 1 FROM notifications WHERE digest_id = NEW.id);
 END`,
 
-  // Deleting a digest cancels its items. A row that is to be discarded does not leave its e-mail stored, and
-  // nor does a digest that was sent alone.
-  `CREATE TRIGGER duebell_text_deleted AFTER DELETE ON notifications
-WHEN OLD.item_bytes IS NOT NULL OR OLD.on_expiry = 'discard'
+  // Deleting a digest cancels its items.
+  `CREATE TRIGGER duebell_digest_deleted AFTER DELETE ON notifications WHEN OLD.item_bytes IS NOT NULL
 BEGIN
   DELETE FROM notifications WHERE digest_id = OLD.id;
-  ${forgetMail("OLD.id")} AND (OLD.on_expiry = 'discard' OR json_array_length(members) = 1);
 END`,
 ];

@@ -10,7 +10,8 @@ import { CHECKS } from "./checks.ts";
 import { DELETIONS } from "./deletions.ts";
 import { DIGESTS } from "./digests.ts";
 import { EDITS } from "./edits.ts";
-import { LINES } from "./lines.ts";
+import { LANES } from "./lanes.ts";
+import { SENDS } from "./sends.ts";
 import { SUPPRESSIONS } from "./suppressions.ts";
 import { VIEWS } from "./views.ts";
 
@@ -20,7 +21,17 @@ BEGIN
   SELECT RAISE(ABORT, 'the database has been migrated for another release of duebell. Deploy that release');
 END`;
 
-export const RULES = [...VIEWS, ...CHECKS, ...EDITS, ...DELETIONS, ...DIGESTS, ...LINES, ...SUPPRESSIONS, FORMAT_CHECK];
+export const RULES = [
+  ...VIEWS,
+  ...CHECKS,
+  ...EDITS,
+  ...DELETIONS,
+  ...DIGESTS,
+  ...SENDS,
+  ...LANES,
+  ...SUPPRESSIONS,
+  FORMAT_CHECK,
+];
 
 export function nameOfRule(rule: string): string {
   return rule.split(/\s/, 3)[2] ?? "";

@@ -1,4 +1,5 @@
 import { OWNER_COLUMNS } from "../notifications.ts";
+import { NOT_NEEDED } from "../sends.ts";
 
 /** The columns whose change is an edit. */
 export const EDITABLE = [...OWNER_COLUMNS, "occurrence_at"].join(", ");
@@ -13,6 +14,9 @@ export const addressesIn = (channels: string) =>
   `(SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(${channels}), ${channels}, '[]'))
     WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url'))`;
 
-/** A dead letter's causes. One that died of anything but failed sends has the one that its own columns give. */
-export const CAUSES_OF_ROW =
-  "coalesce(causes, json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error)))";
+/** A condition on a send: it is one of this row's. */
+export const sendsOf = (row: string) =>
+  `(notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(${row}.parent_id, ${row}.id), ${row}.occurrence_at, ${row}.id)`;
+
+/** A condition on a send: nothing more is owed to it, even in a replay. */
+export const IS_SETTLED = `(state = 'delivered' OR state = 'skipped' AND duebell_sends.error_code IS '${NOT_NEEDED}')`;

@@ -1,6 +1,12 @@
-import { RULES_LANE } from "../lanes.ts";
 import { OWNERSHIP } from "../prefix.ts";
-import { NOW } from "./parts.ts";
+import { IS_SETTLED, NOW, sendsOf } from "./parts.ts";
+
+const IS_CLAIMED = `(duebell_sends.claimed_by IS NOT NULL
+        AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > ${NOW}))`;
+
+/** For a send that is in line: the hold that it waits for, on its own lane or its provider's. */
+const HELD = `iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
+        WHERE lane IN (duebell_sends.lane, (SELECT within FROM duebell_lanes WHERE lane = duebell_sends.lane))), NULL)`;
 
 export const VIEWS = [
   `CREATE VIEW ${OWNERSHIP} AS SELECT 1`,
@@ -17,38 +23,36 @@ FROM duebell_deliveries`,
   `CREATE VIEW dead_letters AS
 SELECT id, coalesce(parent_id, id) AS notification_id, title, tag, user_id,
   (SELECT json_group_array(channels -> owed.fullkey) FROM json_each(channels) AS owed WHERE owed.key NOT IN (
-    SELECT slot.value FROM json_each(standings) AS standing, json_each(standing.value, '$.slots') AS slot)) AS channels,
+    SELECT slot.value FROM duebell_sends, json_each(slots) AS slot WHERE ${sendsOf("notifications")} AND ${IS_SETTLED})) AS channels,
   dead_reason AS reason, error_code, last_error, occurrence_at, dead_at, tenant
 FROM notifications WHERE next_fire_at IS NULL`,
 
-  // The one definition of the state of a row. For a row in line, blocker is the lane that says why it waits: one that is
-  // not held if there is one, or else the one that is. A row that waits only for the rules to be applied is due.
+  // The one definition of the state of a row. It goes by the send that is nearest to being sent.
   `CREATE VIEW duebell_own_status AS
 SELECT id, state,
-  iif(state IN ('queued', 'held'), blocker, iif(state IN ('retrying', 'dead') AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
-  iif(state IN ('queued', 'held'), coalesce((SELECT error_code FROM held_destinations WHERE lane = blocker),
-      (SELECT error_code FROM duebell_lanes WHERE lane = blocker)),
-    iif(state = 'retrying', coalesce((
-      SELECT value ->> 'code' FROM json_each(standings) WHERE value ->> 'kind' = 'deferred'), error_code), error_code)) AS error_code,
-  iif(state IN ('scheduled', 'due', 'retrying', 'outside_window'), iif(blocker IS NULL, next_fire_at, occurrence_at), NULL) AS next_attempt_at
+  iif(state IN ('queued', 'held', 'retrying'), coalesce(held, shown_lane, error_lane),
+    iif(state = 'dead' AND error_code IS NOT 'parked', error_lane, NULL)) AS lane,
+  iif(state IN ('queued', 'held'), (SELECT error_code FROM duebell_lanes WHERE lane = coalesce(held, shown_lane)),
+    iif(state = 'retrying', coalesce(send_error_code, error_code), error_code)) AS error_code,
+  iif(state = 'outside_window', max(review_at, coalesce(not_before, 0)),
+    iif(state IN ('scheduled', 'due', 'retrying'), attempt_at, NULL)) AS next_attempt_at
 FROM (
   SELECT *,
     iif(next_fire_at IS NULL, 'dead',
     iif(paused, 'paused',
-    iif(claim_token IS NOT NULL AND claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > ${NOW}), 'sending',
-    iif(blocker <> '${RULES_LANE}', iif(blocker IN (SELECT lane FROM held_destinations), 'held', 'queued'),
-    iif(blocker IS NOT NULL OR next_fire_at <= ${NOW}, 'due',
-    iif(wait_reason = 'window', 'outside_window',
-    iif(occurrence_at IS NOT NULL AND wait_reason IS NOT NULL, 'retrying',
+    iif(is_claimed, 'sending',
+    iif(is_in_line, iif(held IS NULL, 'queued', 'held'),
+    iif(wait_reason = 'window' AND review_at > ${NOW}, 'outside_window',
+    iif(attempt_at <= ${NOW}, 'due',
+    iif(not_before IS NOT NULL OR wait_reason = 'retry', 'retrying',
     'scheduled'))))))) AS state
   FROM (
-    SELECT id, next_fire_at, occurrence_at, paused, claim_token, claimed_by, wait_reason, standings, error_code, error_lane,
-      iif(lines IS NULL, NULL, (SELECT coalesce(held, shown) FROM (
-        SELECT coalesce(value ->> 'shown_as', value ->> 'lane') AS shown,
-          (SELECT min(lane) FROM held_destinations WHERE lane IN (value ->> 'lane', value ->> 'within')) AS held
-        FROM json_each(lines))
-      ORDER BY held IS NOT NULL LIMIT 1)) AS blocker
-    FROM notifications))`,
+    SELECT id, next_fire_at, review_at, paused, wait_reason, own.error_code, error_lane, shown_lane, not_before,
+      coalesce(min(not_before, nullif(review_at, 0)), not_before, next_fire_at) AS attempt_at,
+      duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, ${IS_CLAIMED} AS is_claimed, ${HELD} AS held
+    FROM notifications AS own LEFT JOIN duebell_sends ON key = (
+      SELECT key FROM duebell_sends WHERE ${sendsOf("own")} AND (state IN ('waiting', 'deferred', 'retrying') OR ${IS_CLAIMED})
+      ORDER BY ${IS_CLAIMED} DESC, state <> 'waiting', ${HELD} IS NOT NULL, not_before, slots LIMIT 1)))`,
 
   // An item that a digest has taken is in the state of that digest.
   `CREATE VIEW duebell_status AS

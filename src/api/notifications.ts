@@ -7,10 +7,10 @@ import type { NewNotification, NotificationChanges } from "../client/notificatio
 import type { ResendOptions } from "../client/resend.ts";
 import { labels, pausing } from "../client/schemas.ts";
 import type { Selector } from "../client/selector.ts";
-import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { whyNotNow } from "../notification/send-now.ts";
+import type { DeliveryOptions } from "../run/deliver.ts";
 import { sendNowById } from "../run/extra-runs.ts";
 import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";

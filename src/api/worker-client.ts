@@ -1,13 +1,13 @@
 import { customAddressing } from "../channels/custom.ts";
 import { type Client, clientOn } from "../client/client.ts";
 import { type Statements, statementsAs } from "../client/statements.ts";
-import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import {
   type Addressing,
   BUILT_IN_CHANNELS,
   guardedWebhookAddressing,
   type KnownChannels,
 } from "../notification/address.ts";
+import type { DeliveryOptions } from "../run/deliver.ts";
 import { sendNow } from "../run/extra-runs.ts";
 import { openDatabase, prepareStatement } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";

@@ -1,5 +1,5 @@
 // A channel is all that is particular to one provider: how to read a destination, which lane it is on, how to make the
-// request, and what the answer means. The delivery loop knows only this interface, so a user's own channel is retried,
+// request, and what the answer means. The sender knows only this interface, so a user's own channel is retried,
 // paced and held like a built-in one. A channel makes one request and returns an outcome. It never retries, and never
 // touches D1. The one exception is a mail that Cloudflare refuses for a suppressed recipient: see
 // email/transports/refused-recipients.ts.
@@ -17,15 +17,17 @@ import type { Deferred, Outcome } from "./outcome.ts";
 export interface LaneSpec {
   /** The provider's lane, if this one is a part of it. Lanes nest only one level deep. */
   within?: string;
-  /** The lane whose share of the connections it uses, if it is otherwise no part of that one. */
+  /** On a tenant's webhook lane: the lane that counts the failures of all the tenants on its host. */
   host?: string;
   /** The least time between two requests. */
   spacingMs?: number;
+  /** How far apart its probes may grow, if that is more than a minute. */
+  longestProbeGapMs?: number;
   /** One request at a time, so that messages arrive in order. Such a lane has a single destination. */
   serial?: boolean;
   /** It stands for one credential at a provider, so it is held for that credential alone and never for an outage. */
   credentialOnly?: boolean;
-  /** The most rows that a run takes for it. They then do not count against `TICK_LIMIT`. */
+  /** The most sends that a run takes for it. They then do not count against `TICK_LIMIT`. */
   mostPerRun?: number;
   /** The most messages in a request, if that is not the channel's. */
   batchSize?: number;
@@ -80,20 +82,17 @@ export interface SendContext {
 
 /** For a channel that needs to know when a request is a repeat: each is written to D1 before it is sent. */
 export interface Journal<Destination> {
-  /** The text that is stored with the request, and handed to `send`. */
-  memo(messages: Message<Destination>[]): string;
+  /** What to note at the first try, which every try is handed. It must hold none of the message's text. */
+  memo?(message: Message<Destination>): string;
   /** For how long after the first attempt a repeat can be recognised. */
   keepMs: number;
-  /**
-   * The memo is the request's whole body, and the provider takes one body for each key. Otherwise every attempt is
-   * handed the memo of the first.
-   */
-  verbatim: boolean;
+  /** The provider takes one body under each key, and refuses any other. */
+  takesOneBody: boolean;
 }
 
 export interface Channel<Destination = unknown> extends Addressing<Destination> {
   type: string;
-  /** The most messages in a request. Above 1 it needs a verbatim journal, or none. */
+  /** The most messages in a request. Above 1 it needs a journal that `takesOneBody`, or none. */
   batchSize: number;
   journal?: Journal<Destination>;
   /**
@@ -117,9 +116,9 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput | Deferred>;
   /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
   lane(destination: Destination, tenant: string | null): string;
-  /** It goes by the name alone, since that is all that a waiting row stores. */
+  /** It goes by the name alone, since that is all that a send stores. */
   describeLane(name: string): LaneSpec;
-  /** The secrets that a send to it needs, so that a batched `resolveSecret` can be asked for them ahead. */
+  /** The secrets that a send to it needs. */
   secretsOf?(destination: Destination): SecretName[];
   credential(destination: Destination, about: About): Promise<string | Deferred>;
   /** One outcome for the whole request, or one for each message in it. A throw means that the outcome is unknown. */

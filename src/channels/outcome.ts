@@ -31,6 +31,8 @@ export interface Failed {
   retryAfterMs?: number;
   /** Set by duebell: the provider has suppressed every recipient. The send is `skipped`, and makes no dead letter. */
   isSkip?: true;
+  /** Set by duebell: the provider itself answered with an error, and not a gateway. That may have used the key up. */
+  isProvidersOwn?: boolean;
 }
 
 /** Not a failure, and spends no attempt. */

@@ -1,5 +1,6 @@
 import { InvalidInput } from "../input/invalid-input.ts";
-import { Answers, callWithAll } from "../runtime/batched.ts";
+import { Answers } from "../runtime/answers.ts";
+import { callWithAll } from "../runtime/batched.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
 import type { Env } from "../runtime/env.ts";
 import { type About, aboutAll } from "../runtime/errors.ts";
@@ -30,7 +31,7 @@ export type ResolveSecret<Bindings = Env> = (
   env: Bindings,
 ) => string | null | undefined | Promise<string | null | undefined>;
 
-export type SecretUse = SecretName & About;
+type SecretUse = SecretName & About;
 
 /**
  * A named secret never falls back on the default.
@@ -38,10 +39,9 @@ export type SecretUse = SecretName & About;
  */
 export type Secrets = (use: SecretUse, hold: Deferred["hold"]) => Promise<string | Deferred>;
 
-/** `upcoming` gives the secrets that the next sends will need. */
-export function createSecrets(run: Run, resolveSecret?: ResolveSecret, upcoming = (): SecretUse[] => []): Secrets {
+export function createSecrets(run: Run, resolveSecret?: ResolveSecret): Secrets {
   const { env, log, settings, budget } = run;
-  const lookUp = resolveSecret && secretFinder(run, resolveSecret, upcoming);
+  const lookUp = resolveSecret && secretFinder(run, resolveSecret);
   const warnedOf = new Set<string>();
 
   return async (use, hold) => {
@@ -73,19 +73,18 @@ export function createSecrets(run: Run, resolveSecret?: ResolveSecret, upcoming 
 }
 
 /** Asks once in a run for each secret of each tenant, since the hook may answer by either. */
-function secretFinder(run: Run, hook: ResolveSecret, upcoming: () => SecretUse[]) {
-  const firstUses = new Map<string, SecretUse>();
-  function firstUseOf(use: SecretUse): SecretUse {
-    const key = JSON.stringify([use.kind, use.name, use.tenant]);
-    firstUses.set(key, firstUses.get(key) ?? use);
-    return firstUses.get(key) as SecretUse;
-  }
-  const answers = new Answers(hook, (uses: SecretUse[]) => {
+function secretFinder(run: Run, hook: ResolveSecret) {
+  const asked = new Map<string, Promise<string | null | undefined>>();
+  const answers = new Answers(run, hook, (uses: SecretUse[]) => {
     const wanted = uses.map(({ kind, name = "", tenant }) => ({ kind, name, ...(tenant !== null && { tenant }) }));
     return askHook(run, "resolveSecret", aboutAll(uses), ({ env }) => callWithAll(hook, wanted, env));
   });
-  const named = () => upcoming().flatMap((use) => (use.name ? firstUseOf(use) : []));
-  return (use: SecretUse) => answers.about(firstUseOf(use), named);
+  return (use: SecretUse) => {
+    const key = JSON.stringify([use.kind, use.name, use.tenant]);
+    const answer = asked.get(key) ?? answers.about(use);
+    asked.set(key, answer);
+    return answer;
+  };
 }
 
 /** The value if it can be used, or else a hold that names its variable. */

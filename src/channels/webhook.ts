@@ -4,7 +4,7 @@ import type { WebhookDestination } from "../notification/destination-types.ts";
 import type { ItemContent } from "../notification/row.ts";
 import type { About } from "../runtime/errors.ts";
 import type { Settings } from "../runtime/settings.ts";
-import { SECOND, toIso } from "../schedule/time.ts";
+import { MINUTE, SECOND, toIso } from "../schedule/time.ts";
 import type { Channel, Message, SendContext } from "./channel.ts";
 import { readAuthorization } from "./credentials.ts";
 import { outcomeOfResponse, USER_AGENT } from "./http.ts";
@@ -12,6 +12,9 @@ import { webhookUrl } from "./local.ts";
 import { failed } from "./outcome.ts";
 import { holdForSettings, type Secrets } from "./secrets.ts";
 import { importSigningKeys, signatureHeaders } from "./webhook-signature.ts";
+
+/** There can be thousands of receivers, and some stay down for good. */
+const PROBES = { longestProbeGapMs: 10 * MINUTE };
 
 /** Standard Webhooks. The receiver collapses a repeat on `webhook-id`, so nothing is journalled. */
 export function webhookChannel(settings: Settings, secrets: Secrets): Channel<WebhookDestination> {
@@ -21,14 +24,14 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     type: "webhook",
     batchSize: 1,
 
-    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. A tenant's lanes share
-    // only the host's connections.
+    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. Nor does a tenant's
+    // outage hold another tenant.
     lane: ({ url, secret, authorization }, tenant) =>
       `webhook:${new URL(url).host}#${secretLabel(secret)}${authorization ? `+${authorization}` : ""}${tenant ? `@${tenant}` : ""}`,
     describeLane(name) {
       const [host, secret] = name.split("#");
-      if (secret?.includes("@")) return { host, canBeOwn: true };
-      return secret === undefined ? { host } : { within: host, credentialOnly: true };
+      if (secret?.includes("@")) return { ...PROBES, host: `${host}#*`, canBeOwn: true };
+      return secret === undefined ? PROBES : { within: host, credentialOnly: true };
     },
 
     async complete(message) {

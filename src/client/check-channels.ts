@@ -10,6 +10,7 @@ import {
 import { readFallback } from "../notification/fallback.ts";
 import { canonical } from "../notification/json.ts";
 import type { OwnerValues } from "../store/notifications/columns.ts";
+import type { Insertion } from "../store/notifications/insert.ts";
 
 /** For `createClient` and the statement builders. */
 export interface ClientOptions {
@@ -32,9 +33,13 @@ export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannel
  * channel cannot work out its addresses, and goes by the entry's fields.
  */
 export function hasAddress(entry: object, address: string, known: KnownChannels): boolean {
-  const own = addressOfEntry(entry, known);
-  const isUnchecked = known.get(own.type ?? "") === UNCHECKED;
-  return isUnchecked ? Object.values(entry).some((value) => String(value) === address) : own.address === address;
+  return recipientOf(entry, known).addresses.includes(address);
+}
+
+export function recipientOf(entry: object, known: KnownChannels): Insertion["recipients"][number] {
+  const { type, address } = addressOfEntry(entry, known);
+  const isUnchecked = known.get(type ?? "") === UNCHECKED;
+  return { type, addresses: isUnchecked ? Object.values(entry).map(String) : [address ?? ""] };
 }
 
 /** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */

@@ -12,7 +12,12 @@ import { spellingsOf } from "../notification/spellings.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
-import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
+import {
+  describeUnstored,
+  findRepeats,
+  insertNotifications,
+  replaceNotification,
+} from "../store/notifications/insert.ts";
 import { listNotifications, readFireTimes, readNotification } from "../store/notifications/read.ts";
 import { insertResend, readCopy } from "../store/sent.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
@@ -27,7 +32,6 @@ import {
   toDate,
   toNotification,
 } from "./notification.ts";
-import { findRepeats } from "./repeats.ts";
 import { channelsToResend, type ResendOptions, readResendOptions, timeToResend } from "./resend.ts";
 import { key, listQuery } from "./schemas.ts";
 import { refuseUndefined, type Selector, toSelection } from "./selector.ts";
@@ -136,24 +140,27 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
     async schedule(notification) {
       const { values, anonymous } = toNewRow(notification, known);
       const [inserted, row, repeats] = await run(
-        together(insertNotifications([values]), readNotification(values.id), findRepeats([values], known)),
+        together(insertNotifications([values]), readNotification(values.id), findRepeats([values])),
       );
       const isNew = anonymous || inserted.length > 0;
-      return { ...toNotification<Custom>(row as PublicRow), ...outcomeOf(isNew, repeats.has(values.id)) };
+      return {
+        ...toNotification<Custom>(row ?? (await run(describeUnstored(values)))),
+        ...outcomeOf(isNew, repeats.includes(values.id)),
+      };
     },
 
     async scheduleMany(notifications) {
       const rows = toNewRows(notifications, known);
       const values = rows.map((row) => row.values);
       const [inserted, stored, repeats] = await run(
-        together(insertNotifications(values), readFireTimes(values.map(({ id }) => id)), findRepeats(values, known)),
+        together(insertNotifications(values), readFireTimes(values.map(({ id }) => id)), findRepeats(values)),
       );
       const unreported = new Set(inserted);
       const times = new Map(stored.map((row) => [row.id, row.next_fire_at]));
-      return rows.map(({ values: { id }, anonymous }) => ({
+      return rows.map(({ values: { id, next_fire_at = Date.now() }, anonymous }) => ({
         id,
-        ...outcomeOf(unreported.delete(id) || anonymous, repeats.has(id)),
-        next_fire_at: toDate(times.get(id) ?? null),
+        ...outcomeOf(unreported.delete(id) || anonymous, repeats.includes(id)),
+        next_fire_at: toDate(times.has(id) ? (times.get(id) ?? null) : next_fire_at),
       }));
     },
 
@@ -164,10 +171,13 @@ export function clientOn<Custom = never>(db: Database, known: KnownChannels = BU
           readFireTimes(spellingsOf(values.id)),
           replaceNotification(values),
           readNotification(values.id),
-          findRepeats([values], known),
+          findRepeats([values]),
         ),
       );
-      return { ...toNotification<Custom>(row as PublicRow), ...outcomeOf(before.length === 0, repeats.has(values.id)) };
+      return {
+        ...toNotification<Custom>(row as PublicRow),
+        ...outcomeOf(before.length === 0, repeats.includes(values.id)),
+      };
     },
 
     update: (id, changes) => edit(id, (stored) => toChanges(changes, stored, known)),

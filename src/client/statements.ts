@@ -33,7 +33,7 @@ export interface Statements<Statement, Custom = never> {
   resume(selector: Selector): Statement[];
   /** Stops sends to a recipient. */
   suppress(suppression: NewSuppression): Statement[];
-  /** Lifts the suppression with this address, channel and topic. */
+  /** Lifts the suppression with this address, channel, topic and reason. */
   unsuppress(suppression: SuppressionKey): Statement[];
   /** Deletes a user's notifications, delivery records and outcome events. Suppressions stay. */
   eraseUser(userId: string): Statement[];

@@ -13,14 +13,15 @@ import { parseInstant } from "../schedule/instant.ts";
 import { parseSendWindow } from "../schedule/send-window.ts";
 import { parseZone, type Zone, zoneNamed } from "../schedule/zone.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
-import { checkChannels, checkItem, checkPayloads } from "./check-channels.ts";
+import type { Insertion } from "../store/notifications/insert.ts";
+import { checkChannels, checkItem, checkPayloads, recipientOf } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
 import * as schemas from "./schemas.ts";
 
 const MAX_NESTING = 60;
 
 export interface NewRow {
-  values: OwnerValues & { id: string };
+  values: Insertion;
   /** Its id was made up here, before the write, so that a write that is tried twice makes one row. */
   anonymous: boolean;
 }
@@ -36,7 +37,12 @@ export function toNewRow(input: unknown, known: KnownChannels, checkSeries = ser
   } else if (endsAt < (start?.instant ?? Date.now())) {
     throw new InvalidInput("ends_at", "is before next_fire_at, so nothing would be sent");
   }
-  return { values: { ...values, id: id ?? crypto.randomUUID().replaceAll("-", "") }, anonymous: id === undefined };
+  const entries: { fallback?: unknown }[] = JSON.parse(values.channels ?? "[]");
+  const recipients = entries.filter(({ fallback }) => !fallback).map((entry) => recipientOf(entry, known));
+  return {
+    values: { ...values, id: id ?? crypto.randomUUID().replaceAll("-", ""), recipients },
+    anonymous: id === undefined,
+  };
 }
 
 export function toNewRows(inputs: unknown, known: KnownChannels): NewRow[] {

@@ -1,23 +1,22 @@
 // The items that could take another along, in their digest, before its own time.
 
-import { groupBy } from "../delivery/lines/share.ts";
-import type { ClaimedRow } from "../notification/row.ts";
+import { groupBy } from "../notification/group-by.ts";
 import { groupOf } from "../planner/digests/group.ts";
 import { type Companion, ITEMS_PER_PAGE, readEarliestItems } from "../planner/digests/sql.ts";
+import { type Found, readPending } from "../planner/sql/read.ts";
 import { type Database, together } from "../runtime/database.ts";
-import { readAsClaimed } from "../store/notifications/as-claimed.ts";
 
 /** The earliest item usually goes first. Another does if that one expires, or waits for its window. */
 const PLAYED = 4;
 
 export interface Companions {
-  rows: ClaimedRow[];
+  rows: Found["row"][];
   /** Those that were not read are due no sooner than this. */
   othersFrom: number;
 }
 
 /** By the id of each of these free items. An item has no group until one of its key is due, so a page of those is read. */
-export async function readCompanions(db: Database, items: ClaimedRow[]): Promise<Map<string, Companions>> {
+export async function readCompanions(db: Database, items: Found["row"][]): Promise<Map<string, Companions>> {
   if (items.length === 0) return new Map();
   const keys = [...new Set(items.map(({ digest }) => digest ?? ""))];
   const limit = Math.ceil(ITEMS_PER_PAGE / keys.length);
@@ -38,7 +37,7 @@ export async function readCompanions(db: Database, items: ClaimedRow[]): Promise
     const othersFrom = Math.min(...unread.map((one) => one?.next_fire_at ?? Infinity));
     return { id: item.id, ids: all.slice(0, PLAYED).map(({ id }) => id), othersFrom };
   });
-  const rows = await db.run(readAsClaimed([...new Set(found.flatMap(({ ids }) => ids))]));
+  const rows = (await db.run(readPending([...new Set(found.flatMap(({ ids }) => ids))]))).map(({ row }) => row);
   return new Map(
     found.map(({ id, ids, othersFrom }) => [id, { rows: rows.filter((row) => ids.includes(row.id)), othersFrom }]),
   );

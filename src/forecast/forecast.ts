@@ -1,20 +1,25 @@
-// What the coming ticks will do with pending rows. This file reads what a tick would, play.ts follows each row from tick
-// to tick, and dry-run.ts plays one tick with the engine itself. No rule of delivery is written here a second time.
+// What the coming runs will do with pending rows. This file reads what the planner would, and play.ts follows each row
+// with `decide`. No rule about rows is written here a second time.
 
-import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
-import type { ClaimedRow } from "../notification/row.ts";
+import type { CurrentRow } from "../notification/row.ts";
 import { expiryOf } from "../notification/timing.ts";
+import { momentOf } from "../planner/moment.ts";
+import type { DueRow, Send } from "../planner/occurrence.ts";
+import { readPending } from "../planner/sql/read.ts";
+import type { DeliveryOptions } from "../run/deliver.ts";
 import { together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
+import { Log } from "../runtime/log.ts";
 import { startRun } from "../runtime/run.ts";
-import { type Destination, lanesOf, readDestinations } from "../sends/destinations.ts";
-import { recipientsOf } from "../sends/suppression.ts";
-import { readAsClaimed } from "../store/notifications/as-claimed.ts";
-import { findSuppressions } from "../store/suppressions.ts";
+import { createChannels } from "../sends/channels.ts";
+import { type Destination, readDestinations } from "../sends/destinations.ts";
+import { readSuppressions } from "../sends/suppression.ts";
+import { readLaneStates } from "../store/lanes.ts";
+import { readCurrentRows } from "../store/notifications/read.ts";
 import { readTickOffset } from "../store/ticks.ts";
 import { type Companions, readCompanions } from "./companions.ts";
-import { DryRun } from "./dry-run.ts";
+import { findObstacle } from "./obstacles.ts";
 import { type Forecast, play, type Surroundings, timetable } from "./play.ts";
 
 export interface RowForecast extends Forecast {
@@ -26,6 +31,10 @@ export interface RowForecast extends Forecast {
   awaitsPrepare?: boolean;
 }
 
+class SilentLog extends Log {
+  override write(): void {}
+}
+
 /** By id, for those of these rows that are pending. For a paused one, it tells what would follow if it were resumed now. */
 export async function forecastRows(
   env: Env,
@@ -35,53 +44,74 @@ export async function forecastRows(
 ): Promise<Map<string, RowForecast>> {
   const forecasts = new Map<string, RowForecast>();
   if (ids.length === 0) return forecasts;
-  const run = startRun(env, options, now);
-  const dryRun = new DryRun(run, options);
-  const [stored, tickOffsetMs] = await run.db.run(together(readAsClaimed(ids), readTickOffset()));
-  const rows = stored.map((row) => (row.paused && row.recurrence !== null ? { ...row, resumed_at: now } : row));
-  const asked = rows.filter(({ id }) => ids.includes(id));
-  const destinations = await Promise.all(asked.map((row) => readDestinations(row, dryRun.channels)));
-
-  const recipients = destinations
-    .flat()
-    .flatMap(({ route }) => (route instanceof InvalidInput ? [] : recipientsOf(route)));
-  const lanes = lanesOf(destinations.flat()).map((name) => dryRun.lanes.get(name));
-  const [suppressions] = await run.db.run(
-    together(findSuppressions([...new Set(recipients)]), dryRun.lanes.read(lanes)),
+  const run = { ...startRun(env, options, now), log: new SilentLog() };
+  const channels = createChannels(run, { ...options, resolveSecret: undefined });
+  const [found, contents, tickOffsetMs] = await run.db.run(
+    together(readPending(ids), readCurrentRows(ids), readTickOffset()),
   );
-  for (const lane of dryRun.lanes.all) lane.worker = "nobody";
-  const around = {
-    dryRun,
-    suppressions,
-    runAt: timetable(now, tickOffsetMs, run.settings.pollIntervalMs !== undefined),
-  };
-  const companions = await readCompanions(
-    run.db,
-    asked.filter(({ digest, digest_id }) => digest !== null && digest_id === null),
+  const pending = await Promise.all(
+    found.map(async ({ row, sends }) => {
+      const resumed_at = row.paused && row.recurrence !== null ? now : row.resumed_at;
+      return { row: { ...row, resumed_at, destinations: await readDestinations(row, channels) }, sends };
+    }),
   );
 
-  for (const [index, row] of asked.entries()) {
-    const [own, others] = [destinations[index] ?? [], companions.get(row.id)];
-    const sent = row.digest_id === null ? row : rows.find(({ id }) => id === row.digest_id);
-    if (!sent) continue;
+  const destinations = pending.flatMap(({ row }) => row.destinations);
+  const routes = destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : { route, replaced: [] }));
+  const [suppressions, lanes] = await run.db.run(
+    together(readSuppressions(routes), readLaneStates([...new Set(destinations.flatMap(lanesOf))])),
+  );
+  const asked = pending.filter(({ row }) => ids.includes(row.id));
+  const items = asked.filter(({ row }) => row.digest !== null && row.digest_id === null).map(({ row }) => row);
+  const companions = await readCompanions(run.db, items);
+
+  const moment = momentOf(run, false);
+  for (const { row, sends } of asked) {
+    const sent = row.digest_id === null ? { row, sends } : pending.find((one) => one.row.id === row.digest_id);
+    const content = contents.find(({ id }) => id === sent?.row.id) as CurrentRow | undefined;
+    if (!sent || !content) continue;
+    const awaitsPrepare = Boolean(options.prepare) && content.prepared === null;
+    const known = {
+      suppressions,
+      content: awaitsPrepare ? undefined : content,
+      resolvesSecrets: Boolean(options.resolveSecret),
+    };
+    const around: Surroundings = {
+      moment,
+      runAt: timetable(now, tickOffsetMs, moment.polls),
+      lanesOf: (destination) =>
+        lanesOf(destination).flatMap((lane) => {
+          const state = lanes.get(lane);
+          return state ? { ...state, lane } : [];
+        }),
+      obstacleTo: (current, send, at) => findObstacle(current, send, known, at),
+    };
+    const others = companions.get(row.id);
     const forecast = others
-      ? await playItem(row, own, others, around)
-      : await play(sent === row ? row : { ...sent, items: [row] }, own, around);
-    forecasts.set(row.id, { ...forecast, awaitsPrepare: Boolean(options.prepare) && sent.prepared === null });
+      ? await playItem(row, sends, others, around)
+      : await play(sent.row === row ? row : { ...sent.row, items: [row] }, sent.sends, around);
+    forecasts.set(row.id, { ...forecast, awaitsPrepare });
   }
   return forecasts;
 }
 
+function lanesOf({ route }: Destination): string[] {
+  if (route instanceof InvalidInput) return [];
+  const { within } = route.channel.describeLane(route.lane);
+  return within ? [route.lane, within] : [route.lane];
+}
+
 /** An item goes with the first of its group to be gathered, if it can still be sent then. */
 async function playItem(
-  item: ClaimedRow,
-  destinations: Destination[],
+  item: DueRow,
+  sends: Send[],
   { rows, othersFrom }: Companions,
   around: Surroundings,
 ): Promise<RowForecast> {
-  const alone = await play(item, destinations, around);
+  const { destinations } = item;
+  const alone = await play(item, sends, around);
   const all = [alone];
-  for (const row of alone.fates.size === 0 ? rows : []) all.push(await play(row, destinations, around));
+  for (const row of alone.fates.size === 0 ? rows : []) all.push(await play({ ...row, destinations }, [], around));
   const [first] = all
     .flatMap(({ row, end }) => (end?.kind === "gathered" ? { row, at: end.at } : []))
     .sort((a, b) => a.at - b.at || a.row.occurrence_at - b.row.occurrence_at);
@@ -89,12 +119,12 @@ async function playItem(
   if (!isTaken) return alone;
 
   const { id, occurrence_at, timezone, send_window, backoff, on_partial } = first.row;
-  const digest: ClaimedRow = {
+  const digest: DueRow = {
     ...{ ...item, occurrence_at, timezone, send_window, backoff, on_partial },
-    ...{ next_fire_at: first.at, digest: null, expires_after_ms: null, ends_at: null, lines: null, items: [item] },
+    ...{ next_fire_at: first.at, review_at: null, digest: null, expires_after_ms: null, ends_at: null, items: [item] },
   };
   return {
-    ...(await play(digest, destinations, around)),
+    ...(await play(digest, [], around)),
     goesWith: id === item.id ? undefined : id,
     waitsForWindow: id === item.id && alone.waitsForWindow,
     mayBeSooner: around.runAt(othersFrom) < first.at,

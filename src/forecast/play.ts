@@ -1,21 +1,23 @@
-// Follows a row through a dry run, from tick to tick, until its occurrence has ended.
+// Follows a row from run to run until its occurrence has ended, by asking `decide` again and again. In place of the
+// sender, every request is taken to be accepted, unless it is known beforehand that it would not be made. A lane that is
+// held stays so.
 
-import type { Lane } from "../delivery/lanes/lane.ts";
-import { isHeld } from "../delivery/lanes/state.ts";
-import { isFallback } from "../delivery/rules/fallback.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
-import { reachedBy } from "../notification/destination-status.ts";
-import { linesOf } from "../notification/line.ts";
-import { type ClaimedRow, type DeadReason, deadStateOf } from "../notification/row.ts";
-import { MINUTE, nextTickAfter } from "../schedule/time.ts";
+import type { DeadReason } from "../notification/row.ts";
+import { isHeld, isSettled, type LaneState } from "../notification/send.ts";
+import { decide } from "../planner/decide.ts";
+import { type DueRow, fallbackMsOf, type Moment, type Send } from "../planner/occurrence.ts";
+import { type Decision, deadStateOf } from "../planner/state.ts";
+import { nextTickAfter } from "../schedule/time.ts";
 import type { Destination } from "../sends/destinations.ts";
-import type { SuppressionRow } from "../store/suppressions.ts";
-import type { DryRun, Step } from "./dry-run.ts";
+import type { Obstacle } from "./obstacles.ts";
 
-/** Enough to find a first occurrence, wait for a window and a pause, and call a few fallbacks. */
-const MOST_STEPS = 12;
+/** Enough to call a few fallbacks, and to wait behind a hold while a short window opens and closes sixty times. */
+const MOST_STEPS = 140;
+/** A run waits for a lane that opens within this long. */
+const WITHIN_RUN_MS = 25_000;
 
-/** What becomes of one destination, at the tick of `at`. */
+/** What becomes of one destination, at the run of `at`. */
 export type Fate = { at: number; note?: string | null } & (
   | {
       kind: "sent" /** It is a fallback for one that waits, and goes only if that still does. */;
@@ -24,7 +26,7 @@ export type Fate = { at: number; note?: string | null } & (
   | { kind: "skipped" | "failed"; code: string }
   | { kind: "had_it" }
   /** For a lane that is failing or, with none, for a setting to be mended. */
-  | { kind: "waits"; lane: string | undefined /** Set if it is held by now. */; hold?: Lane["state"] }
+  | { kind: "waits"; lane: string | undefined /** Set if it is held by now. */; hold?: LaneState }
 );
 
 /** How the occurrence ends. If a destination waits, that is so only if it still does. */
@@ -34,8 +36,8 @@ export type End = { at: number } & (
 );
 
 export interface Forecast {
-  /** As the last tick that was played would claim it. */
-  row: ClaimedRow;
+  /** As the last run that was played would read it. */
+  row: DueRow;
   destinations: Destination[];
   /** By the destination's id. One has none if it cannot be told, or if the occurrence ends before its turn. */
   fates: Map<string, Fate>;
@@ -44,98 +46,133 @@ export interface Forecast {
 }
 
 export interface Surroundings {
-  dryRun: DryRun;
-  suppressions: SuppressionRow[];
+  moment: Moment;
   /** The first run at `time` or later. */
   runAt(time: number): number;
+  /** The stored lanes that a destination's send goes through, its own first. */
+  lanesOf(destination: Destination): Send["lanes"];
+  obstacleTo(row: DueRow, send: Send, at: number): Promise<Obstacle | undefined>;
 }
 
 export function timetable(now: number, tickOffsetMs: number, polls: boolean): Surroundings["runAt"] {
   return (time) => (polls ? Math.max(now, time) : nextTickAfter(Math.max(now, Math.floor(time) - 1), tickOffsetMs));
 }
 
-/** It leaves the lanes as it found them. */
-export async function play(row: ClaimedRow, destinations: Destination[], around: Surroundings): Promise<Forecast> {
-  const { dryRun, suppressions, runAt } = around;
-  const states = dryRun.lanes.all.map((lane) => [lane, lane.state] as const);
-  const forecast: Forecast = { row, destinations, fates: new Map(), waitsForWindow: false };
-  let at = runAt(row.lines === null ? row.next_fire_at : 0);
+export async function play(given: DueRow, stored: Send[], around: Surroundings): Promise<Forecast> {
+  const { runAt } = around;
+  let row = given;
+  const forecast: Forecast = { row, destinations: row.destinations, fates: new Map(), waitsForWindow: false };
+  let sends = stored.map((send) => ({ ...send, is_claimed: 0 }));
+  let at = runAt(sends.some(({ state }) => state === "waiting") ? 0 : (row.review_at ?? row.next_fire_at));
   for (let steps = 0; steps < MOST_STEPS; steps++) {
-    const step = await dryRun.tick(at, forecast.row, destinations, suppressions);
-    noteFates(forecast, step, at, dryRun);
-    forecast.end = endOf(forecast.row, step, at);
-    const state = step.transition?.state;
-    if (forecast.end || !state || step.transition?.leftover) break;
-    forecast.row = after(forecast.row, step);
+    const decided = decide(row, sends, { ...around.moment, now: at, scheduledTime: at, startedAt: at });
+    const decision = followLeftover(decided, sends);
+    noteDecision(forecast, decision, at);
+    forecast.end = endOf(row, decision, at);
+    const { state } = decision;
+    if (forecast.end || !state) break;
+    row = after(row, decision);
+    if (row.recurrence === forecast.row.recurrence) forecast.row = row;
     forecast.waitsForWindow ||= state.wait_reason === "window" && forecast.fates.size === 0;
-    at = Math.max(at, Math.min(runAt(forecast.row.next_fire_at), nextTurn(forecast.row, at, around)));
+
+    sends = [];
+    const times = [state.review_at ?? row.next_fire_at];
+    for (const send of decision.sends) {
+      const { next, lookAt } = send.state === "waiting" ? await playSend(send, forecast, around, at) : { next: send };
+      sends.push(next);
+      times.push(lookAt ?? Infinity);
+    }
+    const soonest = Math.min(...times);
+    at = soonest <= at ? at : runAt(soonest);
   }
-  for (const [lane, state] of states) lane.state = state;
   return forecast;
 }
 
-function noteFates({ row, destinations, fates }: Forecast, step: Step, at: number, { lanes }: DryRun): void {
-  const reached = [...reachedBy(row), ...JSON.parse(row.markers)];
-  const inLine = linesOf(row, (step.transition?.leftover?.state ?? step.transition?.state)?.lines);
-  const someWait = [...fates.values()].some(({ kind }) => kind === "waits");
-  for (const destination of destinations.filter(({ id }) => !fates.has(id))) {
-    const { id, route } = destination;
-    const record = step.records.find(({ destination_id }) => destination_id === id);
-    const own = route instanceof InvalidInput ? undefined : inLine.find(({ lane }) => lane === route.lane);
-    const failing = own && lanes.get(own.lane).path.findLast(({ isFailing }) => isFailing);
-    const isCalled = !isFallback(destination) || step.transition?.state?.standings?.includes(id);
+/** If a series moves on, what it still owes is played as a one-shot. */
+function followLeftover(decision: Decision, before: Send[]): Decision {
+  const { leftover } = decision;
+  return leftover
+    ? { ...decision, state: leftover.state, sends: [...before.filter(isSettled), ...leftover.sends] }
+    : decision;
+}
 
-    if (step.sent.has(id))
-      fates.set(id, { kind: "sent", at, note: step.sent.get(id), ifStillWaiting: someWait && isFallback(destination) });
-    else if (reached.includes(id)) fates.set(id, { kind: "had_it", at });
-    else if (record) {
-      const kind = record.outcome === "skipped" ? "skipped" : "failed";
-      fates.set(id, { kind, at, code: record.error_code ?? "", note: record.error });
-    } else if ((failing && isCalled) || step.putOff.has(id))
-      fates.set(id, {
-        kind: "waits",
-        at,
-        lane: failing?.name,
-        hold: failing && isHeld(failing.state) && !step.putOff.has(id) ? failing.state : undefined,
-        note: step.putOff.get(id)?.message ?? failing?.state.refusal,
-      });
+/** What the sender would do with a send that is in line, and when that gives the planner something to look at. */
+async function playSend(
+  given: Send,
+  { row, fates }: Forecast,
+  around: Surroundings,
+  at: number,
+): Promise<{ next: Send; lookAt?: number }> {
+  const destination = row.destinations.find(({ id }) => id === given.destination_id) as Destination;
+  const { id, route } = destination;
+  const send = { ...given, lanes: given.lanes.length > 0 ? given.lanes : around.lanesOf(destination) };
+  const note = (fate: Fate) => void (fates.has(id) || fates.set(id, fate));
+  const hold = send.lanes.findLast(isHeld);
+  if (hold) {
+    note({ kind: "waits", at, lane: hold.lane, hold, note: hold.refusal });
+    return { next: send };
+  }
+  const opensAt = Math.max(0, ...send.lanes.map(({ not_before }) => not_before));
+  if (opensAt > at + WITHIN_RUN_MS) return { next: send, lookAt: Math.max(opensAt - WITHIN_RUN_MS, at + 1) };
+
+  const obstacle = await around.obstacleTo(row, send, at);
+  if (obstacle?.kind === "waits") {
+    // The refusal would hold its lane from then on.
+    const name = route instanceof InvalidInput ? undefined : obstacle.lane;
+    note({ kind: "waits", at, lane: name, note: obstacle.note });
+    const refused = { ...obstacle.state, held_since: at, lane: name ?? "" };
+    return { next: { ...send, lanes: [refused] } };
+  }
+  const ended = { ...send, ended_at: at };
+  if (obstacle && obstacle.kind !== "left_out") {
+    note({ ...obstacle, at });
+    const failure = obstacle.kind === "failed" ? "permanent" : null;
+    const end = { state: obstacle.kind, error_code: obstacle.code, error: obstacle.note ?? null, failure } as const;
+    return { next: { ...ended, ...end }, lookAt: at };
+  }
+  const ifStillWaiting =
+    fallbackMsOf(destination) !== undefined && [...fates.values()].some(({ kind }) => kind === "waits");
+  note({ kind: "sent", at, ifStillWaiting, note: [send.note, obstacle?.note].filter(Boolean).join("; ") || undefined });
+  return { next: { ...ended, state: "delivered" }, lookAt: at };
+}
+
+function noteDecision({ row, fates }: Forecast, { records, sends, event }: Decision, at: number): void {
+  for (const { id } of row.destinations.filter((one) => !fates.has(one.id))) {
+    const record = records.find(({ destination }) => destination?.id === id);
+    const hasHadIt =
+      sends.some((send) => send.destination_id === id && send.state === "delivered") ||
+      event?.fates.some((fate) => fate.id === id && fate.outcome === "delivered");
+    if (hasHadIt) fates.set(id, { kind: "had_it", at });
+    else if (record) fates.set(id, { kind: record.outcome, at, code: record.code, note: record.detail });
   }
 }
 
-function endOf(row: ClaimedRow, { transition, outcome, records, isGathered }: Step, at: number): End | undefined {
-  if (isGathered) return { kind: "gathered", at };
-  const dead = deadStateOf(transition);
+function endOf(row: DueRow, decision: Decision, at: number): End | undefined {
+  const { state, records, joinsDigest, expiredItems, event } = decision;
+  if (joinsDigest) return { kind: "gathered", at };
+  const dead = deadStateOf(decision);
   if (dead?.dead_reason) return { kind: "dead", at, reason: dead.dead_reason, message: dead.last_error };
-  const rule = records.find(({ destination_id }) => destination_id === "")?.error_code;
+  const rule = records.find(({ destination }) => !destination)?.code;
   if (rule === "expired" || rule === "ended") return { kind: rule === "ended" ? "ended" : "discarded", at };
-  if (transition?.expiredItems && transition.expiredItems.length === row.items?.length) {
+  if (expiredItems && expiredItems.length === row.items?.length) {
     const isKept = row.items.some(({ on_expiry }) => on_expiry !== "discard");
     return isKept ? { kind: "dead", at, reason: "expired", message: null } : { kind: "discarded", at };
   }
-  if (outcome) return { kind: "done", at };
-  return transition?.state === null ? { kind: rule === "paused" ? "ended" : "done", at } : undefined;
+  if (event) return { kind: "done", at };
+  return state === null ? { kind: rule === "paused" ? "ended" : "done", at } : undefined;
 }
 
-/** The row as the next claim would give it. Its markers are known only for the occurrence that it was read at. */
-function after(row: ClaimedRow, { transition }: Step): ClaimedRow {
-  const next = { ...row, ...transition?.state };
-  const next_fire_at = next.next_fire_at ?? row.next_fire_at;
-  const occurrence_at = next.occurrence_at ?? next_fire_at;
+/** The row as the planner would next read it. Its markers are known only for the occurrence that it was read at. */
+function after(row: DueRow, { state, leftover, expiredItems }: Decision): DueRow {
+  const next_fire_at = state?.next_fire_at ?? row.next_fire_at;
+  const occurrence_at = state?.occurrence_at ?? next_fire_at;
   return {
-    ...next,
+    ...row,
+    ...state,
+    ...(leftover && { recurrence: null }),
     next_fire_at,
     occurrence_at,
-    ...(occurrence_at !== row.occurrence_at && { markers: "[]", marked_at: null }),
-    items: row.items?.filter(({ id }) => !transition?.expiredItems?.includes(id)),
+    ...(occurrence_at !== row.occurrence_at && { markers: {}, marked_at: null }),
+    items: row.items?.filter(({ id }) => !expiredItems?.includes(id)),
   };
-}
-
-/** The first run at which one of the row's lines is on an open lane. */
-function nextTurn(row: ClaimedRow, at: number, { dryRun, runAt }: Surroundings): number {
-  const openings = linesOf(row, row.lines).flatMap((key) => {
-    const lane = dryRun.lanes.get(key.lane);
-    const pauseEnds = Math.max(...lane.path.map(({ state }) => state.not_before));
-    return [at, runAt(pauseEnds - MINUTE), runAt(pauseEnds)].find((time) => time >= at && lane.isOpen(time)) ?? [];
-  });
-  return Math.min(...openings);
 }

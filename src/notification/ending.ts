@@ -1,4 +1,5 @@
 import type { deliveries } from "../../drizzle/deliveries.ts";
+import { LEFT_OUT } from "./send.ts";
 
 export type StoredRecord = typeof deliveries.$inferSelect;
 
@@ -53,9 +54,8 @@ export function cameBack({ outcome }: StoredRecord): boolean {
   return outcome === "bounced" || outcome === "rejected";
 }
 
-/** A delivery's only note is of the recipients who were suppressed. */
-function leftSomebodyOut({ outcome, error_code, error }: StoredRecord): boolean {
-  return outcome === "delivered" ? error !== null : outcome === "skipped" && error_code === "suppressed";
+function leftSomebodyOut({ outcome, error_code }: StoredRecord): boolean {
+  return error_code === (outcome === "delivered" ? LEFT_OUT : "suppressed");
 }
 
 export function isDiscard({ error_code }: StoredRecord): boolean {

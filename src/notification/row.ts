@@ -1,11 +1,14 @@
 // What a notification is, with no I/O: its row, its destinations, its timing and its delivery keys. The client and the
-// tick both read rows with this folder, so what the client accepts, the tick can send. This file has the row's types,
-// from stored to claimed to what an attempt makes of it.
+// tick both read rows with this folder, so what the client accepts, the tick can send. This file has the row's types
+// and the columns that the planner sets.
 
 import type { DEAD_REASONS, notifications, STATES } from "../../drizzle/notifications.ts";
 import { toIso } from "../schedule/time.ts";
 
 export const MAX_ROW_BYTES = 256 * 1024;
+
+/** Priorities as numbers, from `high` to `low`. */
+export const RANKS = [0, 1, 2] as const;
 
 /** Begins the id of every digest. */
 export const DIGEST_PREFIX = "digest:";
@@ -22,15 +25,10 @@ export type Row = Omit<typeof notifications.$inferSelect, "channels" | "data" | 
   replayed: number;
 };
 
-export interface ClaimedRow extends Row {
+/** A pending row, at the occurrence that it is about to send. */
+export interface CurrentRow extends Omit<Row, "claim_token" | "claimed_by" | "standings"> {
   next_fire_at: number;
   occurrence_at: number;
-  claim_token: string;
-  /** JSON: the ids of the destinations that have a marker for this occurrence. */
-  markers: string;
-  /** On a series, if a destination has accepted this occurrence: when its latest occurrence was first accepted. */
-  marked_at?: number | null;
-  bytes: number;
   /** On a digest, earliest first. */
   items?: Item[];
 }
@@ -45,14 +43,15 @@ export interface ItemSize {
   length: number;
 }
 
-/** An item that a digest has taken. */
-export type Item = ItemContent &
-  Pick<
-    ClaimedRow,
-    "digest" | "tag" | "user_id" | "occurrence_at" | "untimed" | "expires_after_ms" | "on_expiry" | "replayed"
-  >;
+/** What the planner needs to know of an item that a digest has taken. */
+export type ItemFacts = Pick<
+  CurrentRow,
+  "id" | "tag" | "user_id" | "occurrence_at" | "untimed" | "expires_after_ms" | "on_expiry" | "replayed"
+>;
 
-/** The columns that a write-back sets, each to a whole value, so that writing it twice changes nothing. */
+export type Item = ItemFacts & ItemContent & Pick<Row, "digest">;
+
+/** The columns that the planner sets, each to a whole value, so that writing them twice changes nothing. */
 export const STATE_COLUMNS = [
   "next_fire_at",
   "occurrence_at",
@@ -62,42 +61,17 @@ export const STATE_COLUMNS = [
   "last_fired_at",
   "dead_at",
   "dead_reason",
-  "causes",
-  "standings",
-  "lines",
+  "review_at",
   "wait_reason",
-  "waiting_since",
-  "failed_at",
   "error_lane",
   "tenants_own",
   "anchor",
   "replayed",
   "resumed_at",
-  "takeovers",
   "strikes",
-  "claimed_by",
 ] as const;
 
 export type RowState = Pick<Row, (typeof STATE_COLUMNS)[number]>;
-
-export type Progress = Pick<RowState, "standings" | "last_fired_at">;
-
-/** What becomes of a claimed row. */
-export interface Transition {
-  /** Null: the row is finished, and is deleted. */
-  state: RowState | null;
-  /** What a series still owes as it advances: the places of those destinations in `channels`, and their state. */
-  leftover?: { slots: number[]; state: RowState };
-  /** The ids of items that leave this digest, because they have expired. */
-  expiredItems?: string[];
-}
-
-/** The state of the dead letter that a transition makes, which is the row itself or its leftover. */
-export function deadStateOf(transition: Transition | undefined): RowState | undefined {
-  return [transition?.state, transition?.leftover?.state].find((state): state is RowState =>
-    Boolean(state?.dead_reason),
-  );
-}
 
 /** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */
 export function notificationId(row: Pick<Row, "id" | "parent_id">): string {

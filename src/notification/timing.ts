@@ -1,10 +1,10 @@
 import { parseBackoff } from "../schedule/duration.ts";
 import type { Effort } from "../schedule/effort.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
-import { afterOpenFor, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
+import { afterOpenFor, lastOpen, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
 import { type Anchor, anchorLazily, countPast, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
-import type { ClaimedRow, Item } from "./row.ts";
+import type { CurrentRow, ItemFacts } from "./row.ts";
 
 /** A row's rule, zone, start and end, as questions that can be asked of them. */
 export interface Series {
@@ -20,6 +20,8 @@ export interface Series {
 export interface Window {
   /** `time` if it is open then, or else when it next opens. */
   opening(time: number): number;
+  /** For a time at which it is open: the last moment before it closes, or an earlier one at which to ask again. */
+  lastOpen(time: number): number;
   /** When it will have been open for `ms` since `time`. */
   afterOpenFor(time: number, ms: number): number;
 }
@@ -32,10 +34,22 @@ export interface Timing {
   window: Window;
 }
 
-export const ALWAYS_OPEN: Window = { opening: (time) => time, afterOpenFor: (time, ms) => time + ms };
+type Timed = Expiring &
+  Pick<
+    CurrentRow,
+    "timezone" | "send_window" | "backoff" | "recurrence" | "starts_at" | "start_wall" | "anchor" | "ends_at"
+  > & {
+    items?: ItemFacts[];
+  };
+
+const ALWAYS_OPEN: Window = {
+  opening: (time) => time,
+  lastOpen: () => Infinity,
+  afterOpenFor: (time, ms) => time + ms,
+};
 
 /** @throws InvalidInput naming the column that cannot be read. */
-export function readTiming(row: ClaimedRow, effort?: Effort): Timing {
+export function readTiming(row: Timed, effort?: Effort): Timing {
   const zone = parseZone(row.timezone);
   return {
     window: readWindow(row, zone),
@@ -45,20 +59,21 @@ export function readTiming(row: ClaimedRow, effort?: Effort): Timing {
   };
 }
 
-export function readWindow({ send_window }: Pick<ClaimedRow, "send_window">, zone: Zone): Window {
+export function readWindow({ send_window }: Pick<CurrentRow, "send_window">, zone: Zone): Window {
   if (send_window === null) return ALWAYS_OPEN;
   const window = parseSendWindow(String(send_window));
   return {
     opening: (time) => nextOpening(window, zone, time),
+    lastOpen: (time) => lastOpen(window, zone, time),
     afterOpenFor: (time, ms) => afterOpenFor(window, zone, time, ms),
   };
 }
 
-export function readBackoff({ backoff }: Pick<ClaimedRow, "backoff">): number[] | null {
+export function readBackoff({ backoff }: Pick<CurrentRow, "backoff">): number[] | null {
   return backoff === null ? null : parseBackoff(String(backoff), "backoff");
 }
 
-type Expiring = Pick<ClaimedRow, "replayed" | "expires_after_ms" | "on_expiry" | "occurrence_at">;
+type Expiring = Pick<CurrentRow, "replayed" | "expires_after_ms" | "on_expiry" | "occurrence_at">;
 
 /** A replay is exempt, unless the row is to be discarded once it has expired. */
 export function expiryOf({ replayed, expires_after_ms, on_expiry, occurrence_at }: Expiring): number {
@@ -66,11 +81,11 @@ export function expiryOf({ replayed, expires_after_ms, on_expiry, occurrence_at 
   return isExempt || expires_after_ms === null ? Infinity : occurrence_at + expires_after_ms;
 }
 
-export function expiryOfItem(item: Item, digest: Pick<ClaimedRow, "replayed">): number {
+export function expiryOfItem(item: ItemFacts, digest: Pick<CurrentRow, "replayed">): number {
   return expiryOf({ ...item, replayed: item.replayed || digest.replayed });
 }
 
-function readSeries(row: ClaimedRow, text: string, zone: Zone, effort: Effort | undefined): Series {
+function readSeries(row: Timed, text: string, zone: Zone, effort: Effort | undefined): Series {
   const rule = { ...parseRecurrence(text), effort };
   const start = Math.floor(row.starts_at ?? row.occurrence_at);
   // `start_wall` outlives a restart of the series, and then no longer describes its start.

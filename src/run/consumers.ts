@@ -6,11 +6,10 @@ import { MESSAGES_PER_SEND_BATCH } from "../runtime/limits.ts";
 import { describeError } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import { SECOND } from "../schedule/time.ts";
-import { type ChannelOptions, channelOfLane, createChannels } from "../sends/channels.ts";
+import { type ChannelOptions, createChannels } from "../sends/channels.ts";
 import { CONSUMER_LEASE, countConsumers, fewerConsumersThan } from "../store/consumers.ts";
 import { countDue } from "../store/due.ts";
-import { readHeldLanes } from "../store/queue/lanes.ts";
-import { countInLines, findLines } from "../store/queue/lines.ts";
+import { countInLines, listOpenProviders } from "../store/lanes.ts";
 
 /**
  * Queues start with one consumer, and add more only when a batch has ended. So a consumer stops after this long and
@@ -22,9 +21,8 @@ const ROWS_PER_RUN = { paid: 500, free: 25 };
 
 export interface Backlog {
   dueRows: number;
-  /** Those that rows are in line for. */
-  lanes: string[];
-  heldLanes: string[];
+  /** Those that are not held, and that sends are in line for. */
+  providers: { lane: string; channel: string }[];
   consumers: number;
 }
 
@@ -33,16 +31,10 @@ export function readBacklog(run: Run): Operation<Backlog | undefined> {
   if (!run.env.DELIVERY_QUEUE) return constant(undefined);
   const reads = together(
     countDue(run.clock.now(), worthCounting(run)),
-    findLines({}, worthCounting(run)),
-    readHeldLanes(),
+    listOpenProviders(worthCounting(run)),
     countConsumers(),
   );
-  return mapResult(reads, ([dueRows, lines, held, consumers]) => ({
-    dueRows,
-    lanes: [...new Set(lines.map(({ lane }) => lane))],
-    heldLanes: held.map(({ lane }) => lane),
-    consumers,
-  }));
+  return mapResult(reads, ([dueRows, providers, consumers]) => ({ dueRows, providers, consumers }));
 }
 
 /** Asks for a consumer for each run's worth of rows beyond the tick's own, less those that are running. */
@@ -54,14 +46,17 @@ export async function askForHelpWithBacklog(
   if (!backlog) return;
   const channels = createChannels(run, options);
   // One run at a time works a paced lane, so more consumers would not shorten its line.
-  const goesFaster = (name: string) => {
-    const channel = channelOfLane(name, channels);
-    const provider = channel?.describeLane(name).within ?? name;
-    return (
-      !channel?.describeLane(provider).spacingMs && ![name, provider].some((one) => backlog.heldLanes.includes(one))
-    );
-  };
-  const rows = backlog.dueRows + (await run.db.run(countInLines(backlog.lanes.filter(goesFaster), worthCounting(run))));
+  const unpaced = backlog.providers.filter(
+    ({ lane, channel }) => channels.has(channel) && !channels.get(channel)?.describeLane(lane).spacingMs,
+  );
+  const rows =
+    backlog.dueRows +
+    (await run.db.run(
+      countInLines(
+        unpaced.map(({ lane }) => lane),
+        worthCounting(run),
+      ),
+    ));
   const wanted = Math.min(Math.ceil(rows / rowsPerRun(run)) - 1, run.settings.maxConsumers);
   await askForConsumers(run, wanted - backlog.consumers);
 }

@@ -1,7 +1,5 @@
 // Drains that run beside the tick, under the same claims. The tick sends whatever they leave.
 
-import { drain } from "../delivery/drain.ts";
-import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { reportEmail, takeEarlyReports } from "../email/reports.ts";
 import { isEmailEvent, reportIn } from "../email/transports/cloudflare.ts";
 import { spellingsOf } from "../notification/spellings.ts";
@@ -17,14 +15,15 @@ import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
 import type { Scope } from "../sends/scope.ts";
 import { Tally } from "../sends/tally.ts";
-import { readSendTimes } from "../store/due.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
+import { readFireTimes } from "../store/notifications/read.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
+import { type DeliveryOptions, deliver } from "./deliver.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last answer must still be written back. */
 const AFTER_RESPONSE = { sendsForMs: 15 * SECOND, livesForMs: 26 * SECOND };
 /** A request works its lanes from the front, so it may send others' rows too: up to this many. */
-const ROWS_OF_OTHERS = 200;
+const SENDS_OF_OTHERS = 200;
 /** What the request itself may have spent, out of the same invocation's limit. */
 const CALLS_BEFORE_RESPONSE = 2;
 /** D1's clock dates a row that was given no time, and may be a little ahead of ours. */
@@ -69,7 +68,7 @@ export async function sendNow(
     run.budget.reserve(CALLS_BEFORE_RESPONSE);
     const lease = new Lease(run, `drain:${run.id}`);
     await run.db.run(lease.acquire());
-    await drainOnce(run, lease, options, "request", { only: ids, rowLimit: ids.length + ROWS_OF_OTHERS });
+    await drainOnce(run, lease, options, "request", { only: ids, sendLimit: ids.length + SENDS_OF_OTHERS });
   }).catch(() => undefined);
 }
 
@@ -78,7 +77,7 @@ export async function sendNowById(ids: readonly string[], env: Env, options: Del
   await reportFailure("request", env, options, async () => {
     if (!schedulerEnabled(env)) return;
     const spellings = [ids].flat().flatMap((id) => spellingsOf(String(id)));
-    const rows = await openDatabase(env, options).run(readSendTimes(spellings));
+    const rows = await openDatabase(env, options).run(readFireTimes(spellings));
     await sendNow(rows, env, options);
   }).catch(() => undefined);
 }
@@ -93,7 +92,7 @@ export async function drainOnce(
 ): Promise<Tally> {
   const tally = new Tally();
   try {
-    await drain(run, lease, options, scope, tally);
+    await deliver(run, lease, options, scope, tally);
     if (tally.delivered > 0) await takeEarlyReports(run, options);
   } finally {
     await run.errors.allTold();

@@ -3,13 +3,11 @@
 // delivers until its time or calls are spent. Last it records its outcome and gives the lease up. The other files here
 // start deliveries outside a tick: for a queue message, for a request, and between minutes.
 
-import { drain } from "../delivery/drain.ts";
-import type { DeliveryOptions } from "../delivery/send/sender.ts";
 import { takeEarlyReports } from "../email/reports.ts";
 import type { JobOptions } from "../jobs/runner/run-job.ts";
 import { TickJobs } from "../jobs/runner/tick-jobs.ts";
 import { raiseAlerts } from "../monitoring/alerts/raise-alerts.ts";
-import { constant, together } from "../runtime/database.ts";
+import { constant, together, write } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { Errors } from "../runtime/errors.ts";
 import { Lease } from "../runtime/lease.ts";
@@ -21,10 +19,13 @@ import { startOfMinute, toIso } from "../schedule/time.ts";
 import { Tally } from "../sends/tally.ts";
 import { discardExpiredDeadLetters } from "../store/discard.ts";
 import { oldestDue } from "../store/due.ts";
+import { endIdleHolds, probeEveryHold } from "../store/lanes.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { lateSince, summarizeWaiting, type WaitingSummary, waitingCount } from "../store/monitoring/waiting.ts";
+import { deleteAbandonedSends } from "../store/sends.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/ticks.ts";
 import { askForConsumers, askForHelpWithBacklog, readBacklog } from "./consumers.ts";
+import { type DeliveryOptions, deliver } from "./deliver.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { pollUntilNextTick } from "./poll.ts";
 
@@ -45,8 +46,8 @@ export async function tick(trigger: Trigger, env: Env, options: TickOptions): Pr
   const log = new Log();
   const name = { tick: toIso(startOfMinute(trigger.scheduledTime)), cron: trigger.cron };
   let polling: Promise<void> | undefined;
-  const onDelivered = (run: Run, { claimed }: Tally) => {
-    if (trigger.cron !== null) polling = pollUntilNextTick(run, run.settings.tickLimit - claimed, options);
+  const onDelivered = (run: Run, { sends }: Tally) => {
+    if (trigger.cron !== null) polling = pollUntilNextTick(run, run.settings.tickLimit - sends, options);
   };
   try {
     const result = schedulerEnabled(env)
@@ -77,7 +78,7 @@ async function claimAndWork(
   const lease = new Lease(run, "tick");
   const jobs = new TickJobs(run, options);
 
-  const [first, holder, oldestDueAt, backlog, afterCrash, storedJobs] = await db.run(
+  const [first, holder, oldestDueAt, backlog, afterCrash, storedJobs, released] = await db.run(
     together(
       cron === null ? constant(true) : claimTick(id, cron, clock.now()),
       lease.acquire(cron === null ? undefined : ownsTick(id)),
@@ -85,16 +86,20 @@ async function claimAndWork(
       readBacklog(run),
       options.channels?.length ? previousTickDied(id) : constant(false),
       jobs.read(),
+      endIdleHolds(lease, clock.now()),
+      cron === null ? probeEveryHold(lease, clock.now()) : write(),
+      deleteAbandonedSends(),
     ),
   );
   if (!first) return skipped("duplicate", "another run has claimed this minute");
   if (holder?.run_id !== run.id) return { ...skipped("overlap", "an earlier tick still has the lease"), holder };
 
   for (const [name, reason] of run.settings.problems) log.write("setting.invalid", { name, reason });
+  for (const hold of released) log.write("destination.released", hold);
   const endHeartbeat = cron === null ? undefined : startHeartbeat(run);
   const tally = new Tally();
   const finish = async (ending: TickEnding) => {
-    const finishing = finishTick(id, lease, ending, waitingCount(id, tally.changedLines), lateSince(), clock.now());
+    const finishing = finishTick(id, lease, ending, waitingCount(id, tally.planned > 0), lateSince(), clock.now());
     const [, waiting] = await db.run(
       together(
         finishing,
@@ -116,7 +121,7 @@ async function claimAndWork(
   try {
     await askForHelpWithBacklog(run, backlog, options);
     await takeEarlyReports(run, options);
-    await drain(run, lease, options, { tick: cron === null ? "by hand" : "scheduled", afterCrash }, tally);
+    await deliver(run, lease, options, { afterCrash }, tally);
     if (tally.delivered > 0) await takeEarlyReports(run, options);
     if (!lease.lasts(0)) throw new Error("the lease was lost to a later tick");
     waiting = await finish({ outcome: "completed", truncated: tally.truncated });

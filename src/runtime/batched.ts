@@ -1,6 +1,5 @@
 // A hook takes one thing at a time, so one that makes a query costs a call for each row. A batched hook takes many.
 
-import { BudgetSpent } from "./budget.ts";
 import type { HookContext } from "./hooks.ts";
 
 export const MOST_AT_ONCE = 100;
@@ -41,59 +40,4 @@ export async function callWithAll<Item, Context, Answer>(
   const answers = (await many([...items], context)) ?? items.map(() => undefined);
   if (Array.isArray(answers) && answers.length === items.length) return answers;
   throw new Error(`it was given a list of ${items.length}, and must answer with as many, or with nothing`);
-}
-
-interface Question<Item, Answer> {
-  items: Item[];
-  answers: Promise<Answer[]>;
-}
-
-/**
- * A hook's answers, each asked for once. A batched hook is asked about the items that are wanted at the same moment, and
- * about those that come next. If it fails, each of them is asked about alone, so that one item cannot fail the others.
- */
-export class Answers<Item extends object, Answer> {
-  readonly #isBatched: boolean;
-  readonly #ask: (items: Item[]) => Promise<Answer[]>;
-  readonly #asked = new WeakMap<Item, Question<Item, Answer>>();
-  /** It has yet to be put to the hook. */
-  #next: Question<Item, Answer> | undefined;
-
-  constructor(hook: object | undefined, ask: (items: Item[]) => Promise<Answer[]>) {
-    this.#isBatched = isBatched(hook);
-    this.#ask = ask;
-  }
-
-  async about(item: Item, upcoming?: () => Item[]): Promise<Answer> {
-    const { items, answers } = this.#asked.get(item) ?? this.#start(item, upcoming);
-    try {
-      return (await answers)[items.indexOf(item)] as Answer;
-    } catch (error) {
-      this.#asked.delete(item);
-      if (items.length === 1 || error instanceof BudgetSpent) throw error;
-      return this.about(item);
-    }
-  }
-
-  #start(item: Item, upcoming: (() => Item[]) | undefined): Question<Item, Answer> {
-    if (!this.#isBatched || !upcoming) return this.#add(item, { items: [], answers: this.#ask([item]) });
-    if (this.#next && this.#next.items.length < MOST_AT_ONCE) return this.#add(item, this.#next);
-    const question: Question<Item, Answer> = {
-      items: [],
-      answers: Promise.resolve().then(() => {
-        if (this.#next === question) this.#next = undefined;
-        for (const other of upcoming())
-          if (question.items.length < MOST_AT_ONCE && !this.#asked.has(other)) this.#add(other, question);
-        return this.#ask(question.items);
-      }),
-    };
-    this.#next = question;
-    return this.#add(item, question);
-  }
-
-  #add(item: Item, question: Question<Item, Answer>): Question<Item, Answer> {
-    question.items.push(item);
-    this.#asked.set(item, question);
-    return question;
-  }
 }

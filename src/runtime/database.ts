@@ -95,6 +95,8 @@ export class Database {
   readonly usage = { d1_queries: 0, rows_read: 0, rows_written: 0 };
   /** Whether the latest call failed. */
   failing = false;
+  /** How many calls have been made again after an error. */
+  retries = 0;
   readonly #d1: D1Database;
   readonly #tablePrefix: string;
   readonly #budget: Budget | undefined;
@@ -131,6 +133,7 @@ export class Database {
         this.failing = true;
         const delay = RETRIES.find((kind) => kind.error.test(String(error)))?.delaysMs[retries];
         if (delay === undefined) throw explained(error);
+        this.retries += 1;
         // Runs that failed together must not all come back together.
         await sleep(Math.round(delay * (0.5 + Math.random())));
       }

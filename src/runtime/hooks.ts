@@ -81,17 +81,23 @@ export class Meter {
  */
 export async function callHook<Answer>(
   run: { env: Env; budget: Budget; settings: Settings },
-  { fetch, signal }: Omit<HookContext<Env>, "env">,
+  { fetch, signal, callsToLeave = 0 }: Omit<HookContext<Env>, "env"> & { callsToLeave?: number },
   hook: (context: HookContext<Env>) => Answer | Promise<Answer>,
   stands: (answer: Answer) => boolean = () => false,
 ): Promise<Answer> {
-  const meter = new Meter(run);
-  const countedFetch: Fetch = (url, init) => {
+  const pay = () => {
+    if (callsToLeave > 0 && run.budget.spareCalls <= callsToLeave) throw new BudgetSpent("the run has no calls left");
+  };
+  const meter = new Meter(run, pay);
+  const countedFetch: Fetch = async (url, init) => {
     meter.calls += 1;
-    return fetch(url, { signal, ...init }).catch((error: unknown) => {
+    try {
+      pay();
+      return await fetch(url, { signal, ...init });
+    } catch (error) {
       if (error instanceof BudgetSpent) meter.refusal = error;
       throw error;
-    });
+    }
   };
   try {
     const answer = await hook({ env: meter.env, signal, fetch: countedFetch });

@@ -12,4 +12,7 @@ export const CALLS = {
 /** The calls that a hook can count on. On the paid plan, a run has that many for each connection at once. */
 export const HOOK_CALLS = { paid: 150, free: 22 };
 
+/** What `prepare` and `resolveSecret` must leave, for storing their answers and making a request with them. */
+export const CALLS_AFTER_HOOK = 3;
+
 export const MESSAGES_PER_SEND_BATCH = 100;

@@ -9,6 +9,7 @@ import { type Database, openDatabase } from "./database.ts";
 import type { Env } from "./env.ts";
 import { type About, type ErrorContext, type ErrorOptions, Errors } from "./errors.ts";
 import { callHook, type HookContext } from "./hooks.ts";
+import { CALLS_AFTER_HOOK } from "./limits.ts";
 import { Log } from "./log.ts";
 import type { Placement } from "./placement.ts";
 import { countSecretReads } from "./secret-store.ts";
@@ -117,7 +118,9 @@ export async function askHook<Answer>(
   hook: (context: HookContext<Env>) => Promise<Answer>,
 ): Promise<Answer> {
   try {
-    return await withChannelTimeout(run, (signal) => callHook(run, { fetch: run.fetch, signal }, hook));
+    return await withChannelTimeout(run, (signal) =>
+      callHook(run, { fetch: run.fetch, signal, callsToLeave: CALLS_AFTER_HOOK }, hook),
+    );
   } catch (error) {
     if (!(error instanceof BudgetSpent)) void run.errors.tell(error, source, about);
     throw error;

@@ -46,6 +46,20 @@ export function nextOpening(window: SendWindow, zone: Zone, time: number): numbe
   return nextByRealTime((wall) => firstOpenWall(window, wall + 1), zone, time - 1) ?? time;
 }
 
+/** For a time at which the window is open: its last open moment. If the clocks change before that, the last on these. */
+export function lastOpen(window: SendWindow, zone: Zone, time: number): number {
+  const offset = zone.toWall(time) - time;
+  const alreadyOpen = (time + offset - window.opens) % DAY;
+  let [same, changed] = [time, time + Math.max(0, window.closes - window.opens - alreadyOpen - 1)];
+  if (zone.toWall(changed) - changed === offset) return changed;
+  while (changed - same > 1) {
+    const middle = Math.floor((same + changed) / 2);
+    if (zone.toWall(middle) - middle === offset) same = middle;
+    else changed = middle;
+  }
+  return same;
+}
+
 /** When the window will have been open for `ms` since `time`. It may be an hour out across a change of the clocks. */
 export function afterOpenFor(window: SendWindow, zone: Zone, time: number, ms: number): number {
   let [reached, left] = [time, ms];

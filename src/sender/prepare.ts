@@ -1,18 +1,24 @@
 import type { AnyBlock } from "@slack/types";
-import { aboutRow, type Occurrence } from "../delivery/rules/occurrence.ts";
 import { ALERTS } from "../notification/own-rows.ts";
 import { readPreparation } from "../notification/preparation.ts";
-import { type ClaimedRow, type Item, notificationId } from "../notification/row.ts";
-import { Answers, callWithAll } from "../runtime/batched.ts";
+import { type CurrentRow, type Item, notificationId } from "../notification/row.ts";
+import { Answers } from "../runtime/answers.ts";
+import { callWithAll } from "../runtime/batched.ts";
 import { BudgetSpent } from "../runtime/budget.ts";
-import type { Call } from "../runtime/database.ts";
+import { sleep } from "../runtime/clock.ts";
 import type { Env } from "../runtime/env.ts";
 import { aboutAll } from "../runtime/errors.ts";
 import type { HookContext } from "../runtime/hooks.ts";
+import type { LeaseId } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
 import { askHook, type Run } from "../runtime/run.ts";
-import { type Content, contentOf, itemsOf } from "../sends/content.ts";
-import { savePrepared } from "../store/queue/claims.ts";
+import { contentOf, itemsOf } from "../sends/content.ts";
+import { aboutRow } from "../sends/subject.ts";
+import type { ClaimedSend } from "./sql/claims.ts";
+import { savePrepared } from "./sql/sends.ts";
+
+/** Answers that come within this long of each other are stored in one call. */
+const GATHER_MS = 20;
 
 /** What `prepare` is told of a notification, or of an item of a digest. */
 export interface DueContent {
@@ -70,103 +76,87 @@ export type Prepare<Bindings = Env> = (
   context: HookContext<Bindings>,
 ) => Preparation | Promise<Preparation>;
 
+/** A send is `withdrawn` if its row was edited before the answer could be stored. */
 export type Prepared =
-  | { kind: "content"; content: Content; asIs?: boolean }
+  | { kind: "content"; prepared: string | null }
   | { kind: "skip"; reason: string | undefined }
   | { kind: "failed"; message: string }
-  | { kind: "withdrawn"; code: "withdrawn" | "out_of_budget" };
+  | { kind: "withdrawn" };
 
-interface Unsaved {
-  row: ClaimedRow;
-  prepared: string;
-}
-
-/** Finds out what occurrences say, once for each. New content is stored before it is sent, so that all get the same. */
+/** Finds out what occurrences say. An answer is stored before it is used, and the first to be stored is the one for all. */
 export class Preparer {
-  readonly #hook: Prepare | undefined;
   readonly #run: Run;
-  readonly #call: Call;
-  readonly #upcoming: () => Occurrence[];
-  readonly #answers: Answers<Occurrence, Preparation>;
-  readonly #contents = new WeakMap<Occurrence, Promise<Prepared>>();
-  #hasAnswered = false;
+  readonly #lease: LeaseId;
+  readonly #answers: Answers<CurrentRow, Preparation> | undefined;
+  /** By the row's id and revision, for as long as the hook is being asked. */
+  readonly #asking = new Map<string, Promise<Prepared>>();
+  #nextSave: { answers: Parameters<typeof savePrepared>[0]; stored: Promise<Map<string, string>> } | undefined;
 
-  /** `upcoming` gives the occurrences that are sent next. */
-  constructor(hook: Prepare | undefined, run: Run, call: Call, upcoming: () => Occurrence[]) {
-    this.#hook = hook;
+  constructor(hook: Prepare | undefined, run: Run, lease: LeaseId) {
     this.#run = run;
-    this.#call = call;
-    this.#upcoming = upcoming;
-    this.#answers = new Answers(hook, async (occurrences) => {
-      const rows = occurrences.map(({ row }) => row);
-      const ask = (context: HookContext<Env>) => callWithAll(hook as Prepare, rows.map(describe), context);
-      const answers = await askHook(run, "prepare", aboutAll(rows.map(aboutRow)), ask);
-      this.#hasAnswered = true;
-      return answers;
-    });
-  }
-
-  /**
-   * How many occurrences may be prepared at the same time. If they all ran out of calls together, none would finish,
-   * and the next tick would do the same. The first goes alone, to show how many calls one takes.
-   */
-  get room(): number {
-    if (!this.#hook) return Infinity;
-    const { spareCalls, costliestHook } = this.#run.budget;
-    const room = Math.floor(spareCalls / (2 * costliestHook + 2));
-    return this.#hasAnswered ? room : Math.min(room, 1);
-  }
-
-  /** `later` are the occurrences that follow these in the same request. */
-  contentsOf(occurrences: Occurrence[], later: Occurrence[]): Promise<Prepared[]> {
-    const fresh = [...new Set(occurrences)].filter((one) => !this.#contents.has(one));
-    const upcoming = () => [...fresh, ...later, ...this.#upcoming()].filter(({ row }) => this.#needsHook(row));
-    const all = Promise.all(fresh.map((one) => this.#prepare(one, upcoming))).then((drafts) => this.#save(drafts));
-    for (const [index, one] of fresh.entries())
-      this.#contents.set(
-        one,
-        all.then((contents) => contents[index] as Prepared),
+    this.#lease = lease;
+    this.#answers =
+      hook &&
+      new Answers(run, hook, (rows) =>
+        askHook(run, "prepare", aboutAll(rows.map(aboutRow)), (context) =>
+          callWithAll(hook, rows.map(describe), context),
+        ),
       );
-    return Promise.all(occurrences.map((one) => this.#contents.get(one) as Promise<Prepared>));
   }
 
-  #needsHook({ event, tag, prepared }: ClaimedRow): boolean {
+  /** @throws BudgetSpent if the run cannot afford to ask, or to store the answer. */
+  async prepare(send: ClaimedSend): Promise<Prepared> {
+    const { id, revision, event, tag, prepared } = send.row;
+    if (prepared !== null) return readStored(prepared);
     // An alert may be about this very hook.
-    return this.#hook !== undefined && event === null && tag !== ALERTS && prepared === null;
+    if (!this.#answers || event !== null || tag === ALERTS) return { kind: "content", prepared };
+    const version = `${revision} ${id}`;
+    const asking =
+      this.#asking.get(version) ?? this.#ask(send, this.#answers).finally(() => this.#asking.delete(version));
+    this.#asking.set(version, asking);
+    return asking;
   }
 
-  async #prepare(occurrence: Occurrence, upcoming: () => Occurrence[]): Promise<Prepared | Unsaved> {
-    const { row } = occurrence;
-    if (!this.#needsHook(row)) return { kind: "content", content: contentOf(row) };
+  async #ask(send: ClaimedSend, answers: Answers<CurrentRow, Preparation>): Promise<Prepared> {
     let answer: Preparation;
+    let prepared: string;
     try {
-      answer = await this.#answers.about(occurrence, upcoming);
+      answer = await answers.about(send.row);
       const read = readPreparation(answer);
-      if ("skip" in read) return { kind: "skip", reason: read.skip === true ? undefined : describeError(read.skip) };
-      const prepared = read.changes;
-      return prepared === "{}" ? { kind: "content", content: contentOf(row), asIs: true } : { row, prepared };
+      prepared =
+        "skip" in read ? JSON.stringify({ skip: read.skip === true || describeError(read.skip) }) : read.changes;
     } catch (error) {
-      if (error instanceof BudgetSpent) return { kind: "withdrawn", code: "out_of_budget" };
+      if (error instanceof BudgetSpent) throw error;
       // What the hook has thrown itself has been told already.
-      if (answer !== undefined) void this.#run.errors.tell(error, "prepare", aboutRow(row));
+      if (answer !== undefined) void this.#run.errors.tell(error, "prepare", aboutRow(send.row));
       return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
     }
+    const stored = await this.#save(send, prepared);
+    return stored === undefined ? { kind: "withdrawn" } : readStored(stored);
   }
 
-  async #save(drafts: (Prepared | Unsaved)[]): Promise<Prepared[]> {
-    const unsaved = drafts.filter((one) => "row" in one);
-    const canSave = unsaved.length > 0 && this.#run.budget.spareCalls > 0;
-    const saved = canSave ? await this.#call(savePrepared(unsaved)) : [];
-    return drafts.map((one) => {
-      if (!("row" in one)) return one;
-      if (!saved.includes(one.row.id)) return { kind: "withdrawn", code: canSave ? "withdrawn" : "out_of_budget" };
-      one.row.prepared = one.prepared;
-      return { kind: "content", content: contentOf(one.row) };
-    });
+  async #save({ key, claim, row: { id } }: ClaimedSend, prepared: string): Promise<string | undefined> {
+    this.#nextSave ??= { answers: [], stored: sleep(GATHER_MS).then(() => this.#store()) };
+    this.#nextSave.answers.push({ key, claim, id, prepared });
+    return (await this.#nextSave.stored).get(id);
+  }
+
+  #store(): Promise<Map<string, string>> {
+    const { budget, db } = this.#run;
+    const answers = this.#nextSave?.answers ?? [];
+    this.#nextSave = undefined;
+    if (budget.spareCalls === 0) throw new BudgetSpent("the run has no calls left");
+    return db.run(savePrepared(answers, this.#lease));
   }
 }
 
-function describe(row: ClaimedRow): DueNotification {
+function readStored(prepared: string): Prepared {
+  if (!prepared.startsWith('{"skip":')) return { kind: "content", prepared };
+  const { skip } = JSON.parse(prepared);
+  return { kind: "skip", reason: skip === true ? undefined : skip };
+}
+
+function describe(row: CurrentRow): DueNotification {
   const { title, body, json } = contentOf(row);
   const items = itemsOf(row);
   return {

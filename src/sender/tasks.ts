@@ -18,18 +18,22 @@ export class Tasks {
       })
       .finally(() => {
         this.#running -= 1;
-        this.#ended = true;
-        this.#wake?.();
+        this.wake();
       });
   }
 
-  /** Resolves when a task has ended since the last call, or after `ms`. */
+  wake(): void {
+    this.#ended = true;
+    this.#wake?.();
+  }
+
+  /** Resolves when a task has ended or `wake` has been called since the last call, or after `ms`. */
   async changed(ms: number): Promise<void> {
     if (!this.#ended) {
       let timer: ReturnType<typeof setTimeout> | null = null;
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
-        timer = setTimeout(resolve, Math.max(1, ms));
+        if (ms < Infinity) timer = setTimeout(resolve, Math.max(1, ms));
       });
       clearTimeout(timer);
     }

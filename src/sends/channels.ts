@@ -2,7 +2,7 @@ import type { Channel } from "../channels/channel.ts";
 import { type CustomChannel, customChannel } from "../channels/custom.ts";
 import { keptLocal } from "../channels/local.ts";
 import { outcomeEventChannel } from "../channels/outcome-events.ts";
-import { createSecrets, type ResolveSecret, type SecretUse } from "../channels/secrets.ts";
+import { createSecrets, type ResolveSecret } from "../channels/secrets.ts";
 import { slackChannel } from "../channels/slack/channel.ts";
 import { webhookChannel } from "../channels/webhook.ts";
 import { emailChannel } from "../email/channel.ts";
@@ -20,13 +20,8 @@ export interface ChannelOptions extends OutcomeOptions {
 /** Channels by the `type` that rows name them by. */
 export type Channels = ReadonlyMap<string, Channel>;
 
-/** `upcoming` gives the secrets that the next sends will need. */
-export function createChannels(
-  run: Run,
-  { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions,
-  upcoming?: () => SecretUse[],
-): Channels {
-  const secrets = createSecrets(run, resolveSecret, upcoming);
+export function createChannels(run: Run, { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions): Channels {
+  const secrets = createSecrets(run, resolveSecret);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
     emailChannel(run, email),
@@ -35,10 +30,4 @@ export function createChannels(
     ...channels.map((custom) => customChannel(keptLocal(custom, run.settings.local), run)),
   ];
   return new Map(all.map((channel) => [channel.type, withoutPlaceholder(channel)]));
-}
-
-/** The channel that a lane belongs to. Undefined for a lane of a custom channel that has since been removed. */
-export function channelOfLane(name: string, channels: Channels): Channel | undefined {
-  const [type = ""] = name.split(/[:#]/, 1);
-  return channels.get(type) ?? (type === "slack-webhook" ? channels.get("slack") : undefined);
 }

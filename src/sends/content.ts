@@ -1,21 +1,23 @@
 // What an occurrence says, and the copies that are kept of that.
 
 import type { Message } from "../channels/channel.ts";
-import type { Occurrence } from "../delivery/rules/occurrence.ts";
+import type { Deferred } from "../channels/outcome.ts";
+import type { InvalidInput } from "../input/invalid-input.ts";
 import { isOwnRow } from "../notification/own-rows.ts";
-import { type ClaimedRow, type Item, notificationId } from "../notification/row.ts";
+import { type CurrentRow, type Item, notificationId } from "../notification/row.ts";
 import type { Copy } from "../store/sent.ts";
+import type { Destination, Route } from "./destinations.ts";
 import { composeDigest } from "./digest.ts";
 
-export type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
+type Content = Pick<Message<unknown>, "title" | "body" | "json" | "html" | "blocks" | "items">;
 
 /** An item that goes by itself is a digest of one. */
-export function itemsOf(row: ClaimedRow): Item[] {
+export function itemsOf(row: CurrentRow): Item[] {
   return row.items ?? (row.digest === null ? [] : [row]);
 }
 
 /** With what `prepare` has answered, if it has. */
-export function contentOf(row: ClaimedRow): Content {
+export function contentOf(row: CurrentRow): Content {
   const [first, ...rest] = itemsOf(row);
   const stored = first
     ? { ...composeDigest([first, ...rest]), items: [first, ...rest] }
@@ -23,10 +25,23 @@ export function contentOf(row: ClaimedRow): Content {
   return { ...stored, ...JSON.parse(row.prepared ?? "{}") };
 }
 
+/** `entry` is the route's, less any recipients who are left out. */
+export async function composeMessage(
+  row: CurrentRow,
+  { id, key }: Destination,
+  route: Route,
+  entry: unknown,
+): Promise<Message<unknown> | InvalidInput | Deferred> {
+  const { occurrence_at: occurrenceAt, topic, tenant } = row;
+  const identity = { key, notificationId: notificationId(row), occurrenceAt, destinationId: id };
+  const draft = { ...identity, ...contentOf(row), topic, tenant, destination: entry };
+  return (await route.channel.complete?.(draft, route.entry)) ?? draft;
+}
+
 /** A digest's items are kept each by itself. The digest is kept too, if it could be erased with every one of them. */
-export function copiesOf({ row, firedAt }: Occurrence): Copy[] {
+export function copiesOf(row: CurrentRow, sent_at: number): Copy[] {
   const { occurrence_at, channels, tag, user_id, tenant, topic, backoff, resent_from, items = [] } = row;
-  const shared = { channels, tenant, topic, backoff, resent_from, sent_at: firedAt };
+  const shared = { channels, tenant, topic, backoff, resent_from, sent_at };
   const mayKeep = ({ on_expiry }: Pick<Item, "on_expiry">) => on_expiry !== "discard";
   if (isOwnRow(row)) return [];
   const ofItems = items.filter(mayKeep).map((item): Copy => ({ ...item, ...shared, prepared: "{}" }));

@@ -3,8 +3,9 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import { channelFor } from "../notification/address.ts";
 import { deliveryKey, destinationId } from "../notification/delivery-key.ts";
 import { readFallback } from "../notification/fallback.ts";
-import { markOf, type Place } from "../notification/line.ts";
-import { type ClaimedRow, notificationId } from "../notification/row.ts";
+import { parseJson } from "../notification/json.ts";
+import { type CurrentRow, notificationId } from "../notification/row.ts";
+import type { StoredSend } from "../notification/send.ts";
 import type { Channels } from "./channels.ts";
 
 export interface Route {
@@ -29,12 +30,11 @@ export interface Destination {
 }
 
 export async function readDestinations(
-  row: Pick<ClaimedRow, "id" | "parent_id" | "channels" | "tenant" | "occurrence_at">,
+  row: Pick<CurrentRow, "id" | "parent_id" | "channels" | "tenant" | "occurrence_at">,
   channels: Channels,
 ): Promise<Destination[]> {
-  const entries: unknown[] = JSON.parse(row.channels);
   const destinations = new Map<string, Destination>();
-  for (const [slot, entry] of entries.entries()) {
+  for (const [slot, entry] of entriesOf(row).entries()) {
     const read = readEntry(entry, `channels[${slot}]`, channels, row.tenant);
     const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
     const first = destinations.get(id);
@@ -48,6 +48,31 @@ export async function readDestinations(
       });
   }
   return [...destinations.values()];
+}
+
+/** A send's destination and, if it is a fallback, those that it stands in for. Its keys are known, so nothing is hashed. */
+export function readSlots(
+  send: Pick<StoredSend, "key" | "destination_id" | "slots" | "replaces"> & {
+    row: Pick<CurrentRow, "channels" | "tenant">;
+  },
+  channels: Channels,
+): { destination: Destination; replaced: Route[] } {
+  const { key, destination_id: id, row } = send;
+  const entries = entriesOf(row);
+  const read = (slot = 0) => readEntry(entries[slot], `channels[${slot}]`, channels, row.tenant);
+  const slots: number[] = JSON.parse(send.slots);
+  const replaced = (JSON.parse(send.replaces ?? "[]") as number[]).map((slot) => read(slot).route);
+  return { destination: { ...read(slots[0]), id, key, slots }, replaced: replaced.filter(isRoute) };
+}
+
+export function isRoute(route: Route | InvalidInput | undefined): route is Route {
+  return route !== undefined && !(route instanceof InvalidInput);
+}
+
+/** None if the stored value is no list. */
+function entriesOf({ channels }: Pick<CurrentRow, "channels">): unknown[] {
+  const entries = parseJson(channels);
+  return Array.isArray(entries) ? entries : [];
 }
 
 /** Reads one entry of a list of destinations. What is wrong with it comes back in place of its route. */
@@ -78,22 +103,4 @@ export function laneOf({ route }: Destination): string | null {
   if (route instanceof InvalidInput) return null;
   const { within, credentialOnly } = route.channel.describeLane(route.lane);
   return credentialOnly && within ? within : route.lane;
-}
-
-/** A row's `lines`, if these destinations wait in line. */
-export function placesOf(destinations: Destination[]): string | null {
-  const places = new Map<string, Place>();
-  for (const destination of destinations) {
-    const { route, id } = destination;
-    if (route instanceof InvalidInput || places.has(route.lane)) continue;
-    const { lane, channel } = route;
-    const shown = laneOf(destination) ?? lane;
-    const { within } = channel.describeLane(lane);
-    places.set(lane, { lane, within, shown_as: shown === lane ? undefined : shown, to: markOf(id) });
-  }
-  return places.size > 0 ? JSON.stringify([...places.values()]) : null;
-}
-
-export function lanesOf(destinations: Destination[]): string[] {
-  return [...new Set(destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : route.lane)))];
 }

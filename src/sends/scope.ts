@@ -1,52 +1,49 @@
-// All runs are the same loop. They differ in what is here: the size of their budget, and the lanes that they look at.
+// All runs are the same two loops. They differ in what is here: the rows that they are for, and the size of their budget.
 
 import { SECOND } from "../schedule/time.ts";
 
 export interface Scope {
-  /** A tick ends the holds that no row waits for. One that is started by hand also probes every hold, due or not. */
-  tick?: "scheduled" | "by hand";
-  /** Of the due rows, only these join their lines, and only the lanes that they join are worked. */
+  /** Of the due rows, only these are planned, and only the lanes that they wait for are served. */
   only?: string[];
-  /** If it is less than `TICK_LIMIT`. */
-  rowLimit?: number;
-  /** The run before this one died, so no code of the user's is run on a row until it has been claimed. */
+  /** The most sends, if that is less than `TICK_LIMIT`. */
+  sendLimit?: number;
+  /** The tick before this one died. */
   afterCrash?: boolean;
+}
+
+export interface Sizes {
+  /** The most sends in a run, whatever `TICK_LIMIT` is. */
+  sends: number;
+  /** How much work each channel has claimed, and how long a claim lasts. */
+  claimAheadMs: number;
+  claimLastsMs: number;
+  /** How long what has been sent may go unrecorded. */
+  writeEveryMs: number;
+  /** How often the planner looks while the sender is at work. */
+  planEveryMs: number;
+  /** The planner reads this many rows at a time, and takes on this many due rows in a run. */
+  pageRows: number;
+  dueRows: number;
 }
 
 /** The Free plan allows 50 calls of any kind, so there D1 is called less often, and there is less to read. */
 export const SIZES = {
   paid: {
-    flushEveryMs: 500,
-    horizonMs: 2 * SECOND,
-    rows: Infinity,
-    rulesRows: 50_000,
+    sends: Infinity,
+    claimAheadMs: 1200,
+    claimLastsMs: 2 * SECOND,
+    writeEveryMs: 500,
+    planEveryMs: 2 * SECOND,
     pageRows: 1000,
-    pages: 100,
-    lines: 10_000,
+    dueRows: 50_000,
   },
   free: {
-    flushEveryMs: 5 * SECOND,
-    horizonMs: 10 * SECOND,
-    rows: 200,
-    rulesRows: 200,
+    sends: 200,
+    claimAheadMs: 9 * SECOND,
+    claimLastsMs: 10 * SECOND,
+    writeEveryMs: 10 * SECOND,
+    planEveryMs: 20 * SECOND,
     pageRows: 500,
-    pages: 3,
-    lines: 500,
+    dueRows: 500,
   },
 } satisfies Record<string, Sizes>;
-
-interface Sizes {
-  /** How long what has been sent may go unrecorded. */
-  flushEveryMs: number;
-  /** How long a run acts on what it last heard from D1, and how far ahead of their turn it claims rows. */
-  horizonMs: number;
-  /** The most rows that it claims, whatever `TICK_LIMIT` is. */
-  rows: number;
-  /** The most that it claims only to apply the rules to them. */
-  rulesRows: number;
-  /** Due rows join in pages of this size, and a run catches up on so many full ones. */
-  pageRows: number;
-  pages: number;
-  /** How many lines it chooses among. */
-  lines: number;
-}

@@ -1,37 +1,65 @@
+// Takes the recipients who are suppressed out of a send.
+
+import { groupBy } from "../notification/group-by.ts";
+import { NOT_NEEDED } from "../notification/send.ts";
 import { applies, type Kind } from "../notification/suppression.ts";
-import type { SuppressionRow } from "../store/suppressions.ts";
+import { mapResult, type Operation } from "../runtime/database.ts";
+import { findSuppressions, type SuppressionRow } from "../store/suppressions.ts";
 import type { Route } from "./destinations.ts";
 
-/** What is left of a destination once its suppressed recipients are taken out. */
+/** By address, in lower case. Some may not apply. */
+export type Suppressions = ReadonlyMap<string, SuppressionRow[]>;
+
+interface Screened {
+  route: Route;
+  /** On a fallback, the destinations that it stands in for. */
+  replaced: Route[];
+}
+
+/** What is left of a destination. */
 export interface Remainder {
-  /** Undefined if nobody is left. */
-  entry: unknown;
+  entry?: unknown;
+  /** Set if nobody is left: why the send is skipped. */
+  code?: string;
   /** Who was left out and why, for the delivery record. */
   note?: string;
 }
 
+export function readSuppressions(sends: Screened[]): Operation<Suppressions> {
+  const recipients = sends.flatMap(({ route, replaced }) => [route, ...replaced].flatMap(recipientsOf));
+  return mapResult(findSuppressions([...new Set(recipients)]), (rows) =>
+    groupBy(rows, ({ address }) => address.toLowerCase()),
+  );
+}
+
+/** A fallback does not stand in for somebody who has asked not to be sent to. A bounce is no such wish. */
+export function screen(
+  { row, route, replaced }: Screened & { row: Kind },
+  found: Suppressions,
+  now: number,
+): Remainder {
+  const { channel, entry } = route;
+  if (found.size === 0) return { entry };
+  const ofRoute = (one: Route) => recipientsOf(one).flatMap((address) => found.get(address.toLowerCase()) ?? []);
+  const objections = replaced.flatMap((other) =>
+    applyingTo(
+      other,
+      row,
+      ofRoute(other).filter(({ reason }) => reason !== "bounced"),
+      now,
+    ),
+  );
+  if (objections.length > 0)
+    return { code: NOT_NEEDED, note: `it would stand in for somebody who is suppressed: ${describe(objections)}` };
+
+  const leftOut = applyingTo(route, row, ofRoute(route), now);
+  if (leftOut.length === 0) return { entry };
+  const rest = channel.recipients?.without(entry, leftOut.map(addressOf));
+  return { entry: rest, code: rest === undefined ? "suppressed" : undefined, note: `left out: ${describe(leftOut)}` };
+}
+
 export function recipientsOf({ channel, entry }: Route): string[] {
   return channel.recipients?.list(entry) ?? [channel.address(entry)];
-}
-
-/** `found` may hold suppressions that do not apply. */
-export function withoutSuppressed(route: Route, kind: Kind, found: SuppressionRow[], now: number): Remainder {
-  const { channel, entry } = route;
-  const leftOut = applyingTo(route, kind, found, now);
-  if (leftOut.length === 0) return { entry };
-  return { entry: channel.recipients?.without(entry, leftOut.map(addressOf)), note: `left out: ${describe(leftOut)}` };
-}
-
-/**
- * Why a fallback may not stand in for these routes, if somebody there has asked not to be sent to. A bounce is no such
- * wish.
- */
-export function findObjection(routes: Route[], kind: Kind, found: SuppressionRow[], now: number): string | undefined {
-  const wishes = found.filter(({ reason }) => reason !== "bounced");
-  const objections = routes.flatMap((route) => applyingTo(route, kind, wishes, now));
-  return objections.length > 0
-    ? `it would stand in for somebody who is suppressed: ${describe(objections)}`
-    : undefined;
 }
 
 /** One for each recipient who has any. */

@@ -1,11 +1,11 @@
-import type { Failure } from "../notification/destination-status.ts";
+import { isOwnRow } from "../notification/own-rows.ts";
 import type { DrainSummary } from "../runtime/log.ts";
 import type { Run } from "../runtime/run.ts";
 import type { Counts } from "../store/monitoring/activity.ts";
+import type { Subject } from "../store/records.ts";
 
-/** What a drain has done. But for `joined` and `events_delivered`, its counts are of notifications alone. */
+/** What a run has done. But for `sends`, `planned` and `events_delivered`, its counts are of notifications alone. */
 export class Tally implements Counts {
-  claimed = 0;
   dead_lettered = 0;
   delivered = 0;
   failed = 0;
@@ -14,23 +14,27 @@ export class Tally implements Counts {
   lateness_max_ms = 0;
   /** A budget, or a lane's pace, left work that another invocation could take on now. */
   truncated = false;
-  /** How many of the claimed rows were probes. */
-  probes = 0;
-  /** How many due rows it has put in line. */
-  joined = 0;
+  /** How many sends count against `TICK_LIMIT`. */
+  sends = 0;
+  /** How many rows the planner has written. */
+  planned = 0;
   /** Outcome events and alerts. */
   events_delivered = 0;
   /** The sends that have failed since the run last delivered one. */
   failures_in_a_row = 0;
   last_error_code: string | null = null;
   readonly #failuresByCode = new Map<string, number>();
+  readonly #occurrences = new Set<string>();
 
-  /** It did more than make probes that failed, so rows may have joined or left a line. */
-  get changedLines(): boolean {
-    return this.joined + this.delivered + this.failed > 0 || Math.max(this.claimed, this.deferred) > this.probes;
+  /** How many occurrences it has tried to send, or has dealt with by a rule. */
+  get claimed(): number {
+    return this.#occurrences.size;
   }
 
-  /** Counted by marker, since a repeated batch can deliver rows that the run has not claimed. */
+  countOccurrence(subject: Subject): void {
+    if (!isOwnRow(subject)) this.#occurrences.add(`${subject.occurrence_at} ${subject.notification_id}`);
+  }
+
   countDelivery(latenessMs: number): void {
     this.delivered += 1;
     this.failures_in_a_row = 0;
@@ -39,7 +43,7 @@ export class Tally implements Counts {
   }
 
   /** A failure on a lane that is one tenant's alone says nothing of the queue's health. */
-  countFailure({ code }: Failure, isTenantsOwn: boolean): void {
+  countFailure(code: string, isTenantsOwn: boolean): void {
     this.failed += 1;
     this.#failuresByCode.set(code, (this.#failuresByCode.get(code) ?? 0) + 1);
     if (!isTenantsOwn) this.countAgainstHealth(code);

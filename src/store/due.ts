@@ -1,17 +1,17 @@
-// The rows whose `next_fire_at` has come. Joining a line moves that time on, so these are the rows that have yet to.
+// The rows whose `next_fire_at` has come, and that have yet to be planned.
 
 import { type SQL, sql } from "drizzle-orm";
-import { RANKS } from "../notification/line.ts";
-import type { ClaimedRow } from "../notification/row.ts";
-import { ITEM_TIMES, readItems } from "../planner/digests/sql.ts";
+import { ALERTS, OUTCOMES } from "../notification/own-rows.ts";
+import { RANKS } from "../notification/row.ts";
 import { mapResult, type Operation, query } from "../runtime/database.ts";
-import { listOf } from "./json-rows.ts";
-import { IS_NOTIFICATION, MARKED, OWN_TIME, UNCLAIMED } from "./queue/claims.ts";
+
+/** A condition: the row is no outcome event and no alert. */
+export const IS_NOTIFICATION = sql.raw(`coalesce(tag, '') NOT IN ('${OUTCOMES}', '${ALERTS}')`);
 
 /** Naming every value of the index's first columns lets SQLite seek in it; without that it would scan all of it. */
-function dueBy(time: number, ranks: readonly number[] = RANKS, kinds = [0, 1]): SQL {
+export function dueBy(time: number, ranks: readonly number[] = RANKS, kinds = [0, 1]): SQL {
   return sql`is_item IN (${sql.raw(kinds.join())}) AND rank IN (${sql.raw(ranks.join())})
-    AND next_fire_at <= ${time} AND paused = 0`;
+    AND next_fire_at <= ${time} AND paused = 0 AND review_at IS NULL`;
 }
 
 /** Joins what `select` takes from the rows that are due by `time`, earliest first, in each part of the index. */
@@ -23,8 +23,10 @@ function fromEachPart(time: number, select: (due: SQL) => SQL): SQL {
   return sql.join(RANKS.map(ofRank), sql` UNION ALL `);
 }
 
-export function firstDueOfEachRank(time: number, limit: number): SQL {
-  return fromEachPart(time, (due) => sql`SELECT id, next_fire_at ${due} LIMIT ${limit}`);
+/** The first rows of each rank that are due by `time`, and some of those that are under way. */
+export function firstPending(time: number, limit: number): SQL {
+  return sql`${fromEachPart(time, (due) => sql`SELECT id, next_fire_at ${due} LIMIT ${limit}`)} UNION ALL SELECT * FROM (
+    SELECT id, next_fire_at FROM notifications WHERE review_at IS NOT NULL AND paused = 0 ORDER BY review_at LIMIT ${limit})`;
 }
 
 /** The longest-waiting due notifications of each rank, if they are not behind many outcome events. */
@@ -52,62 +54,9 @@ export function countDue(now: number, most: number): Operation<number> {
   return mapResult(counted, ([row]) => row?.due ?? 0);
 }
 
-/** When each of these rows may be sent. For one that is in line, that time has passed. */
-export function readSendTimes(ids: string[]): Operation<{ id: string; next_fire_at: number | null }[]> {
-  return query(
-    sql`SELECT id, iif(lines IS NULL, next_fire_at, 0) AS next_fire_at FROM notifications WHERE id IN ${listOf(ids)}`,
-  );
-}
-
-/** Whether a row is due that no live run has. */
-export function anyDue(now: number): Operation<boolean> {
-  return mapResult(
-    query(sql`SELECT 1 FROM notifications WHERE ${dueBy(now)} AND ${UNCLAIMED} LIMIT 1`),
-    (rows) => rows.length > 0,
-  );
-}
-
-/** With a page's limit, this bounds the memory that it takes. */
-const MAX_CHANNELS_BYTES = 3000;
-
-/** Markup and attachments have no bearing on a lane, so a long list is read without them. If it is long even so, as none. */
-const SHORT_CHANNELS = sql`iif(octet_length(channels) <= ${MAX_CHANNELS_BYTES}, channels, coalesce((
-  SELECT short FROM (
-    SELECT json_group_array(json_remove(channels -> entry.fullkey, '$.html', '$.blocks', '$.attachments')) AS short
-    FROM json_each(iif(json_valid(channels), channels, '[]')) AS entry)
-  WHERE octet_length(short) <= ${MAX_CHANNELS_BYTES}), '[]'))`;
-
-const WITHOUT_CONTENT = sql`id, parent_id, revision, updated_at, rank, tag, tenant, topic, digest, next_fire_at,
-  recurrence IS NOT NULL AND (anchor IS NULL OR resumed_at IS NOT NULL) AS needs_its_rule, timezone, send_window, ends_at,
-  expires_after_ms, on_expiry, on_partial, backoff, error_count, replayed, standings, lines, waiting_since,
-  ${OWN_TIME} AS occurrence_at, ${SHORT_CHANNELS} AS channels, ${MARKED} AS markers, ${ITEM_TIMES} AS items`;
-
-/** A due row as a claim would give it, but for its content and its rule. */
-export interface DueRow extends ClaimedRow {
-  /** 1 on a series that is new or has been resumed, and so may not be at an occurrence. */
-  needs_its_rule: number;
-}
-
-export interface DuePage {
-  /** Items of digests are read apart from the other rows, so that neither kind waits for the other. */
-  items: boolean;
-  limit: number;
-  now: number;
-  /** These alone, if they are due or in line. */
-  only: string[] | undefined;
-  /** Leaves out the rows that this run has tried, and that have waited since. */
-  notTriedBy: string | undefined;
-}
-
-/** The first due rows that no run has, by priority and then time. It writes nothing. */
-export function readDue({ items, limit, now, only, notTriedBy = "" }: DuePage): Operation<DueRow[]> {
-  // The pluses keep SQLite from going through every due row to find the few that are asked for.
-  const due = only
-    ? sql`id IN ${listOf(only)} AND +is_item = ${Number(items)} AND (+next_fire_at <= ${now} OR lines IS NOT NULL) AND paused = 0`
-    : dueBy(now, RANKS, [Number(items)]);
-  const page = query<Omit<DueRow, "items"> & { items: string | null }>(
-    sql`SELECT ${WITHOUT_CONTENT} FROM notifications WHERE ${due} AND ${UNCLAIMED}
-      AND (wait_reason IS NULL OR claimed_by IS NOT ${notTriedBy}) ORDER BY rank, next_fire_at LIMIT ${limit}`,
-  );
-  return mapResult(page, (rows) => rows.map((row) => ({ ...row, recurrence: null, items: readItems(row.items) })));
+/** Whether the planner has a row to look at. */
+export function anyToPlan(now: number): Operation<boolean> {
+  const found = query(sql`SELECT 1 WHERE EXISTS (SELECT 1 FROM notifications WHERE ${dueBy(now)})
+    OR EXISTS (SELECT 1 FROM notifications WHERE review_at <= ${now} AND paused = 0)`);
+  return mapResult(found, (rows) => rows.length > 0);
 }

@@ -3,7 +3,6 @@ import { OUTCOMES } from "../notification/own-rows.ts";
 import type { DestinationOutcome, EventDestination, OutcomeEvent } from "../outcomes/event.ts";
 import { type Operation, write } from "../runtime/database.ts";
 import { forEachItem } from "./json-rows.ts";
-import { type Claim, UNTOUCHED } from "./queue/claims.ts";
 import { NOT_ERASED, type Subject } from "./records.ts";
 
 export interface DestinationFate extends Omit<DestinationOutcome, "provider_id"> {
@@ -11,31 +10,18 @@ export interface DestinationFate extends Omit<DestinationOutcome, "provider_id">
 }
 
 /** An event, less the parts that only D1 has. */
-export interface OutcomeRow extends Claim {
+export interface OutcomeRow {
   head: Omit<OutcomeEvent, "data" | "destinations">;
   occurrence_at: number;
-  /** The row whose `data` it carries: the claimed one, or one of its items. */
+  /** The row whose `data` it carries: the one that has ended, or one of its items. */
   about: string;
   fates: DestinationFate[];
   channels: EventDestination[];
   at: number;
 }
 
-/** What the app is to hear of a hold on a lane that is one tenant's alone. */
-export interface HoldNews {
-  type: "destination.held" | "destination.released";
-  lane: string;
-  error_code: string | null;
-  held_since: number;
-  /** The start of the hold's day that it tells of. 0 for its end. */
-  told_at: number;
-  /** A send that met the hold. */
-  subject: Subject;
-  channels: EventDestination[];
-  at: number;
-}
-
-export interface HoldEventRow extends Subject, Pick<HoldNews, "channels" | "at"> {
+/** What the app is to hear of a hold on a lane that is one tenant's alone. Its subject is a send that met the hold. */
+export interface HoldEventRow extends Subject, Pick<OutcomeRow, "channels" | "at"> {
   head: Omit<OutcomeEvent, "data">;
   /** Null if it tells of a hold's end. */
   held_since: number | null;
@@ -52,8 +38,8 @@ export function insertEvents(source: SQL): SQL {
     FROM (${source}) WHERE true ON CONFLICT (id) DO NOTHING`;
 }
 
-/** Must come after the records and before the write-back, whose condition it shares. */
-export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
+/** Must come before the row is changed. `condition` is on `item`. */
+export function insertOutcomeEvents(rows: OutcomeRow[], condition: SQL): Operation {
   const markers = sql`FROM duebell_deliveries WHERE notification_id = item.value ->> '$.head.notification_id'
     AND occurrence_at = item.value ->> 'occurrence_at' AND attempt = 'delivered'`;
   const destinations = sql`SELECT json_group_array(json(destination)) FROM (
@@ -68,7 +54,7 @@ export function insertOutcomeEvents(rows: OutcomeRow[]): Operation {
       insertEvents(sql`SELECT json_set(item.value -> 'head', '$.data', json((
           SELECT data FROM notifications AS about WHERE about.id = item.value ->> 'about' AND json_valid(data))),
           '$.destinations', json((${destinations}))) AS event, item.value -> 'channels' AS channels, item.value ->> 'at' AS at
-        FROM ${item} CROSS JOIN notifications WHERE ${UNTOUCHED}`),
+        FROM ${item} WHERE ${condition}`),
     ),
   );
 }

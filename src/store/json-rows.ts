@@ -47,3 +47,10 @@ export function columnList(columns: readonly string[]): SQL {
 export function itemFields(columns: readonly string[], path = "$"): SQL {
   return sql.raw(columns.map((column) => `item.value ->> '${path}.${column}'`).join(", "));
 }
+
+/** These columns as a JSON object, from the table that has this alias if one is given. */
+export function jsonObject(columns: readonly string[], alias?: string): SQL {
+  return sql.raw(
+    `json_object(${columns.map((column) => `'${column}', ${alias ? `${alias}.` : ""}${column}`).join(", ")})`,
+  );
+}

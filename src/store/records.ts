@@ -3,7 +3,6 @@ import type { deliveries } from "../../drizzle/deliveries.ts";
 import { addressesIn } from "../../drizzle/rules/parts.ts";
 import { type Operation, write } from "../runtime/database.ts";
 import { columnList, forEachItem, itemFields } from "./json-rows.ts";
-import { forgetSlackLanes } from "./queue/lanes.ts";
 
 /** `row_id` is the row that was being worked, which for a leftover is not the notification's own id. */
 export type DeliveryRecord = typeof deliveries.$inferInsert & { row_id: string };
@@ -48,24 +47,15 @@ export const NOT_ERASED = sql`(item.value ->> 'user_id' IS NULL
     WHERE notification_id = item.value ->> 'notification_id' AND +user_id = item.value ->> 'user_id'))`;
 
 /**
- * This does not check the claim. A run that has lost it must still record what it delivered, or that would be sent
- * again.
+ * `condition` is on `item`. The sender gives none: a run that has lost its claim must still record what it delivered, or
+ * that would be sent again.
  */
-export function insertRecords(records: DeliveryRecord[]): Operation {
+export function insertRecords(records: DeliveryRecord[], condition = sql`true`): Operation {
   return write(
     ...forEachItem(
       records,
       (item) => sql`INSERT INTO duebell_deliveries (${columnList(COLUMNS)}, copies)
-        SELECT ${itemFields(COLUMNS)}, ${COPIES} FROM ${item} WHERE ${NOT_ERASED} ON CONFLICT DO NOTHING`,
+        SELECT ${itemFields(COLUMNS)}, ${COPIES} FROM ${item} WHERE ${condition} AND ${NOT_ERASED} ON CONFLICT DO NOTHING`,
     ),
   );
-}
-
-/** Erasure forgets a user's Slack lanes. A run that has made these posts may just have stored one of them again. */
-export function forgetLanesOfErased(posts: DeliveryRecord[]): Operation {
-  const erased = forEachItem(
-    posts,
-    (item) => sql`SELECT item.value ->> 'destination' FROM ${item} WHERE NOT ${NOT_ERASED}`,
-  );
-  return write(...erased.flatMap(forgetSlackLanes));
 }

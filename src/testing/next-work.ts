@@ -1,40 +1,30 @@
 // When a tick would next have something to do. The minutes until then need not be played.
 
 import { sql } from "drizzle-orm";
-import { isProbeDue } from "../delivery/lanes/state.ts";
-import { mapResult, type Operation, query, together } from "../runtime/database.ts";
-import { MINUTE, nextTickAfter } from "../schedule/time.ts";
-import { readHoldsToProbe, type StoredLane } from "../store/queue/lanes.ts";
+import { mapResult, type Operation, query } from "../runtime/database.ts";
+import { MINUTE } from "../schedule/time.ts";
 
 export interface Work {
-  /** When the next row is due. A poll would find it. */
+  /** When a row is next to be planned, or a lane served. A poll would find it. */
   rowAt: number;
-  /** The same for what only a tick does: jobs, lines, probes and discarding. */
+  /** The same for what only a tick does: jobs, ending a hold that nothing waits for, and discarding. */
   otherAt: number;
 }
 
-export function readNextWork(now: number): Operation<Work> {
-  const times = query<Record<"row" | "job" | "discard", number | null>>(sql`SELECT
-    (SELECT min(next_fire_at) FROM notifications WHERE paused = 0 AND digest_id IS NULL) AS row,
+export function readNextWork(): Operation<Work> {
+  const times = query<Record<"row" | "lane" | "job" | "hold" | "discard", number | null>>(sql`SELECT
+    (SELECT min(coalesce(review_at, next_fire_at)) FROM notifications WHERE paused = 0 AND digest_id IS NULL) AS row,
+    (SELECT min(next_at) FROM duebell_lanes WHERE within IS NULL) AS lane,
     (SELECT min(iif(phase = 'continuing', 0, due_at)) FROM duebell_jobs) AS job,
+    (SELECT min(not_before) FROM held_destinations
+      WHERE tenant IS NULL AND lane NOT IN (SELECT lane FROM duebell_lanes WHERE next_at IS NOT NULL)) AS hold,
     (SELECT min(occurrence_at + expires_after_ms + 1) FROM notifications
       WHERE on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)) AS discard`);
-  const queued = query(sql`SELECT 1 FROM duebell_status WHERE state = 'queued' LIMIT 1`);
-  return mapResult(together(times, queued, readHoldsToProbe()), ([[first], inLine, holds]) => ({
-    rowAt: first?.row ?? Infinity,
-    otherAt: Math.min(
-      first?.job ?? Infinity,
-      first?.discard ?? Infinity,
-      inLine.length > 0 ? now : Infinity,
-      ...holds.map((lane) => nextProbe(lane, now)),
-    ),
+  const first = (...some: (number | null | undefined)[]) => Math.min(...some.map((time) => time ?? Infinity));
+  return mapResult(times, ([at]) => ({
+    rowAt: first(at?.row, at?.lane),
+    otherAt: first(at?.job, at?.hold, at?.discard),
   }));
-}
-
-function nextProbe(lane: StoredLane, now: number): number {
-  let minute = nextTickAfter(Math.max(now, lane.not_before - 1));
-  while (!isProbeDue(lane.lane, lane, minute)) minute += MINUTE;
-  return minute;
 }
 
 export interface Timetable {

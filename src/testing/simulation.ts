@@ -95,14 +95,14 @@ export class Simulation {
       const { pollIntervalMs, alertChannels } = readSettings(await withSecrets(this.env));
       const timetable = { offsetMs: this.#offsetMs, pollIntervalMs };
       const until = this.now + ms;
-      let work = await this.#db.run(readNextWork(this.now));
+      let work = await this.#db.run(readNextWork());
       for (let from = this.now; ; ) {
         const time = timeOfNextRun({ ...work, otherAt: Math.min(work.otherAt, this.#owedAt) }, from, timetable);
         if (time > until) break;
         const linesBefore = this.logs.length;
         await this.#db.run(beforeTick(time, pollIntervalMs !== undefined));
         await this.#tick(time);
-        [, work] = await this.#db.run(together(afterTick(time), readNextWork(time)));
+        [, work] = await this.#db.run(together(afterTick(time), readNextWork()));
         // The next tick raises alerts for what this one found. A tick that found nothing logs only its summary.
         const mayAlert = alertChannels.length > 0 && this.logs.length > linesBefore + 1;
         this.#owedAt = mayAlert ? time + 1 : Infinity;

@@ -4,8 +4,9 @@ import { encodeBase64 } from "hono/utils/encode";
 import { outcomeOfResponse } from "../channels/http.ts";
 import { delivered, type Outcome } from "../channels/outcome.ts";
 import type { EmailTransport, Mail } from "../email/transport.ts";
-import { outcomeOfCode, SWAP_BINDING } from "../email/transports/cloudflare.ts";
+import { outcomeOfCode } from "../email/transports/cloudflare.ts";
 import { checkOutcomes } from "../email/transports/custom.ts";
+import type { Env } from "../runtime/env.ts";
 import type { Network } from "./network.ts";
 import { fakeCloudflareEmail } from "./providers/cloudflare-email.ts";
 import type { Email } from "./providers/resend.ts";
@@ -28,7 +29,11 @@ export function watchTransport(transport: EmailTransport, network: Network): Ema
         isUnanswered ||= network.isMadeUp(response);
         return response;
       };
-      const watched = { ...context, fetch, [SWAP_BINDING]: standInFor };
+      const watched = {
+        ...context,
+        fetch,
+        env: transport.name === "cloudflare" ? withStandIns(context.env) : context.env,
+      };
       const sending = async () => checkOutcomes(await transport.send(mails, watched), mails.length);
       const answer = await sending().catch((error) => (isUnanswered ? delivered() : Promise.reject(error)));
       const outcomes = mails.map((mail, index): Outcome => {
@@ -43,9 +48,14 @@ export function watchTransport(transport: EmailTransport, network: Network): Ema
   };
 }
 
-/** A binding that the test has written itself is left to it. */
-function standInFor(own: SendEmail | undefined): SendEmail {
-  return own && typeof Reflect.get(own, "fetch") !== "function" ? own : (fakeCloudflareEmail() as SendEmail);
+/** The binding's name is not known, so a fake stands in for any that is real or missing. One that the test wrote stays. */
+function withStandIns(env: Env): Env {
+  return new Proxy(env, {
+    get(_, name) {
+      const value = Reflect.get(env, name);
+      return value === undefined || typeof value?.fetch === "function" ? fakeCloudflareEmail() : value;
+    },
+  });
 }
 
 function toEmail({ from, to, cc, bcc, replyTo, subject, text, html, headers, attachments }: Mail, id: string): Email {

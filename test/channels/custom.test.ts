@@ -33,8 +33,8 @@ describe("a channel of one's own", () => {
 
   test.each([
     [() => failed("permanent", "opted_out"), { dead: 8, holds: 0, sent: 8 }],
-    [() => Promise.reject(new Error("down")), { dead: 0, holds: 1, sent: 8 }],
-    [() => new Response("not an outcome"), { dead: 0, holds: 1, sent: 8 }],
+    [() => Promise.reject(new Error("down")), { dead: 0, holds: 1, sent: 5 }],
+    [() => new Response("not an outcome"), { dead: 0, holds: 1, sent: 5 }],
     [() => held("bad_key"), { dead: 0, holds: 1, sent: 1 }],
     [() => throttled(MINUTE), { dead: 0, holds: 0, sent: 1 }],
   ])("gets dead letters, holds and deferral: %s", async (send, expected) => {
@@ -55,9 +55,9 @@ describe("a channel of one's own", () => {
   });
 
   test.each([
-    [() => throttled(Number.NaN), { error_count: 0, lines: expect.stringContaining("sms") }],
-    [() => throttled(Number("Fri, 31 Dec")), { error_count: 0, lines: expect.stringContaining("sms") }],
-    [() => ({ kind: "deferred", code: "later" }), { error_count: 0, lines: expect.stringContaining("sms") }],
+    [() => throttled(Number.NaN), { error_count: 0, next_fire_at: T0 }],
+    [() => throttled(Number("Fri, 31 Dec")), { error_count: 0, next_fire_at: T0 }],
+    [() => ({ kind: "deferred", code: "later" }), { error_count: 0, next_fire_at: T0 }],
     [() => ({ ...failed("retryable", "busy"), retryAfterMs: Infinity }), { next_fire_at: T0 + MINUTE }],
   ])("that asks for a wait which is no number waits a minute: %s", async (answer, row) => {
     const { world, sent } = await withSms((count) => (count === 1 ? answer() : undefined), 1);

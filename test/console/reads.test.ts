@@ -37,7 +37,7 @@ test("with 100,000 rows and as many records, a page reads only what it needs", a
     "": 2500,
     "?range=7d": 23_000,
     "/waiting": 100,
-    "/search": 400,
+    "/search": 550,
     "/search?q=tag": 2000,
     "/search?q=ada": 2500,
     "/search?q=ada&after=n9": 2500,

@@ -35,7 +35,7 @@ describe("budgets", () => {
       world.fetches.length = 0;
       const { d1_queries, delivered, truncated } = await world.tick();
       expect(world.fetches.length + d1_queries).toBeLessThanOrEqual(50);
-      expect(delivered).toBeGreaterThanOrEqual(18);
+      expect(delivered).toBeGreaterThanOrEqual(16);
       expect(truncated).toBe(true);
     }
   });

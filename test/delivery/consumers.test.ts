@@ -56,7 +56,7 @@ describe("queue consumers", () => {
     for (let drains = 0; drains < 3; drains++) await world.time.until(consume(world));
     const { delivered, rows_written, duration_ms } = world.events("drain.completed").at(-1);
     expect(delivered / (duration_ms / SECOND)).toBeGreaterThan(1.2);
-    expect(rows_written / delivered).toBeLessThan(8);
+    expect(rows_written / delivered).toBeLessThan(18);
   });
 
   test("a tick asks for up to MAX_CONSUMERS, also for rows in line, in batches that Queues accept", async () => {

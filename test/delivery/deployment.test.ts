@@ -157,8 +157,6 @@ describe("query plans", () => {
 
     const steps = [];
     for (const [sql, params] of statements) {
-      // The count of waiting rows is a scan, which stops at a thousand.
-      if (sql.includes("SELECT DISTINCT id, tag")) continue;
       steps.push(...(await world.sql(`EXPLAIN QUERY PLAN ${sql}`, ...params)).map(({ detail }) => detail));
     }
     expect(steps).toContainEqual(
@@ -166,7 +164,9 @@ describe("query plans", () => {
     );
     expect(
       steps.filter((step) =>
-        /^SCAN (notifications|other|entry|known|duebell_deliveries|duebell_lanes)\b(?! VIRTUAL)|AUTOMATIC/.test(step),
+        /^SCAN (notifications|own|other|send|known|duebell_(deliveries|lanes|sends))\b(?! VIRTUAL| USING (COVERING )?INDEX duebell_(line|lanes_to_serve|lanes_within|sends_without_row)\b)|AUTOMATIC/.test(
+          step,
+        ),
       ),
     ).toEqual([]);
   });

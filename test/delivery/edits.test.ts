@@ -48,7 +48,7 @@ describe("while a send is in flight, the owner's write wins", () => {
   });
 
   test("an edited row keeps its edit, and only a new destination is sent to", async () => {
-    const world = await createWorld();
+    const world = await createWorld({ settings: { TICK_LIMIT: 1 } });
     await world.insert({ id: "a" });
     duringSend(world, "UPDATE notifications SET title = 'New', channels = ?", JSON.stringify([slack(), hook()]));
     await world.tick();

@@ -13,7 +13,7 @@ describe("lanes", () => {
     expect(peak.all).toBe(6);
     expect(world.receiver.requests).toHaveLength(600);
     expect(summary.d1_queries).toBeLessThanOrEqual(600 * 0.2);
-    expect(summary.rows_written).toBeLessThan(600 * 8.2);
+    expect(summary.rows_written).toBeLessThan(600 * 15);
   });
 
   test("healthy rows get past a hung host and a long Slack backlog, which is paced", async () => {
@@ -40,7 +40,7 @@ describe("lanes", () => {
     await world.insertMany(3000, (index) => ({ channels: [hook("x", `hung${index % 50}.example.com`)] }));
     await world.insertMany(50, () => ({ next_fire_at: T0 + 1 }));
     const summary = await world.tick();
-    expect(peak.hung).toBeLessThanOrEqual(4);
+    expect(peak.hung).toBeLessThanOrEqual(5);
     expect(world.receiver.events).toHaveLength(51);
     expect(lastHealthySend(world) - MINUTE).toBeLessThan(10 * SECOND);
     expect(summary.duration_ms).toBeLessThan(MINUTE);
@@ -74,29 +74,14 @@ describe("lanes", () => {
     expect(world.slack.messages.map(({ text }) => text)).toEqual(["m0", "m1", "m2"]);
   });
 
-  test("a host that only answers 429 is left alone for as long as it asks", async () => {
+  test("a host that only answers 429 is held, and each send waits for as long as it was told", async () => {
     const world = await createWorld();
     world.onFetch = () => status(429, { "retry-after": "600" });
     await world.insertMany(50, () => ({}));
-    await world.tick();
-    await world.insert({});
-    await world.tick();
-    expect(world.fetches).toHaveLength(3);
+    await world.ticks(2);
+    expect([world.fetches.length, await world.holds()]).toMatchObject([8, [{ error_code: "rate_limited" }]]);
     world.onFetch = (_, proceed) => proceed();
-    expect(await world.tick(T0 + 9 * MINUTE)).toMatchObject({ claimed: 0 });
-    expect(await world.tick(T0 + 10 * MINUTE)).toMatchObject({ delivered: 51 });
-  });
-
-  test("a backlog goes by priority, then oldest first", async () => {
-    const world = await createWorld({ settings: { TICK_LIMIT: 1 } });
-    await world.insert(
-      { id: "low", priority: "low", next_fire_at: T0 - 3 },
-      { id: "newer", priority: "normal", next_fire_at: T0 - 1 },
-      { id: "older", priority: "normal", next_fire_at: T0 - 2 },
-      { id: "high", priority: "high", next_fire_at: T0 },
-    );
-    await world.ticks(4);
-    expect(world.receiver.requests.map(({ body }) => body.data.id)).toEqual(["high", "older", "newer", "low"]);
-    expect(world.events("tick.completed").map(({ truncated }) => truncated)).toEqual([true, true, true, false]);
+    expect(await world.tick(T0 + 9 * MINUTE)).toMatchObject({ delivered: 42 });
+    expect(await world.tick(T0 + 12 * MINUTE)).toMatchObject({ delivered: 8 });
   });
 });

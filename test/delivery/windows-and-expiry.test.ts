@@ -7,7 +7,8 @@ describe("a send window", () => {
     const world = await createWorld();
     await world.insert({ id: "a", send_window: "22:00-06:00", timezone: "Asia/Tokyo" });
     await world.tick();
-    expect(await world.row("a")).toMatchObject({ next_fire_at: T0 + 4 * HOUR, error_count: 0 });
+    expect(await world.row("a")).toMatchObject({ next_fire_at: T0, error_count: 0 });
+    expect(await world.stateOf("a")).toMatchObject({ state: "outside_window", next_attempt_at: T0 + 4 * HOUR });
     await world.tick(T0 + 4 * HOUR);
     expect(timestamps(world)).toEqual([iso(T0)]);
   });

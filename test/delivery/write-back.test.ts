@@ -215,7 +215,8 @@ describe("deferral", () => {
     world.onFetch = throttle(120);
     await world.insert({ id: "a", channels: [hook("busy"), hook("status/404"), slack()] });
     expect(await world.tick()).toMatchObject({ delivered: 1, failed: 1, deferred: 1, dead_lettered: 0 });
-    expect(await world.row("a")).toMatchObject({ next_fire_at: T0 + 2 * MINUTE, error_count: 0 });
+    expect(await world.row("a")).toMatchObject({ next_fire_at: T0, error_count: 0 });
+    expect(await world.stateOf("a")).toMatchObject({ state: "retrying", next_attempt_at: T0 + 2 * MINUTE });
 
     world.onFetch = (_, proceed) => proceed();
     await world.ticks(2);
@@ -228,7 +229,7 @@ describe("deferral", () => {
     world.onFetch = throttle(999_999);
     await world.insert({ id: "a", channels: [hook("busy")] });
     await world.tick();
-    expect((await world.row("a")).next_fire_at).toBe(T0 + HOUR);
+    expect((await world.stateOf("a")).next_attempt_at).toBe(T0 + HOUR);
     await world.tick(T0 + 23 * HOUR);
     expect(await world.deadLetters()).toEqual([]);
     await world.tick(T0 + DAY);
@@ -242,10 +243,8 @@ describe("deferral", () => {
     await world.tick();
     await world.tick(T0 + 10 * MINUTE);
     expect(world.slack.messages).toHaveLength(2);
-    expect(await world.rows()).toMatchObject([
-      { id: "s" },
-      { parent_id: "s", occurrence_at: T0, next_fire_at: T0 + 30 * MINUTE },
-    ]);
+    expect(await world.rows()).toMatchObject([{ id: "s" }, { parent_id: "s", occurrence_at: T0 }]);
+    expect(await world.stateOf((await world.rows())[1].id)).toMatchObject({ next_attempt_at: T0 + 30 * MINUTE });
 
     world.onFetch = (_, proceed) => proceed();
     await world.tick(T0 + 30 * MINUTE);

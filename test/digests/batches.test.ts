@@ -21,13 +21,13 @@ function failOnce(world, how) {
   };
 }
 
-test("digests are batched, and codes are but not with other mail", async () => {
+test("digests and codes are batched like any other mail", async () => {
   const world = await createWorld();
   await world.insert(codeFor("a", HOUR), codeFor("b", HOUR), { channels: [email()] });
   await world.tick();
   await world.insertMany(150, (n) => itemFor(`u${n}`));
   await world.tick();
-  expect(sizes(world)).toEqual([2, 1, 100, 50]);
+  expect(sizes(world)).toEqual([3, 100, 50]);
 });
 
 test.each([

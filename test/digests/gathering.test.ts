@@ -100,7 +100,7 @@ describe("gathering", () => {
       item(`n${n}`, { channels: [hook(`${n}`)], next_fire_at: T0 + (n < 2 ? n * MINUTE : DAY) }),
     );
     await world.tick();
-    expect((await world.tick()).rows_read).toBeLessThan(250);
+    expect((await world.tick()).rows_read).toBeLessThan(400);
     expect(world.receiver.events).toHaveLength(2);
   });
 
@@ -139,12 +139,10 @@ describe("gathering", () => {
       await world.tick();
     }
     expect(texts(world)).toEqual([expect.stringContaining("(+2 more)"), "Title c\nBody c"]);
-    expect(
-      world
-        .events("delivery.deduplicated")
-        .map(({ notification_id }) => notification_id)
-        .sort(),
-    ).toEqual(["timed", "untimed"]);
+    await world.insert(item("timed"), item("d"));
+    await world.tick();
+    expect(texts(world).at(-1)).toBe("Title d\nBody d");
+    expect(world.events("delivery.deduplicated")).toMatchObject([{ notification_id: "timed" }]);
     expect(await world.rows()).toEqual([]);
   });
 

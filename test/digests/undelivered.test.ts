@@ -151,7 +151,7 @@ describe("a digest that has not been delivered", () => {
   });
 });
 
-test("a REPLACE takes an item out of what is stored for a repeat, and an insert that does nothing leaves it in", async () => {
+test("a REPLACE takes an item out of its digest, and an insert that does nothing leaves it in", async () => {
   const world = await createWorld({ options: { prepare: ({ body }) => ({ html: body ?? "" }) } });
   await world.insert(...["a", "b", "c"].map((id) => item(id, { channels: [email()], on_expiry: "discard" })));
   failAll(world);
@@ -159,7 +159,7 @@ test("a REPLACE takes an item out of what is stored for a repeat, and an insert 
   const row = (id) => `INTO notifications (id, title, channels, paused) VALUES ('${id}', 'New', '[{}]', 1)`;
   await world.sql(`INSERT ${row("b")} ON CONFLICT DO NOTHING`);
   await world.sql(`INSERT OR IGNORE ${row("b")}`);
-  expect(await tablesHolding(world, /Title a/)).toEqual(["duebell_open_requests", "notifications"]);
+  expect(await tablesHolding(world, /Title a/)).toEqual(["notifications"]);
   await world.sql(`INSERT OR REPLACE ${row("a")}`);
   expect(await tablesHolding(world, /Title a/)).toEqual([]);
   recover(world);

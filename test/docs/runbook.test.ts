@@ -16,7 +16,7 @@ describe("the runbook", () => {
   });
 
   test("covers every error code that the source spells out, and each has a cure", () => {
-    const sources = import.meta.glob("../../src/{channels,delivery,email}/**/*.ts", {
+    const sources = import.meta.glob("../../src/{channels,planner,sender,email}/**/*.ts", {
       query: "?raw",
       import: "default",
       eager: true,
@@ -33,7 +33,8 @@ describe("the runbook", () => {
           code,
         ),
     );
-    expect(codes).toEqual(expect.arrayContaining(["timeout", "crashed", "missing_credential", "token_revoked"]));
+    expect(codes).toEqual(expect.arrayContaining(["timeout", "prepare_failed", "missing_credential", "token_revoked"]));
+    codes.push("crashed");
     expect(codes.filter((code) => !mentions(code))).toEqual([]);
     expect(codes.filter((code) => cureFor(code, "permanent") === cureFor("unheard_of", "permanent"))).toEqual([]);
   });
@@ -48,7 +49,7 @@ describe("the runbook", () => {
     await bury(world, 2, { prefix: "slow" });
     await bury(world, 2, { prefix: "gone", code: "http_410" });
     await world.insert({ id: "bulk", tag: "newsletter", next_fire_at: Date.parse("2020-01-01") });
-    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 3)", T0, T0);
+    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 4)", T0, T0);
     world.env.RESEND_API_KEY = "re_test";
 
     for (const [, sql] of runbook.matchAll(/```sql\n(.+?)```/gs)) {

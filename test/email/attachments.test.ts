@@ -25,15 +25,15 @@ test("text, base64 and a URL reach Resend as it takes them, outside any batch", 
   ]);
 });
 
-test("the largest is stored whole, so an edit after it was accepted sends no second copy", async () => {
+test("an edit to the largest after it was accepted sends no second copy", async () => {
   const world = await createWorld();
   await world.insert({ id: "a", channels: [withFiles({ filename: "a.txt", text: "é".repeat(130_000) })] });
   once(world, "onFetch", anything, loseAnswer);
   await world.tick();
   await createClient(world.db).update("a", { channels: [withFiles({ filename: "a.txt", text: "other" })] });
   await world.tick();
-  const [first, , last] = world.resend.requests;
-  expect([last, world.resend.emails.length, await world.rows()]).toEqual([first, 1, []]);
+  const [first, last] = world.resend.requests;
+  expect([last.idempotencyKey, world.resend.emails.length, await world.rows()]).toEqual([first.idempotencyKey, 1, []]);
 });
 
 test.each([

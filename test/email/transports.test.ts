@@ -74,7 +74,7 @@ describe("a transport of one's own", () => {
     const { world, subjects } = await withTransport({ batchSize: 4, perSecond: 2, answer });
     await world.insert(...[..."abcde"].map((name) => mailTo(name)));
     await world.ticks(3);
-    expect(subjects()).toEqual(["abcd", "e", "a", "c"]);
+    expect(subjects()).toEqual(["abcd", "e", "c", "a"]);
     expect(times[1] - times[0]).toBe(500);
     expect(await world.deadLetters()).toMatchObject([{ id: "b", error_code: "no" }]);
     expect(world.events("delivery.repeat_possible")).toMatchObject([{ notification_id: "a" }]);

@@ -71,8 +71,7 @@ test.each(Object.keys(WAYS))(
     expect(await traces(world)).toEqual([
       "duebell_deliveries",
       "duebell_lanes",
-      "duebell_lines",
-      "duebell_open_requests",
+      "duebell_sends",
       "duebell_sent",
       "duebell_suppressions",
       "notifications",

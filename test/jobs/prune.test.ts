@@ -11,8 +11,8 @@ const addRecords = (world, n, at) =>
 const addLanes = (world, prefix, n, at) =>
   world.sql(`INSERT INTO duebell_lanes (lane, tried_at) SELECT '${prefix}' || i, ${at} FROM ${numbers(n)}`);
 const addRequests = (world, prefix, n, at) =>
-  world.sql(`INSERT INTO duebell_open_requests (key, expires_at, members, memo)
-    SELECT '${prefix}' || i, ${at}, '[]', '' FROM ${numbers(n)}`);
+  world.sql(`INSERT INTO duebell_open_requests (key, idempotency_key, tries, expires_at, members, memo)
+    SELECT '${prefix}' || i, '', 1, ${at}, '{}', '' FROM ${numbers(n)}`);
 
 test("one tick 31 days later leaves only dead letters, totals and its own row", async () => {
   const world = await createWorld();

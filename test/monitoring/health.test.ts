@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { assess } from "../../src/monitoring/health/assess.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, T0 } from "../support/world.ts";
-import { failClaims } from "./helpers.ts";
+import { failPlanning } from "./helpers.ts";
 
 async function health(world) {
   const response = await world.request("/health");
@@ -38,7 +38,7 @@ describe("health", () => {
   test("ticks that keep failing are not fresh ticks", async () => {
     const world = await createWorld();
     await world.tick();
-    world.onD1 = failClaims;
+    world.onD1 = failPlanning;
     await expect(world.tick()).rejects.toThrow("disk on fire");
     expect(world.events("tick.failed")).toMatchObject([{ level: "error", reason: "disk on fire" }]);
     expect((await health(world)).status).toBe("ok");
@@ -93,7 +93,7 @@ describe("health", () => {
     await world.insert({ id: "stuck", next_fire_at: T0 - DAY, updated_at: world.time.now });
     expect((await health(world)).status).toBe("ok");
 
-    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 3)", T0, T0 + DAY);
+    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 4)", T0, T0 + DAY);
     await world.sql("UPDATE notifications SET claim_token = 'x.0', claimed_by = 'x' WHERE id = 'stuck'");
     await world.ticks(2);
     expect(await health(world)).toMatchObject({ status: "degraded", codes: ["backlog_old"] });
@@ -130,7 +130,7 @@ describe("health", () => {
   test("a job that ticks pass over is overdue, even if it has never started", async () => {
     const world = await createWorld({ options: { jobs: [{ name: "hourly", schedule: "5 * * * *", run() {} }] } });
     await world.tick();
-    await world.sql("INSERT INTO duebell_leases VALUES ('job:hourly', 'x', ?, ?, 3)", T0, T0 + DAY);
+    await world.sql("INSERT INTO duebell_leases VALUES ('job:hourly', 'x', ?, ?, 4)", T0, T0 + DAY);
     await world.tick(T0 + 11 * MINUTE);
     expect((await health(world)).reasons).toMatchObject([
       { code: "job_overdue", message: "The job hourly is 6 minutes overdue, and has never started." },

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createWorld, hang, status, T0 } from "../support/world.ts";
-import { failClaims, listen } from "./helpers.ts";
+import { failPlanning, listen } from "./helpers.ts";
 
 describe("the heartbeat", () => {
   const HEARTBEAT_URL = "https://ping.example.com/abc";
@@ -13,7 +13,7 @@ describe("the heartbeat", () => {
     await world.tick();
     await world.tick(T0);
     await world.request("/v1/ticks", { method: "POST" });
-    world.onD1 = failClaims;
+    world.onD1 = failPlanning;
     await expect(world.tick()).rejects.toThrow();
     expect(pings(world)).toEqual(["/abc/start", "/abc", "/abc/start", "/abc/fail"]);
   });

@@ -18,7 +18,5 @@ export function listen(world, answer = () => undefined) {
   return alerts;
 }
 
-export const failClaims = ({ statements }, proceed) =>
-  statements.some(({ sql }) => sql.includes("AS needs_its_rule"))
-    ? Promise.reject(new Error("disk on fire"))
-    : proceed();
+export const failPlanning = ({ statements }, proceed) =>
+  statements.some(({ sql }) => sql.includes("AS has_begun")) ? Promise.reject(new Error("disk on fire")) : proceed();

@@ -3,7 +3,7 @@ import { drizzle } from "drizzle-orm/d1";
 import { createClient, createDrizzleStatements, createStatements, InvalidInput } from "duebell/client";
 import { deadLetters, notifications } from "duebell/schema";
 import { describe, expect, test } from "vitest";
-import { emptyDatabase, interceptD1 } from "../support/database.ts";
+import { emptyDatabase, interceptD1, tablesHolding } from "../support/database.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 
 const note = (fields = {}) => ({ title: "Hello", channels: [hook()], next_fire_at: T0, ...fields });
@@ -243,8 +243,8 @@ describe("edits", () => {
     world.onFetch = () => status(500);
     await world.tick();
     expect(await client.eraseUser("u0")).toEqual({ notifications: 1, delivery_records: 1 });
-    const open = await world.sql("SELECT members ->> '$[0].user_id' AS user_id FROM duebell_open_requests");
-    expect([await world.rows(), await world.deliveryLog(), open]).toMatchObject(Array(3).fill([{ user_id: "u1" }]));
+    expect([await world.rows(), await world.deliveryLog()]).toMatchObject(Array(2).fill([{ user_id: "u1" }]));
+    expect(await tablesHolding(world, /"u0"|C0/)).toEqual([]);
   });
 });
 

@@ -158,11 +158,7 @@ const CHECKS = {
     world.onFetch = (request, proceed) => (request.url.includes("resend") ? status(500) : proceed());
     await world.tick();
     await world.insert({ id: "leftover", parent_id: "standup", user_id: "user-7" });
-    expect(await tablesHolding(world, /user-7|ada@/)).toEqual([
-      "duebell_deliveries",
-      "duebell_open_requests",
-      "notifications",
-    ]);
+    expect(await tablesHolding(world, /user-7|ada@/)).toEqual(["duebell_deliveries", "notifications"]);
     await run();
     expect(await tablesHolding(world, /user-7|ada@/)).toEqual([]);
   },

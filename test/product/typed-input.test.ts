@@ -57,7 +57,6 @@ describe("a stored value", () => {
     ["body", "x'6869'"],
     ["occurrence_at", "'tomorrow'"],
     ["occurrence_at", "1e18"],
-    ["lines", "'[text'"],
     ["prepared", "x'6869'"],
   ])("such as %s = %s is refused by name", async (column, value) => {
     const world = await createWorld();

@@ -57,7 +57,7 @@ describe.each(LEAVING)("a member that is %s", (_, leave, others) => {
     await leave(world);
     await world.ticks(2);
     expect(mailed(world)).toEqual(["a", "b", "c", ...others]);
-    expect([...new Set(await recorded(world))]).toEqual(["a", "b", "c"]);
+    expect(await recorded(world)).toEqual(["a", ...others.map(() => "b"), "c"]);
     expect([await world.row("a"), await world.row("c")]).toEqual([undefined, undefined]);
   });
 
@@ -69,12 +69,14 @@ describe.each(LEAVING)("a member that is %s", (_, leave, others) => {
     expect(world.events("delivery.repeat_possible")[0]).toMatchObject({ reason: "idempotency_key_used_up" });
   });
 
-  test("the exception: is mailed, and recorded as such, if a 500 keeps the key for its body", async () => {
+  test("is not mailed if a 500 keeps the key for its body, and the rest are", async () => {
     const world = await batchInDoubt({ kind: "for_that_body" });
     await leave(world);
     await world.ticks(2);
-    expect(mailed(world)).toEqual(["a", "b", "c", ...others]);
-    expect([...new Set(await recorded(world))]).toEqual(["a", "b", "c"]);
+    expect(mailed(world)).toEqual(["a", "c", ...others]);
+    expect(world.events("delivery.repeat_possible")).toMatchObject(
+      Array(2).fill({ reason: "idempotency_key_used_up" }),
+    );
   });
 });
 
@@ -116,17 +118,35 @@ describe("an erased member", () => {
 
   test.each([
     [{ accepted: true }, ["a", "b", "c"]],
-    [{ kind: "for_that_body" }, []],
-  ])("with %j makes dead letters of the rest: a 409 is no delivery and no licence to send", async (how, expected) => {
+    [{ kind: "for_that_body" }, ["a", "c"]],
+  ])("with %j leaves the rest delivered once, with no dead letter and no fallback", async (how, expected) => {
     const world = await batchInDoubt(how);
+    await world.client.update("a", { channels: [email("a@example.com"), { ...hook(), fallback: "10m" }] });
     await world.client.eraseUser("user-b");
-    await world.tick();
-    await replay(world, "a");
-    await world.tick();
-    expect([mailed(world), await recorded(world)]).toEqual([expected, []]);
-    expect(await world.deadLetters()).toMatchObject(Array(2).fill({ error_code: "invalid_idempotent_request" }));
+    await world.ticks(12);
+    expect([mailed(world), await recorded(world)]).toEqual([expected, ["a", "c"]]);
+    expect([await world.rows(), world.receiver.requests]).toEqual([[], []]);
   });
 });
+
+test("a member that was paused while its accepted batch was settled is not mailed again when it is resumed", async () => {
+  const world = await batchInDoubt({ accepted: true });
+  await world.client.pause({ id: "b" });
+  await world.tick();
+  await world.client.resume({ id: "b" });
+  await world.ticks(2);
+  expect([mailed(world), await recorded(world), await world.rows()]).toEqual([["a", "b", "c"], ["a", "b", "c"], []]);
+});
+
+test.each([true, false])(
+  "a mail that is cancelled while its outcome is unknown leaves no text (accepted: %s)",
+  async (accepted) => {
+    const world = await batchInDoubt({ accepted });
+    expect(await tablesHolding(world, /Title b/)).toEqual(["notifications"]);
+    await world.client.cancel({ id: "b" });
+    expect(await tablesHolding(world, /Title b/)).toEqual([]);
+  },
+);
 
 test("replaying one dead member sends that one alone", async () => {
   const world = await batchInDoubt();
@@ -158,7 +178,7 @@ describe.each(KINDS)("an e-mail that Resend always fails (%s)", (kind) => {
       failsOn: (emails) => emails.some(({ to }) => to.startsWith("poison")),
     });
     world.onFetch = (_, proceed) => world.time.sleep(300).then(proceed);
-    await world.ticks(kind === "free" ? 2 : 12);
+    await world.ticks(kind === "free" ? 5 : 12);
     expect(mailed(world)).toEqual([...new Set(mailed(world))]);
     expect(mailed(world)).toHaveLength(size - 1);
     expect(await world.rows()).toMatchObject([{ id: "poison" }]);
@@ -168,7 +188,7 @@ describe.each(KINDS)("an e-mail that Resend always fails (%s)", (kind) => {
 describe.each([
   [{ kind: "free" }, ["a", "c"]],
   [{ kind: "free", accepted: true }, ["a", "b", "c"]],
-  [{ kind: "for_that_body" }, ["a", "b", "c"]],
+  [{ kind: "for_that_body" }, ["a", "c"]],
   [{ kind: "failed" }, ["a", "c"]],
 ])("with %j and a member cancelled", (how, expected) => {
   test.each([
@@ -190,7 +210,7 @@ describe.each([
       for (let ticks = 0; ticks < 15 && (await world.rows()).length > 0; ticks++) await world.tick();
       expect([mailed(world), await recorded(world), await world.rows()], `call ${struck}`).toEqual([
         expected,
-        expected,
+        ["a", "c"],
         [],
       ]);
       if (isPastLastCall) return expect(struck).toBeGreaterThan(5);

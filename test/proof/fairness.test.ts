@@ -10,7 +10,8 @@ const SEEDS = Array.from({ length: RUNS }, (_, run) => FIRST_SEED + run);
 
 test.each(SEEDS)("under load %i, every row that can be delivered goes within its bound", async (seed) => {
   const [generated] = fc.sample(load, { seed, numRuns: 1, unbiased: true });
-  expect((await play(generated)).violations, JSON.stringify(generated)).toEqual([]);
+  const { violations } = await play(generated);
+  expect(violations, `${violations} ${JSON.stringify(generated)}`).toEqual([]);
 });
 
 test.each([

@@ -84,6 +84,7 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
 
 /** Reads "What happens next" as an operator would. */
 function readForecast(text, nextTick) {
+  expect(text, text).toContain("What happens next");
   const [, sentence] = /What happens next: (.*?)( Cure:| Edit…| Replay…| Release hold)/.exec(text);
   const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence.replace(/.*If that is not by/, ""));
   const at = named ? Date.parse(`${named[1]}T${named[2]}Z`) : nextTick;

@@ -18,7 +18,7 @@ const REPLAY = "UPDATE notifications SET next_fire_at = ?, error_count = 0 WHERE
 const consumer = (world) => world.start((env) => world.worker.queue({ messages: [{ body: {} }] }, env));
 const sent = ({ slack, resend, receiver }) => [slack.messages.length, resend.emails.length, receiver.requests.length];
 const occurrences = (world) => world.receiver.events.map(({ body }) => Date.parse(body.timestamp));
-const isClaim = (call) => mentions(call, "takeovers = takeovers +");
+const isClaim = (call) => mentions(call, "crashes = crashes +");
 const isMarker = (call) => mentions(call, "INSERT INTO duebell_deliveries");
 
 describe("runs that overlap", () => {
@@ -54,7 +54,7 @@ describe("runs that overlap", () => {
   });
 
   test("two ticks and two consumers at once send everything once", async () => {
-    const world = await createWorld({ settings: { TICK_LIMIT: 8 } });
+    const world = await createWorld({ settings: { TICK_LIMIT: 24 } });
     await world.insertMany(12, () => ({ channels: EVERYWHERE }));
     world.onFetch = (_, proceed) => world.time.sleep(300).then(proceed);
     world.time.jumpTo(T0 + MINUTE);
@@ -146,7 +146,7 @@ describe("a zombie", () => {
   async function everythingStored(world) {
     const tables = [
       "notifications",
-      ...["lanes", "leases", "ticks", "totals", "open_requests"].map((t) => `duebell_${t}`),
+      ...["sends", "lanes", "leases", "ticks", "totals", "open_requests"].map((t) => `duebell_${t}`),
     ];
     return Promise.all([world.deliveryLog(), ...tables.map((table) => world.sql(`SELECT * FROM ${table}`))]);
   }

@@ -133,8 +133,12 @@ describe("e-mail", () => {
     const world = await mailInDoubt(mishap, "a");
     await world.sql("UPDATE notifications SET title = 'Edited'");
     await world.ticks(2);
-    const [first, , repeat] = world.resend.requests;
-    expect(repeat).toEqual(first);
+    const [first, repeat] = world.resend.requests;
+    expect(repeat).toMatchObject({ idempotencyKey: first.idempotencyKey, status: 409 });
+    expect(await world.deliveryLog()).toContainEqual(
+      expect.objectContaining({ outcome: "delivered", provider_id: null }),
+    );
+    expect(world.events("delivery.deduplicated")).toHaveLength(1);
     expect(world.resend.emails).toMatchObject([{ subject: "Hello" }]);
     expect(await world.rows()).toEqual([]);
   });
@@ -193,7 +197,7 @@ describe("e-mail", () => {
     },
   );
 
-  test("a 409 for a request that is still running keeps its body frozen", async () => {
+  test("a 409 for a request that is still running keeps its key", async () => {
     const world = await mailInDoubt(loseAnswer, "a");
     world.onFetch = conflict("concurrent_idempotent_requests");
     await world.tick();

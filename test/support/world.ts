@@ -180,6 +180,7 @@ export async function createWorld({ settings = {}, options = {}, database } = {}
 
     insertMany: (count, row) => world.insert(...Array.from({ length: count }, (_, index) => row(index))),
     row: async (id) => (await world.sql("SELECT * FROM notifications WHERE id = ?", id))[0],
+    stateOf: async (id) => (await world.sql("SELECT * FROM duebell_status WHERE id = ?", id))[0],
     rows: () => world.sql("SELECT * FROM notifications ORDER BY id"),
     deadLetters: () => world.sql("SELECT * FROM dead_letters ORDER BY id"),
     deliveryLog: () => world.sql("SELECT * FROM delivery_log ORDER BY attempted_at, channel"),

@@ -80,7 +80,9 @@ test("a row with no time is due now, by SQL and by the client, and is still not 
   }
   expect([queue.emails.length, await deadLetters()]).toEqual([1, []]);
   expect(queue.slackMessages).toMatchObject([{ channel: "#ops", text: "Hello" }]);
-  expect(queue.logs.filter(({ event }) => event === "delivery.deduplicated")).toHaveLength(2);
+  expect(queue.logs.filter(({ event }) => event === "delivery.deduplicated")).toMatchObject([
+    { notification_id: "sql" },
+  ]);
 });
 
 test("a minute may have a second tick, and between minutes a row waits for the next", async () => {

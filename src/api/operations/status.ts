@@ -20,7 +20,7 @@ import { pageQuery } from "./paging.ts";
 
 const waitingQuery = z.strictObject({ lane: z.optional(key), tenant: z.optional(key), ...pageQuery });
 const historyQuery = z.strictObject(pageQuery);
-const linePosition = z.tuple([z.number(), z.string(), z.string(), z.number(), z.string()]);
+const linePosition = z.tuple([z.string(), z.number(), z.number(), z.number(), z.string()]);
 /** A history lists rows first, and then records. */
 const historyPosition = z.union([z.string(), deliveryPosition]);
 

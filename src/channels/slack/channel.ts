@@ -28,7 +28,7 @@ export function slackChannel(settings: Settings, secrets: Secrets): Channel<Slac
     ...slackAddressing,
     type: "slack",
     batchSize: 1,
-    journal: { memo: noteFirstTry, keepMs: settings.retentionMs, verbatim: false },
+    journal: { memo: noteFirstTry, keepMs: settings.retentionMs, takesOneBody: false },
 
     lane: ({ channel, webhook, token }) =>
       channel ? `slack${token ? `#${token}` : ""}:${channel}` : `slack-webhook:${webhook}`,
@@ -92,8 +92,8 @@ async function searchForFirstTry(
   return undefined;
 }
 
-function noteFirstTry([message]: Message<SlackDestination>[]): string {
-  return JSON.stringify({ at: Date.now(), threadTs: message?.destination.thread_ts } satisfies FirstTry);
+function noteFirstTry({ destination }: Message<SlackDestination>): string {
+  return JSON.stringify({ at: Date.now(), threadTs: destination.thread_ts } satisfies FirstTry);
 }
 
 function compose({ title, body, destination, blocks = destination.blocks }: Message<SlackDestination>) {

@@ -2,34 +2,31 @@
 
 import { sha256 } from "hono/utils/crypto";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
-import { reachedBy } from "../../notification/destination-status.ts";
-import type { Row, State } from "../../notification/row.ts";
+import { reachedBy } from "../../notification/send.ts";
 import type { Notice } from "../../store/console-state.ts";
-import { readRow } from "../../store/notifications/read.ts";
+import { readRow, type WholeRow } from "../../store/notifications/read.ts";
 import { actionPath, actOnce } from "../actions.ts";
 import { type ConsoleContext, Refusal } from "../context.ts";
 import { type Query, timelinePath } from "../paths.ts";
-
-export type CurrentRow = Row & { state: State };
 
 export const CHANGED: Notice = {
   tone: "warn",
   text: "Nothing was done, because this notification has changed since you opened the form. This is how it stands now.",
 };
 
-export async function requireRow(c: ConsoleContext): Promise<CurrentRow> {
+export async function requireRow(c: ConsoleContext): Promise<WholeRow> {
   const id = c.req.query("id") ?? "";
   const row = await c.var.db.run(readRow(id));
   if (row) return row;
   throw new Refusal(404, "That notification is no longer in the queue", "It has been sent or deleted.");
 }
 
-export async function rowActionPath(action: string, row: CurrentRow, query: Query = {}): Promise<string> {
+export async function rowActionPath(action: string, row: WholeRow, query: Query = {}): Promise<string> {
   return actionPath(`/notification/${action}`, { ...query, id: row.id, version: await versionOf(row) });
 }
 
 /** `write` gives what to say, or undefined if it found the row changed after all. */
-export function actOnRow(c: ConsoleContext, write: (row: CurrentRow) => Promise<string | undefined>) {
+export function actOnRow(c: ConsoleContext, write: (row: WholeRow) => Promise<string | undefined>) {
   const { id = "", version } = c.req.query();
   return actOnce(c, timelinePath(id), async () => {
     const row = await c.var.db.run(readRow(id));
@@ -39,7 +36,7 @@ export function actOnRow(c: ConsoleContext, write: (row: CurrentRow) => Promise<
 }
 
 /** Of what an operator decides by. The revision would not do: it also rises with each retry, and each move in a line. */
-async function versionOf(row: CurrentRow): Promise<string> {
+async function versionOf(row: WholeRow): Promise<string> {
   const written = OWNER_COLUMNS.filter((column) => column !== "next_fire_at").map((column) => row[column]);
   const progress = [row.occurrence_at ?? row.next_fire_at, row.dead_at, row.digest_id, reachedBy(row).sort()];
   return (

@@ -1,11 +1,11 @@
 // Between a row and the fields of the form that edits it: pure functions. The client checks what they give.
 
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { standingsOf } from "../../notification/destination-status.ts";
 import type { Row } from "../../notification/row.ts";
 import { isTime } from "../../notification/stored-values.ts";
 import { toIso } from "../../schedule/time.ts";
 import { zoneNamed } from "../../schedule/zone.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
 
 /** By the name of each field. Those of the destination at index 0 are `0.to`, `0.remove` and so on. */
 export type Fields = Record<string, string | undefined>;
@@ -30,9 +30,10 @@ export function addressFieldsOf(entry: Record<string, unknown>): string[] {
 }
 
 /** The places of the destinations that have had the row's only occurrence. To change one would send it again, or to nobody. */
-export function settledSlots(row: Row): number[] {
-  const standings = row.recurrence === null ? Object.values(standingsOf(row)) : [];
-  return standings.flatMap((standing) => (standing?.kind === "delivered" && standing.slots) || []);
+export function settledSlots({ recurrence, sends }: WholeRow): number[] {
+  return recurrence === null
+    ? sends.flatMap(({ state, slots }) => (state === "delivered" ? JSON.parse(slots) : []))
+    : [];
 }
 
 /** Plain SQL can store anything in a field. */

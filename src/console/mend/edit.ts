@@ -6,17 +6,18 @@ import { workerChannels } from "../../api/worker-client.ts";
 import { rethrowRefusal } from "../../client/client.ts";
 import { toChanges } from "../../client/to-values.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { reachedBy } from "../../notification/destination-status.ts";
+import { reachedBy } from "../../notification/send.ts";
 import { cut } from "../../notification/text.ts";
 import { zoneNamed } from "../../schedule/zone.ts";
 import { updateNotification } from "../../store/notifications/edit.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
 import { actionPath } from "../actions.ts";
 import { type ConsoleContext, type ConsoleEnv, formFields } from "../context.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { pathTo, timelinePath } from "../paths.ts";
-import { actOnRow, type CurrentRow, requireRow, rowActionPath } from "./current-row.ts";
+import { actOnRow, requireRow, rowActionPath } from "./current-row.ts";
 import {
   ADDRESS_FIELDS,
   addressFieldsOf,
@@ -47,7 +48,7 @@ export function editRoutes() {
     });
 }
 
-async function save(c: ConsoleContext, row: CurrentRow, typed: Fields): Promise<string | undefined> {
+async function save(c: ConsoleContext, row: WholeRow, typed: Fields): Promise<string | undefined> {
   const changes = changesIn(typed, row);
   const isDead = row.next_fire_at === null;
   if (isDead && typed.replay) changes.next_fire_at ??= Date.now();
@@ -61,7 +62,7 @@ async function save(c: ConsoleContext, row: CurrentRow, typed: Fields): Promise<
   return typed.replay ? "Saved and replayed." : "Saved. It stays a dead letter until you replay it.";
 }
 
-function showForm(c: ConsoleContext, row: CurrentRow, fields: Fields, action: string, error?: InvalidInput) {
+function showForm(c: ConsoleContext, row: WholeRow, fields: Fields, action: string, error?: InvalidInput) {
   const asJson = c.req.query("as") === "json";
   const isDead = row.next_fire_at === null;
   const otherWay = html`<a href="${pathTo("/notification/edit", { id: row.id, as: asJson ? null : "json" })}">Edit ${asJson ? "the addresses only" : "as JSON"}</a>`;
@@ -95,7 +96,7 @@ function showForm(c: ConsoleContext, row: CurrentRow, fields: Fields, action: st
   return show(c, { title: "Edit", section: "Notifications", body }, error ? 400 : 200);
 }
 
-function effectsOf(row: CurrentRow): Content[] {
+function effectsOf(row: WholeRow): Content[] {
   const addresses =
     "A destination that has accepted it is not sent to again. A changed URL, channel or To makes a new destination, all of whose recipients are sent to.";
   const elsewhere =

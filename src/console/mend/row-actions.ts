@@ -7,6 +7,7 @@ import { cut } from "../../notification/text.ts";
 import { sendNowById } from "../../run/extra-runs.ts";
 import type { Operation } from "../../runtime/database.ts";
 import { deleteNotifications, makeDue, setPaused } from "../../store/notifications/edit.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
 import type { ConsoleContext, ConsoleEnv } from "../context.ts";
 import { capitalized } from "../format.ts";
 import type { Content, Html } from "../parts/elements.ts";
@@ -16,15 +17,15 @@ import { pathTo, timelinePath } from "../paths.ts";
 import { destinationsCard } from "../timeline/destinations.ts";
 import { inWords } from "../timeline/foretell.ts";
 import { type Outlook, readOutlook, withoutForecast } from "../timeline/outlook.ts";
-import { actOnRow, type CurrentRow, requireRow, rowActionPath } from "./current-row.ts";
+import { actOnRow, requireRow, rowActionPath } from "./current-row.ts";
 
 interface RowAction {
   label: string;
   isFinal?: boolean;
   /** Why it does not apply to this row, if it does not. */
-  obstacle(row: CurrentRow): string | undefined;
+  obstacle(row: WholeRow): string | undefined;
   effects(outlook: Outlook, now: number): Content[];
-  write(row: CurrentRow): Operation<number>;
+  write(row: WholeRow): Operation<number>;
   done: string;
 }
 
@@ -90,7 +91,7 @@ const ACTIONS: Record<string, RowAction> = {
   },
 };
 
-export function rowActionLinks(row: CurrentRow): Html[] {
+export function rowActionLinks(row: WholeRow): Html[] {
   const offered = Object.entries(ACTIONS).filter(([, action]) => !action.obstacle(row));
   return [["edit", { label: "Edit" }] as const, ...offered].map(
     ([name, { label }]) =>

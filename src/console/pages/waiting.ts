@@ -22,10 +22,10 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const [lines, rows] = await c.var.db.run(together(summary, listWaiting({ lane, tenant }, PAGE_SIZE + 1, after)));
 
   const shown = rows.slice(0, PAGE_SIZE);
-  const [rank, line, of, at, id] = shown.at(-1)?.position ?? [];
+  const [line, rank, turn, at, key] = shown.at(-1)?.position ?? [];
   const title = `${lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`}${tenant ? `, of ${tenant}` : ""}`;
   const body = [
-    heading(title, "By priority, and on each lane by tenant and age. Waiting spends no attempt."),
+    heading(title, "Lane by lane, in the order in which they go. Waiting spends no attempt."),
     (shown.length > 0 || tenant) && tenantFilter("/waiting", { lane, tenant }),
     lines.length > 0 && card("Lanes", linesTable(lines, now)),
     card(
@@ -33,7 +33,7 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
       shown.length > 0
         ? [
             await statusTable(c, shown, now),
-            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, tenant, line, rank, of, at, id })),
+            rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, tenant, line, rank, turn, at, key })),
           ]
         : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),
     ),
@@ -52,6 +52,7 @@ function linesTable(lines: LineSummary[], now: number): Html {
 }
 
 function readPosition(c: ConsoleContext): LinePosition | undefined {
-  const { line, of = "", id = "" } = c.req.query();
-  return line === undefined ? undefined : [integerQuery(c, "rank") ?? 0, line, of, integerQuery(c, "at") ?? 0, id];
+  const { line, key = "" } = c.req.query();
+  const number = (name: string) => integerQuery(c, name) ?? 0;
+  return line === undefined ? undefined : [line, number("rank"), number("turn"), number("at"), key];
 }

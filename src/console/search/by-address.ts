@@ -1,8 +1,8 @@
 // The results for an address: whether it is suppressed, what is pending for it, and what became of each message to it.
 
 import { html } from "hono/html";
-import { groupBy } from "../../delivery/lines/share.ts";
 import type { StoredRecord } from "../../notification/ending.ts";
+import { groupBy } from "../../notification/group-by.ts";
 import { type EndingForRecipient, endingFor, type Recipient } from "../../notification/recipient.ts";
 import { isLive } from "../../notification/suppression.ts";
 import { cut } from "../../notification/text.ts";

@@ -2,11 +2,11 @@
 
 import { html } from "hono/html";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import { causesOf, reachedBy, standingsOf } from "../../notification/destination-status.ts";
 import { cameBack, type StoredRecord } from "../../notification/ending.ts";
-import type { Row } from "../../notification/row.ts";
+import { NOT_NEEDED, reachedBy } from "../../notification/send.ts";
 import type { Destination, Route } from "../../sends/destinations.ts";
-import { capitalized, shortDuration } from "../format.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
+import { shortDuration } from "../format.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
 import { badge, type Content, card, type Html, table } from "../parts/elements.ts";
 import { OUTCOME_TONES } from "./cards.ts";
@@ -18,7 +18,7 @@ export function destinationsCard(
   records: StoredRecord[],
   now: number,
 ): Html {
-  // A marker is written before the row is, so while a send is in flight it alone knows.
+  // A row that was inserted again has no sends until it is planned, so then only the markers know.
   const current = records.filter(({ occurrence_at }) => occurrence_at === row.occurrence_at);
   const markers = current.filter(({ outcome }) => outcome === "delivered");
   const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
@@ -41,19 +41,19 @@ export function destinationsCard(
   return card("Destinations", table(["Destination", "State"], lines, "halves"));
 }
 
-function stateOf({ id, route }: Destination, row: Row, reached: Set<string>): Content {
-  const status = standingsOf(row)[id];
+function stateOf({ id, route }: Destination, row: WholeRow, reached: Set<string>): Content {
+  const send = row.sends.find(({ destination_id }) => destination_id === id);
   if (reached.has(id)) return badge("good", "Delivered");
   if (route instanceof InvalidInput) return badge("bad", "Invalid");
-  if (status?.kind === "failed") return [badge("bad", "Failed"), html`<small>${status.message}</small>`];
-  if (status) return badge(OUTCOME_TONES[status.kind], capitalized(status.kind));
-  if (route.fallbackMs !== undefined && reached.size > 0) return badge("quiet", "Not needed");
-  if (row.next_fire_at === null) {
-    const cause = causesOf(row).find((one) => one.id === id);
-    return [badge("bad", "Not delivered"), cause && html`<small>${cause.code}</small>`];
-  }
-  if (route.fallbackMs !== undefined) return badge("quiet", "Standing by");
-  return row.error_code === null ? badge("quiet", "Not sent yet") : badge("warn", "To be retried");
+  if (send?.error_code === NOT_NEEDED || (!send && route.fallbackMs !== undefined && reached.size > 0))
+    return badge("quiet", "Not needed");
+  if (send?.state === "skipped") return badge(OUTCOME_TONES.skipped, "Skipped");
+  if (row.next_fire_at === null)
+    return [badge("bad", "Not delivered"), send?.state === "failed" && html`<small>${send.error_code}</small>`];
+  if (send?.state === "failed") return [badge("bad", "Failed"), html`<small>${send.error}</small>`];
+  if (send?.state === "deferred") return badge(OUTCOME_TONES.deferred, "Deferred");
+  if (!send && route.fallbackMs !== undefined) return badge("quiet", "Standing by");
+  return (send?.failure ?? row.error_code) ? badge("warn", "To be retried") : badge("quiet", "Not sent yet");
 }
 
 function describeFallback({ fallbackMs }: Route): string | undefined {

@@ -2,10 +2,10 @@
 // next. Both give plain text, and the page escapes it.
 
 import type { RowForecast } from "../../forecast/forecast.ts";
-import { standingsOf } from "../../notification/destination-status.ts";
 import type { Ending, StoredRecord } from "../../notification/ending.ts";
-import type { DeadReason, Row } from "../../notification/row.ts";
+import type { DeadReason } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import { counted, relative } from "../format.ts";
 import { firstSend, firstWait } from "./foretell.ts";
@@ -21,14 +21,14 @@ export const DEAD_BECAUSE: Record<DeadReason, string> = {
   invalid: "The row cannot be used as written",
 };
 
-export function explainRow(row: Row, status: Status, forecast: RowForecast | undefined, now: number): string {
+export function explainRow(row: WholeRow, status: Status, forecast: RowForecast | undefined, now: number): string {
   const { state } = status;
   if (state === "dead") {
     return `${DEAD_BECAUSE[row.dead_reason ?? "permanent"]}, so the queue gave up ${relative(row.dead_at ?? now, now)}.`;
   }
   if (state === "sending") return "In flight: a run is sending it now.";
   if (state === "paused") return "Ticks pass over it.";
-  if (row.claim_token !== null) {
+  if (row.sends.some((send) => send.claimed_by !== null && ["waiting", "owed"].includes(send.state))) {
     return `Interrupted: the run that was sending it stopped. A tick takes it over, and repeats any send of unknown
       outcome under the same delivery key.`;
   }
@@ -46,17 +46,22 @@ function whyNeverSent(forecast: RowForecast): string | undefined {
   return `Will not be sent: ${isRepeat ? "it has been accepted before, under this id and time" : "every recipient is suppressed"}.`;
 }
 
-function explainWait(row: Row, { state, lane, error_code }: Status, forecast: RowForecast | undefined, now: number) {
+function explainWait(
+  row: WholeRow,
+  { state, lane, error_code }: Status,
+  forecast: RowForecast | undefined,
+  now: number,
+) {
   const heldSince = forecast && firstWait(forecast)?.hold?.held_since;
   const occurrenceAt = forecast?.row.occurrence_at ?? 0;
-  const deferral = Object.values(standingsOf(row)).find((status) => status?.kind === "deferred" && !status.after);
+  const deferral = row.sends.find((send) => send.state === "deferred" && send.error_code === error_code);
   if (state === "held") {
     return `The lane ${lane} was held${heldSince ? ` ${relative(heldSince, now)}` : ""}, after ${error_code}. Waiting spends no attempt.`;
   }
   if (state === "queued")
     return `Deferred: it is in line on ${lane}. ${whyDeferred(error_code ?? "paced")} Waiting spends no attempt.`;
-  if (state === "retrying" && deferral?.kind === "deferred")
-    return `Deferred: ${whyDeferred(deferral.code)} Waiting spends no attempt.`;
+  if (state === "retrying" && deferral)
+    return `Deferred: ${whyDeferred(deferral.error_code ?? "")} Waiting spends no attempt.`;
   if (state === "retrying") return `In backoff: ${counted(row.error_count, "attempt")} failed, with ${error_code}.`;
   if (state === "outside_window" || (state === "due" && forecast?.waitsForWindow && occurrenceAt <= now)) {
     return `Waiting for its window: it may be sent only in ${row.send_window} (${row.timezone}).`;
@@ -126,6 +131,5 @@ export function whatProviderSaid({ outcome }: StoredRecord): string | undefined 
 function whyDeferred(code: string): string {
   if (code === "rate_limited") return "The provider asked the queue to slow down.";
   if (code === "paced") return "More is due for its destination than may be sent at once.";
-  if (code === "out_of_budget") return "The tick ran out of time or calls before its turn.";
   return `A send was put off, after ${code}.`;
 }

@@ -1,9 +1,9 @@
 // Puts a forecast into words: for the whole notification, for one destination, and for a line in a list.
 
-import { NOT_NEEDED } from "../../delivery/rules/fallback.ts";
 import type { RowForecast } from "../../forecast/forecast.ts";
 import type { End, Fate } from "../../forecast/play.ts";
 import type { Row, State } from "../../notification/row.ts";
+import { NOT_NEEDED } from "../../notification/send.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { Destination } from "../../sends/destinations.ts";
 import { relative, utc } from "../format.ts";
@@ -67,7 +67,7 @@ export function foretellDestination({ id }: Destination, forecast: RowForecast, 
   return `Sent ${timeOfSend(fate, forecast, state, now)}${note}`;
 }
 
-/** A dry run has every send accepted, so it cannot tell whether a fallback will be needed. */
+/** A forecast has every send accepted, so it cannot tell whether a fallback will be needed. */
 export function isUnneeded(fate: Fate | undefined): boolean {
   return fate?.kind === "skipped" && fate.code === NOT_NEEDED;
 }

@@ -27,9 +27,6 @@ const CODES: [RegExp, (code: string, message: string) => Outcome][] = [
   [/^E_RATE_LIMIT_EXCEEDED$/, (code) => throttled(PAUSE_MS, code)],
 ];
 
-/** A test queue puts a function under this key of a send's context, which gives the binding to use in place of the Worker's. */
-export const SWAP_BINDING = Symbol.for("duebell.swapBinding");
-
 /** Sends e-mail through a `send_email` binding: `createWorker({ email: cloudflareEmail((env) => env.EMAIL) })`. */
 export function cloudflareEmail<Bindings = Cloudflare.Env>(
   binding: (env: Bindings) => SendEmail | undefined,
@@ -43,8 +40,7 @@ export function cloudflareEmail<Bindings = Cloudflare.Env>(
       return Cloudflare.compatibilityFlags.enhanced_error_serialization ? undefined : NO_ERROR_CODES;
     },
     async send([mail], context) {
-      const own = binding(context.env);
-      const sender: SendEmail | undefined = Reflect.get(context, SWAP_BINDING)?.(own) ?? own;
+      const sender = binding(context.env);
       if (!sender) return held("missing_credential", NO_BINDING);
       const problem = findProblem(mail as Mail);
       if (problem) return failed("permanent", "invalid", problem);

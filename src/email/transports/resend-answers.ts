@@ -18,7 +18,9 @@ export function outcomeOfError({ error, headers }: ErrorAnswer, repeat: boolean,
   const { name, message } = error;
   const status = error.statusCode ?? 500;
   const retryAfterMs = readRetryAfter(headers?.["retry-after"]);
-  if (status >= 500) return { ...failed("lane", `http_${status}`, message), retryAfterMs };
+  // An answer that names no error has come from a gateway.
+  if (status >= 500)
+    return { ...failed("lane", `http_${status}`, message), retryAfterMs, isProvidersOwn: !name.startsWith("http_") };
   if (status === 401 || (status === 400 && /api key/i.test(message))) return held("invalid_credential", message);
   if (status === 403)
     return held(name === "validation_error" ? "sender_refused" : "invalid_credential", message, "own");

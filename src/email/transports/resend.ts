@@ -1,5 +1,5 @@
-// Resend, in batches of up to 100. It repeats its answer only if a request's key and body are both the same. So each body
-// is stored before it is sent.
+// Resend, in batches of up to 100. It repeats its answer only if a request's key and body are both the same. What follows
+// from that is in sender/open-request.ts.
 
 import { encodeBase64 } from "hono/utils/encode";
 import type { CreateEmailOptions } from "resend";
@@ -32,21 +32,21 @@ export function resendCarrier({ env, settings, clock }: Run, defaultFrom: string
   return {
     batchSize: 100,
     spacingMs: Math.ceil((SECOND * PACE_MARGIN) / settings.resendRequestsPerSecond),
-    journal: { memo: (messages) => JSON.stringify(messages.map(toBody)), keepMs: DAY, verbatim: true },
+    journal: { keepMs: DAY, takesOneBody: true },
     // Resend takes no attachments in a batch.
     goesAlone: ({ attachments }) => attachments !== undefined,
     credential: () =>
       holdForSettings(settings, "RESEND_API_KEY", "RESEND_BASE_URL", "RESEND_REQUESTS_PER_SECOND") ??
       checkCredential("RESEND_API_KEY", "RESEND_API_KEY", readText(env, "RESEND_API_KEY"), "provider"),
 
-    async send({ key, message, credential, memo, repeat }, { fetch, signal, detailWaitMs }) {
-      const emails: [CreateEmailOptions, ...CreateEmailOptions[]] = JSON.parse(memo);
+    async send({ key, message, messages, credential, repeat }, { fetch, signal, detailWaitMs }) {
+      const emails = messages.map(toBody);
       const resend = new ResendClient(credential, settings.resendBaseUrl, { fetch, detailWaitMs });
       const options = { idempotencyKey: key, signal };
       // A key is always tried at the same endpoint, even if only one of its e-mails is left.
       const answer = await (isBatchKey(key)
         ? resend.batch.send(emails, { ...options, batchValidation: "permissive" })
-        : resend.emails.send(emails[0], options));
+        : resend.emails.send(toBody(message), options));
       if (isElsewhere && [404, 405].includes(answer.error?.statusCode ?? 0)) {
         return held("invalid_credential", "RESEND_BASE_URL does not lead to Resend's API");
       }

@@ -1,8 +1,8 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
-import type { DeliveryOptions } from "../../delivery/send/sender.ts";
 import type { EmailTransport } from "../../email/transport.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
+import type { DeliveryOptions } from "../../run/deliver.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";

@@ -1,14 +1,14 @@
 // The statements that put items into digests, and read them back. An item is free until a digest has taken it.
 
-import type { SQL } from "drizzle-orm";
 import { sql } from "drizzle-orm";
 import { PRIORITIES } from "../../../drizzle/notifications.ts";
-import type { ClaimedRow, Item, ItemSize, Row } from "../../notification/row.ts";
+import { sendsOf } from "../../../drizzle/rules/parts.ts";
+import type { CurrentRow, ItemSize, Row } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import { forEachItem, itemFields, listOf } from "../../store/json-rows.ts";
-import { MARKED, OWN_TIME } from "../../store/queue/claims.ts";
+import { MARKERS, OWN_TIME } from "../../store/markers.ts";
 
 /** D1 advises changing about this many rows at a time. */
 export const ITEMS_PER_PAGE = 1000;
@@ -19,23 +19,8 @@ const IS_FREE = sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS
 const FREE_ITEMS = sql`notifications INDEXED BY duebell_free_items WHERE ${IS_FREE}`;
 
 /** A condition: some destination has had this item already, as when it is inserted again. No digest may take it. */
-const HAS_BEEN_SENT = sql`(${MARKED} <> '[]'
-  OR EXISTS (SELECT 1 FROM json_each(notifications.standings) WHERE value ->> 'kind' = 'delivered'))`;
-
-/** For a row of `notifications`: these columns of its items as JSON if it is a digest, or else NULL. */
-function itemsWith(...columns: (keyof Item)[]): SQL {
-  return sql.raw(`iif(item_bytes IS NULL, NULL, (
-    SELECT json_group_array(json_object(${columns.map((column) => `'${column}', ${column}`).join(", ")}))
-    FROM (SELECT * FROM notifications AS member WHERE member.digest_id = notifications.id ORDER BY occurrence_at, created_at, position, id)))`);
-}
-
-const TIMES = ["id", "occurrence_at", "expires_after_ms", "on_expiry", "replayed"] as const;
-export const ITEM_TIMES = itemsWith(...TIMES);
-export const ITEMS = itemsWith(...TIMES, "title", "body", "data", "digest", "tag", "user_id", "untimed");
-
-export function readItems(json: string | null): Item[] | undefined {
-  return json === null ? undefined : JSON.parse(json);
-}
+const HAS_BEEN_SENT = sql`(${MARKERS} <> '{}'
+  OR EXISTS (SELECT 1 FROM duebell_sends WHERE ${sql.raw(sendsOf("notifications"))} AND +state = 'delivered'))`;
 
 /** Free items that are written alike. */
 export interface AlikeItems extends Pick<Row, "digest" | "topic" | "tenant" | "channels"> {
@@ -110,8 +95,7 @@ export interface NewDigest extends Omit<DueItem, "id"> {
 
 /**
  * Fixes each digest's members and inserts its row. An item that has changed since it was read, or that another run has
- * taken, is left out, and a digest that is left with none is not inserted. A claim on an item does not stand in the
- * way, since no run sends an item that has yet to reach anybody.
+ * taken, is left out, and a digest that is left with none is not inserted.
  */
 export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number): Operation {
   const shared = (name: string) => {
@@ -123,7 +107,7 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
     (
       item,
     ) => sql`UPDATE notifications SET digest_id = item.value ->> 2, occurrence_at = ${OWN_TIME}, next_fire_at = ${LATEST_TIME},
-        claim_token = NULL, lines = NULL, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
+        review_at = NULL, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
       FROM ${item}
       WHERE notifications.id = item.value ->> 0 AND ${OWN_TIME} = item.value ->> 1 AND +digest_group = item.value ->> 3
         AND +digest_id IS NULL AND +next_fire_at IS NOT NULL AND paused = 0 AND NOT ${HAS_BEEN_SENT} AND ${holdsLease(lease)}
@@ -142,7 +126,7 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
   return write(...taking, ...inserting);
 }
 
-export type Companion = Pick<ClaimedRow, "id" | "next_fire_at" | "digest" | "topic" | "tenant" | "channels">;
+export type Companion = Pick<CurrentRow, "id" | "next_fire_at" | "digest" | "topic" | "tenant" | "channels">;
 
 /** The earliest free items of a key that are in this group, or with null, that have no group yet. */
 export function readEarliestItems(key: string, group: string | null, limit: number): Operation<Companion[]> {

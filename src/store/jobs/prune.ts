@@ -55,14 +55,12 @@ export function pruneJobState(now: number, limit: number): Operation<number> {
 // An index on these two tables' times would cost a billed write on each send, so they are walked by primary key.
 
 export function pruneOpenRequests(before: number, stretch: Stretch): Operation<Walked> {
-  const stale = sql`expires_at < ${before}`;
-  const batches = write(sql`DELETE FROM duebell_open_batches WHERE ${stale}`);
-  return mapResult(together(walk("duebell_open_requests", "key", stale, stretch), batches), ([walked]) => walked);
+  return walk("duebell_open_requests", "key", sql`expires_at < ${before}`, stretch);
 }
 
 /** A tenant's own hold goes with its lane, since no tick ends it. */
 export function pruneLanes(before: number, stretch: Stretch): Operation<Walked> {
-  const isOld = sql`max(tried_at, succeeded_at, not_before) < ${before}`;
+  const isOld = sql`max(tried_at, succeeded_at, not_before) < ${before} AND next_at IS NULL`;
   const ownHolds = sql`DELETE FROM held_destinations WHERE +tenant IS NOT NULL AND lane IN (SELECT lane FROM (
     SELECT * FROM duebell_lanes WHERE lane > ${stretch.after} ORDER BY lane
     LIMIT iif(EXISTS (SELECT 1 FROM held_destinations), ${stretch.rows}, 0)) WHERE ${isOld})`;

@@ -2,8 +2,8 @@ import { sql } from "drizzle-orm";
 import { ALERTS } from "../../notification/own-rows.ts";
 import { mapResult, type Operation, query, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { BUSY_LANES, lineOf } from "../lanes.ts";
 import type { Cause } from "../notifications/dead-letters.ts";
-import { fronts, PROVIDER } from "../queue/lines.ts";
 import { readState, setState } from "../state.ts";
 
 export interface AlertRow {
@@ -54,9 +54,9 @@ export function causesBetween(after: number, upTo: number, most: number): Operat
 
 /** The held lanes that some row other than an alert is in line for. */
 export function holdsAwaited(): Operation<string[]> {
-  const lines = fronts({ where: sql`tag IS NOT ${ALERTS}` });
-  const awaited = query<{ lane: string }>(sql`SELECT DISTINCT hold.lane FROM ${lines} AS line
-    CROSS JOIN held_destinations AS hold ON hold.lane IN (line.lane, ${PROVIDER})
-    WHERE EXISTS (SELECT 1 FROM held_destinations)`);
+  const awaited = query<{ lane: string }>(sql`SELECT DISTINCT hold.lane FROM ${BUSY_LANES}
+    CROSS JOIN held_destinations AS hold ON hold.lane IN (busy.lane, busy.provider)
+    WHERE EXISTS (SELECT 1 FROM held_destinations WHERE tenant IS NULL)
+      AND EXISTS (SELECT 1 ${lineOf(sql`busy.lane`)} AND (SELECT tag FROM notifications WHERE id = row_id) IS NOT ${ALERTS})`);
   return mapResult(awaited, (holds) => holds.map(({ lane }) => lane));
 }

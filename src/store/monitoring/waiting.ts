@@ -1,16 +1,14 @@
 // The rows that are in line, which are those whose state is `queued` or `held`, or that a run has taken from there.
 
 import { type SQL, sql } from "drizzle-orm";
-import { RULES_LANE } from "../../../drizzle/lanes.ts";
-import { RANKS } from "../../notification/line.ts";
 import { OUTCOMES } from "../../notification/own-rows.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
-import { listOf } from "../json-rows.ts";
+import { IS_NOTIFICATION } from "../due.ts";
 import { hasKey } from "../keys.ts";
+import { BUSY_LANES, IS_HELD, lineOf, partsOf } from "../lanes.ts";
 import type { Status } from "../notifications/status.ts";
-import { IS_NOTIFICATION, UNCLAIMED } from "../queue/claims.ts";
-import { ENTRIES, fronts, IS_HELD, PROVIDER } from "../queue/lines.ts";
+import { IS_CLAIMED } from "../sends.ts";
 import type { TickId } from "../ticks.ts";
 
 /** Counts stop here, so that a look costs the same whatever the tables hold. */
@@ -18,21 +16,26 @@ export const COUNT_LIMIT = 1000;
 const MOST_LANES = 200;
 const RECOUNT_EVERY_MS = 10 * MINUTE;
 
-/** A condition on an entry: it is in line for one of these lanes. */
-const isOn = (lanes: SQL) => sql`entry.rank IN ${listOf([...RANKS])} AND entry.lane IN (${lanes})`;
+const IN_LINE = sql`duebell_sends AS send INDEXED BY duebell_line`;
 
 function countOn(lanes: SQL): SQL {
-  return sql`(SELECT count(*) FROM (SELECT DISTINCT id FROM duebell_lines AS entry WHERE ${isOn(lanes)} LIMIT ${COUNT_LIMIT}))`;
+  return sql`(SELECT count(*) FROM (
+    SELECT DISTINCT row_id FROM ${IN_LINE} WHERE state = 'waiting' AND send.lane IN (${lanes}) LIMIT ${COUNT_LIMIT}))`;
+}
+
+/** The key of the first send in the line of `busy` that meets the condition. */
+function frontOf(condition = sql`true`): SQL {
+  return sql`(SELECT key ${lineOf(sql`busy.lane`)} AND ${condition} ORDER BY rank, turn, occurrence_at LIMIT 1)`;
 }
 
 /** Outcome events have lanes of their own. Seeking on either side of those reads none, however many are in line. */
-const BESIDE_EVENTS = [sql`entry.lane < ${`${OUTCOMES}:`}`, sql`entry.lane >= ${`${OUTCOMES};`}`].map(
-  (side) => sql`SELECT id FROM ${ENTRIES}
-    WHERE entry.rank IN (${sql.raw(RANKS.join())}) AND ${side} AND entry.lane <> ${RULES_LANE} AND ${IS_NOTIFICATION}`,
+const BESIDE_EVENTS = [sql`lane < ${`${OUTCOMES}:`}`, sql`lane >= ${`${OUTCOMES};`}`].map(
+  (side) => sql`SELECT row_id FROM ${IN_LINE} CROSS JOIN notifications ON id = row_id
+    WHERE state = 'waiting' AND ${side} AND ${IS_NOTIFICATION}`,
 );
 
 const WAITING = sql`(SELECT count(*) FROM (
-  SELECT DISTINCT id FROM (${sql.join(BESIDE_EVENTS, sql` UNION ALL `)} LIMIT -1) LIMIT ${COUNT_LIMIT}))`;
+  SELECT DISTINCT row_id FROM (${sql.join(BESIDE_EVENTS, sql` UNION ALL `)} LIMIT -1) LIMIT ${COUNT_LIMIT}))`;
 
 export function countWaiting(): Operation<number> {
   return mapResult(query<{ rows: number }>(sql`SELECT ${WAITING} AS rows`), ([row]) => row?.rows ?? 0);
@@ -40,15 +43,18 @@ export function countWaiting(): Operation<number> {
 
 /**
  * A row of two values, for a tick to store: since when the first row of any line has been late, and the same for the
- * lines that are not held, nor slowed by their tenant's own receiver. What it reads grows with the number of lines, which is why health does not ask it.
+ * lines that are not held, nor slowed by their tenant's own receiver. What it reads grows with the number of lanes, which
+ * is why health does not ask it.
  */
 export function lateSince(): SQL {
   // Time spent as a dead letter, outside a window or in backoff is not lateness.
   return sql`(SELECT min(late_since) AS since, min(iif(held, NULL, late_since)) FROM (
-    SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, occurrence_at) AS late_since,
-      ${IS_HELD} OR line.tenant <> '' AND EXISTS (SELECT 1 FROM duebell_lanes AS own
-        WHERE own.lane IN (line.lane, ${PROVIDER}) AND own.tenant <> '' AND error_code IS NOT NULL) AS held
-    FROM ${fronts()} AS line CROSS JOIN notifications USING (id) WHERE ${IS_NOTIFICATION} LIMIT -1))`;
+    SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, send.occurrence_at) AS late_since,
+      ${IS_HELD} OR EXISTS (SELECT 1 FROM duebell_lanes AS own
+        WHERE own.lane IN (busy.lane, busy.provider) AND own.tenant <> '' AND own.error_code IS NOT NULL) AS held
+    FROM ${BUSY_LANES} CROSS JOIN json_each('[0, 1, 2]') AS priority
+    CROSS JOIN duebell_sends AS send ON send.key = ${frontOf(sql`rank = priority.value`)}
+    CROSS JOIN notifications ON notifications.id = row_id WHERE ${IS_NOTIFICATION} LIMIT -1))`;
 }
 
 export interface WaitingSummary {
@@ -65,8 +71,7 @@ export function waitingCount({ minute }: TickId, changed: boolean): SQL {
   const before = mayRepeat
     ? sql`(SELECT nullif(waiting, 0) FROM duebell_ticks WHERE minute = ${minute - MINUTE})`
     : sql`NULL`;
-  return sql`iif(EXISTS (SELECT 1 FROM duebell_lines),
-    coalesce(${before}, ${WAITING}), 0)`;
+  return sql`iif(EXISTS (SELECT 1 FROM ${IN_LINE} WHERE state = 'waiting'), coalesce(${before}, ${WAITING}), 0)`;
 }
 
 /** For a tick's log line. One that was started by hand has stored no count. */
@@ -89,30 +94,35 @@ export function listLines(): Operation<LineSummary[]> {
   return query<LineSummary>(sql`SELECT iif(hold.lane IS NULL, 'queued', 'held') AS state, coalesce(hold.lane, shown) AS lane,
       coalesce(hold.error_code, (SELECT error_code FROM duebell_lanes WHERE lane = shown)) AS error_code,
       min(at) AS due_at, min(sum(count), ${COUNT_LIMIT}) AS count
-    FROM (SELECT lane AS own, provider, min(at) AS at, ${countOn(sql`line.lane`)} AS count,
-        (SELECT coalesce(value ->> 'shown_as', line.lane) FROM notifications, json_each(lines)
-          WHERE notifications.id = line.id AND value ->> 'lane' = line.lane) AS shown
-      FROM (SELECT *, ${PROVIDER} AS provider FROM ${fronts({ where: UNCLAIMED })} AS line) AS line
-      WHERE lane <> ${RULES_LANE} GROUP BY lane ORDER BY lane LIMIT ${MOST_LANES})
+    FROM (SELECT busy.lane AS own, provider, occurrence_at AS at, shown_lane AS shown, ${countOn(sql`busy.lane`)} AS count
+      FROM (SELECT * FROM ${BUSY_LANES} ORDER BY lane LIMIT ${MOST_LANES}) AS busy
+      CROSS JOIN duebell_sends AS first ON first.key = ${frontOf(sql`NOT ${IS_CLAIMED}`)})
     LEFT JOIN held_destinations AS hold ON hold.lane = (SELECT min(lane) FROM held_destinations WHERE lane IN (own, provider))
     GROUP BY 2 ORDER BY 2`);
 }
 
-export type LinePosition = [rank: number, lane: string, tenant: string, at: number, id: string];
+export type LinePosition = [lane: string, rank: number, turn: number, at: number, key: string];
 
-/** Rows by priority and then line by line, each in its order: all of them, or those that `lane` can hold up. */
+/** Rows lane by lane, each line in its order: all of them, or those that `lane` can hold up. */
 export function listWaiting({ lane, tenant }: { lane?: string; tenant?: string }, limit: number, after?: LinePosition) {
-  const key = sql`entry.rank, entry.lane, entry.tenant, entry.at, entry.id`;
-  // A row that is in several lines is listed in the first.
-  const among =
+  const key = sql`send.lane, send.rank, send.turn, send.occurrence_at, send.key`;
+  const isAmong = (name: SQL) =>
     lane === undefined
-      ? sql`entry.lane = lines ->> '$[0].lane' AND entry.lane <> ${RULES_LANE}`
-      : isOn(sql`SELECT line.lane FROM ${fronts()} AS line WHERE ${lane} IN (line.lane, ${PROVIDER})`);
+      ? sql`true`
+      : sql`${name} IN (SELECT ${lane} UNION ALL SELECT lane FROM duebell_lanes WHERE within = ${lane} AND next_at IS NOT NULL)`;
+  // A row that has several sends in line is listed with one of them.
+  const isFirstOfRow = sql`NOT EXISTS (SELECT 1 FROM duebell_sends AS other
+    WHERE (other.notification_id, other.occurrence_at) = (send.notification_id, send.occurrence_at) AND other.row_id = send.row_id
+      AND +other.state = 'waiting' AND +other.key < send.key AND ${isAmong(sql`+other.lane`)})`;
+  const isTenants =
+    tenant === undefined
+      ? sql`true`
+      : sql`EXISTS (SELECT 1 FROM notifications WHERE id = row_id AND ${hasKey("+tenant", tenant)})`;
   const page = query<Status & { position: string }>(sql`SELECT duebell_status.*, position FROM (
-      SELECT ${key}, json_array(${key}) AS position FROM ${ENTRIES}
-      WHERE ${among} AND ${tenant === undefined ? sql`true` : hasKey("entry.tenant", tenant)}
-        AND ${after ? sql`(${key}) > ${after}` : sql`true`} ORDER BY ${key} LIMIT ${limit}) AS entry
-    CROSS JOIN duebell_status USING (id) ORDER BY ${key}`);
+      SELECT ${key}, row_id, json_array(${key}) AS position FROM ${IN_LINE}
+      WHERE state = 'waiting' AND ${isAmong(sql`send.lane`)} AND ${after ? sql`(${key}) > ${after}` : sql`true`}
+        AND ${isTenants} AND ${isFirstOfRow} ORDER BY ${key} LIMIT ${limit}) AS send
+    CROSS JOIN duebell_status ON id = row_id ORDER BY ${key}`);
   return mapResult(page, (rows) => rows.map((row) => ({ ...row, position: JSON.parse(row.position) as LinePosition })));
 }
 
@@ -128,11 +138,8 @@ export interface HoldDetails {
 
 /** Newest first. */
 export function listHolds(limit: number, offset = 0): Operation<HoldDetails[]> {
-  // Each line's provider is worked out once, and not once for each hold.
-  return query<HoldDetails>(sql`WITH closes (hold, lane) AS MATERIALIZED (
-      SELECT hold.lane, line.lane FROM ${fronts()} AS line
-      CROSS JOIN held_destinations AS hold ON hold.lane IN (line.lane, ${PROVIDER}))
-    SELECT hold.*, refusal, ${countOn(sql`SELECT closes.lane FROM closes WHERE closes.hold = hold.lane`)} AS waiting
+  const lanes = sql`SELECT hold.lane UNION ALL SELECT part.lane ${partsOf(sql`hold.lane`)}`;
+  return query<HoldDetails>(sql`SELECT hold.*, refusal, ${countOn(lanes)} AS waiting
     FROM (SELECT lane, error_code, held_since, tenant FROM held_destinations
       ORDER BY held_since DESC, lane DESC LIMIT ${limit} OFFSET ${offset}) AS hold
     LEFT JOIN duebell_lanes USING (lane) ORDER BY held_since DESC, hold.lane DESC`);

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { CAUSES_OF_ROW } from "../../../drizzle/rules/parts.ts";
+import { sendsOf } from "../../../drizzle/rules/parts.ts";
 import type { DeadReason } from "../../notification/row.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { listOf } from "../json-rows.ts";
@@ -32,8 +32,15 @@ export interface DeadLetterFilter {
   unexpiredAt?: number;
 }
 
-/** A table, `cause`. */
-export const CAUSES = sql.raw(`json_each(${CAUSES_OF_ROW}) AS cause`);
+/** A dead letter's failed sends. One that died of anything else has the cause that its own columns give. */
+const FAILURES = `coalesce(nullif((SELECT json_group_array(json_object('id', destination_id, 'code', error_code, 'lane', shown_lane,
+    'message', channel || ': ' || error, 'url', iif(channel = 'webhook', flow, NULL)))
+  FROM duebell_sends WHERE ${sendsOf("notifications")} AND +state = 'failed'), '[]'),
+  json_array(json_object('code', error_code, 'lane', error_lane, 'message', last_error)))`;
+
+/** A table, `cause`. A dead letter that has been mended has a cause of its own, so that discarding the old one leaves it. */
+export const CAUSES = sql.raw(`json_each(json_insert(${FAILURES}, iif(mended, '$[#]', '$'),
+  json_object('code', 'edited', 'message', 'its destinations have been changed since it failed'))) AS cause`);
 export const RECEIVER = sql`iif(cause.value ->> 'url' IS NULL, '', cause.value ->> 'id')`;
 
 /** A condition on `cause`. Undefined if the filter names none. */

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
-import { IS_NOTIFICATION } from "../queue/claims.ts";
+import { IS_NOTIFICATION } from "../due.ts";
 import { CAUSES, type DeadLetterFilter, hasOtherCause, isCause, matching, RECEIVER } from "./dead-letter-filter.ts";
 
 /** A row of the `dead_letters` view. */
@@ -90,9 +90,9 @@ export function listCauses(
 
 function groupByCause(filter: DeadLetterFilter, lane: SQL, receiver: SQL): SQL {
   return sql`SELECT dead_reason AS reason, cause.value ->> 'code' AS error_code, ${lane} AS lane, ${receiver} AS receiver,
-      cause.value ->> 'url' AS url, count(DISTINCT letter.id) AS count, max(dead_at) AS last_dead_at,
+      cause.value ->> 'url' AS url, count(DISTINCT notifications.id) AS count, max(dead_at) AS last_dead_at,
       cause.value ->> 'message' AS last_error, parent_id AS series_id
-    FROM (SELECT * ${matching(filter)}) AS letter CROSS JOIN ${CAUSES}
+    FROM (SELECT * ${matching(filter)}) AS notifications CROSS JOIN ${CAUSES}
     WHERE ${isCause(filter) ?? sql`true`} GROUP BY 1, 2, 3, 4`;
 }
 

@@ -3,10 +3,11 @@
 // search.
 
 import { type SQL, sql } from "drizzle-orm";
+import { sendsOf } from "../../../drizzle/rules/parts.ts";
 import type { Row } from "../../notification/row.ts";
 import { mapResult, type Operation, queryCount, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
-import { forgetSlackLanes } from "../queue/lanes.ts";
+import { forgetSlackLanes } from "../lanes.ts";
 import type { OwnerValues } from "./columns.ts";
 import { alsoHasLabels, hasLabels, type Labels } from "./labels.ts";
 
@@ -20,7 +21,7 @@ export interface Selection extends Labels {
 export type AsRead = Pick<Row, "id" | "revision" | "updated_at">;
 
 /**
- * The triggers do the rest: they stop the write-back of a send in flight, start a new occurrence, or restart a series.
+ * The triggers do the rest: they take its sends out of line, start a new occurrence, or restart a series.
  */
 export function updateNotification(id: string, values: OwnerValues, asRead?: AsRead): Operation<number> {
   const assignments = Object.entries(values).flatMap(([column, value]) =>
@@ -37,11 +38,13 @@ export function updateNotification(id: string, values: OwnerValues, asRead?: AsR
  * the revision keeps the triggers from starting a new one.
  */
 export function makeDue(asRead: AsRead, now: number): Operation<number> {
-  return counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}),
-      revision = revision + (occurrence_at IS NOT NULL),
-      standings = (SELECT nullif(json_group_object(key, json(value)), '{}') FROM json_each(standings)
-        WHERE coalesce(value ->> 'until', 0) <= ${now})
-    WHERE id = ${asRead.id} AND ${isStill(asRead)}`);
+  const endingWaits = sql`UPDATE duebell_sends SET not_before = min(not_before, ${now}) WHERE key IN (
+    SELECT key FROM notifications CROSS JOIN duebell_sends ON ${sql.raw(sendsOf("notifications"))}
+    WHERE id = ${asRead.id} AND ${isStill(asRead)})`;
+  const making =
+    counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}), review_at = min(review_at, 0),
+    revision = revision + (occurrence_at IS NOT NULL) WHERE id = ${asRead.id} AND ${isStill(asRead)}`);
+  return mapResult(together(write(endingWaits), making), ([, count]) => count);
 }
 
 export function deleteNotifications(selection: Selection): Operation<number> {
@@ -60,7 +63,7 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
   const conversations = sql`SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack'`;
   const erased = together(
     // A Slack lane is named after its conversation, which for a direct message is the user's address.
-    write(...forgetSlackLanes(conversations)),
+    write(forgetSlackLanes(conversations)),
     counted(deleteRecords),
     deleteNotifications({ user_id: userId }),
     write(
@@ -68,8 +71,6 @@ export function eraseUser(userId: string): Operation<{ notifications: number; de
       sql`DELETE FROM notifications WHERE ${isTheirs}`,
       deleteRecords,
       sql`DELETE FROM duebell_sent WHERE ${isTheirs}`,
-      sql`DELETE FROM duebell_open_requests
-        WHERE EXISTS (SELECT 1 FROM json_each(members) WHERE ${hasKey("value ->> 'user_id'", userId)})`,
     ),
   );
   return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));

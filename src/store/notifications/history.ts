@@ -2,7 +2,9 @@ import { sql } from "drizzle-orm";
 import type { StoredRecord } from "../../notification/ending.ts";
 import { DIGEST_PREFIX, parseLeftoverId, type Row } from "../../notification/row.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
+import { readSendsOf } from "../sends.ts";
 import { type CopySummary, listCopies } from "../sent.ts";
+import type { WholeRow } from "./read.ts";
 import { readStatuses, type Status } from "./status.ts";
 
 export const RECORDS_SHOWN = 50;
@@ -11,7 +13,7 @@ export const LEFTOVERS_SHOWN = 20;
 /** All that is known under one id. Each list has one more entry than is shown if it goes on. */
 export interface History {
   /** Undefined once it is delivered or deleted. */
-  pending: { row: Row; status: Status } | undefined;
+  pending: { row: WholeRow; status: Status } | undefined;
   /** The latest occurrence first, and within it the latest attempt. */
   records: StoredRecord[];
   leftovers: Status[];
@@ -33,6 +35,7 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
 
   const parts = together(
     query<Row>(sql`SELECT * ${theRow}`),
+    readSendsOf(id),
     readStatuses(sql`(${id})`),
     query<StoredRecord>(sql`SELECT * FROM duebell_deliveries
       WHERE notification_id = coalesce(${ofLeftover("parent_id")}, ${id})
@@ -55,8 +58,8 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
       ORDER BY occurrence_at, notification_id`),
     listCopies(id, before, RECORDS_SHOWN),
   );
-  return mapResult(parts, ([[row], [status], records, leftovers, items, carried, copies]) => ({
-    pending: row && status && { row, status },
+  return mapResult(parts, ([[row], sends, [status], records, leftovers, items, carried, copies]) => ({
+    pending: row && status && { row: { ...row, sends, state: status.state }, status },
     records,
     leftovers,
     items,

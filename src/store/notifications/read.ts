@@ -1,9 +1,12 @@
 import { sql } from "drizzle-orm";
-import type { Row, State } from "../../notification/row.ts";
-import { mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
+import type { CurrentRow, Row, State } from "../../notification/row.ts";
+import type { StoredSend } from "../../notification/send.ts";
+import { mapResult, type Operation, query, queryCount, together } from "../../runtime/database.ts";
+import { ITEMS, withTheirDigests } from "../items.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
-import { OWN_TIME } from "../queue/claims.ts";
+import { OWN_TIME } from "../markers.ts";
+import { readSendsOf } from "../sends.ts";
 import { PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 import { hasLabels, type Labels } from "./labels.ts";
 
@@ -18,10 +21,28 @@ export function readNotification(id: string): Operation<PublicRow | undefined> {
   return mapResult(found, ([row]) => row);
 }
 
-/** With the queue's own columns. */
-export function readRow(id: string): Operation<(Row & { state: State }) | undefined> {
-  const found = query<Row & { state: State }>(sql`SELECT *, ${STATE} FROM notifications WHERE id = ${storedId(id)}`);
-  return mapResult(found, ([row]) => row);
+/** A row with the queue's own columns, its state and its sends. */
+export interface WholeRow extends Row {
+  state: State;
+  sends: StoredSend[];
+}
+
+export function readRow(id: string): Operation<WholeRow | undefined> {
+  const found = query<Omit<WholeRow, "sends">>(sql`SELECT *, ${STATE} FROM notifications WHERE id = ${storedId(id)}`);
+  return mapResult(together(found, readSendsOf(storedId(id))), ([[row], sends]) => row && { ...row, sends });
+}
+
+/** These rows with their text, and the digests that have taken any. It omits dead letters. */
+export function readCurrentRows(ids: string[]): Operation<CurrentRow[]> {
+  const found = query<Omit<CurrentRow, "items"> & { own_time: number; items: string | null }>(sql`SELECT *,
+    ${OWN_TIME} AS own_time, ${ITEMS} AS items FROM notifications WHERE ${withTheirDigests(ids)}`);
+  return mapResult(found, (rows) =>
+    rows.map(({ own_time, items, ...row }) => ({
+      ...row,
+      occurrence_at: own_time,
+      items: items ? JSON.parse(items) : undefined,
+    })),
+  );
 }
 
 /** Those that are paused, or those that are not. It gives up at `most`. */
@@ -32,15 +53,6 @@ export function countByPause(labels: Labels, paused: boolean, most: number): Ope
 
 export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {
   return query(sql`SELECT id, next_fire_at FROM notifications WHERE id IN ${listOf(ids)}`);
-}
-
-/** For each of these one-shots whose occurrence has been sent before: the type and address of each that accepted it. */
-export function readEarlierDeliveries(
-  ids: string[],
-): Operation<{ id: string; channel: string; destination: string }[]> {
-  return query(sql`SELECT id, channel, destination FROM notifications CROSS JOIN duebell_deliveries AS marker
-    WHERE id IN ${listOf(ids)} AND recurrence IS NULL AND notification_id = id AND attempt = 'delivered'
-      AND (marker.occurrence_at = ${OWN_TIME} OR marker.untimed AND notifications.untimed)`);
 }
 
 /** The rows whose ids follow `after`. An index on a label ends in the id, so it gives them in order. */

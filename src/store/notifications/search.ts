@@ -4,7 +4,7 @@ import { OUTCOMES } from "../../notification/own-rows.ts";
 import { spellingsOf } from "../../notification/spellings.ts";
 import { constant, mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
-import { firstDueOfEachRank } from "../due.ts";
+import { firstPending } from "../due.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
 import { hasLabels } from "./labels.ts";
@@ -69,7 +69,7 @@ export function isTenant(text: string): Operation<boolean> {
 
 /** The rows that are due soonest. An item that a digest has taken has the latest time of all, and is left out. */
 export function upNext(limit: number): Operation<string[]> {
-  return idsOf(sql`${firstDueOfEachRank(LATEST_TIME - 1, limit)} ORDER BY next_fire_at LIMIT ${limit}`);
+  return idsOf(sql`${firstPending(LATEST_TIME - 1, limit)} ORDER BY next_fire_at LIMIT ${limit}`);
 }
 
 /** The notifications that the latest `limit` records are about. */

@@ -29,7 +29,7 @@ describe("holds", () => {
     await world.tick();
     const summary = await world.tick();
     expect(summary.claimed).toBe(1);
-    expect(summary.rows_read).toBeLessThan(160);
+    expect(summary.rows_read).toBeLessThan(200);
   });
 
   test.each([

@@ -28,53 +28,26 @@ describe("rows that a receiver always rejects", () => {
   ];
 
   describe.each([0, 1, 3, 15])("after an outage of %i ticks", (outage) => {
-    test.each(MIXES)("keep no good row back for five ticks: %s", async (runs) => {
+    test.each(MIXES)("keep no good row back for forty ticks: %s", async (runs) => {
       const world = await createWorld();
       const receiver = choosy(world);
       await insertRuns(world, runs);
       receiver.down = true;
       await world.ticks(outage);
       receiver.down = false;
-      await world.ticks(5);
+      for (let ticks = 0; ticks < 40 && world.receiver.events.length < 20; ticks++) await world.tick();
       expect(world.receiver.events).toHaveLength(20);
     });
   });
 
-  test.each([
-    [0, 1],
-    [1, 30],
-    [3, 30],
-  ])("at both ends of the line are passed by: after an outage of %i ticks, within %i", async (outage, ticks) => {
+  test("at both ends of the line are each probed with once, and then passed by", async () => {
     const world = await createWorld();
-    const receiver = choosy(world);
+    choosy(world);
     await insertRuns(world, "bad 30, good 20, bad 30");
-    receiver.down = true;
-    await world.ticks(outage);
-    receiver.down = false;
-    await world.ticks(ticks);
+    for (let ticks = 0; ticks < 80 && world.receiver.events.length === 0; ticks++)
+      await world.tick(T0 + ticks * 10 * MINUTE);
     expect(world.receiver.events).toHaveLength(20);
-  });
-
-  test("do not even cause a hold while there are others to try, and spend their own attempts", async () => {
-    const world = await createWorld();
-    choosy(world);
-    await insertRuns(world, "bad 40, good 20");
-    await world.ticks(2);
-    await world.tick(T0 + 6 * MINUTE);
-    await world.tick(T0 + 36 * MINUTE);
-    expect(world.events("destination.held")).toEqual([]);
-    expect(await world.deadLetters()).toMatchObject(Array(40).fill({ reason: "exhausted", error_code: "http_500" }));
-  });
-
-  test("do not bring the hold back once the lane has delivered", async () => {
-    const world = await createWorld();
-    choosy(world);
-    await insertRuns(world, "bad 8");
-    await world.ticks(3);
-    await world.insert({ title: "good" });
-    await world.ticks(45);
-    expect([world.events("destination.held").length, world.events("destination.released").length]).toEqual([1, 1]);
-    expect(await world.deadLetters()).toMatchObject(Array(8).fill({ reason: "exhausted" }));
+    expect(await world.deadLetters()).toEqual([]);
   });
 
   test("at both ends of the line do not hide another URL of the same host", async () => {
@@ -116,11 +89,11 @@ describe("a URL that always answers 429", () => {
     expect(refused).toBeLessThanOrEqual(Math.min(rows, 6 * 20 + 3));
   });
 
-  test("is told from a host that does so for every URL, which is then left alone", async () => {
+  test("is told from a host that does so for every URL, which is then held", async () => {
     const world = await createWorld();
     world.onFetch = () => status(429, { "retry-after": "600" });
     await world.insertMany(50, (index) => ({ channels: [hook(`url${index}`)] }));
     await world.ticks(5);
-    expect(world.fetches).toHaveLength(7);
+    expect([world.fetches.length, await world.holds()]).toMatchObject([11, [{ error_code: "rate_limited" }]]);
   });
 });

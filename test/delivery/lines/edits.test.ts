@@ -40,7 +40,7 @@ describe("an edit to a row that waits", () => {
     await world.tick();
     await edit(world, set);
     expect(await world.tick()).toMatchObject(summary);
-    expect(await world.sql("SELECT id FROM notifications WHERE next_fire_at <= ?", world.time.now)).toEqual([]);
+    expect(await world.sql("SELECT id FROM duebell_status WHERE state = 'due'")).toEqual([]);
   });
 
   test("for a provider's Retry-After sends to a new address at once, and to the old one no sooner", async () => {
@@ -66,14 +66,14 @@ describe("an edit to a row that waits", () => {
     expect((await world.rows()).map(({ next_fire_at }) => next_fire_at)).toEqual([T0 + HOUR, T0 + HOUR]);
   });
 
-  test("is not overwritten by the joining of the row as it was", async () => {
+  test("is not overwritten by the planning of the row as it was", async () => {
     const world = await createWorld();
     world.resend.dailyQuota = 0;
     await world.insert({ channels: [email()] });
     await world.tick();
     await world.insert({ id: "edited", channels: [email()] }, { id: "replaced", channels: [email()] });
     world.onD1 = async ({ statements }, proceed) => {
-      if (statements.some(({ sql }) => sql.includes("SET (lines, next_fire_at"))) {
+      if (statements.some(({ sql }) => sql.includes("INSERT INTO duebell_sends"))) {
         world.onD1 = (_, proceed) => proceed();
         const channels = JSON.stringify([hook()]);
         await world.sql("UPDATE notifications SET channels = ? WHERE id = 'edited'", channels);

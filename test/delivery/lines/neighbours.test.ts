@@ -26,15 +26,20 @@ test("high rows do not send the turns of normal ones back to the first tenant", 
   expect(subjects(world).join("")).toBe("HabHcdHeaHbc");
 });
 
-test.each(["hung", "slow"])("300 tenants on a %s host do not keep another host waiting", async (kind) => {
-  const world = await createWorld();
-  withLatency(world, 2 * SECOND);
-  const channels = [hook("in", `${kind}.example.com`)];
-  await world.insertMany(300, (n) => ({ tenant: `t${n}`, channels, next_fire_at: T0 - SECOND }));
-  await world.insert({ id: "other" });
-  await world.tick();
-  expect(await world.row("other")).toBeUndefined();
-});
+test.each(["hung", "slow"])(
+  "300 tenants on a %s host do not keep a host waiting that has answered before",
+  async (kind) => {
+    const world = await createWorld();
+    await world.insert({});
+    await world.tick();
+    withLatency(world, 2 * SECOND);
+    const channels = [hook("in", `${kind}.example.com`)];
+    await world.insertMany(300, (n) => ({ tenant: `t${n}`, channels, next_fire_at: T0 - SECOND }));
+    await world.insert({ id: "other" });
+    await world.tick();
+    expect(await world.row("other")).toBeUndefined();
+  },
+);
 
 test("rows that are outside their window do not use up TICK_LIMIT before a new series", async () => {
   const world = await createWorld({ settings: { TICK_LIMIT: 100 } });

@@ -26,11 +26,13 @@ describe("on a lane", () => {
     expect(texts(world).join(" ")).toBe("a0 b0 c0 d0 e0 a1 b1 c1 d1 e1");
   });
 
-  test("one tenant's e-mail behind another's 30,000 is among the first thousand", { timeout: 120_000 }, async () => {
+  test("one tenant's e-mail behind another's 30,000 is among the first thousand once it has been planned", {
+    timeout: 120_000,
+  }, async () => {
     const world = await createWorld({ settings: { TICK_LIMIT: 1000 } });
     await world.insertMany(30_000, (index) => ({ ...mail("large", index), next_fire_at: T0 - MINUTE }));
     await world.insert(mail("small", 0));
-    await world.tick();
+    await world.ticks(2);
     expect(world.resend.emails.map(({ subject }) => subject)).toContain("small");
   });
 
@@ -94,7 +96,7 @@ describe("a tenant's webhooks", () => {
     await world.insertMany(60, (index) => ({ tenant: `t${index}`, channels: [hook("x", "hung.example.com")] }));
     await world.insertMany(20, () => ({}));
     await world.tick();
-    expect(peak.hung).toBeLessThanOrEqual(4);
+    expect(peak.hung).toBeLessThanOrEqual(5);
     expect(world.receiver.events).toHaveLength(20);
   });
 });

@@ -72,7 +72,7 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   const step = () => ++steps;
   const owner = createOwner(world, step);
   // The network tells its model of single notifications. Here the messages are read at the end instead.
-  const model = { violations, step, checkWanted() {}, accept() {}, debts: () => [] };
+  const model = { violations, step, checkWanted() {}, accept() {}, presumeSent() {}, debts: () => [] };
   const network = createNetwork(world, model, fates, count);
   const { invocations, start, playRounds } = createInvocations(world, { model, network, owner, count });
 
@@ -88,7 +88,7 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   async function drain() {
     for (let ticks = 0; ticks < MAX_TICKS_TO_DRAIN; ticks++) {
       const [{ due }] = await world.sql(
-        "SELECT min(iif(lines IS NULL, next_fire_at, 0)) AS due FROM notifications WHERE digest_id IS NULL",
+        "SELECT min(coalesce(next_attempt_at, 0)) AS due FROM duebell_status WHERE state <> 'dead'",
       );
       if (due === null) return;
       const minute = Math.ceil(Math.max(world.time.now + 1, due) / MINUTE) * MINUTE;
@@ -103,10 +103,6 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   await drain();
   await owner.act({ act: "replay" });
   await drain();
-  // Resend has an earlier body under these keys. The cure is to look in its log, which the counts below do.
-  const refused = "FROM notifications WHERE next_fire_at IS NULL AND error_code = 'invalid_idempotent_request'";
-  const unresolved = (await world.sql(`DELETE ${refused} RETURNING id`)).length > 0;
-  if (unresolved) count("e-mail had gone before its item was called off");
 
   const arrived = {
     slack: world.slack.messages.map(({ text }) => text),
@@ -121,19 +117,15 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
       if (digests.some((text) => itemsIn(text).length > 1)) count("digest of several");
       if (digests.length > 1 && !(type === "email" && mayRepeatEmail))
         violations.push(`${id} is in ${digests.length} digests by ${type}`);
-      // If a failure has used its key up, such a dead letter was not sent, and is to be rescheduled.
-      const isUnsentLetter = type === "email" && unresolved && fates.includes("500 from behind the key");
-      if (digests.length === 0 && !calledOffAt && !isUnsentLetter) violations.push(`${id} is in no digest by ${type}`);
+      if (digests.length === 0 && !calledOffAt) violations.push(`${id} is in no digest by ${type}`);
     }
     const told = new Set(
       events.filter((one) => one.notification_id === id && one.type.endsWith("delivered")).map(({ key }) => key),
     );
-    if (told.size > 1 || (told.size === 0 && !calledOffAt && !unresolved))
+    if (told.size > 1 || (told.size === 0 && !calledOffAt))
       violations.push(`${id} was told as delivered under ${told.size} keys`);
     const tables = await tablesHolding(world, erased ? new RegExp(`${id}\\b`) : new RegExp(title));
-    // A cancelled item's e-mail may stay stored for the rest of its batch.
-    if (calledOffAt && tables.some((table) => erased || table !== "duebell_open_requests"))
-      violations.push(`${id} is still in ${tables}`);
+    if (calledOffAt && tables.length > 0) violations.push(`${id} is still in ${tables}`);
   }
   return { violations: [...new Set(violations)], reached, invocations };
 }

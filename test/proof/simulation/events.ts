@@ -35,10 +35,10 @@ export function checkEvents(events, model, { deadLetters, records }, count) {
     const wasLeftAlone =
       !wasCalledOff && !debts.some(({ forgiven, restated, cancelledAt }) => forgiven || restated || cancelledAt);
     const isSuppressed = debts.some(({ address }) => model.suppressedAt.has(address));
-    const isPaid = debts.every(({ accepted }) => accepted.length > 0) && !letters.includes(name);
+    const isSent = (debt) => debt.accepted.length > 0 || model.isPresumedSent(debt, records);
+    const isPaid = debts.every(isSent) && !letters.includes(name);
     if (keys > 0) count("outcome told");
-    if (keys > 0 && debts.every(({ accepted }) => accepted.length === 0))
-      violations.push(`${name} was told as delivered, and was not`);
+    if (keys > 0 && !debts.some(isSent)) violations.push(`${name} was told as delivered, and was not`);
     if (wasLeftAlone && (isSuppressed ? keys > 1 : keys !== Number(isPaid)))
       violations.push(`${name} was told as delivered under ${keys} keys`);
   }

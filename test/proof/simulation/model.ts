@@ -7,7 +7,7 @@ const DAY = 24 * 60 * 60 * 1000;
 
 export const addressOf = (entry) => entry.channel ?? entry.to ?? entry.url ?? INCOMING_PATH;
 const lists = (row, address) => JSON.parse(row.channels).some((entry) => addressOf(entry) === address);
-const mayBeUnmarked = ({ heard, invocation }) => !heard || invocation.failed || invocation.wasFrozen;
+export const mayBeUnmarked = ({ heard, invocation }) => !heard || invocation.failed || invocation.wasFrozen;
 const nameOf = ({ id, occurrence, address }) => `${id} at ${new Date(occurrence).toISOString()} to ${address}`;
 
 /** A debt is one occurrence, owed to one destination. */
@@ -47,6 +47,7 @@ export class Model {
   standing(debt, { rows, deadLetters, records }) {
     const { id, occurrence, address } = debt;
     if (debt.accepted.length > 0) return "delivered";
+    if (this.isPresumedSent(debt, records)) return "delivered";
     const carries = (row) => {
       const inHand = row.occurrence_at ?? row.next_fire_at;
       if (row.recurrence && inHand < occurrence) return true;
@@ -78,7 +79,8 @@ export class Model {
     for (const debt of this.debts()) if (this.standing(debt, snapshot) === "lost") this.#blame(debt, "was lost");
     for (const { outcome, notification_id, occurrence_at, channel } of snapshot.records) {
       const isTrue = (debt) =>
-        debt.occurrence === occurrence_at && debt.accepted.some((earlier) => earlier.channel === channel);
+        debt.occurrence === occurrence_at &&
+        (debt.presumed || debt.accepted.some((earlier) => earlier.channel === channel));
       if (outcome === "delivered" && channel !== "duebell.outcomes" && !this.debts(notification_id).some(isTrue)) {
         this.violations.push(`${notification_id} is recorded as delivered by ${channel}, which never accepted it`);
       }
@@ -87,13 +89,12 @@ export class Model {
 
   /** A request is leaving with these messages. Each must be due, and wanted when its invocation began. */
   checkWanted(messages, sending, now) {
-    const { invocation, channel } = sending;
+    const { invocation } = sending;
     for (const message of messages) {
       const debt = this.#debts.get(nameOf(message));
       if (!debt || now < debt.occurrence) this.#blame(message, "was sent, but is not due");
       else debt.firstTriedAt ??= now;
-      // Resend may be asked again about a stored body, so an e-mail is judged if it is accepted.
-      if (debt && channel !== "email") this.#checkNotLeft(debt, message, invocation);
+      if (debt) this.#checkNotLeft(debt, message, invocation);
     }
     if (invocation.outlivedLease) this.#blame(messages[0], "was sent by a zombie");
   }
@@ -113,7 +114,6 @@ export class Model {
   accept(message, sending, now) {
     const debt = this.#debts.get(nameOf(message));
     if (!debt) return undefined;
-    if (sending.channel === "email" && !sending.keyUsedUp) this.#checkNotLeft(debt, message, sending.invocation);
     const earlier = [...debt.accepted];
     debt.accepted.push(Object.assign(sending, { at: now }));
     if (earlier.length === 0) return undefined;
@@ -123,6 +123,22 @@ export class Model {
         : this.#excuseVisible(debt, earlier, sending, now);
     if (!excuse) this.#blame(debt, "was sent twice");
     return excuse;
+  }
+
+  /** The exception to promise 1 that docs/guarantees.md names: this e-mail may be recorded as delivered, and not be. */
+  presumeSent(message) {
+    const debt = this.#debts.get(nameOf(message));
+    if (!debt || debt.accepted.length > 0) return undefined;
+    debt.presumed = true;
+    return "e-mail presumed sent, after a refusal that was lost";
+  }
+
+  isPresumedSent({ presumed, id, occurrence, address }, records) {
+    const isMarker = (one) => one.outcome === "delivered" && one.destination === address;
+    return (
+      Boolean(presumed) &&
+      records.some((one) => isMarker(one) && one.notification_id === id && one.occurrence_at === occurrence)
+    );
   }
 
   #excuseWebhook(debt, earlier, { key, invocation, marked, signal }) {
@@ -146,7 +162,10 @@ export class Model {
       );
     if (sending.channel === "email") {
       const forgotten = now - debt.firstTriedAt >= DAY && warned("idempotency_key_expired");
-      return forgotten ? "e-mail repeated after 24 hours" : undefined;
+      if (forgotten) return "e-mail repeated after 24 hours";
+      if (earlier.at(-1).keyHasFailed() && warned("idempotency_key_used_up"))
+        return "e-mail repeated after its key failed";
+      return warned("left_its_batch") ? "e-mail repeated after it left its batch" : undefined;
     }
     if (debt.address === INCOMING_PATH) return warned("incoming_webhook") ? "incoming webhook repeated" : undefined;
     if (warned("missing_scope")) return "Slack repeated without the scope";

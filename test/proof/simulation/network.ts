@@ -2,6 +2,7 @@
 
 import { currentInvocation, SECOND, status } from "../../support/world.ts";
 import { INCOMING_PATH, POISON } from "./history.ts";
+import { mayBeUnmarked } from "./model.ts";
 
 const TRAVEL_MS = { slow: 1500, "accepted after the timeout": 12 * SECOND };
 const REFUSALS = {
@@ -34,12 +35,11 @@ export function createNetwork(world, model, fates, count) {
   const journeys = [];
   const frozenBodies = new Map();
   const network = { fates: [...fates], outage: null, poisoned: true, carry, quiet: () => Promise.allSettled(journeys) };
-  const [keysToFail, failedKeys] = [new Set(), new Set()];
-  world.resend.failsOn = (emails, key) => {
-    const fails = keysToFail.delete(key) || (network.poisoned && emails.some(({ to }) => to === POISON.to));
-    if (fails) failedKeys.add(key);
-    return fails;
-  };
+  const keysToFail = new Set();
+  /** By key, the requests that Resend itself has failed, or has accepted but for one e-mail. */
+  const refused = new Map();
+  world.resend.failsOn = (emails, key) =>
+    keysToFail.delete(key) || (network.poisoned && emails.some(({ to }) => to === POISON.to));
 
   async function carry(request, proceed, invocation) {
     if (request.signal.aborted) throw request.signal.reason;
@@ -48,8 +48,6 @@ export function createNetwork(world, model, fates, count) {
     const messages = await readMessages(channel, request);
     const key = request.headers.get("webhook-id") ?? request.headers.get("idempotency-key");
     const sending = { channel, key, invocation, signal: request.signal, heard: false };
-    // A key that a failure has used up is the one case in which a stored body can reach somebody who has left.
-    sending.keyUsedUp = failedKeys.has(key) && world.resend.keyAfterFailure !== "free";
     if (messages.length > 0) model.checkWanted(messages, sending, world.time.now);
     if (fate === "500 from behind the key" && channel !== "email") return status(500);
     if (fate === "500 from behind the key") keysToFail.add(key);
@@ -83,11 +81,24 @@ export function createNetwork(world, model, fates, count) {
 
     const response = await proceed();
     keysToFail.delete(sending.key);
-    if (response.status === 409) count("e-mail key taken");
+    if (sending.channel === "email") await followKey(messages, sending, response);
     for (const message of await findAccepted(messages, sending, response)) {
       count(model.accept(message, sending, world.time.now));
     }
     return response;
+  }
+
+  /** A 409 says only that the key has had another body. If Resend's refusal of that body was lost, nothing can show it. */
+  async function followKey(messages, sending, response) {
+    const earlier = refused.get(sending.key) ?? [];
+    const isFailure = response.status >= 500;
+    if (isFailure || (await response.clone().json()).errors?.length > 0)
+      refused.set(sending.key, [...earlier, { sending, isFailure }]);
+    sending.keyHasFailed = () => (refused.get(sending.key) ?? []).some(({ isFailure }) => isFailure);
+    if (response.status !== 409) return;
+    count("e-mail key taken");
+    if (earlier.length > 0 && earlier.every(({ sending }) => mayBeUnmarked(sending)))
+      for (const message of messages) count(model.presumeSent(message));
   }
 
   async function isMarked({ id }, key) {

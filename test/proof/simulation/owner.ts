@@ -5,12 +5,11 @@ import { MINUTE } from "../../support/world.ts";
 
 const SNAPSHOT = `SELECT
   (SELECT json_group_array(json_object('id', id, 'parent_id', parent_id, 'recurrence', recurrence, 'paused', paused,
-    'lines', lines,
     'next_fire_at', next_fire_at, 'occurrence_at', occurrence_at, 'channels', channels)) FROM notifications) AS rows,
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
     'channels', channels || '', 'tag', tag, 'reason', reason, 'error_code', error_code)) FROM dead_letters) AS deadLetters,
   (SELECT json_group_array(json_object('notification_id', notification_id, 'occurrence_at', occurrence_at,
-    'channel', channel, 'outcome', outcome, 'error_code', error_code)) FROM delivery_log) AS records`;
+    'channel', channel, 'destination', destination, 'outcome', outcome, 'error_code', error_code)) FROM delivery_log) AS records`;
 const COLUMNS = "id, title, body, channels, next_fire_at, recurrence, ends_at, on_partial, expires_after_ms";
 const INTO = `INTO notifications (${COLUMNS}, tenant, priority, send_window) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 

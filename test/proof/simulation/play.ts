@@ -46,7 +46,8 @@ export async function play({
       model.checkNothingLost(snapshot);
       const pending = snapshot.rows.filter(({ next_fire_at }) => next_fire_at !== null);
       if (snapshot.rows.some(({ parent_id }) => parent_id)) count("leftover");
-      if (snapshot.rows.some(({ lines }) => lines)) count("row in line");
+      const states = await world.sql("SELECT state, next_attempt_at FROM duebell_status WHERE state <> 'dead'");
+      if (states.some(({ state }) => ["queued", "held"].includes(state))) count("row in line");
       for (const { reason } of snapshot.deadLetters) count(`dead letter: ${reason}`);
       if (pending.length === 0) return snapshot;
       if (ticks === MAX_TICKS_TO_DRAIN) {
@@ -57,8 +58,7 @@ export async function play({
       if (keyAfterFailure === "failed" && ticks === MAX_TICKS_TO_DRAIN / 2) await time.until(time.sleep(DAY));
       const paused = pending.filter(({ paused, parent_id }) => paused && !parent_id);
       for (const { id } of paused) await owner.act({ act: "resume", row: Number(id.slice(1)) });
-      const probing = pending.some(({ lines }) => lines);
-      const due = probing ? 0 : Math.min(...pending.map(({ next_fire_at }) => next_fire_at));
+      const due = Math.min(...states.map(({ next_attempt_at }) => next_attempt_at ?? 0));
       const minute = Math.ceil(Math.max(time.now + 1, due) / MINUTE) * MINUTE;
       await time.until(start({ kind: "tick" }, minute).ended);
     }

@@ -1,0 +1,231 @@
+// Writes what `decide` has answered, for a page of rows in one transaction. Every statement has the same condition: the
+// row is as it was read. So a decision is written whole or not at all, and writing it twice changes nothing.
+
+import { type SQL, sql } from "drizzle-orm";
+import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
+import { groupBy } from "../../notification/group-by.ts";
+import { leftoverId, type RowState, STATE_COLUMNS } from "../../notification/row.ts";
+import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
+import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
+import { insertOutcomeEvents, type OutcomeRow } from "../../store/events.ts";
+import { columnList, forEachItem, itemFields } from "../../store/json-rows.ts";
+import { addLanes, type NewLane } from "../../store/lanes.ts";
+import { type DeliveryRecord, insertRecords } from "../../store/records.ts";
+import { IS_CLAIMED } from "../../store/sends.ts";
+import { deletingAs } from "../../store/state.ts";
+import type { DueRow, Send } from "../occurrence.ts";
+import type { Decision } from "../state.ts";
+import { SEND_COLUMNS } from "./read.ts";
+
+export interface Planned {
+  row: DueRow;
+  /** As they were read. */
+  sends: Send[];
+  decision: Decision;
+  records: DeliveryRecord[];
+  events: OutcomeRow[];
+}
+
+export interface Writing {
+  lease: LeaseId;
+  /** Differs for each write. */
+  token: string;
+  now: number;
+}
+
+/** A leftover has its own id, destinations and time, and is no series. It takes every other column from its series. */
+const NOT_INHERITED = ["id", "channels", "next_fire_at", "recurrence", "start_wall", "ends_at"];
+const INHERITED = columnList([...OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column)), "prepared"]);
+
+/** Gives the ids of the rows that had changed since they were read. Nothing was written for those. */
+export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writing): Operation<string[]> {
+  const items = page.map((planned) => ({ ...planned, as_read: asRead(planned) }));
+  const isUnchanged = unchanged(writing.lease);
+  const guarded = <One>(of: (planned: Planned) => One[]) =>
+    items.flatMap((planned) => of(planned).map((one) => ({ ...one, as_read: planned.as_read })));
+
+  const changed: Operation<string[]> = {
+    statements: forEachItem(
+      guarded(() => [{}]),
+      (item) => sql`SELECT item.value ->> '$.as_read.id' AS id FROM ${item} WHERE NOT ${isUnchanged}`,
+    ),
+    read: (rows) => (rows.flat() as { id: string }[]).map(({ id }) => id),
+  };
+  const all = together(
+    changed,
+    insertRecords(
+      guarded(({ records }) => records),
+      isUnchanged,
+    ),
+    insertOutcomeEvents(
+      guarded(({ events }) => events),
+      isUnchanged,
+    ),
+    write(
+      ...deleteSends(guarded(droppedSends), isUnchanged),
+      ...saveSends(guarded(changedSends), isUnchanged, writing),
+      ...insertLeftovers(guarded(leftoverOf), isUnchanged, writing),
+      ...updateRows(guarded(changesOf), isUnchanged, writing),
+      ...deleteFinished(
+        guarded(({ decision }) => (decision.state ? [] : [{}])),
+        isUnchanged,
+      ),
+      ...freeItems(
+        guarded(({ decision }) => (decision.expiredItems ?? []).map((id) => ({ id }))),
+        writing,
+      ),
+    ),
+    addLanes(lanes, writing.lease, writing.now),
+  );
+  return mapResult(all, ([ids]) => ids);
+}
+
+/** Counts a crash against these rows before their destinations are read. If the run survives, its decision undoes it. */
+export function countStrikes(rows: Pick<DueRow, "id" | "strikes">[], lease: LeaseId): Operation {
+  return write(
+    ...forEachItem(
+      rows.map(({ id, strikes }) => [id, strikes + 1]),
+      (item) => sql`UPDATE notifications SET strikes = item.value ->> 1 FROM ${item}
+        WHERE notifications.id = item.value ->> 0 AND ${holdsLease(lease)}`,
+    ),
+  );
+}
+
+/**
+ * A REPLACE starts the revision again, but changes `created_at`. A claim does not raise the revision, so `stops` lists
+ * the sends that were free to be claimed and that the decision takes out of line, changes or drops.
+ */
+function asRead({ row: { id, revision, created_at }, sends, decision }: Planned) {
+  const mayBeClaimed = sends.filter((send) => !send.is_claimed && ["waiting", "deferred"].includes(send.state));
+  const stops = mayBeClaimed.filter((send) => !decision.sends.includes(send)).map(({ key }) => key);
+  return { id, revision, created_at, stops: stops.length > 0 ? stops : undefined };
+}
+
+/** A condition on `item`. */
+function unchanged(lease: LeaseId): SQL {
+  return sql`(${holdsLease(lease)} AND EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = item.value ->> '$.as_read.id'
+      AND own.revision = item.value ->> '$.as_read.revision' AND own.created_at = item.value ->> '$.as_read.created_at')
+    AND (item.value -> '$.as_read.stops' IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(item.value, '$.as_read.stops') AS stop
+      CROSS JOIN duebell_sends AS stopped ON stopped.key = stop.value WHERE ${IS_CLAIMED})))`;
+}
+
+/** When a row leaves its occurrence, a trigger drops its sends. */
+function droppedSends({ row, sends, decision }: Planned) {
+  if (decision.state?.occurrence_at == null) return [];
+  const isKept = ({ key }: Send) => decision.sends.some((kept) => kept.key === key);
+  return sends.filter((send) => send.row_id === row.id && !isKept(send)).map(({ key }) => ({ key }));
+}
+
+function deleteSends(items: object[], isUnchanged: SQL): SQL[] {
+  return forEachItem(
+    items,
+    (item) => sql`DELETE FROM duebell_sends
+      WHERE key IN (SELECT item.value ->> 'key' FROM ${item} WHERE ${isUnchanged}) AND NOT ${IS_CLAIMED}`,
+  );
+}
+
+/** `joins` says that it was not in line, and so needs a turn. */
+function changedSends({ row, sends, decision: { sends: own, leftover } }: Planned) {
+  const toItem = ({ is_claimed: _, lanes: __, ...send }: Send) => {
+    const wasInLine = sends.some(({ key, state }) => key === send.key && state === "waiting");
+    return { ...withoutNulls(send), joins: send.state === "waiting" && !wasInLine };
+  };
+  const name = leftover && leftoverId(row.id, row.occurrence_at);
+  return [
+    ...own.filter((send) => !sends.includes(send)).map(toItem),
+    ...(leftover?.sends ?? []).map((send) => ({ ...toItem(send), leftover: name })),
+  ];
+}
+
+/**
+ * A send's turn is one after the last of its flow, or after the front of the line if its flow has none. That is
+ * start-time fair queuing. Another row's send under the same key is taken over only if it is not in line.
+ */
+function saveSends(items: object[], isUnchanged: SQL, writing: Writing): SQL[] {
+  const columns = SEND_COLUMNS.filter((column) => column !== "row_id");
+  const line = sql`FROM duebell_sends WHERE state = 'waiting' AND lane = item.value ->> 'lane' AND rank = item.value ->> 'rank'`;
+  const turn = sql`row_number() OVER (PARTITION BY ${itemFields(["joins", "lane", "rank", "flow"])} ORDER BY item.key)
+    + coalesce((SELECT max(turn) ${line} AND flow = item.value ->> 'flow'), (SELECT min(turn) ${line}), 0)`;
+  const updated = [...columns.filter((column) => column !== "key"), "row_id"];
+  return forEachItem(
+    items,
+    (item) => sql`INSERT INTO duebell_sends (${columnList(columns)}, row_id, turn)
+      SELECT ${itemFields(columns)}, coalesce(${nameOfLeftover(writing)}, item.value ->> 'row_id'),
+        iif(item.value ->> 'joins', ${turn}, 0)
+      FROM ${item} WHERE ${isUnchanged}
+      ON CONFLICT DO UPDATE SET (${columnList(updated)}) = (${columnList(updated.map((column) => `excluded.${column}`))}),
+        turn = coalesce(nullif(excluded.turn, 0), turn)
+      WHERE NOT ${IS_CLAIMED} AND (state <> 'waiting' OR excluded.turn = 0)`,
+  );
+}
+
+/** The name is taken only if the series was moved back onto an occurrence that it had already left behind. */
+function nameOfLeftover({ token }: Writing): SQL {
+  return sql`(item.value ->> 'leftover') || iif(item.value ->> 'leftover' IS NOT NULL
+    AND EXISTS (SELECT 1 FROM notifications AS other WHERE other.id = item.value ->> 'leftover'), ${`~${token}`}, '')`;
+}
+
+function leftoverOf({ row, decision: { leftover } }: Planned) {
+  return leftover
+    ? [{ leftover: leftoverId(row.id, row.occurrence_at), slots: leftover.slots, state: leftover.state }]
+    : [];
+}
+
+function insertLeftovers(items: object[], isUnchanged: SQL, writing: Writing): SQL[] {
+  const channels = sql`(SELECT json_group_array(channels -> slot.value) FROM json_each(item.value, '$.slots') AS slot)`;
+  return forEachItem(
+    items,
+    (item) => sql`INSERT INTO notifications
+        (id, parent_id, channels, created_at, updated_at, ${INHERITED}, ${columnList(STATE_COLUMNS)})
+      SELECT ${nameOfLeftover(writing)}, notifications.id, ${channels}, ${writing.now}, ${writing.now}, ${INHERITED},
+        ${itemFields(STATE_COLUMNS, "$.state")}
+      FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}`,
+  );
+}
+
+/** Setting an indexed column costs a billed write even if its value stays, so only what changes is set. */
+function changesOf({ row, decision: { state } }: Planned): { state: Partial<RowState> }[] {
+  if (!state) return [];
+  const stored = { ...row, occurrence_at: row.has_begun ? row.occurrence_at : null };
+  const changed = STATE_COLUMNS.filter((column) => column === "strikes" || state[column] !== stored[column]);
+  return [{ state: Object.fromEntries(changed.map((column) => [column, state[column]])) }];
+}
+
+function updateRows(items: { state: Partial<RowState> }[], isUnchanged: SQL, { now }: Writing): SQL[] {
+  return [...groupBy(items, ({ state }) => Object.keys(state).join())].flatMap(([names, alike]) => {
+    const columns = names.split(",");
+    const prepared = sql`iif(item.value -> '$.state.occurrence_at' = 'null', NULL, prepared)`;
+    return forEachItem(
+      alike,
+      (item) => sql`UPDATE notifications SET (${columnList(columns)}) = (${itemFields(columns, "$.state")}),
+          prepared = ${prepared}, revision = revision + 1, updated_at = ${now}
+        FROM ${item} WHERE notifications.id = item.value ->> '$.as_read.id' AND ${isUnchanged}`,
+    );
+  });
+}
+
+/** The triggers record nothing for these, and keep any leftovers. A digest takes its items with it. */
+function deleteFinished(items: object[], isUnchanged: SQL): SQL[] {
+  if (items.length === 0) return [];
+  const [before, after] = deletingAs("finished");
+  const deletions = forEachItem(
+    items,
+    (item) =>
+      sql`DELETE FROM notifications WHERE id IN (SELECT item.value ->> '$.as_read.id' FROM ${item} WHERE ${isUnchanged})`,
+  );
+  return [before, ...deletions, after];
+}
+
+/** Written as an owner would write it, so that the triggers take each item out of its digest. */
+function freeItems(items: object[], { lease, now }: Writing): SQL[] {
+  return forEachItem(
+    items,
+    (item) => sql`UPDATE notifications SET next_fire_at = occurrence_at FROM ${item}
+      WHERE notifications.id = item.value ->> 'id' AND +digest_id = item.value ->> '$.as_read.id'
+        AND occurrence_at + expires_after_ms < ${now} AND ${holdsLease(lease)}`,
+  );
+}
+
+function withoutNulls(values: object): object {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
+}
