@@ -52,7 +52,7 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   lane?(destination: Destination, tenant: string | null): string;
   /** The URL that `send` will fetch, if a customer gave it. It must then pass the guard that a webhook's does. */
   url?(destination: Destination): string;
-  /** The most requests a second on each lane. */
+  /** The most requests a second on each lane. With it, `throttled` pauses the whole lane for as long as it asks. */
   perSecond?: number;
   /** Answering nothing means delivered. A throw is a retryable failure that counts towards a hold. */
   send(

@@ -24,8 +24,8 @@ export function webhookChannel(settings: Settings, secrets: Secrets): Channel<We
     type: "webhook",
     batchSize: 1,
 
-    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. Nor does a tenant's
-    // outage hold another tenant.
+    // Each secret has a lane of its own, so that a missing one holds nobody else on the host. Nor is a tenant's
+    // lane held before a send of its own has failed.
     lane: ({ url, secret, authorization }, tenant) =>
       `webhook:${new URL(url).host}#${secretLabel(secret)}${authorization ? `+${authorization}` : ""}${tenant ? `@${tenant}` : ""}`,
     describeLane(name) {

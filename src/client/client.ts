@@ -83,7 +83,10 @@ export interface NotificationPage<Custom = never> {
 
 /** Each method validates before it writes, rejects with `InvalidInput`, and writes in one transaction. */
 export interface Client<Custom = never> {
-  /** Adds a notification. If its id exists, that one is left alone and returned. */
+  /**
+   * Adds a notification. If its id exists, that one is left alone and returned. One that every destination has had
+   * already is not sent again, and has `already_delivered`.
+   */
   schedule(notification: NewNotification<Custom>): Promise<StoredNotification<Custom> & Receipt>;
   /** The same for up to 1,000, all or nothing. */
   scheduleMany(notifications: readonly NewNotification<Custom>[]): Promise<Receipt[]>;

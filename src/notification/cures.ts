@@ -8,7 +8,7 @@ const CHOICES = new Map([
   ["http_410", "The receiver says that this endpoint is gone for good. Stop sending to it, and discard this."],
   [
     "invalid_idempotent_request",
-    "Resend has seen this key with another body, which may have gone out. If Resend's log lacks it, reschedule it, or replay it after 24 hours.",
+    "Resend has had this key in a request that this database knows nothing of, as after a restore. Look for the e-mail in Resend's log. If it is not there, replay it, which sends it under a new key.",
   ],
 ]);
 

@@ -1,3 +1,6 @@
+// What the planner and the sender share, since neither imports the other: a row's destinations and content, the
+// channels, and a run's limits and counts. This file reads a row's `channels` into destinations.
+
 import type { Channel } from "../channels/channel.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { channelFor } from "../notification/address.ts";

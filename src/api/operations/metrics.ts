@@ -25,7 +25,7 @@ export function formatMetrics({ status, counts, jobs, reasons, ...health }: Heal
     metric("waiting_notifications", `Notifications that are queued or held on a lane. ${capped}`, counts.waiting),
     metric("dead_letters", `Dead letters. ${capped}`, counts.dead_letters),
     metric("held_lanes", `Lanes that are held. ${capped}`, counts.holds),
-    metric("claimed_total", "Rows that were claimed.", totals.claimed),
+    metric("claimed_total", "Occurrences that were tried, or dealt with by a rule.", totals.claimed),
     metric(
       "sends_total",
       "Sends, by outcome.",

@@ -75,7 +75,7 @@ export const statusDescriptions: RouteDescription[] = [
     method: "get",
     path: "/v1/waiting",
     operationId: "listWaiting",
-    summary: "List the notifications that wait for a lane, in the order in which they will go",
+    summary: "List the notifications that wait for a lane: lane by lane, in each line's order",
     query: waitingQuery,
     responses: {
       200: {

@@ -35,7 +35,7 @@ export function actOnRow(c: ConsoleContext, write: (row: WholeRow) => Promise<st
   });
 }
 
-/** Of what an operator decides by. The revision would not do: it also rises with each retry, and each move in a line. */
+/** Of what an operator decides by. The revision would not do: it also rises as a send ends or the row is planned. */
 async function versionOf(row: WholeRow): Promise<string> {
   const written = OWNER_COLUMNS.filter((column) => column !== "next_fire_at").map((column) => row[column]);
   const progress = [row.occurrence_at ?? row.next_fire_at, row.dead_at, row.digest_id, reachedBy(row).sort()];

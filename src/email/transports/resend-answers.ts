@@ -30,7 +30,7 @@ export function outcomeOfError({ error, headers }: ErrorAnswer, repeat: boolean,
     return throttled(retryAfterMs ?? SECOND);
   }
   if (status === 409) return name === KEY_TAKEN ? failed("permanent", name, message) : throttled(2 * SECOND, name);
-  // A 404 or 405 is about where the request went this time, so it says nothing of an earlier try that is in doubt.
+  // A 404 or 405 is about where the request went this time, so it does not show what became of an earlier try.
   const refused = [400, 413, 422].includes(status) || (!repeat && [404, 405].includes(status));
   return failed(refused ? "permanent" : "retryable", refused ? name : `http_${status}`, message);
 }

@@ -20,7 +20,7 @@ const SHARE = 1 / 3;
 /** The fewest calls that a job needs to start: two to record it, and some for its work. */
 const CALLS_TO_START = 6;
 
-/** A tick's jobs, which run beside its drain. */
+/** A tick's jobs, which run beside its planner and sender. */
 export class TickJobs {
   readonly #jobs: Job[];
   readonly #options: JobOptions;
