@@ -17,11 +17,7 @@ interface Control {
 const CONTROLS: Control[] = [
   {
     guard: "tick claim",
-    mutation: [
-      "src/store/queue/ticks.ts",
-      /ON CONFLICT DO NOTHING/,
-      "ON CONFLICT DO UPDATE SET run_id = excluded.run_id",
-    ],
+    mutation: ["src/store/ticks.ts", /ON CONFLICT DO NOTHING/, "ON CONFLICT DO UPDATE SET run_id = excluded.run_id"],
     test: ["rival-runs", "the same tick twice does its work once"],
   },
   {
@@ -35,37 +31,43 @@ const CONTROLS: Control[] = [
     test: ["rival-runs", "that froze between its search and its post"],
   },
   {
-    guard: "claim token, on claims",
-    mutation: ["src/store/queue/claims.ts", /claimed_by NOT IN \$\{LIVE_RUNS\}/, "true"],
+    guard: "claim, on other claims",
+    mutation: ["src/store/sends.ts", /claimed_by IN \$\{LIVE_RUNS\}/, "false"],
     test: ["rival-runs", "two ticks and two consumers at once"],
   },
   {
-    guard: "claim token, on write-backs",
-    mutation: ["src/store/queue/claims.ts", /AND notifications.claim_token = item.value ->> 'claim_token'/, ""],
-    test: ["rival-runs", "keeps a replacement"],
+    guard: "claim, on the planner's write",
+    mutation: ["src/planner/sql/write.ts", /stops.length > 0 \? stops : undefined/, "undefined"],
+    test: ["planner", "does not end a send that has been claimed"],
   },
   {
     guard: "revision",
-    mutation: ["src/store/queue/claims.ts", /AND notifications.revision = item.value ->> 'revision'/, ""],
-    test: ["rival-runs", "keeps a new time"],
+    mutation: ["src/planner/sql/write.ts", /AND own.revision = item.value ->> '\$.as_read.revision'/, ""],
+    test: ["planner", "an owner's write"],
+  },
+  {
+    guard: "time of creation",
+    mutation: ["src/planner/sql/write.ts", /AND own.created_at = item.value ->> '\$.as_read.created_at'/, ""],
+    test: ["planner", "an owner's write"],
+  },
+  {
+    guard: "check as a request leaves",
+    mutation: ["src/sender/request.ts", /wanted === sends.length/, "true"],
+    test: ["planner", "between the claim and the request"],
   },
   {
     guard: "marker",
-    mutation: [
-      "src/store/queue/delivery-records.ts",
-      /ON CONFLICT/,
-      "AND item.value ->> 'outcome' <> 'delivered' ON CONFLICT",
-    ],
-    test: ["rival-runs", "leaves markers"],
+    mutation: ["src/store/records.ts", /ON CONFLICT/, "AND item.value ->> 'outcome' <> 'delivered' ON CONFLICT"],
+    test: ["planner", "is inserted again"],
   },
   {
-    guard: "stored body",
-    mutation: ["src/delivery/send/answer.ts", /return code === KEY_TAKEN .*/, 'return "malformed";'],
+    guard: "key of a changed e-mail",
+    mutation: ["src/sender/open-request.ts", /if \(before.errors > 0\)/, "if (before)"],
     test: ["unknown-outcomes", "is not sent again although the row was edited"],
   },
   {
     guard: "batch key",
-    mutation: ["src/store/queue/open-requests.ts", /Number\(batches\)/, "0"],
+    mutation: ["src/sender/sql/open-requests.ts", /key GLOB 'batch_\*'/, "false"],
     test: ["simulation", "no history loses"],
   },
   {
@@ -75,7 +77,7 @@ const CONTROLS: Control[] = [
   },
   {
     guard: "crash isolation",
-    mutation: ["src/delivery/screen.ts", /row.takeovers >= TAKEOVERS_BEFORE_ISOLATION/, "false"],
+    mutation: ["src/sender/claimer.ts", /crashes >= CRASHES_OF_SUSPECT/, "false"],
     test: ["rival-runs", "kills every invocation in its send"],
   },
 ];

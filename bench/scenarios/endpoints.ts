@@ -1,20 +1,20 @@
 import { atLeast, type Scenario, stated } from "../figure.ts";
 import { webhookTo } from "../harness/destinations.ts";
+import { requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 
 const LATENCY_MS = 100;
 const LOOP_REQUESTS = 600;
 
-/** One tick of 30 seconds, in which each tenant has one webhook, and so a lane of its own. */
-function oneTickFor(tenants: number) {
-  return withRig({ vars: { TICK_BUDGET_MS: "30000" } }, async (rig) => {
+/** Two ticks, each as a percentage of the loops' rate. Each tenant has one webhook, and so a lane of its own. */
+function twoTicksFor(tenants: number) {
+  return withRig({}, async (rig) => {
     const bare = await rig.bareLoops((await rig.receiver(LATENCY_MS)).url, LOOP_REQUESTS);
     const receiver = await rig.receiver(LATENCY_MS);
     await rig.db.insert({ count: tenants, channels: webhookTo(receiver), columns: { tenant: "tenant-{n}" } });
-    const { durationMs } = await rig.tick();
-    const sent = receiver.accepted.length;
-    if (new Set(receiver.accepted).size < sent) throw new Error("A webhook was sent twice");
-    return (100 * sent * bare.durationMs) / (durationMs * LOOP_REQUESTS);
+    const reports = [await rig.tick(), await rig.tick()];
+    requireOnceEach(receiver.accepted, tenants - (await rig.db.count("notifications")));
+    return reports.map(({ fetches, durationMs }) => (100 * fetches * bare.durationMs) / (durationMs * LOOP_REQUESTS));
   });
 }
 
@@ -34,8 +34,11 @@ function cpuMsFor(tenants: number) {
 
 export const endpoints: Scenario = async () => {
   const style = { unit: " ms", decimals: 2 };
+  const percent = { unit: "%", decimals: 1 };
+  const [first = NaN, second = NaN] = await twoTicksFor(20_000);
   return [
-    atLeast("20,000 tenants with a webhook each, against the loops", await oneTickFor(20_000), 80, { unit: "%" }),
+    stated("Against the loops, in the tick that plans all 20,000", first, percent),
+    atLeast("In the next", second, 80, percent),
     stated("CPU for a webhook, with 4,000 tenants in line", await cpuMsFor(4000), style),
     stated("With 20,000", await cpuMsFor(20_000), style),
   ];

@@ -7,12 +7,12 @@ import {
   guardedWebhookAddressing,
   type KnownChannels,
 } from "../notification/address.ts";
-import type { DeliveryOptions } from "../run/deliver.ts";
 import { sendNow } from "../run/extra-runs.ts";
 import { openDatabase, prepareStatement } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { findD1 } from "../runtime/placement.ts";
 import { readUrlGuard } from "../runtime/settings.ts";
+import type { DeliveryOptions } from "../sender/options.ts";
 
 /** The client as the Worker itself offers it: it knows the Worker's channels, and with a `context` it sends what is due straight away. */
 export function workerClient<Custom>(

@@ -6,15 +6,11 @@ import { PLANNER_CALLS, Planner } from "../planner/plan.ts";
 import { TimedOut, withTimeout } from "../runtime/clock.ts";
 import type { Lease } from "../runtime/lease.ts";
 import type { Run } from "../runtime/run.ts";
-import type { Prepare } from "../sender/prepare.ts";
+import type { DeliveryOptions } from "../sender/options.ts";
 import { Sender } from "../sender/send.ts";
-import { type ChannelOptions, createChannels } from "../sends/channels.ts";
+import { createChannels } from "../sends/channels.ts";
 import { type Scope, SIZES } from "../sends/scope.ts";
 import type { Tally } from "../sends/tally.ts";
-
-export interface DeliveryOptions extends ChannelOptions {
-  prepare?: Prepare;
-}
 
 /** Delivers until nothing is left to send, or a budget is spent. */
 export async function deliver(

@@ -13,12 +13,13 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { withSecrets } from "../runtime/secret-store.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
+import type { DeliveryOptions } from "../sender/options.ts";
 import type { Scope } from "../sends/scope.ts";
 import { Tally } from "../sends/tally.ts";
 import { addActivity } from "../store/monitoring/activity.ts";
 import { readFireTimes } from "../store/notifications/read.ts";
 import { askedAt, askForConsumers, CONSUMER_DRAIN_MS, consumerLease } from "./consumers.ts";
-import { type DeliveryOptions, deliver } from "./deliver.ts";
+import { deliver } from "./deliver.ts";
 
 /** `waitUntil` allows 30 seconds after the response, and the last answer must still be written back. */
 const AFTER_RESPONSE = { sendsForMs: 15 * SECOND, livesForMs: 26 * SECOND };

@@ -7,11 +7,11 @@ import { together } from "../runtime/database.ts";
 import { Lease } from "../runtime/lease.ts";
 import { continueRun, type Run } from "../runtime/run.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
+import type { DeliveryOptions } from "../sender/options.ts";
 import { createChannels } from "../sends/channels.ts";
 import { anyToPlan } from "../store/due.ts";
 import { anyLaneToServe } from "../store/lanes.ts";
 import { laterTickStarted } from "../store/ticks.ts";
-import type { DeliveryOptions } from "./deliver.ts";
 import { drainOnce, reportFailure } from "./extra-runs.ts";
 
 /** From the tick's scheduled time. It covers a next tick that starts a little late. */

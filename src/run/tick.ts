@@ -16,6 +16,7 @@ import { describeError, type Events, Log } from "../runtime/log.ts";
 import { type Run, startRun } from "../runtime/run.ts";
 import { schedulerEnabled } from "../runtime/settings.ts";
 import { startOfMinute, toIso } from "../schedule/time.ts";
+import type { DeliveryOptions } from "../sender/options.ts";
 import { Tally } from "../sends/tally.ts";
 import { discardExpiredDeadLetters } from "../store/discard.ts";
 import { oldestDue } from "../store/due.ts";
@@ -25,7 +26,7 @@ import { lateSince, summarizeWaiting, type WaitingSummary, waitingCount } from "
 import { deleteAbandonedSends } from "../store/sends.ts";
 import { claimTick, finishTick, ownsTick, previousTickDied, type TickEnding } from "../store/ticks.ts";
 import { askForConsumers, askForHelpWithBacklog, readBacklog } from "./consumers.ts";
-import { type DeliveryOptions, deliver } from "./deliver.ts";
+import { deliver } from "./deliver.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import { pollUntilNextTick } from "./poll.ts";
 

@@ -64,7 +64,7 @@ export interface Env {
   CHANNEL_TIMEOUT_MS?: Numeric;
   /** Makes ticks look for due rows this often between minutes. At least 500, on the Paid plan. Off by default. */
   POLL_INTERVAL_MS?: Numeric;
-  /** The most rows that a tick or a consumer takes on. 10000 by default. */
+  /** The most sends that a tick or a consumer takes on. 10000 by default. */
   TICK_LIMIT?: Numeric;
   /** A tick starts no send after this long. 50000 by default. */
   TICK_BUDGET_MS?: Numeric;

@@ -196,6 +196,7 @@ export class Sender {
     const { run, lease, scope } = this.#needs;
     const { clock, budget } = run;
     this.#lookAt = Infinity;
+    this.#queuedAtLook.clear();
     this.#calledAt = clock.now();
     const [isLeased, , , , lanes] = await run.db.run(
       together(
@@ -234,7 +235,6 @@ export class Sender {
       if (claimed.requests.length === 0)
         this.#lookBy(claimed.ends.length + claimed.suspects.length > 0 ? 0 : now + ASK_AGAIN_MS);
     }
-    this.#queuedAtLook.clear();
     for (const { channel } of lanes)
       if (!this.#queuedAtLook.has(channel)) this.#queuedAtLook.set(channel, this.#dispatcher.queue.countOf(channel));
   }

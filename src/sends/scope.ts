@@ -34,7 +34,7 @@ export const SIZES = {
     claimLastsMs: 2 * SECOND,
     writeEveryMs: 500,
     planEveryMs: 2 * SECOND,
-    pageRows: 1000,
+    pageRows: 500,
     dueRows: 50_000,
   },
   free: {

@@ -59,7 +59,7 @@ export async function prepareDatabase(d1: D1Database, tablePrefix: string, now: 
       tables.filter((name) => name !== "duebell_test_clock"),
     );
 
-  const applied = MIGRATIONS.findLastIndex((text) => has(lastObjectOf(text))) + 1;
+  const applied = MIGRATIONS.findLastIndex((_, index) => has(lastNewObjectOf(index))) + 1;
   const migrating = MIGRATIONS.slice(applied).flatMap((text) => text.split("--> statement-breakpoint"));
   const emptying = tables.map((name) => `DELETE FROM ${name}`);
   await d1.batch([
@@ -78,9 +78,12 @@ async function refuseIfInUse(d1: D1Database, tables: string[]): Promise<void> {
   }
 }
 
-/** Migrations may have been applied by any tool, so one counts as applied if the last thing that it makes is there. */
-function lastObjectOf(migration: string): string | undefined {
-  return [...migration.matchAll(/^CREATE (?:TABLE|INDEX|VIEW|TRIGGER) `?(\w+)/gm)].at(-1)?.[1];
+/** Migrations may have been applied by any tool, so one counts as applied if the last new thing that it makes is there. */
+function lastNewObjectOf(index: number): string | undefined {
+  const madeBy = (text = "") =>
+    [...text.matchAll(/^CREATE (?:TABLE|INDEX|VIEW|TRIGGER) `?(\w+)/gm)].map(([, name]) => name);
+  const earlier = MIGRATIONS.slice(0, index).flatMap(madeBy);
+  return madeBy(MIGRATIONS[index]).findLast((name) => !earlier.includes(name));
 }
 
 export function setClock(now: number): Operation {

@@ -169,3 +169,14 @@ describe("the timeline", () => {
     expect(keys.sort()).toEqual(world.receiver.events.map(({ id }) => id).sort());
   });
 });
+
+test("a notification whose fallback was used, and whose main destination accepted it later, is simply delivered", async () => {
+  const world = await createWorld({ settings: { RESEND_API_KEY: undefined } });
+  await world.insert({ id: "a", channels: [email(), { ...slack(), fallback: "1m" }] });
+  await world.ticks(2);
+  world.env.RESEND_API_KEY = "re_test";
+  await world.ticks(2);
+  const text = await timeline(world, "a");
+  expect(text).toMatch(/2 destinations accepted it .*Its row is gone/);
+  expect(text).not.toContain("suppressed");
+});

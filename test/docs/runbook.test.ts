@@ -29,9 +29,14 @@ describe("the runbook", () => {
     // These never become a row's error: they are respelt, or only explain a skip or a possible repeat.
     const codes = found.filter(
       (code) =>
-        !["ratelimited", "history_too_long", "history_rate_limited", "invalid_from_address", "suppressed"].includes(
-          code,
-        ),
+        ![
+          "ratelimited",
+          "history_too_long",
+          "history_rate_limited",
+          "invalid_from_address",
+          "suppressed",
+          "ended",
+        ].includes(code),
     );
     expect(codes).toEqual(expect.arrayContaining(["timeout", "prepare_failed", "missing_credential", "token_revoked"]));
     codes.push("crashed");

@@ -341,3 +341,31 @@ test("the drizzle schema writes rows that are delivered, and reads the views", a
   expect(world.slack.messages).toMatchObject([{ text: "By drizzle" }]);
   expect(await db.select().from(deadLetters).where(eq(deadLetters.id, "a"))).toMatchObject([{ channels: [hook()] }]);
 });
+
+test("a delivered id that is scheduled again can at once be scheduled for a new time", async () => {
+  const { world, client } = await setUp();
+  const at = (next_fire_at) => ({ id: "a", title: "Hello", channels: [slack()], next_fire_at });
+  await client.schedule(at(T0));
+  await world.tick();
+  expect(await client.schedule(at(T0))).toMatchObject({
+    ...{ id: "a", next_fire_at: new Date(T0) },
+    already_delivered: true,
+  });
+  expect(await client.scheduleMany([at(T0)])).toMatchObject([{ created: false, already_delivered: true }]);
+  expect(await client.schedule(at(T0 + 60_000))).toMatchObject({ created: true });
+  await world.tick();
+  expect(world.slack.messages).toHaveLength(2);
+});
+
+test("a row that is in line keeps its time, so that replacing it with that time does not delay it", async () => {
+  const { world, client } = await setUp();
+  world.env.SLACK_BOT_TOKEN = "";
+  await client.schedule({ id: "a", title: "Hello", channels: [slack()], next_fire_at: T0 });
+  await world.tick();
+  const { state, next_fire_at, channels } = await client.get("a");
+  expect([state, next_fire_at]).toEqual(["held", new Date(T0)]);
+  await client.replace({ id: "a", title: "New", channels, next_fire_at });
+  world.env.SLACK_BOT_TOKEN = "xoxb-test";
+  await world.tick();
+  expect(world.slack.messages).toMatchObject([{ text: "New" }]);
+});

@@ -2,7 +2,6 @@ import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../cha
 import type { EmailTransport } from "../../email/transport.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
-import type { DeliveryOptions } from "../../run/deliver.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import { describeError } from "../../runtime/log.ts";
@@ -11,6 +10,7 @@ import { startRun } from "../../runtime/run.ts";
 import { withAllSecrets } from "../../runtime/secret-store.ts";
 import { isSet, readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
+import type { DeliveryOptions } from "../../sender/options.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
 import { readAlertChannels } from "../alerts/alert-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";

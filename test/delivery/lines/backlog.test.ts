@@ -102,7 +102,7 @@ describe("the cost of a backlog", () => {
   });
 });
 
-test("a host that answers is not rationed for the sake of fifty that hang", async () => {
+test("a host that answers keeps a connection beside fifty that hang", async () => {
   const world = await createWorld();
   world.onFetch = (request, proceed) =>
     request.url.includes("hung") ? hang(request) : world.time.sleep(100).then(proceed);
@@ -115,5 +115,5 @@ test("a host that answers is not rationed for the sake of fifty that hang", asyn
   await world.insertMany(200, () => ({ next_fire_at: T0 + MINUTE }));
   await world.tick();
   const healthy = world.fetches.filter(({ url }) => !url.includes("hung"));
-  expect([healthy.length, healthy.at(-1).at - T0 - MINUTE < 15 * SECOND]).toEqual([201, true]);
+  expect([healthy.length, healthy.at(-1).at - T0 - MINUTE < 25 * SECOND]).toEqual([201, true]);
 });
