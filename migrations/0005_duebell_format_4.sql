@@ -56,23 +56,9 @@ DROP TRIGGER duebell_check_update;
 --> statement-breakpoint
 DROP TRIGGER duebell_check_insert;
 --> statement-breakpoint
-DROP VIEW duebell_status;
---> statement-breakpoint
-DROP VIEW duebell_own_status;
---> statement-breakpoint
-DROP VIEW dead_letters;
---> statement-breakpoint
-DROP VIEW delivery_log;
---> statement-breakpoint
-DROP VIEW duebell_clock;
---> statement-breakpoint
-DROP VIEW duebell_owns_notifications;
---> statement-breakpoint
 -- Changes to tables and rows. What comes before and after them is generated.
 -- A run of an earlier release that is under way loses its lease and its claims.
 DELETE FROM duebell_leases;
---> statement-breakpoint
-DROP TABLE duebell_lines;
 --> statement-breakpoint
 DROP INDEX `duebell_due`;
 --> statement-breakpoint
@@ -106,32 +92,35 @@ CREATE TABLE `duebell_sends` (
 	`ended_at` integer
 ) WITHOUT ROWID;
 --> statement-breakpoint
-CREATE INDEX `duebell_sends_by_occurrence` ON `duebell_sends` (`notification_id`,`occurrence_at`);
---> statement-breakpoint
 CREATE INDEX `duebell_line` ON `duebell_sends` (`lane`,`rank`,`turn`,`occurrence_at`,`flow`) WHERE state = 'waiting';
 --> statement-breakpoint
 CREATE INDEX `duebell_flow` ON `duebell_sends` (`lane`,`rank`,`flow`,`turn`) WHERE state = 'waiting';
 --> statement-breakpoint
-CREATE INDEX `duebell_sends_without_row` ON `duebell_sends` (`claimed_by`) WHERE row_id IS NULL;
---> statement-breakpoint
--- A destination that is owed nothing more becomes a send that has ended. Its marker has its delivery key, unless that
--- has been pruned. It is never sent again, so any other key will then do.
+-- Each marker of an occurrence that is under way becomes a delivered send, so that pruning the marker cannot lead to a
+-- repeat. A run that died may have left a marker of which its row does not know.
 INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots,
-  before_replay, error_code, ended_at)
-SELECT coalesce(delivery_key, json_array(own.id, standing.key)), coalesce(parent_id, own.id), own.occurrence_at, standing.key, own.id,
-  value ->> 'kind', coalesce(channel, ''), coalesce(value -> 'slots', '[]'), coalesce(value ->> 'earlier', 0),
-  value ->> 'code', coalesce(attempted_at, last_fired_at, own.occurrence_at)
-FROM notifications AS own CROSS JOIN json_each(standings) AS standing
-LEFT JOIN duebell_deliveries AS marker ON (notification_id, marker.occurrence_at, destination_id, attempt)
-  = (coalesce(parent_id, own.id), own.occurrence_at, standing.key, 'delivered')
-WHERE json_valid(standings) AND own.occurrence_at IS NOT NULL AND (value ->> 'kind' = 'delivered' OR value ->> 'code' = 'not_needed');
---> statement-breakpoint
--- A run that died may have left a marker of which its row does not know. Pruning it must not lead to a repeat.
-INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots, ended_at)
-SELECT delivery_key, notification_id, marker.occurrence_at, destination_id, id, 'delivered', channel, '[]', attempted_at
+  before_replay, ended_at)
+SELECT delivery_key, notification_id, marker.occurrence_at, destination_id, id, 'delivered', channel,
+  coalesce(iif(json_valid(standings), standings -> ('$.' || json_quote(destination_id) || '.slots'), NULL), '[]'),
+  coalesce(iif(json_valid(standings), standings ->> ('$.' || json_quote(destination_id) || '.earlier'), NULL), 0), attempted_at
 FROM notifications AS own CROSS JOIN duebell_deliveries AS marker
   ON (notification_id, marker.occurrence_at) = (coalesce(parent_id, id), own.occurrence_at)
-WHERE own.occurrence_at IS NOT NULL AND attempt = 'delivered' AND marker.digest_id IS NULL;
+WHERE own.occurrence_at IS NOT NULL AND attempt = 'delivered' AND marker.digest_id IS NULL
+ORDER BY delivery_key;
+--> statement-breakpoint
+CREATE INDEX `duebell_sends_by_occurrence` ON `duebell_sends` (`notification_id`,`occurrence_at`);
+--> statement-breakpoint
+-- A fallback that was not needed has no marker, and nor has a delivery whose marker has been pruned. Neither is ever
+-- sent again, so any key will do.
+INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots,
+  before_replay, error_code, ended_at)
+SELECT json_array(own.id, standing.key), coalesce(parent_id, own.id), own.occurrence_at, standing.key, own.id,
+  value ->> 'kind', '', coalesce(value -> 'slots', '[]'), coalesce(value ->> 'earlier', 0), value ->> 'code',
+  coalesce(last_fired_at, own.occurrence_at)
+FROM notifications AS own CROSS JOIN json_each(standings) AS standing
+WHERE json_valid(standings) AND own.occurrence_at IS NOT NULL AND (value ->> 'kind' = 'delivered' OR value ->> 'code' = 'not_needed')
+  AND NOT EXISTS (SELECT 1 FROM duebell_deliveries WHERE digest_id IS NULL
+    AND (notification_id, occurrence_at, destination_id, attempt) = (coalesce(own.parent_id, own.id), own.occurrence_at, standing.key, 'delivered'));
 --> statement-breakpoint
 -- The causes of a dead letter become its failed sends. A replay deletes those, and makes new ones under their real keys.
 INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destination_id, row_id, state, channel, slots,
@@ -147,12 +136,15 @@ INSERT OR IGNORE INTO duebell_sends (key, notification_id, occurrence_at, destin
 SELECT json_array(id), id, occurrence_at, '', id, 'owed', '', '[]', 1 FROM notifications
 WHERE item_bytes IS NOT NULL AND next_fire_at IS NOT NULL AND (coalesce(claim_token, failed_at) IS NOT NULL OR takeovers > 0);
 --> statement-breakpoint
--- Requests whose outcome is unknown keep their keys and their members, and lose their text.
+-- Requests whose outcome is unknown keep their keys and their members, and lose their text. A request has an error if
+-- Resend answered it with one of its own, or if its members have been scrubbed so that nobody can tell.
 CREATE TABLE duebell_earlier_requests AS SELECT key, expires_at, members, iif(members ->> '$[0].channel' = 'slack', memo, '') AS memo,
-  EXISTS (SELECT 1 FROM json_each(members) CROSS JOIN duebell_deliveries
+  members = '[]' OR EXISTS (SELECT 1 FROM json_each(members) CROSS JOIN duebell_deliveries
     WHERE (notification_id, occurrence_at, destination_id) = (value ->> 'notification_id', value ->> 'occurrence_at', value ->> 'destination_id')
       AND channel = 'email' AND error_code GLOB 'http_5*' AND error NOT GLOB 'HTTP *') AS errors
 FROM duebell_open_requests;
+--> statement-breakpoint
+CREATE INDEX duebell_earlier_requests_by_key ON duebell_earlier_requests (key);
 --> statement-breakpoint
 DROP TABLE duebell_open_requests;
 --> statement-breakpoint
@@ -172,14 +164,31 @@ INSERT INTO duebell_open_requests (key, idempotency_key, tries, members, errors,
 SELECT key, key, 1, json_object(key, 1), max(errors), min(expires_at), min(memo) FROM duebell_earlier_requests
 WHERE key NOT GLOB 'batch_*' GROUP BY key;
 --> statement-breakpoint
--- The first try of a batch had all its members, and each body that is still stored counts as another.
+-- The first try of a batch had all its members, and each body that is stored counts as another. A 409 then proves that
+-- the members of every body were mailed. It proves nothing in the four situations below, so those count as an error.
+-- All the members of such a batch may try its key again, since a success is still proof.
+WITH batches AS (
+  SELECT key, expires_at, delivery_keys, (SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key) AS bodies,
+    -- Resend has answered it with an error of its own.
+    dead_ends > 0 OR EXISTS (SELECT 1 FROM duebell_earlier_requests WHERE key = batch.key AND errors)
+    -- The same, but erasure has deleted its only body. The records of that try were written a day before it expires.
+    OR NOT EXISTS (SELECT 1 FROM duebell_earlier_requests WHERE key = batch.key) AND EXISTS (
+      SELECT 1 FROM duebell_deliveries WHERE attempted_at BETWEEN expires_at - 86700000 AND expires_at - 86100000
+        AND error_code GLOB 'http_5*' AND error NOT GLOB 'HTTP *' AND instr(delivery_keys, delivery_key))
+    -- It has been repeated, and erasure has deleted its first body. That may have deleted others too.
+    OR opened_by IS NULL AND NOT EXISTS (SELECT 1 FROM duebell_earlier_requests
+      WHERE key = batch.key AND json_array_length(members) = json_array_length(delivery_keys))
+    -- No member was in every body.
+    OR NOT EXISTS (SELECT 1 FROM json_each(delivery_keys) AS member WHERE NOT EXISTS (
+      SELECT 1 FROM duebell_earlier_requests WHERE key = batch.key AND NOT instr(members, member.value))) AS errors
+  FROM duebell_open_batches AS batch)
 INSERT INTO duebell_open_requests (key, idempotency_key, tries, members, errors, expires_at, memo)
-SELECT key, key, 1 + (SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key AND members <> '[]'),
-  (SELECT json_group_object(member.value, 1 + (
-    SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key AND instr(members, member.value)))
+SELECT key, key, iif(errors, 1, 1 + bodies),
+  (SELECT json_group_object(member.value, iif(batch.errors, 1, 1 + (
+    SELECT count(*) FROM duebell_earlier_requests WHERE key = batch.key AND instr(members, member.value))))
     FROM json_each(delivery_keys) AS member),
-  dead_ends > 0 OR EXISTS (SELECT 1 FROM duebell_earlier_requests WHERE key = batch.key AND errors), expires_at, ''
-FROM duebell_open_batches AS batch;
+  errors, expires_at, ''
+FROM batches AS batch;
 --> statement-breakpoint
 DROP TABLE duebell_earlier_requests;
 --> statement-breakpoint
@@ -198,25 +207,11 @@ UPDATE notifications SET revision = revision + 1, review_at = NULL, strikes = 0,
   wait_reason = iif(lines IS NULL AND occurrence_at IS NOT NULL AND wait_reason <> 'window', 'retry', NULL)
 WHERE coalesce(occurrence_at, review_at, claim_token, wait_reason, causes) IS NOT NULL OR mended + strikes > 0;
 --> statement-breakpoint
-ALTER TABLE `notifications` DROP COLUMN `lines`;
---> statement-breakpoint
-ALTER TABLE `notifications` DROP COLUMN `causes`;
---> statement-breakpoint
-ALTER TABLE `notifications` DROP COLUMN `failed_at`;
---> statement-breakpoint
 CREATE INDEX `duebell_due` ON `notifications` (`is_item`,`rank`,`next_fire_at`) WHERE next_fire_at IS NOT NULL AND paused = 0 AND review_at IS NULL;
 --> statement-breakpoint
 CREATE INDEX `duebell_to_review` ON `notifications` (`review_at`,`rank`,`next_fire_at`) WHERE review_at IS NOT NULL AND paused = 0;
 --> statement-breakpoint
 CREATE INDEX `duebell_dead_notifications` ON `notifications` (`dead_at`) WHERE next_fire_at IS NULL AND coalesce(tag, '') NOT IN ('duebell.outcomes', 'duebell.alerts');
---> statement-breakpoint
-ALTER TABLE `duebell_lanes` DROP COLUMN `failed_for`;
---> statement-breakpoint
-ALTER TABLE `duebell_lanes` DROP COLUMN `probes`;
---> statement-breakpoint
-ALTER TABLE `duebell_lanes` DROP COLUMN `probe_by`;
---> statement-breakpoint
-ALTER TABLE `duebell_lanes` DROP COLUMN `last_tenants`;
 --> statement-breakpoint
 ALTER TABLE `duebell_lanes` ADD `channel` text;
 --> statement-breakpoint
@@ -239,6 +234,20 @@ INSERT INTO duebell_lanes (lane, error_code, not_before) SELECT lane, error_code
 ON CONFLICT DO UPDATE SET error_code = excluded.error_code, not_before = excluded.not_before;
 --> statement-breakpoint
 UPDATE duebell_lanes SET worked_by = NULL WHERE worked_by IS NOT NULL;
+--> statement-breakpoint
+DROP TABLE duebell_lines;
+--> statement-breakpoint
+DROP VIEW duebell_status;
+--> statement-breakpoint
+DROP VIEW duebell_own_status;
+--> statement-breakpoint
+DROP VIEW dead_letters;
+--> statement-breakpoint
+DROP VIEW delivery_log;
+--> statement-breakpoint
+DROP VIEW duebell_clock;
+--> statement-breakpoint
+DROP VIEW duebell_owns_notifications;
 --> statement-breakpoint
 -- Generated from drizzle/rules, where each is explained.
 CREATE VIEW duebell_owns_notifications AS SELECT 1;

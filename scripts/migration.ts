@@ -1,8 +1,11 @@
 // npm run migration: brings the migrations up to date with drizzle/. With --check, it fails if they are not.
 //
-// drizzle-kit writes the changes to tables. Around those, the newest migration drops every trigger and
-// view, and makes them all again from drizzle/rules. So tables can change freely, and rows can be converted without
-// any trigger firing.
+// drizzle-kit writes the changes to tables. Before those, the newest migration drops every trigger, so that rows can be
+// converted without one firing. After them it drops the views, and makes everything again from drizzle/rules. The views
+// stay until then because SQLite refuses to rename or drop a column while a user's view or trigger names a missing one.
+//
+// A file that starts with `TIDYING` is written by hand, and is not counted as the newest. It is the place to drop a
+// column, which is slow, and which cannot be done while an earlier view reads that column.
 
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -13,6 +16,7 @@ const RELEASED = 5;
 const BREAK = "\n--> statement-breakpoint\n";
 const START = "-- Changes to tables and rows. What comes before and after them is generated.\n";
 const RULES_START = "-- Generated from drizzle/rules, where each is explained.\n";
+const TIDYING = "-- Tidies up after the file before it";
 /** drizzle-kit takes only a relative path. */
 const COPY = ".wrangler/migration-check";
 
@@ -29,7 +33,7 @@ function generate(folder: string, ...flags: string[]): void {
   if (output && !/No schema changes|Your SQL migration file/.test(output)) throw new Error(output);
 }
 
-function dropRulesOf(migrations: string[]): string {
+function dropEach(wanted: "TRIGGER" | "VIEW", migrations: string[]): string {
   const kinds = new Map<string, string>();
   for (const [, verb, kind = "", name = ""] of migrations
     .join("")
@@ -39,6 +43,7 @@ function dropRulesOf(migrations: string[]): string {
   }
   return [...kinds]
     .reverse()
+    .filter(([, kind]) => kind === wanted)
     .map(([name, kind]) => `DROP ${kind} ${name};${BREAK}`)
     .join("");
 }
@@ -46,14 +51,17 @@ function dropRulesOf(migrations: string[]): string {
 function update(folder: string): void {
   generate(folder);
   const rules = `${RULES_START}${RULES.join(`;${BREAK}`)};\n`;
-  const newest = () => filesIn(folder).at(-1) ?? "";
-  if (read(folder, newest()).endsWith(rules)) return;
-  if (filesIn(folder).length === RELEASED) generate(folder, "--custom");
+  const newest = () => filesIn(folder).findLast((file) => !read(folder, file).startsWith(TIDYING)) ?? "";
+  const earlier = () => filesIn(folder).slice(0, filesIn(folder).indexOf(newest()));
+  if (earlier().length < RELEASED) {
+    if (read(folder, newest()).endsWith(rules)) return;
+    generate(folder, "--custom");
+  }
 
-  const earlier = filesIn(folder).slice(0, -1);
-  const [changes = ""] = (read(folder, newest()).split(START).at(-1) ?? "").split(BREAK + RULES_START);
-  const drops = dropRulesOf(earlier.map((file) => read(folder, file)));
-  writeFileSync(`${folder}/${newest()}`, drops + START + changes.trim() + BREAK + rules);
+  const texts = earlier().map((file) => read(folder, file));
+  const after = BREAK + dropEach("VIEW", texts);
+  const [changes = ""] = (read(folder, newest()).split(START).at(-1) ?? "").split(after + RULES_START);
+  writeFileSync(`${folder}/${newest()}`, dropEach("TRIGGER", texts) + START + changes.trim() + after + rules);
 }
 
 if (process.argv.includes("--check")) {

@@ -6,5 +6,6 @@ import columns from "../../migrations/0002_duebell_columns.sql?raw";
 import rules from "../../migrations/0003_duebell_rules.sql?raw";
 import format3 from "../../migrations/0004_duebell_format_3.sql?raw";
 import format4 from "../../migrations/0005_duebell_format_4.sql?raw";
+import unusedColumns from "../../migrations/0006_duebell_unused_columns.sql?raw";
 
-export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3, format4];
+export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3, format4, unusedColumns];
