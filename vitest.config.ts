@@ -26,7 +26,15 @@ export default defineConfig({
       miniflare: {
         compatibilityDate: "2026-04-26",
         // A test queue changes how its database tells the time, so the engine's own tests have another.
-        d1Databases: ["NOTIFICATIONS_DB", "ENGINE_DB", "FORMAT_1_DB", "FORMAT_2_DB", "MIGRATED_DB", "APP_DB"],
+        d1Databases: [
+          "NOTIFICATIONS_DB",
+          "ENGINE_DB",
+          "FORMAT_1_DB",
+          "FORMAT_2_DB",
+          "FORMAT_3_DB",
+          "MIGRATED_DB",
+          "APP_DB",
+        ],
         // Bindings of other kinds, for hooks to use.
         kvNamespaces: ["STORE"],
         secretsStoreSecrets: {
