@@ -39,6 +39,10 @@ export class Answers<Item, Answer> {
     this.#ask = ask;
   }
 
+  get isAsking(): boolean {
+    return this.#running > 0;
+  }
+
   /** @throws what the hook threw for this item, or BudgetSpent. */
   about(item: Item): Promise<Answer> {
     return new Promise((resolve, reject) => {

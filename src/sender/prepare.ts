@@ -13,11 +13,12 @@ import type { LeaseId } from "../runtime/lease-statements.ts";
 import { describeError } from "../runtime/log.ts";
 import { askHook, type Run } from "../runtime/run.ts";
 import { contentOf, itemsOf } from "../sends/content.ts";
+import { SIZES } from "../sends/scope.ts";
 import { aboutRow } from "../sends/subject.ts";
 import type { ClaimedSend } from "./sql/claims.ts";
 import { savePrepared } from "./sql/sends.ts";
 
-/** Answers that come within this long of each other are stored in one call. */
+/** How often to see whether the hook has given all its answers. */
 const GATHER_MS = 20;
 
 /** What `prepare` is told of a notification, or of an item of a digest. */
@@ -136,13 +137,17 @@ export class Preparer {
   }
 
   async #save({ key, claim, row: { id } }: ClaimedSend, prepared: string): Promise<string | undefined> {
-    this.#nextSave ??= { answers: [], stored: sleep(GATHER_MS).then(() => this.#store()) };
+    this.#nextSave ??= { answers: [], stored: this.#store() };
     this.#nextSave.answers.push({ key, claim, id, prepared });
     return (await this.#nextSave.stored).get(id);
   }
 
-  #store(): Promise<Map<string, string>> {
-    const { budget, db } = this.#run;
+  /** Answers that come one by one would use up the run's calls, so it waits a little for those that are still to come. */
+  async #store(): Promise<Map<string, string>> {
+    const { budget, db, clock, settings } = this.#run;
+    const latest = clock.now() + SIZES[settings.plan].writeEveryMs / 2;
+    do await sleep(GATHER_MS);
+    while (this.#answers?.isAsking && clock.now() < latest);
     const answers = this.#nextSave?.answers ?? [];
     this.#nextSave = undefined;
     if (budget.spareCalls === 0) throw new BudgetSpent("the run has no calls left");

@@ -36,6 +36,16 @@ test("1,500 e-mails whose prepare makes a query are sent once", async () => {
   expect(world.resend.emails.filter(({ text }) => text === "fresh")).toHaveLength(1500);
 });
 
+test("answers of prepare that come one by one are stored in few calls", async () => {
+  let asked = 0;
+  const prepare = () => world.time.sleep(100 + ((++asked * 37) % 900)).then(() => ({ body: "fresh" }));
+  const world = await createWorld({ options: { prepare } });
+  await world.insertMany(2000, () => ({ channels: [email()] }));
+  const { delivered, d1_queries } = await world.tick();
+  expect(delivered).toBe(2000);
+  expect(d1_queries).toBeLessThan(200);
+});
+
 const swallowing = (env) =>
   ask(env, 3).then(
     () => ({ body: "fresh" }),
