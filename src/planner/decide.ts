@@ -57,7 +57,7 @@ function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
     return { state: null, sends: [], records: [{ outcome: "skipped", code: "ended" }] };
 
   const maySend = moment.now <= occurrence.expiresAt && isOpen(occurrence.window, moment);
-  if (maySend && isUnsentItem(occurrence)) return { ...leaveAlone(row, sends, moment.now), joinsDigest: true };
+  if (maySend && isUnsentItem(occurrence, sends)) return { ...leaveAlone(row, sends, moment.now), joinsDigest: true };
 
   const ended = endSends(occurrence, maySend);
   const decision = decideOccurrence(callFallbacks(ended), maySend);
@@ -92,10 +92,14 @@ function readUsableTiming(row: DueRow, { effort }: Moment): Timing {
   return timing;
 }
 
-/** An item that some destination has had goes to the others by itself, or a digest would repeat it. */
-function isUnsentItem(occurrence: Occurrence): boolean {
-  const { digest, markers } = occurrence.row;
-  return digest !== null && Object.keys(markers).length === 0 && firstAcceptedAt(occurrence) === undefined;
+/**
+ * An item goes by itself if some destination has had it, or if it was in line before it was given its key. A digest could
+ * repeat it. `MAY_HAVE_BEEN_SENT` in digests/sql.ts must say the same.
+ */
+function isUnsentItem(occurrence: Occurrence, sends: Send[]): boolean {
+  const { id, digest, markers } = occurrence.row;
+  if (digest === null || Object.keys(markers).length > 0) return false;
+  return firstAcceptedAt(occurrence) === undefined && !sends.some((send) => send.row_id === id && send.turn > 0);
 }
 
 function failInvalid(occurrence: Occurrence): Occurrence {

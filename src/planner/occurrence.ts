@@ -22,8 +22,7 @@ export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "pr
   items?: ItemFacts[];
 }
 
-export interface Send
-  extends Omit<StoredSend, "slots" | "replaces" | "turn" | "claimed_by" | "claim" | "tries" | "crashes"> {
+export interface Send extends Omit<StoredSend, "slots" | "replaces" | "claimed_by" | "claim" | "tries" | "crashes"> {
   slots: number[];
   replaces: number[] | null;
   /** A live run has claimed it. */
@@ -102,6 +101,7 @@ export function newSend(row: DueRow, destination: Destination, state: SendState)
   return {
     ...addressOf(row, destination),
     state,
+    turn: 0,
     replaces: null,
     note: null,
     start_by: null,

@@ -232,6 +232,32 @@ describe("a series", () => {
   });
 });
 
+describe("a row that is given a digest key goes once, by itself", () => {
+  const giveKey = (world) => world.sql("UPDATE notifications SET digest = 'news'");
+
+  test("if it is in line", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [email()] });
+    world.onFetch = () => status(401);
+    await world.tick();
+    world.onFetch = (_, proceed) => proceed();
+    await giveKey(world);
+    await world.ticks(2);
+    expect([world.resend.emails.length, await world.rows()]).toEqual([1, []]);
+  });
+
+  test("if it is in flight", async () => {
+    const world = await createWorld();
+    await world.insert({ channels: [email()] });
+    world.onFetch = async (_, proceed) => {
+      await giveKey(world);
+      return world.time.sleep(5000).then(proceed);
+    };
+    await world.ticks(2);
+    expect([world.resend.emails.length, await world.rows()]).toEqual([1, []]);
+  });
+});
+
 test("a row that is deleted mid-tick, after its webhook went, leaves a record", async () => {
   const world = await createWorld();
   await world.insertMany(3, () => ({ channels: [slack()], next_fire_at: T0 - 1 }));

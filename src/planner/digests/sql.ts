@@ -18,9 +18,9 @@ const CHANNEL_BYTES_PER_PAGE = 200_000;
 const IS_FREE = sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`;
 const FREE_ITEMS = sql`notifications INDEXED BY duebell_free_items WHERE ${IS_FREE}`;
 
-/** A condition: some destination has had this item already, as when it is inserted again. No digest may take it. */
-const HAS_BEEN_SENT = sql`(${MARKERS} <> '{}'
-  OR EXISTS (SELECT 1 FROM duebell_sends WHERE ${sql.raw(sendsOf("notifications"))} AND +state = 'delivered'))`;
+/** A condition: some destination has had this item, as when it is inserted again, or it has been in line. No digest may take it. */
+const MAY_HAVE_BEEN_SENT = sql`(${MARKERS} <> '{}'
+  OR EXISTS (SELECT 1 FROM duebell_sends WHERE ${sql.raw(sendsOf("notifications"))} AND (+state = 'delivered' OR turn > 0)))`;
 
 /** Free items that are written alike. */
 export interface AlikeItems extends Pick<Row, "digest" | "topic" | "tenant" | "channels"> {
@@ -84,7 +84,7 @@ export function readFreeItems(groups: string[], now: number): Operation<FreeItem
   return query(sql`SELECT id, digest_group, ${OWN_TIME} AS at,
       octet_length(concat(id, title, body, data)) AS bytes,
       octet_length(replace(replace(replace(concat(title, body), '&', '&amp;'), '<', '&lt;'), '>', '&gt;')) AS length
-    FROM ${FREE_ITEMS} AND digest_group IN ${listOf(groups)} AND ${isInTime} AND NOT ${HAS_BEEN_SENT}
+    FROM ${FREE_ITEMS} AND digest_group IN ${listOf(groups)} AND ${isInTime} AND NOT ${MAY_HAVE_BEEN_SENT}
     ORDER BY digest_group, digest, next_fire_at, created_at, position LIMIT ${ITEMS_PER_PAGE}`);
 }
 
@@ -110,7 +110,7 @@ export function insertDigests(digests: NewDigest[], lease: LeaseId, now: number)
         review_at = NULL, wait_reason = NULL, revision = revision + 1, updated_at = ${now}
       FROM ${item}
       WHERE notifications.id = item.value ->> 0 AND ${OWN_TIME} = item.value ->> 1 AND +digest_group = item.value ->> 3
-        AND +digest_id IS NULL AND +next_fire_at IS NOT NULL AND paused = 0 AND NOT ${HAS_BEEN_SENT} AND ${holdsLease(lease)}
+        AND +digest_id IS NULL AND +next_fire_at IS NOT NULL AND paused = 0 AND NOT ${MAY_HAVE_BEEN_SENT} AND ${holdsLease(lease)}
         AND NOT EXISTS (SELECT 1 FROM notifications AS formed WHERE formed.id = item.value ->> 2)`,
   );
   const inserting = forEachItem(

@@ -44,7 +44,7 @@ const LANES = sql`(SELECT json_group_array(json_set(${LANE_STATE}, '$.lane', kno
   CROSS JOIN ${LANES_WITH_HOLDS} WHERE known.lane = name)`;
 
 const SENDS = sql`(SELECT json_group_array(json_set(${jsonObject(SEND_COLUMNS, "send")},
-    '$.slots', json(slots), '$.replaces', json(replaces), '$.is_claimed', ${IS_CLAIMED},
+    '$.slots', json(slots), '$.replaces', json(replaces), '$.turn', turn, '$.is_claimed', ${IS_CLAIMED},
     '$.lanes', json(iif(state = 'delivered', '[]', ${LANES}))))
   FROM duebell_sends AS send
   WHERE notification_id = coalesce(notifications.parent_id, notifications.id) AND send.occurrence_at = ${OWN_TIME})`;

@@ -126,7 +126,7 @@ function deleteSends(items: object[], isUnchanged: SQL): SQL[] {
 
 /** `joins` says that it was not in line, and so needs a turn. */
 function changedSends({ row, sends, decision: { sends: own, leftover } }: Planned) {
-  const toItem = ({ is_claimed: _, lanes: __, ...send }: Send) => {
+  const toItem = ({ is_claimed: _, lanes: __, turn: ___, ...send }: Send) => {
     const wasInLine = sends.some(({ key, state }) => key === send.key && state === "waiting");
     return { ...withoutNulls(send), joins: send.state === "waiting" && !wasInLine };
   };
