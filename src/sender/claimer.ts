@@ -169,8 +169,8 @@ export class Claimer {
   #route(send: ClaimedSend, binding: Binding | undefined): Routed | End {
     const now = this.#run.clock.now();
     if (isTooLate(send, now)) return handedBack(send);
-    // Two requests under one key could refuse each other.
-    if (binding?.request.is_in_flight && !binding.whyNot) return handedBack(send, now + SECOND);
+    // Two requests under one key could refuse each other. And the answer may show that a send which was left out has arrived.
+    if (binding?.request.is_in_flight) return handedBack(send, now + SECOND);
     const { destination, replaced } = readSlots(send, this.#channels);
     const { route } = destination;
     if (route instanceof InvalidInput)

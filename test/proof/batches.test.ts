@@ -138,6 +138,20 @@ test("a member that was paused while its accepted batch was settled is not maile
   expect([mailed(world), await recorded(world), await world.rows()]).toEqual([["a", "b", "c"], ["a", "b", "c"], []]);
 });
 
+test("a member that is resumed while its accepted batch is being repeated waits for the answer", async () => {
+  const world = await batchInDoubt({ accepted: true });
+  await world.client.pause({ id: "b" });
+  // The lane answers this one first, and can then have two requests in flight.
+  await world.insert({ priority: "high", channels: [email("urgent@example.com")] });
+  const isBatch = ({ url }) => url.endsWith("/batch");
+  once(world, "onFetch", isBatch, async (proceed) => {
+    await world.client.resume({ id: "b" });
+    return world.time.sleep(5 * SECOND).then(proceed);
+  });
+  await world.ticks(2);
+  expect([mailed(world), await world.rows()]).toEqual([["a", "b", "c", "urgent"], []]);
+});
+
 test.each([true, false])(
   "a mail that is cancelled while its outcome is unknown leaves no text (accepted: %s)",
   async (accepted) => {
