@@ -58,7 +58,10 @@ export interface NewLane {
   at: number;
 }
 
-/** For the lanes that sends have just joined, with an entry for each send. */
+/**
+ * For the lanes that sends have just joined, with an entry for each send. The name of a Slack conversation's can be a user's
+ * address, so it is stored only if a send did join: the row may have been erased since it was read.
+ */
 export function addLanes(joined: NewLane[], lease: LeaseId, now: number): Operation {
   const lanes = [...groupBy(joined, ({ lane }) => lane).values()].map(([first, ...rest]) => ({
     ...first,
@@ -70,6 +73,8 @@ export function addLanes(joined: NewLane[], lease: LeaseId, now: number): Operat
     lanes,
     (item) => sql`INSERT INTO duebell_lanes (lane, channel, within, host, tenant)
       SELECT ${itemFields(["lane", "channel", "within", "host", "tenant"])} FROM ${item} WHERE ${holdsLease(lease)}
+        AND (item.value ->> 'channel' <> 'slack' OR item.value ->> 'within' IS NULL
+          OR EXISTS (SELECT 1 ${lineOf(sql`item.value ->> 'lane'`)}))
       ON CONFLICT DO UPDATE SET (channel, within, host, tenant) = (excluded.channel, excluded.within, excluded.host, ${tenant})
       WHERE channel IS NULL OR tenant IS NOT ${tenant}`,
   );
@@ -78,7 +83,8 @@ export function addLanes(joined: NewLane[], lease: LeaseId, now: number): Operat
 
 /**
  * Works out `next_at` and `rank` afresh, for lanes whose line or state has changed. A lane keeps its place until it is
- * tried. A provider's lane is no sooner than the first of the lanes within it, so those are done first.
+ * tried, and one that is held is never urgent. A provider's lane is no sooner than the first of the lanes within it, so
+ * those are done first.
  */
 export function placeLanes(
   lanes: { lane: string; within?: string; at?: number }[],
@@ -89,8 +95,8 @@ export function placeLanes(
   const firstPart = (rank: number) =>
     sql`iif(own.within IS NULL, (SELECT min(next_at) ${partsOf(own)} AND rank = ${rank}), NULL)`;
   const place = (item: SQL) => sql`UPDATE duebell_lanes SET rank = fresh.rank, next_at = fresh.next_at FROM (
-      SELECT lane, coalesce(front, urgent IS NULL) AS rank, iif(coalesce(front, urgent, other) IS NULL, NULL,
-        max(place, coalesce(min(urgent, other), urgent, other, 0))) AS next_at
+      SELECT lane, coalesce(front, urgent IS NULL) OR lane IN (SELECT lane FROM held_destinations) AS rank,
+        iif(coalesce(front, urgent, other) IS NULL, NULL, max(place, coalesce(min(urgent, other), urgent, other, 0))) AS next_at
       FROM (SELECT own.lane, max(not_before, tried_at, min(coalesce(next_at, item.value ->> 'at', ${now}), ${now})) AS place,
           (SELECT min(rank, 1) ${lineOf(own)} ORDER BY rank LIMIT 1) AS front, ${firstPart(0)} AS urgent, ${firstPart(1)} AS other
         FROM ${item} CROSS JOIN duebell_lanes AS own ON own.lane = item.value ->> 'lane' LIMIT -1) LIMIT -1) AS fresh

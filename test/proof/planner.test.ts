@@ -1,6 +1,8 @@
 // The planner claims nothing, so anything can happen between its read and its write.
 
 import { describe, expect, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { tablesHolding } from "../support/database.ts";
 import { createWorld, email, HOUR, hook, MINUTE, SECOND, slack, status, T0 } from "../support/world.ts";
 import { anything, dieAfter, dieBefore, freezeTick, isJournalEntry, loseAnswer, mentions, once } from "./mishaps.ts";
 
@@ -80,6 +82,14 @@ test("a row that is cancelled between the planner's read and its write gets no s
   once(world, "onD1", isWrite, (proceed) => world.sql("DELETE FROM notifications").then(proceed));
   await world.ticks(2);
   expect([sent(world), await world.sql("SELECT * FROM duebell_sends")]).toEqual([[0, 0, 0], []]);
+});
+
+test("a user who is erased between the planner's read and its write leaves no lane with their address", async () => {
+  const world = await createWorld();
+  await world.insert({ user_id: "ada", channels: [slack("U0ADA")] });
+  once(world, "onD1", isWrite, (proceed) => createClient(world.db).eraseUser("ada").then(proceed));
+  await world.tick();
+  expect(await tablesHolding(world, /U0ADA/)).toEqual([]);
 });
 
 test("a row that is cancelled between the claim and the request is not posted", async () => {

@@ -1,7 +1,7 @@
 // What goes on beside a line does not change who is next in it.
 
 import { expect, test } from "vitest";
-import { createWorld, email, hook, SECOND, slack, T0 } from "../../support/world.ts";
+import { createWorld, email, hook, MINUTE, SECOND, slack, T0 } from "../../support/world.ts";
 import { sendNow, withLatency } from "../traffic.ts";
 import { texts } from "./helpers.ts";
 
@@ -40,6 +40,17 @@ test.each(["hung", "slow"])(
     expect(await world.row("other")).toBeUndefined();
   },
 );
+
+test("held lanes with high rows, whose probes are near, do not keep an open lane waiting", async () => {
+  const world = await createWorld();
+  await world.insert({});
+  await world.insertMany(2250, (n) => ({ priority: "high", channels: [hook("status/503", `${n % 450}.example.com`)] }));
+  await world.tick(T0 + 40 * SECOND);
+  await world.insert({ id: "open", next_fire_at: T0 + MINUTE });
+  await world.tick(T0 + MINUTE + 40 * SECOND);
+  expect(await world.holds()).toHaveLength(450);
+  expect(await world.row("open")).toBeUndefined();
+});
 
 test("rows that are outside their window do not use up TICK_LIMIT before a new series", async () => {
   const world = await createWorld({ settings: { TICK_LIMIT: 100 } });
