@@ -249,11 +249,14 @@ describe("D1", () => {
   ])("every call may commit and then fail with: %s", async (message) => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: "every 1h", channels: [slack(), email(), hook("status/410")] });
-    let calls = 0;
-    world.onD1 = async (_, proceed) => {
+    // Calls overlap, so each is known by its statements: it fails once, and its retry succeeds.
+    const failed = new Set();
+    world.onD1 = async ({ statements }, proceed) => {
       const answer = await proceed();
-      if (calls++ % 2 === 0) throw new Error(`D1_ERROR: ${message}`);
-      return answer;
+      const call = JSON.stringify(statements);
+      if (failed.delete(call)) return answer;
+      failed.add(call);
+      throw new Error(`D1_ERROR: ${message}`);
     };
     expect(await world.tick()).toMatchObject({ event: "tick.completed", delivered: 2, failed: 1, dead_lettered: 1 });
     expect(world.fetches).toHaveLength(3);
