@@ -8,19 +8,21 @@
 //    serves the lanes whose time is oldest, and an urgent send brings an open lane to the front. Lanes that answered
 //    last time, lanes that are new and lanes that timed out are served side by side. (store/lanes.ts, sql/lanes.ts)
 // 3. Each channel has about a second of work claimed. A claim lasts two seconds: what has not started by then goes
-//    back. (claim-size.ts, dispatch.ts)
+//    back. (claim-size.ts, dispatch.ts, and the times in sends/scope.ts)
 // 4. A free connection goes to the channel, and then the lane, with the fewest in flight. A lane has one request in
 //    flight until it answers. A channel's lanes that have yet to answer share five connections, though one that answered
 //    in an earlier run can have the sixth. Those whose last request timed out share two, fewest failures first.
-//    (connections.ts)
-// 5. A lane is a circuit breaker. A refused credential holds it, and so do five failures in a row (fifty, if it has
-//    delivered in this run). A tenant's lane is also held by a single failure while its host has had five in a row. A 429
-//    pauses a paced lane for as long as it asks. On any other lane it delays that send, pauses the lane for a second,
-//    and counts towards a hold. (breaker.ts)
+//    (connections.ts, and that order in sql/lanes.ts)
+// 5. A lane is a circuit breaker. A refused credential, a spent quota or a bad setting holds it, and so do five failures
+//    in a row (fifty, if it has delivered in this run). A tenant's lane is also held by a single failure that makes five
+//    in a row for its host. A 429 pauses a paced lane for as long as it asks. On any other lane it delays that send,
+//    pauses the lane for a second, and counts towards a hold. (breaker.ts for the lane, answer.ts for the send)
 // 6. A held lane sends one probe at a time: the send that has been tried least, from each end of the line in turn.
 //    Neither a probe nor the failure that holds a lane spends an attempt. Probes are a minute apart, and on webhook
-//    lanes grow to ten minutes. (breaker.ts, sql/claims.ts, end.ts)
+//    lanes grow to ten minutes. (claimer.ts and sql/claims.ts choose it, breaker.ts times it, end.ts ends it)
 // 7. A paced provider is worked by one run at a time. (claimer.ts, sql/lanes.ts)
+//
+// allowance.ts says when a run has to stop.
 //
 // The loop below starts requests while a call to D1 is under way, so that no connection waits for it. One call writes
 // what has ended and looks for lanes to serve, and a second claims sends from those.
