@@ -12,8 +12,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/** What a row's `review_at` is the time of, if it is its send window's opening or a retry. */
-export const WAIT_REASONS = ["window", "retry"] as const;
+/** What a row's `review_at` is the time of, if that is its send window's opening, a retry or a fallback. */
+export const WAIT_REASONS = ["window", "retry", "fallback"] as const;
 export const STATES = [
   "scheduled",
   "due",

@@ -287,7 +287,7 @@ FROM (
     'scheduled'))))))) AS state
   FROM (
     SELECT id, next_fire_at, review_at, paused, wait_reason, own.error_code, error_lane, shown_lane, not_before,
-      coalesce(min(not_before, nullif(review_at, 0)), not_before, next_fire_at) AS attempt_at,
+      coalesce(iif(wait_reason = 'fallback', nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
       duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, (duebell_sends.claimed_by IS NOT NULL
         AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))) AS is_claimed, iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
         WHERE lane IN (duebell_sends.lane, (SELECT within FROM duebell_lanes WHERE lane = duebell_sends.lane))), NULL) AS held

@@ -72,19 +72,19 @@ export function nextReview(occurrence: Occurrence, latest = Infinity): Pick<RowS
   const { now } = moment;
   const isClosed = !isOpen(window, moment);
   const times = [expiresAt + 1, latest, isClosed ? window.opening(now) : LATEST_TIME];
-  let retryAt = Infinity;
+  let [retryAt, fallbackAt] = [Infinity, Infinity];
   for (const part of parts) {
     const { send } = part;
     if (isBusy(send, row)) times.push(now + RECHECK_MS);
     if (isClosed) continue;
-    if (!send) times.push(timeOfCall(part, occurrence));
+    if (!send) fallbackAt = Math.min(fallbackAt, timeOfCall(part, occurrence));
     if (isIn(send, "owed")) times.push(send.not_before ?? now);
     if (isIn(send, "waiting")) times.push((send.start_by ?? Infinity) + 1);
     if (isIn(send, "waiting", "deferred")) times.push(nextWaitCheck(send, occurrence));
     if (isIn(send, "deferred", "retrying")) retryAt = Math.min(retryAt, send.not_before ?? now);
   }
   // A time that has passed was kept from taking effect, by a claim or by a skip.
-  const other = Math.floor(Math.min(...times.map((time) => (time > now ? time : now + RECHECK_MS))));
+  const other = Math.floor(Math.min(...[...times, fallbackAt].map((time) => (time > now ? time : now + RECHECK_MS))));
   if (retryAt <= other) return { review_at: retryAt, wait_reason: "retry" };
-  return { review_at: other, wait_reason: isClosed ? "window" : null };
+  return { review_at: other, wait_reason: isClosed ? "window" : other === fallbackAt ? "fallback" : null };
 }

@@ -36,7 +36,7 @@ import { countStrikes, type Planned, type Writing, writeDecisions } from "./sql/
 import type { Decision } from "./state.ts";
 
 /** A read and a write. */
-export const PLANNER_CALLS = 2;
+const PLANNER_CALLS = 2;
 
 export interface PlannerNeeds {
   run: Run;

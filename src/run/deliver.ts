@@ -2,7 +2,7 @@
 // budget and scope. The two share only what is in D1.
 
 import { eventChannelsOf } from "../outcomes/event.ts";
-import { PLANNER_CALLS, Planner } from "../planner/plan.ts";
+import { Planner } from "../planner/plan.ts";
 import { TimedOut, withTimeout } from "../runtime/clock.ts";
 import type { Lease } from "../runtime/lease.ts";
 import type { Run } from "../runtime/run.ts";
@@ -37,8 +37,7 @@ export async function deliver(
   let sending = Promise.resolve();
   const send = () => {
     if (sender.isWorking) return void sender.work();
-    // The sender must leave the planner the calls with which to finish the rows that it has sent.
-    sending = sender.work().finally(budget.reserve(PLANNER_CALLS));
+    sending = sender.work().finally(budget.reserve(SIZES[settings.plan].plannerCalls));
     sending.catch(() => undefined);
   };
 

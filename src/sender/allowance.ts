@@ -80,7 +80,7 @@ export class Allowance {
     return mostPerRun === undefined ? this.#mostSends - this.#tally.sends : mostPerRun - (this.#taken.get(name) ?? 0);
   }
 
-  /** Counts sends against their limit. A negative number gives them back. */
+  /** Counts sends against their limit. A negative number is for those that go back in line. */
   take({ name, spec }: Lane, sends: number): void {
     if (spec.mostPerRun === undefined) this.#tally.sends += sends;
     else this.#taken.set(name, (this.#taken.get(name) ?? 0) + sends);

@@ -27,7 +27,7 @@ import {
 import { type FoundLane, findLanes, findLanesOf, takeLanes } from "./sql/lanes.ts";
 
 /** A look reads twice as many of a channel's lanes as were last claimed from, within these bounds. */
-const LANES_READ = { least: 80, most: 400 };
+const LANES_READ = { least: 20, most: 400 };
 /** A suspect that has killed three more runs is given up. */
 const MOST_CRASHES = CRASHES_OF_SUSPECT + 3;
 

@@ -76,16 +76,13 @@ export class Dispatcher {
     if (isOutOfBudget) allowance.endClaims();
     request.addressed = addressed;
     if (!addressed) this.queue.remove((one) => one === request);
-    allowance.take(lane, -ends.filter(({ state }) => state === "waiting").length);
     if (ends.length > 0) this.ended.push({ lane, ends });
   }
 
   #giveBack(matches: (request: Request) => boolean): void {
-    const { run, allowance } = this.#needs;
-    const now = run.clock.now();
+    const now = this.#needs.run.clock.now();
     for (const { lane, addressed } of this.queue.remove((one) => one.addressed !== undefined && matches(one))) {
       const { sends } = addressed as Addressed;
-      allowance.take(lane, -sends.length);
       this.ended.push({ lane, ends: sends.map((send) => (isTooLate(send, now) ? handedBack(send) : givenBack(send))) });
     }
   }
@@ -116,7 +113,6 @@ export class Dispatcher {
     const outcome = result.kind === "answered" ? overallOutcome(result.answer) : undefined;
     if (outcome) this.#noteReply(lane, group, outcome, result.stamp);
     if (outcome) lanes.learn(lane, { outcome, isProbe }, subjectOf(row, destination));
-    if (result.stamp.duration_ms === undefined) allowance.take(lane, -addressed.sends.length);
     if (result.kind === "not_made" && result.isOutOfBudget) allowance.end();
 
     const ends = endsOf(addressed.sends, result, { lane, outcome, isProbe, now: run.clock.now() });

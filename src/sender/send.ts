@@ -255,9 +255,11 @@ export class Sender {
     for (const { lane, ends, result } of ended.splice(0)) {
       this.#results.add(ends, lane, result?.stamp, result?.closing);
       this.#lanes.touch(lane);
+      const backInLine = ends.filter(({ state }) => state === "waiting").length;
+      this.#allowance.take(lane, -backInLine);
       if (ends.some(({ send }) => send.key === this.#onTrial)) this.#onTrial = undefined;
       const { channel } = lane;
-      const queuedAtLook = this.#queuedAtLook.get(channel) ?? (ends.some(({ state }) => state === "waiting") ? 0 : -1);
+      const queuedAtLook = this.#queuedAtLook.get(channel) ?? (backInLine > 0 ? 0 : -1);
       if (queue.countOf(channel) <= queuedAtLook / 3 && this.#allowance.mayServe(lane)) this.#lookBy(0);
     }
   }

@@ -24,6 +24,8 @@ export interface Sizes {
   /** The planner reads this many rows at a time, and takes on this many due rows in a run. */
   pageRows: number;
   dueRows: number;
+  /** The calls that the sender leaves the planner, to finish the rows that it has sent. */
+  plannerCalls: number;
 }
 
 /** The Free plan allows 50 calls of any kind, so there D1 is called less often, and there is less to read. */
@@ -36,6 +38,7 @@ export const SIZES = {
     planEveryMs: 2 * SECOND,
     pageRows: 500,
     dueRows: 50_000,
+    plannerCalls: 12,
   },
   free: {
     sends: 200,
@@ -45,5 +48,6 @@ export const SIZES = {
     planEveryMs: 20 * SECOND,
     pageRows: 500,
     dueRows: 500,
+    plannerCalls: 2,
   },
 } satisfies Record<string, Sizes>;

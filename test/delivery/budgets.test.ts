@@ -61,3 +61,10 @@ test("a drain for given rows takes nothing from any line, and probes nothing", a
   expect(world.events("drain.completed")).toMatchObject([{ claimed: 1, delivered: 1, truncated: false }]);
   expect(world.fetches).toHaveLength(before + 1);
 });
+
+test("a batch that is told to wait, and goes back in line, does not count against TICK_LIMIT", async () => {
+  const world = await createWorld({ settings: { TICK_LIMIT: 200 } });
+  await world.insertMany(200, () => ({ channels: [email()] }));
+  world.onFetch = (_, proceed) => (world.fetches.length === 1 ? Response.json({}, { status: 429 }) : proceed());
+  expect(await world.tick()).toMatchObject({ delivered: 200 });
+});

@@ -24,7 +24,7 @@ test("one tick 31 days later leaves only dead letters, totals and its own row", 
   await world.tick(T0 + 6 * DAY);
   expect([await count(world, "duebell_ticks"), await count(world, "duebell_open_requests")]).toEqual([2, 1]);
   await world.tick(T0 + 29 * DAY);
-  expect([await count(world, "delivery_log"), await count(world, "duebell_lanes")]).toEqual([2, 1]);
+  expect([await count(world, "delivery_log"), await count(world, "duebell_lanes")]).toEqual([2, 2]);
 
   await world.tick(T0 + 37 * DAY);
   for (const table of ["delivery_log", "duebell_activity", "duebell_lanes", "duebell_open_requests"]) {
@@ -56,7 +56,7 @@ test("an idle tick reads under 100 rows when pruning is due, and makes no call f
   const pruning = await world.tick();
   const quiet = await world.tick();
   expect(pruning.rows_read).toBeLessThan(100);
-  expect(quiet.d1_queries).toBe(3);
+  expect(quiet.d1_queries).toBe(4);
 });
 
 test("stale lanes and requests are found behind fresh ones", async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assess } from "../../src/monitoring/health/assess.ts";
+import { mentions } from "../proof/mishaps.ts";
 import { createWorld, DAY, email, HOUR, hook, MINUTE, slack, T0 } from "../support/world.ts";
 import { failPlanning } from "./helpers.ts";
 
@@ -93,8 +94,8 @@ describe("health", () => {
     await world.insert({ id: "stuck", next_fire_at: T0 - DAY, updated_at: world.time.now });
     expect((await health(world)).status).toBe("ok");
 
-    await world.sql("INSERT INTO duebell_leases VALUES ('drain:x', 'x', ?, ?, 4)", T0, T0 + DAY);
-    await world.sql("UPDATE notifications SET claim_token = 'x.0', claimed_by = 'x' WHERE id = 'stuck'");
+    const nothing = { results: [], meta: { rows_read: 0, rows_written: 0 } };
+    world.onD1 = (call, proceed) => (mentions(call, "AS has_begun") ? call.statements.map(() => nothing) : proceed());
     await world.ticks(2);
     expect(await health(world)).toMatchObject({ status: "degraded", codes: ["backlog_old"] });
     await world.ticks(14);

@@ -226,3 +226,13 @@ describe("in bulk", () => {
     expect(perRow[1]).toBeLessThan(perRow[0] + 0.5);
   });
 });
+
+test.each([
+  ["its retry, although it will expire first", { expires_after_ms: 10 * MINUTE }, 30],
+  ["a fallback that comes before its retry", { channels: [hook("status/400"), { ...hook(), fallback: "5m" }] }, 5],
+])("the next attempt of a row in backoff is %s", async (_, columns, minutes) => {
+  const world = await createWorld();
+  await world.insert({ id: "a", backoff: "30m", channels: [hook("status/400")], ...columns });
+  await world.tick();
+  expect(await world.stateOf("a")).toMatchObject({ state: "retrying", next_attempt_at: T0 + minutes * MINUTE });
+});
