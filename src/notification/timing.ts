@@ -69,7 +69,7 @@ export function readWindow({ send_window }: Pick<CurrentRow, "send_window">, zon
   };
 }
 
-export function readBackoff({ backoff }: Pick<CurrentRow, "backoff">): number[] | null {
+function readBackoff({ backoff }: Pick<CurrentRow, "backoff">): number[] | null {
   return backoff === null ? null : parseBackoff(String(backoff), "backoff");
 }
 

@@ -8,7 +8,7 @@ import type { Lane } from "./lane.ts";
 const MOST_UNANSWERED = CONNECTIONS - 1;
 export const MOST_TIMED_OUT = 2;
 
-/** Which of these lanes gets a free connection. `inFlight` has the lane of each request that has one. Ties go to the first. */
+/** Which of these lanes gets a free connection: on a tie, the first. `inFlight` has the lane of each request in flight. */
 export function chooseLane(lanes: Iterable<Lane>, inFlight: Lane[], now: number): Lane | undefined {
   if (inFlight.length >= CONNECTIONS) return undefined;
   let best: { lane: Lane; load: number[] } | undefined;

@@ -17,12 +17,6 @@ export function findSuppressions(addresses: string[]): Operation<SuppressionRow[
     CROSS JOIN duebell_suppressions AS found ON found.address = wanted.value`);
 }
 
-/** When the latest suppression was made, which shows whether there is a new one. Null if there are none. */
-export function latestSuppression(): Operation<number | null> {
-  const latest = query<{ at: number | null }>(sql`SELECT max(created_at) AS at FROM duebell_suppressions`);
-  return mapResult(latest, ([row]) => row?.at ?? null);
-}
-
 /** Adds it, or merges it into the one that is there. */
 export function saveSuppression(row: Omit<SuppressionRow, "created_at">): Operation<SuppressionRow> {
   const { channel, address, topic, tenant, reason, expires_at } = row;

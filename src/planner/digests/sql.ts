@@ -18,7 +18,7 @@ const CHANNEL_BYTES_PER_PAGE = 200_000;
 const IS_FREE = sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`;
 const FREE_ITEMS = sql`notifications INDEXED BY duebell_free_items WHERE ${IS_FREE}`;
 
-/** A condition: some destination has had this item, as when it is inserted again, or it has been in line. No digest may take it. */
+/** A condition: it has been in line, or it is inserted again after some destination has had it. No digest may take it. */
 const MAY_HAVE_BEEN_SENT = sql`(${MARKERS} <> '{}'
   OR EXISTS (SELECT 1 FROM duebell_sends WHERE ${sql.raw(sendsOf("notifications"))} AND (+state = 'delivered' OR turn > 0)))`;
 
