@@ -24,12 +24,13 @@ export async function checkGuest(project: string): Promise<void> {
     const reply = async () => (await fetch(`${origin}/v1/replies`, { method: "POST" })).json();
     assert.deepEqual(await reply(), [{ title: "Somebody has replied" }]);
     await until("the mail", async () => (await (await fetch(inbox)).text()).includes("Somebody has replied"));
-    assert.equal(((await reply()) as unknown[]).length, 2, "the app's own cron must not have run");
 
     const page = await fetch(`${origin}/_duebell/console/sign-in`, { headers: { "sec-fetch-mode": "navigate" } });
     assert.match(await page.text(), /API token/);
     assert.match(await npx("duebell", "status", "--url", `${origin}/_duebell`, "--token", token), /^ok/);
     await assert.rejects(npx("duebell", "status", "--url", origin), /not as duebell does/);
+    // This comes last, or the tick that sent the first mail might still be running, and send this one too.
+    assert.equal(((await reply()) as unknown[]).length, 2, "the app's own cron must not have run");
   });
   await withServer(project, [DUEBELL, "dev"], "Ctrl-C", async (output) => {
     const { inbox } = readWelcome(output);
