@@ -58,13 +58,13 @@ async function fillAsFormat1({ sql }) {
   }
 }
 
-/** Adds a table of the app's own, and a row that a tick puts in line. */
+/** Adds a table of the app's own, and two rows: a tick puts one in line, and finds the other's window closed. */
 async function fill(worker) {
   const { sql } = worker;
   await sql("CREATE TABLE orders (id INTEGER PRIMARY KEY, note TEXT)");
   await sql("INSERT INTO orders (note) VALUES (?)", "it's; two\nlines");
   await sql(
-    "INSERT INTO notifications (id, title, channels, next_fire_at) VALUES ('in-line', 'Hi', ?, ?)",
+    "INSERT INTO notifications (id, title, channels, next_fire_at, send_window) VALUES ('new-in-line', 'Hi', ?1, ?2, NULL), ('new-early', 'Hi', ?1, ?2, '12:00-18:00')",
     '[{"type":"webhook","url":"https://other.example.com/","secret":"LATE"}]',
     T0 - 60 * MINUTE,
   );
@@ -86,7 +86,7 @@ async function deliverAll(worker) {
 
   assert.deepEqual(await sql("SELECT id FROM notifications"), []);
   const keys = await sql(
-    "SELECT delivery_key FROM delivery_log WHERE outcome = 'delivered' AND notification_id <> 'in-line' ORDER BY 1",
+    "SELECT delivery_key FROM delivery_log WHERE outcome = 'delivered' AND notification_id NOT GLOB 'new-*' ORDER BY 1",
   );
   assert.deepEqual(
     keys.map(({ delivery_key }) => delivery_key),
@@ -114,7 +114,7 @@ try {
     );
     await deliverAll(worker);
   });
-  console.log(`The export was imported whole, and its ${fixture.deliveryKeys.length + 1} sends were delivered.`);
+  console.log(`The export was imported whole, and its ${fixture.deliveryKeys.length + 2} sends were delivered.`);
 } finally {
   rmSync(root, { recursive: true });
 }
