@@ -13,7 +13,7 @@ import { Log } from "../runtime/log.ts";
 import { startRun } from "../runtime/run.ts";
 import type { DeliveryOptions } from "../sender/options.ts";
 import { createChannels } from "../sends/channels.ts";
-import { type Destination, readDestinations } from "../sends/destinations.ts";
+import { lanesOf, readDestinations } from "../sends/destinations.ts";
 import { readSuppressions } from "../sends/suppression.ts";
 import { readLaneStates } from "../store/lanes.ts";
 import { readCurrentRows } from "../store/notifications/read.ts";
@@ -93,12 +93,6 @@ export async function forecastRows(
     forecasts.set(row.id, { ...forecast, awaitsPrepare });
   }
   return forecasts;
-}
-
-function lanesOf({ route }: Destination): string[] {
-  if (route instanceof InvalidInput) return [];
-  const { within } = route.channel.describeLane(route.lane);
-  return within ? [route.lane, within] : [route.lane];
 }
 
 /** An item goes with the first of its group to be gathered, if it can still be sent then. */

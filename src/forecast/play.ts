@@ -2,7 +2,6 @@
 // sender, every request is taken to be accepted, unless it is known beforehand that it would not be made. A lane that is
 // held stays so.
 
-import { InvalidInput } from "../input/invalid-input.ts";
 import type { DeadReason } from "../notification/row.ts";
 import { isHeld, isSettled, type LaneState } from "../notification/send.ts";
 import { decide } from "../planner/decide.ts";
@@ -10,12 +9,11 @@ import { type DueRow, fallbackMsOf, type Moment, type Send } from "../planner/oc
 import { type Decision, deadStateOf } from "../planner/state.ts";
 import { nextTickAfter } from "../schedule/time.ts";
 import type { Destination } from "../sends/destinations.ts";
+import { STAY_MS } from "../sends/scope.ts";
 import type { Obstacle } from "./obstacles.ts";
 
 /** Enough to call a few fallbacks, and to wait behind a hold while a short window opens and closes sixty times. */
 const MOST_STEPS = 140;
-/** A run waits for a lane that opens within this long. */
-const WITHIN_RUN_MS = 25_000;
 
 /** What becomes of one destination, at the run of `at`. */
 export type Fate = { at: number; note?: string | null } & (
@@ -104,7 +102,7 @@ async function playSend(
   at: number,
 ): Promise<{ next: Send; lookAt?: number }> {
   const destination = row.destinations.find(({ id }) => id === given.destination_id) as Destination;
-  const { id, route } = destination;
+  const { id } = destination;
   const send = { ...given, lanes: given.lanes.length > 0 ? given.lanes : around.lanesOf(destination) };
   const note = (fate: Fate) => void (fates.has(id) || fates.set(id, fate));
   const hold = send.lanes.findLast(isHeld);
@@ -113,14 +111,13 @@ async function playSend(
     return { next: send };
   }
   const opensAt = Math.max(0, ...send.lanes.map(({ not_before }) => not_before));
-  if (opensAt > at + WITHIN_RUN_MS) return { next: send, lookAt: Math.max(opensAt - WITHIN_RUN_MS, at + 1) };
+  if (opensAt > at + STAY_MS) return { next: send, lookAt: Math.max(opensAt - STAY_MS, at + 1) };
 
   const obstacle = await around.obstacleTo(row, send, at);
   if (obstacle?.kind === "waits") {
     // The refusal would hold its lane from then on.
-    const name = route instanceof InvalidInput ? undefined : obstacle.lane;
-    note({ kind: "waits", at, lane: name, note: obstacle.note });
-    const refused = { ...obstacle.state, held_since: at, lane: name ?? "" };
+    note({ kind: "waits", at, lane: obstacle.lane, note: obstacle.note });
+    const refused = { ...obstacle.state, held_since: at, lane: obstacle.lane ?? "" };
     return { next: { ...send, lanes: [refused] } };
   }
   const ended = { ...send, ended_at: at };

@@ -39,8 +39,6 @@ export function endsOf(
     const leftOut = "remainder" in send ? send.remainder.note : undefined;
     const note = [send.note, leftOut].filter(Boolean).join("; ");
     const end = endOf(send, own, { now, isShared, laneWaits, note, leftSomebodyOut: leftOut !== undefined });
-    return isProbe && end.state !== "delivered" && own.kind === "deferred" && !own.hold
-      ? { ...end, wasTried: true }
-      : end;
+    return isProbe && own.kind === "deferred" && !own.hold ? { ...end, wasTried: true } : end;
   });
 }

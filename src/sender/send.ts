@@ -32,9 +32,8 @@ import { together, write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
 import { confirmLease, expireLeases } from "../runtime/lease-statements.ts";
 import type { Run } from "../runtime/run.ts";
-import { SECOND } from "../schedule/time.ts";
 import type { Channels } from "../sends/channels.ts";
-import { type Scope, SIZES, type Sizes } from "../sends/scope.ts";
+import { type Scope, SIZES, type Sizes, STAY_MS } from "../sends/scope.ts";
 import type { Tally } from "../sends/tally.ts";
 import { Allowance } from "./allowance.ts";
 import { sizeClaims } from "./claim-size.ts";
@@ -47,8 +46,6 @@ import { type Prepare, Preparer } from "./prepare.ts";
 import { Results } from "./results.ts";
 import { Tasks } from "./tasks.ts";
 
-/** A run stays for a lane whose pace or pause ends within this long. Any other is left to later runs. */
-const STAY_MS = 25 * SECOND;
 /** How often it asks after a lane that another run is working. */
 const ASK_AGAIN_MS = 500;
 /** Of stored text. In memory a send takes a few times that. */

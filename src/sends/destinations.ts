@@ -107,3 +107,10 @@ export function laneOf({ route }: Destination): string | null {
   const { within, credentialOnly } = route.channel.describeLane(route.lane);
   return credentialOnly && within ? within : route.lane;
 }
+
+/** The lanes that a send to it goes through: its own, and then its provider's if that is another. */
+export function lanesOf({ route }: Pick<Destination, "route">): string[] {
+  if (route instanceof InvalidInput) return [];
+  const { within } = route.channel.describeLane(route.lane);
+  return within ? [route.lane, within] : [route.lane];
+}

@@ -2,6 +2,9 @@
 
 import { SECOND } from "../schedule/time.ts";
 
+/** A run stays for a lane whose pace or pause ends within this long. Any other is left to later runs. */
+export const STAY_MS = 25 * SECOND;
+
 export interface Scope {
   /** Of the due rows, only these are planned, and only the lanes that they wait for are served. */
   only?: string[];

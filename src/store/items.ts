@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import type { Item } from "../notification/row.ts";
+import type { Item, ItemFacts } from "../notification/row.ts";
 import { jsonObject, listOf } from "./json-rows.ts";
 
 /** For a row of `notifications`: these columns of its items as JSON if it is a digest, or else NULL. */
@@ -21,6 +21,11 @@ const FACTS = [
 ] as const;
 export const ITEM_FACTS = itemsWith(...FACTS);
 export const ITEMS = itemsWith(...FACTS, "title", "body", "data", "digest");
+
+/** Reads what `ITEMS` or `ITEM_FACTS` has given. */
+export function readItems<One extends ItemFacts>(json: string | null): One[] | undefined {
+  return json === null ? undefined : JSON.parse(json);
+}
 
 /** A condition: the row is pending, and is one of these or a digest that has taken one. */
 export function withTheirDigests(ids: string[]): SQL {

@@ -2,11 +2,10 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
-import { parseJson } from "../../notification/json.ts";
 import { STATE_COLUMNS } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query } from "../../runtime/database.ts";
 import { dueBy } from "../../store/due.ts";
-import { ITEM_FACTS, withTheirDigests } from "../../store/items.ts";
+import { ITEM_FACTS, readItems, withTheirDigests } from "../../store/items.ts";
 import { columnList, jsonObject, listOf } from "../../store/json-rows.ts";
 import { LANE_STATE, LANES_WITH_HOLDS } from "../../store/lanes.ts";
 import { MARKED_AT, MARKERS, OWN_TIME } from "../../store/markers.ts";
@@ -116,7 +115,7 @@ function readPage(conditionAndOrder: SQL, limit: number): Operation<Page> {
 
 function toFound({ markers, items, sends, ...row }: Stored): Found {
   return {
-    row: { ...row, markers: JSON.parse(markers), items: parseJson(items ?? "") as DueRow["items"] },
+    row: { ...row, markers: JSON.parse(markers), items: readItems(items) },
     sends: JSON.parse(sends),
   };
 }

@@ -4,11 +4,11 @@
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import { groupBy } from "../../notification/group-by.ts";
-import type { CurrentRow } from "../../notification/row.ts";
+import type { CurrentRow, Item } from "../../notification/row.ts";
 import type { StoredSend } from "../../notification/send.ts";
 import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
-import { ITEMS } from "../../store/items.ts";
+import { ITEMS, readItems } from "../../store/items.ts";
 import { columnList } from "../../store/json-rows.ts";
 import { lineOf } from "../../store/lanes.ts";
 import { IS_CLAIMED } from "../../store/sends.ts";
@@ -146,6 +146,6 @@ type Stored = Omit<ClaimedSend, "row"> & Omit<CurrentRow, "items" | "rank"> & { 
 function toClaimedSend(stored: Stored): ClaimedSend {
   const { key, destination_id, slots, replaces, note, lane, rank, turn, start_by, tries, crashes, claim, bytes } =
     stored;
-  const row = { ...stored, items: stored.items === null ? undefined : JSON.parse(stored.items) };
+  const row = { ...stored, items: readItems<Item>(stored.items) };
   return { key, destination_id, slots, replaces, note, lane, rank, turn, start_by, tries, crashes, claim, bytes, row };
 }

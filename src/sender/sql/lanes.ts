@@ -19,7 +19,7 @@ import {
 import { IS_CLAIMED } from "../../store/sends.ts";
 
 /** Lanes that time out share two connections, so a few of them are enough to choose from. */
-const MOST_TIMED_OUT = 4;
+const TIMED_OUT_LANES_READ = 4;
 
 export interface FoundLane {
   lane: string;
@@ -50,7 +50,7 @@ export function findLanes(channel: string, upTo: number, limit: number): Operati
   const tops = REPLIES.map((reply) =>
     oldest(
       reply,
-      reply === "timed_out" ? sql`failures, next_at LIMIT ${MOST_TIMED_OUT}` : sql`rank, next_at LIMIT ${limit}`,
+      reply === "timed_out" ? sql`failures, next_at LIMIT ${TIMED_OUT_LANES_READ}` : sql`rank, next_at LIMIT ${limit}`,
     ),
   );
   return readLanes(sql`SELECT name.value AS name FROM (${sql.join(tops, sql` UNION ALL `)} LIMIT -${anyIsBusy(channel)}) AS top, json_each((

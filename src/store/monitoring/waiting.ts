@@ -2,6 +2,7 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import { OUTCOMES } from "../../notification/own-rows.ts";
+import { RANKS } from "../../notification/row.ts";
 import { mapResult, type Operation, query } from "../../runtime/database.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import { IS_NOTIFICATION } from "../due.ts";
@@ -52,7 +53,7 @@ export function lateSince(): SQL {
     SELECT iif(replayed OR send_window IS NOT NULL OR error_count > 0, waiting_since, send.occurrence_at) AS late_since,
       ${IS_HELD} OR EXISTS (SELECT 1 FROM duebell_lanes AS own
         WHERE own.lane IN (busy.lane, busy.provider) AND own.tenant <> '' AND own.error_code IS NOT NULL) AS held
-    FROM ${BUSY_LANES} CROSS JOIN json_each('[0, 1, 2]') AS priority
+    FROM ${BUSY_LANES} CROSS JOIN json_each(${JSON.stringify(RANKS)}) AS priority
     CROSS JOIN duebell_sends AS send ON send.key = ${frontOf(sql`rank = priority.value`)}
     CROSS JOIN notifications ON notifications.id = row_id WHERE ${IS_NOTIFICATION} LIMIT -1))`;
 }

@@ -1,8 +1,8 @@
 import { sql } from "drizzle-orm";
-import type { CurrentRow, Row, State } from "../../notification/row.ts";
+import type { CurrentRow, Item, Row, State } from "../../notification/row.ts";
 import type { StoredSend } from "../../notification/send.ts";
 import { mapResult, type Operation, query, queryCount, together } from "../../runtime/database.ts";
-import { ITEMS, withTheirDigests } from "../items.ts";
+import { ITEMS, readItems, withTheirDigests } from "../items.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
 import { OWN_TIME } from "../markers.ts";
@@ -40,7 +40,7 @@ export function readCurrentRows(ids: string[]): Operation<CurrentRow[]> {
     rows.map(({ own_time, items, ...row }) => ({
       ...row,
       occurrence_at: own_time,
-      items: items ? JSON.parse(items) : undefined,
+      items: readItems<Item>(items),
     })),
   );
 }
