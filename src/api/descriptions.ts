@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { STATES } from "../../drizzle/notifications.ts";
+import { emailDestination, slackDestination, webhookDestination } from "../notification/destination.ts";
 import {
   changes,
   destination,
@@ -9,10 +10,9 @@ import {
   newNotification,
   pausing,
   resendRequest,
-} from "../client/schemas.ts";
-import { emailDestination, slackDestination, webhookDestination } from "../notification/destination.ts";
+} from "../operations/input/schemas.ts";
+import { previewRequest } from "../operations/preview.ts";
 import type { Components, RouteDescription } from "./openapi.ts";
-import { previewRequest } from "./preview.ts";
 
 const instant = z.iso.datetime();
 const text = z.nullable(z.string());

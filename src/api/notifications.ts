@@ -3,13 +3,13 @@
 // app.ts. The OpenAPI document is made from the schemas that check requests, so the two cannot disagree.
 
 import { type Context, Hono } from "hono";
-import type { NewNotification, NotificationChanges } from "../client/notification.ts";
-import type { ResendOptions } from "../client/resend.ts";
-import { labels, pausing } from "../client/schemas.ts";
-import type { Selector } from "../client/selector.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseInput } from "../notification/parse-input.ts";
 import { whyNotNow } from "../notification/send-now.ts";
+import type { NewNotification, NotificationChanges } from "../operations/input/notification.ts";
+import type { ResendOptions } from "../operations/input/resend.ts";
+import { labels, pausing } from "../operations/input/schemas.ts";
+import type { Selector } from "../operations/input/selector.ts";
 import { sendNowById } from "../run/extra-runs.ts";
 import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";

@@ -9,6 +9,29 @@ import { BUILT_IN_CHANNELS, type KnownChannels } from "../notification/address.t
 import { parseInput } from "../notification/parse-input.ts";
 import { leftoverId } from "../notification/row.ts";
 import { spellingsOf } from "../notification/spellings.ts";
+import { type DeliveriesQuery, type DeliveryPage, readDeliveries } from "../operations/deliveries.ts";
+import { type ClientOptions, knownChannels } from "../operations/input/check-channels.ts";
+import { fromCursor, toCursor } from "../operations/input/cursor.ts";
+import {
+  type NewNotification,
+  type NotificationChanges,
+  type StoredNotification,
+  type Time,
+  toDate,
+  toNotification,
+} from "../operations/input/notification.ts";
+import { channelsToResend, type ResendOptions, readResendOptions, timeToResend } from "../operations/input/resend.ts";
+import { key, listQuery } from "../operations/input/schemas.ts";
+import { refuseUndefined, type Selector, toSelection } from "../operations/input/selector.ts";
+import {
+  type NewSuppression,
+  type Suppression,
+  type SuppressionKey,
+  toNewSuppression,
+  toSuppressed,
+  toSuppression,
+} from "../operations/input/suppression.ts";
+import { toChanges, toNewRow, toNewRows, toReplacement, toRescheduling } from "../operations/input/to-values.ts";
 import { Database, type Operation, together } from "../runtime/database.ts";
 import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
@@ -21,29 +44,6 @@ import {
 import { listNotifications, readFireTimes, readNotification } from "../store/notifications/read.ts";
 import { insertResend, readCopy } from "../store/sent.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
-import { type ClientOptions, knownChannels } from "./check-channels.ts";
-import { fromCursor, toCursor } from "./cursor.ts";
-import { type DeliveriesQuery, type DeliveryPage, readDeliveries } from "./deliveries.ts";
-import {
-  type NewNotification,
-  type NotificationChanges,
-  type StoredNotification,
-  type Time,
-  toDate,
-  toNotification,
-} from "./notification.ts";
-import { channelsToResend, type ResendOptions, readResendOptions, timeToResend } from "./resend.ts";
-import { key, listQuery } from "./schemas.ts";
-import { refuseUndefined, type Selector, toSelection } from "./selector.ts";
-import {
-  type NewSuppression,
-  type Suppression,
-  type SuppressionKey,
-  toNewSuppression,
-  toSuppressed,
-  toSuppression,
-} from "./suppression.ts";
-import { toChanges, toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
 
 const PAGE_ROWS = 100;
 

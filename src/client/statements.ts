@@ -4,16 +4,21 @@ import type { DrizzleD1Database } from "drizzle-orm/d1";
 import { readTablePrefix } from "../input/prefixes.ts";
 import type { KnownChannels } from "../notification/address.ts";
 import { parseInput } from "../notification/parse-input.ts";
+import { type ClientOptions, knownChannels } from "../operations/input/check-channels.ts";
+import type { NewNotification, Time } from "../operations/input/notification.ts";
+import { key } from "../operations/input/schemas.ts";
+import { type Selector, toSelection } from "../operations/input/selector.ts";
+import {
+  type NewSuppression,
+  type SuppressionKey,
+  toNewSuppression,
+  toSuppressed,
+} from "../operations/input/suppression.ts";
+import { toNewRow, toNewRows, toReplacement, toRescheduling } from "../operations/input/to-values.ts";
 import { CHECK_PREFIX, type Operation, prepareStatement, toQuery } from "../runtime/database.ts";
 import { deleteNotifications, eraseUser, setPaused, updateNotification } from "../store/notifications/edit.ts";
 import { insertNotifications, replaceNotification } from "../store/notifications/insert.ts";
 import { deleteSuppression, saveSuppression } from "../store/suppressions.ts";
-import { type ClientOptions, knownChannels } from "./check-channels.ts";
-import type { NewNotification, Time } from "./notification.ts";
-import { key } from "./schemas.ts";
-import { type Selector, toSelection } from "./selector.ts";
-import { type NewSuppression, type SuppressionKey, toNewSuppression, toSuppressed } from "./suppression.ts";
-import { toNewRow, toNewRows, toReplacement, toRescheduling } from "./to-values.ts";
 
 /** The client's writes, validated but not run. Spread them into a batch, and they commit with your own. */
 export interface Statements<Statement, Custom = never> {

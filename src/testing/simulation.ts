@@ -1,9 +1,9 @@
 // Plays a Worker's invocations, one at a time, under the virtual clock.
 
-import type { Time } from "../client/notification.ts";
 import type { EmailTransport } from "../email/transport.ts";
 import { WATCH_TRANSPORT } from "../email/transports/custom.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
+import type { Time } from "../operations/input/notification.ts";
 import { type Database, openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { CALLS } from "../runtime/limits.ts";

@@ -1,16 +1,16 @@
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
 import { OUTCOMES } from "../../../drizzle/deliveries.ts";
-import { readDeliveries } from "../../client/deliveries.ts";
-import { deliveriesQuery } from "../../client/schemas.ts";
 import { parseInput } from "../../notification/parse-input.ts";
+import { readDeliveries } from "../../operations/deliveries.ts";
+import { deliveriesQuery } from "../../operations/input/schemas.ts";
+import { isoTime, optionalText } from "../../operations/output.ts";
 import { openDatabase } from "../../runtime/database.ts";
 import type { Env } from "../../runtime/env.ts";
 import type { Placement } from "../../runtime/placement.ts";
 import { requireToken } from "../auth.ts";
 import type { RouteDescription } from "../openapi.ts";
 import { readQuery } from "../query.ts";
-import { isoTime, optionalText } from "./json.ts";
 import { pageQuery } from "./paging.ts";
 
 const listQuery = z.strictObject(pageQuery);

@@ -1,6 +1,6 @@
 import { html } from "hono/html";
-import { replayOutlook } from "../../monitoring/replay-outlook.ts";
 import { cut } from "../../notification/text.ts";
+import { replayOutlook } from "../../operations/replay-outlook.ts";
 import { constant, together } from "../../runtime/database.ts";
 import { nextTickAfter } from "../../schedule/time.ts";
 import { type AlikeDeadLetters, surveyDeadLetters } from "../../store/notifications/change-dead-letters.ts";

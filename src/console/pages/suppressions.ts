@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
-import { knownChannels } from "../../client/check-channels.ts";
-import { asStoredAddress, toNewSuppression } from "../../client/suppression.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { withAsciiDomain } from "../../notification/recipient.ts";
 import { applies, isLive } from "../../notification/suppression.ts";
+import { knownChannels } from "../../operations/input/check-channels.ts";
+import { asStoredAddress, toNewSuppression } from "../../operations/input/suppression.ts";
 import { together } from "../../runtime/database.ts";
 import type { ChannelOptions } from "../../sends/channels.ts";
 import type { Notice } from "../../store/console-state.ts";

@@ -1,6 +1,6 @@
 import { createSecrets, type ResolveSecret } from "../../channels/secrets.ts";
-import { type ClientOptions, knownChannels } from "../../client/check-channels.ts";
 import { clientOn } from "../../client/client.ts";
+import { type ClientOptions, knownChannels } from "../../operations/input/check-channels.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
 import type { Env } from "../../runtime/env.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { InvalidInput } from "../input/invalid-input.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 
 /** A page's last id, as hexadecimal UTF-8, which goes into a URL as it is. */
 export function toCursor(id: string): string {

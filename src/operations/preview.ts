@@ -1,14 +1,14 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
-import { newNotification, time } from "../client/schemas.ts";
+import { requireToken } from "../api/auth.ts";
+import { readBody } from "../api/body.ts";
 import type { Env } from "../runtime/env.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
 import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
 import { toIso } from "../schedule/time.ts";
 import { parseZone } from "../schedule/zone.ts";
-import { requireToken } from "./auth.ts";
-import { readBody } from "./body.ts";
+import { newNotification, time } from "./input/schemas.ts";
 
 const DEFAULT_COUNT = 10;
 

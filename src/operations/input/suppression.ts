@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
-import { SUPPRESSION_REASONS } from "../../drizzle/suppressions.ts";
-import { InvalidInput } from "../input/invalid-input.ts";
-import { BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../notification/address.ts";
-import { readMailbox } from "../notification/mailbox.ts";
-import { parseInput } from "../notification/parse-input.ts";
-import { parseInstant } from "../schedule/instant.ts";
-import type { Suppressed, SuppressionRow } from "../store/suppressions.ts";
+import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../../notification/address.ts";
+import { readMailbox } from "../../notification/mailbox.ts";
+import { parseInput } from "../../notification/parse-input.ts";
+import { parseInstant } from "../../schedule/instant.ts";
+import type { Suppressed, SuppressionRow } from "../../store/suppressions.ts";
 import { type Time, toDate } from "./notification.ts";
 import { choice, key, time } from "./schemas.ts";
 

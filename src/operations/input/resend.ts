@@ -1,11 +1,11 @@
 // Which copy to send again, to whom and when: pure functions.
 
-import { InvalidInput } from "../input/invalid-input.ts";
-import { addressOfEntry, type KnownChannels } from "../notification/address.ts";
-import { parseInput } from "../notification/parse-input.ts";
-import { parseInstant } from "../schedule/instant.ts";
-import { SECOND } from "../schedule/time.ts";
-import type { FoundCopy } from "../store/sent.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { addressOfEntry, type KnownChannels } from "../../notification/address.ts";
+import { parseInput } from "../../notification/parse-input.ts";
+import { parseInstant } from "../../schedule/instant.ts";
+import { SECOND } from "../../schedule/time.ts";
+import type { FoundCopy } from "../../store/sent.ts";
 import { hasAddress } from "./check-channels.ts";
 import type { Time } from "./notification.ts";
 import { resendRequest } from "./schemas.ts";

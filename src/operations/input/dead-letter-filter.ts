@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
-import type { Time } from "../../client/notification.ts";
-import { choice, key, time } from "../../client/schemas.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { parseInstant } from "../../schedule/instant.ts";
 import type { DeadLetterFilter } from "../../store/notifications/dead-letter-filter.ts";
+import type { Time } from "./notification.ts";
+import { choice, key, time } from "./schemas.ts";
 
 export const filterQuery = z.partial(
   z.strictObject({

@@ -1,8 +1,8 @@
-import { STATUSES } from "../../monitoring/health/finding.ts";
-import type { Health } from "../../monitoring/health/read-health.ts";
-import { SECOND } from "../../schedule/time.ts";
-import type { Totals } from "../../store/monitoring/totals.ts";
-import { COUNT_LIMIT } from "../../store/monitoring/waiting.ts";
+import { STATUSES } from "../monitoring/health/finding.ts";
+import type { Health } from "../monitoring/health/read-health.ts";
+import { SECOND } from "../schedule/time.ts";
+import type { Totals } from "../store/monitoring/totals.ts";
+import { COUNT_LIMIT } from "../store/monitoring/waiting.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -8,9 +8,9 @@ import {
   listDeliveries,
   POSITION_LENGTH,
 } from "../store/notifications/list-deliveries.ts";
-import { readCursor, toPage } from "./cursor.ts";
-import { deliveriesQuery } from "./schemas.ts";
-import { refuseUndefined } from "./selector.ts";
+import { readCursor, toPage } from "./input/cursor.ts";
+import { deliveriesQuery } from "./input/schemas.ts";
+import { refuseUndefined } from "./input/selector.ts";
 
 const PAGE_RECORDS = 100;
 

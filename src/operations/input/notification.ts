@@ -1,6 +1,6 @@
-import type { EmailDestination, SlackDestination, WebhookDestination } from "../notification/destination-types.ts";
-import type { State } from "../notification/row.ts";
-import type { PublicRow } from "../store/notifications/columns.ts";
+import type { EmailDestination, SlackDestination, WebhookDestination } from "../../notification/destination-types.ts";
+import type { State } from "../../notification/row.ts";
+import type { PublicRow } from "../../store/notifications/columns.ts";
 
 /** A Date, epoch milliseconds or ISO 8601. Without an offset, ISO 8601 is read in the notification's `timezone`. */
 export type Time = Date | number | string;

@@ -1,8 +1,8 @@
 // The shapes that the client accepts. The HTTP API validates by them too, and its OpenAPI document is made from them.
 
 import * as z from "zod/mini";
-import { EXPIRY_POLICIES, PARTIAL_POLICIES, PRIORITIES } from "../../drizzle/notifications.ts";
-import { LATEST_TIME } from "../schedule/time.ts";
+import { EXPIRY_POLICIES, PARTIAL_POLICIES, PRIORITIES } from "../../../drizzle/notifications.ts";
+import { LATEST_TIME } from "../../schedule/time.ts";
 import type { Time } from "./notification.ts";
 
 export const MAX_AT_ONCE = 1000;

@@ -1,6 +1,6 @@
-import { InvalidInput } from "../input/invalid-input.ts";
-import { parseInput } from "../notification/parse-input.ts";
-import type { Selection } from "../store/notifications/edit.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { parseInput } from "../../notification/parse-input.ts";
+import type { Selection } from "../../store/notifications/edit.ts";
 import { selector } from "./schemas.ts";
 
 /** The notifications that match every field given. An id covers a series' pending leftovers too. */

@@ -1,14 +1,14 @@
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
-import { runJobByHand } from "../../jobs/run-by-hand.ts";
-import { type TickOptions, tick } from "../../run/tick.ts";
-import type { Env } from "../../runtime/env.ts";
-import type { Holder } from "../../runtime/lease-statements.ts";
-import { describeError } from "../../runtime/log.ts";
-import { requireToken } from "../auth.ts";
-import type { RouteDescription } from "../openapi.ts";
-import { Problem } from "../problem.ts";
-import { isoTime, optionalText, withIsoTimes } from "./json.ts";
+import { runJobByHand } from "../jobs/run-by-hand.ts";
+import { isoTime, optionalText, withIsoTimes } from "../operations/output.ts";
+import { type TickOptions, tick } from "../run/tick.ts";
+import type { Env } from "../runtime/env.ts";
+import type { Holder } from "../runtime/lease-statements.ts";
+import { describeError } from "../runtime/log.ts";
+import { requireToken } from "./auth.ts";
+import type { RouteDescription } from "./openapi.ts";
+import { Problem } from "./problem.ts";
 
 export function runRoutes(options: TickOptions) {
   return new Hono<{ Bindings: Env }>()

@@ -3,34 +3,34 @@
 
 import { type Context, Hono } from "hono";
 import * as z from "zod/mini";
-import { DEAD_REASONS } from "../../../drizzle/notifications.ts";
-import { readCursor, toPage } from "../../client/cursor.ts";
-import { replayOutlook } from "../../monitoring/replay-outlook.ts";
-import { cureFor } from "../../notification/cures.ts";
-import { parseInput } from "../../notification/parse-input.ts";
-import { openDatabase, together } from "../../runtime/database.ts";
-import type { Env } from "../../runtime/env.ts";
-import type { Placement } from "../../runtime/placement.ts";
-import { nextTickAfter } from "../../schedule/time.ts";
+import { DEAD_REASONS } from "../../drizzle/notifications.ts";
+import { requireToken } from "../api/auth.ts";
+import { readBody } from "../api/body.ts";
+import type { RouteDescription } from "../api/openapi.ts";
+import { pageQuery } from "../api/operations/paging.ts";
+import { readQuery } from "../api/query.ts";
+import { cureFor } from "../notification/cures.ts";
+import { parseInput } from "../notification/parse-input.ts";
+import { openDatabase, together } from "../runtime/database.ts";
+import type { Env } from "../runtime/env.ts";
+import type { Placement } from "../runtime/placement.ts";
+import { nextTickAfter } from "../schedule/time.ts";
 import {
   discardDeadLetters,
   replayDeadLetters,
   surveyDeadLetters,
-} from "../../store/notifications/change-dead-letters.ts";
+} from "../store/notifications/change-dead-letters.ts";
 import {
   countDeadLetters,
   countWithOtherCause,
   groupDeadLetters,
   listDeadLetters,
-} from "../../store/notifications/dead-letters.ts";
-import { readTickOffset } from "../../store/ticks.ts";
-import { requireToken } from "../auth.ts";
-import { readBody } from "../body.ts";
-import type { RouteDescription } from "../openapi.ts";
-import { readQuery } from "../query.ts";
-import { bulkRequest, filterQuery, replayRequest, toBulkFilter, toFilter } from "./dead-letter-filter.ts";
-import { isoTime, optionalText, withIsoTimes } from "./json.ts";
-import { pageQuery } from "./paging.ts";
+} from "../store/notifications/dead-letters.ts";
+import { readTickOffset } from "../store/ticks.ts";
+import { readCursor, toPage } from "./input/cursor.ts";
+import { bulkRequest, filterQuery, replayRequest, toBulkFilter, toFilter } from "./input/dead-letter-filter.ts";
+import { isoTime, optionalText, withIsoTimes } from "./output.ts";
+import { replayOutlook } from "./replay-outlook.ts";
 
 const listQuery = z.extend(filterQuery, pageQuery);
 const causesQuery = z.extend(filterQuery, { by_lane: z.optional(z.stringbool()) });

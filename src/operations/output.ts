@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { toIso } from "../../schedule/time.ts";
+import { toIso } from "../schedule/time.ts";
 
 export const isoTime = z.iso.datetime();
 export const optionalText = z.nullable(z.string());

@@ -1,9 +1,9 @@
-import { InvalidInput } from "../input/invalid-input.ts";
-import type { ParsedInstant } from "../schedule/instant.ts";
-import { parseRecurrence, type Recurrence } from "../schedule/recurrence.ts";
-import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
-import { toIso } from "../schedule/time.ts";
-import type { Zone } from "../schedule/zone.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import type { ParsedInstant } from "../../schedule/instant.ts";
+import { parseRecurrence, type Recurrence } from "../../schedule/recurrence.ts";
+import { anchorSeries, nextOccurrence } from "../../schedule/series.ts";
+import { toIso } from "../../schedule/time.ts";
+import type { Zone } from "../../schedule/zone.ts";
 
 /** The most occurrences that one call counts out, so that a list of long rules cannot use up a Worker's CPU time. */
 const MAX_COUNTED = 10_000;

@@ -1,17 +1,17 @@
 import { Hono } from "hono";
 import * as z from "zod/mini";
-import { checkHealth, checkSettings } from "../../monitoring/health/check-health.ts";
-import { diagnose } from "../../monitoring/health/diagnose.ts";
-import { FINDINGS, STATUSES, statusOf } from "../../monitoring/health/finding.ts";
-import { readHealth } from "../../monitoring/health/read-health.ts";
-import type { TickOptions } from "../../run/tick.ts";
-import { openDatabase } from "../../runtime/database.ts";
-import type { Env } from "../../runtime/env.ts";
-import { readTotals } from "../../store/monitoring/totals.ts";
-import { isAuthorized, requireToken } from "../auth.ts";
-import type { RouteDescription } from "../openapi.ts";
-import { isoTime, optionalText, withIsoTimes } from "./json.ts";
+import { checkHealth, checkSettings } from "../monitoring/health/check-health.ts";
+import { diagnose } from "../monitoring/health/diagnose.ts";
+import { FINDINGS, STATUSES, statusOf } from "../monitoring/health/finding.ts";
+import { readHealth } from "../monitoring/health/read-health.ts";
+import { isoTime, optionalText, withIsoTimes } from "../operations/output.ts";
+import type { TickOptions } from "../run/tick.ts";
+import { openDatabase } from "../runtime/database.ts";
+import type { Env } from "../runtime/env.ts";
+import { readTotals } from "../store/monitoring/totals.ts";
+import { isAuthorized, requireToken } from "./auth.ts";
 import { formatMetrics, METRICS_TYPE } from "./metrics.ts";
+import type { RouteDescription } from "./openapi.ts";
 
 const FRESH = { "cache-control": "no-store" };
 

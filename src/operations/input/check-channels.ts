@@ -1,4 +1,4 @@
-import { InvalidInput } from "../input/invalid-input.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
 import {
   type Addressing,
   addressOfEntry,
@@ -6,11 +6,11 @@ import {
   channelFor,
   findPayloadProblem,
   type KnownChannels,
-} from "../notification/address.ts";
-import { readFallback } from "../notification/fallback.ts";
-import { canonical } from "../notification/json.ts";
-import type { OwnerValues } from "../store/notifications/columns.ts";
-import type { Insertion } from "../store/notifications/insert.ts";
+} from "../../notification/address.ts";
+import { readFallback } from "../../notification/fallback.ts";
+import { canonical } from "../../notification/json.ts";
+import type { OwnerValues } from "../../store/notifications/columns.ts";
+import type { Insertion } from "../../store/notifications/insert.ts";
 
 /** For `createClient` and the statement builders. */
 export interface ClientOptions {

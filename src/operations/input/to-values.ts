@@ -1,19 +1,19 @@
 // From what a caller gives to what a statement writes. Everything here throws InvalidInput, naming the field.
 
 import type * as z from "zod/mini";
-import { InvalidInput } from "../input/invalid-input.ts";
-import { channelFor, type KnownChannels } from "../notification/address.ts";
-import { keepingBytesAndHeaders } from "../notification/email-input.ts";
-import { byteLength, nestingOf } from "../notification/json.ts";
-import { parseInput } from "../notification/parse-input.ts";
-import { MAX_ROW_BYTES } from "../notification/row.ts";
-import { JsonText } from "../notification/written-data.ts";
-import { parseBackoff } from "../schedule/duration.ts";
-import { parseInstant } from "../schedule/instant.ts";
-import { parseSendWindow } from "../schedule/send-window.ts";
-import { parseZone, type Zone, zoneNamed } from "../schedule/zone.ts";
-import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
-import type { Insertion } from "../store/notifications/insert.ts";
+import { InvalidInput } from "../../input/invalid-input.ts";
+import { channelFor, type KnownChannels } from "../../notification/address.ts";
+import { keepingBytesAndHeaders } from "../../notification/email-input.ts";
+import { byteLength, nestingOf } from "../../notification/json.ts";
+import { parseInput } from "../../notification/parse-input.ts";
+import { MAX_ROW_BYTES } from "../../notification/row.ts";
+import { JsonText } from "../../notification/written-data.ts";
+import { parseBackoff } from "../../schedule/duration.ts";
+import { parseInstant } from "../../schedule/instant.ts";
+import { parseSendWindow } from "../../schedule/send-window.ts";
+import { parseZone, type Zone, zoneNamed } from "../../schedule/zone.ts";
+import type { OwnerValues, PublicRow } from "../../store/notifications/columns.ts";
+import type { Insertion } from "../../store/notifications/insert.ts";
 import { checkChannels, checkItem, checkPayloads, recipientOf } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
 import * as schemas from "./schemas.ts";
