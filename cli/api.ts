@@ -1,6 +1,25 @@
+import { JsonText } from "../src/notification/written-data.ts";
+import type { ArgsOf, Definition, ResultOf } from "../src/operations/definition.ts";
+import { type Fields, layoutOf, readRoute, toFields } from "../src/operations/fields.ts";
+import { OPERATIONS, type OperationName, type Operations } from "../src/operations/list.ts";
 import { EXIT, Failure } from "./exit.ts";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** A value as it arrives in JSON. */
+export type Json<Value> = Value extends Date
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Json<Value[Key]> }
+    : Value;
+
+export type AnswerOf<Name extends OperationName> =
+  ResultOf<Operations[Name]> extends number | boolean
+    ? Record<string, number>
+    : Json<NonNullable<ResultOf<Operations<unknown>[Name]>>>;
+
+/** An object's fields come from flags, and may be anything. */
+type Loosely<Args> = { [Index in keyof Args]: NonNullable<Args[Index]> extends string ? string : Fields | JsonText };
 
 interface Problem {
   status: number;
@@ -32,37 +51,30 @@ export class Api {
     this.#fetch = fetch;
   }
 
-  get<Answer>(path: string, query: Record<string, string> = {}): Promise<Answer> {
-    return this.#request(withQuery(path, query), { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  /** Performs an operation. The Worker checks its arguments. */
+  call<Name extends OperationName>(name: Name, ...args: Loosely<ArgsOf<Operations[Name]>>): Promise<AnswerOf<Name>> {
+    const definition: Definition = OPERATIONS[name];
+    const [route] = definition.routes;
+    const { method, path, keys, inBody } = readRoute(route);
+    const fields = toFields(definition, args);
+    const address = path.replace(/:(\w+)/g, (_, key) => encodeURIComponent(String(fields[key])));
+    const rest = Object.entries(fields).filter(([field, value]) => !keys.includes(field) && value !== undefined);
+    if (inBody) return this.#request(address, method, layoutOf(definition).isList ? toJson(args[0]) : toBody(rest));
+    const query = new URLSearchParams(rest.map(([field, value]): [string, string] => [field, String(value)]));
+    return this.#request(query.size > 0 ? `${address}?${query}` : address, method, toJson(route.fixedBody));
   }
 
-  /** Undefined for a 404. */
-  async find<Answer>(path: string): Promise<Answer | undefined> {
-    try {
-      return await this.get<Answer>(path);
-    } catch (error) {
-      if (error instanceof Failure && (error.problem as Problem | undefined)?.status === 404) return undefined;
-      throw error;
-    }
+  /** For the routes that need the whole Worker, whose definitions would bring all its code along. */
+  ask<Answer>(method: "GET" | "POST", path: string): Promise<Answer> {
+    return this.#request(path, method);
   }
 
-  /** It sets no timeout, since a tick may take minutes. A string is sent as the JSON that it already is. */
-  post<Answer>(path: string, body?: object | string): Promise<Answer> {
-    return this.#request(path, { method: "POST", body: typeof body === "string" ? body : JSON.stringify(body) });
-  }
-
-  patch<Answer>(path: string, body: object, query: Record<string, string> = {}): Promise<Answer> {
-    return this.#request(withQuery(path, query), { method: "PATCH", body: JSON.stringify(body) });
-  }
-
-  delete<Answer>(path: string, query: Record<string, string> = {}): Promise<Answer> {
-    return this.#request(withQuery(path, query), { method: "DELETE" });
-  }
-
-  async #request<Answer>(path: string, init: RequestInit): Promise<Answer> {
+  async #request<Answer>(path: string, method: string, body?: string): Promise<Answer> {
+    // A write has no timeout, since a tick may take minutes.
+    const signal = method === "GET" ? AbortSignal.timeout(READ_TIMEOUT_MS) : undefined;
     // Following a redirect would turn a POST into a GET, or take the token elsewhere.
     const response = await this.#fetch
-      .call(undefined, this.#base + path, { ...init, headers: this.#headers, redirect: "manual" })
+      .call(undefined, this.#base + path, { method, body, signal, headers: this.#headers, redirect: "manual" })
       .catch((error: Error) => {
         const { message } = error.cause instanceof Error && error.cause.message ? error.cause : error;
         throw new Failure(EXIT.unreachable, `cannot reach ${this.#base}: ${message}`);
@@ -79,9 +91,21 @@ export class Api {
   }
 }
 
-function withQuery(path: string, query: Record<string, string>): string {
-  const search = String(new URLSearchParams(query));
-  return search ? `${path}?${search}` : path;
+/** Undefined if the Worker answers 404. */
+export function orNone<Answer>(answer: Promise<Answer>): Promise<Answer | undefined> {
+  return answer.catch((error) => {
+    if (error instanceof Failure && (error.problem as Problem | undefined)?.status === 404) return undefined;
+    throw error;
+  });
+}
+
+/** JSON that was typed is sent as it is: parsing it would round large integers. */
+function toJson(value: unknown): string | undefined {
+  return value instanceof JsonText ? value.text : JSON.stringify(value);
+}
+
+function toBody(fields: [string, unknown][]): string {
+  return `{${fields.map(([name, value]) => `${toJson(name)}:${toJson(value)}`).join()}}`;
 }
 
 function refusal(problem: Problem): Failure {

@@ -1,12 +1,15 @@
 import { InvalidInput } from "../src/input/invalid-input.ts";
+import { JsonText } from "../src/notification/written-data.ts";
+import { kindOf, layoutOf } from "../src/operations/fields.ts";
+import { ENTRIES } from "../src/operations/list.ts";
 import { EXIT, Failure } from "./exit.ts";
 
 const toggle = (help: string) => ({ type: "boolean", help }) as const;
 const text = (value: string, help: string) => ({ type: "string", value, help }) as const;
 const list = (value: string, help: string) => ({ ...text(value, `${help}. May be repeated`), multiple: true }) as const;
 
-/** Every command's flags, as `parseArgs` takes them. Each command names those that it accepts. */
-export const FLAGS = {
+/** The flags that have words of their own in the help. */
+const DESCRIBED = {
   url: text("url", "The Worker's address. By default, DUEBELL_URL"),
   token: text("token", "Its API_TOKEN. By default, DUEBELL_TOKEN"),
   json: toggle("Print JSON, for scripts"),
@@ -37,10 +40,11 @@ export const FLAGS = {
   since: text("time", "Dead at or after this: ISO 8601 with an offset, or epoch milliseconds"),
   until: text("time", "Dead before this"),
   causes: toggle("Count by cause, and suggest cures"),
-  limit: text("number", "How many to list: 25 by default, 200 at most"),
+  limit: text("number", "How many to list: 25 by default"),
   cursor: text("cursor", "Go on from the page that gave this"),
   all: toggle("Every dead letter; or for edit, every destination"),
   "skip-expired": toggle("Leave out those that are past their expires_after_ms"),
+  "with-other-cause": toggle("Also those that have another cause than the one given"),
   "dry-run": toggle("Count the matches, and change nothing"),
 
   channel: text("type", "The recipient's channel. By default, email"),
@@ -55,7 +59,11 @@ export const FLAGS = {
   backoff: text("steps", "Its own retry steps, such as 5m,1h"),
   "expires-after-ms": text("number", "Do not send it if it is later than this"),
   "on-expiry": text("policy", "dead_letter or discard"),
-  id: text("id", "Your key for it. Sending a queued id again changes nothing"),
+  title: text("text", "Plain text: an e-mail's subject"),
+  channels: text("json", "The list of destinations"),
+  "next-fire-at": text("time", "When it is due: ISO 8601 or epoch milliseconds"),
+  "if-updated-at": text("time", "Refuse the change unless this is still the row's updated_at"),
+  id: text("id", "The notification's id"),
   body: text("text", "Plain text"),
   data: text("json", "Passed to webhooks"),
   priority: text("priority", "high, normal or low"),
@@ -68,15 +76,43 @@ export const FLAGS = {
   count: text("number", "How many occurrences: 10 by default"),
 };
 
-export type FlagName = keyof typeof FLAGS;
+const KIND_NAMES = { text: "text", number: "number", time: "time", list: "json", object: "json", json: "json" };
 
-export type Flags = {
-  [Name in FlagName]?: (typeof FLAGS)[Name] extends { multiple: true }
+const OF_FIELDS = ENTRIES.flatMap(([, definition]) => Object.entries(layoutOf(definition).fields)).map(
+  ([field, schema]) => {
+    const [kind, help] = [kindOf(schema), `The field ${field}`];
+    return [toFlagName(field), kind === "flag" ? toggle(help) : text(KIND_NAMES[kind], help)];
+  },
+);
+
+/** Every command's flags, as `parseArgs` takes them. Each command names those that it accepts. */
+export const FLAGS: typeof DESCRIBED & Record<string, ReturnType<typeof toggle | typeof text>> = {
+  ...Object.fromEntries(OF_FIELDS),
+  ...DESCRIBED,
+};
+
+export type FlagName = keyof typeof DESCRIBED;
+
+export type Flags = Record<string, unknown> & {
+  [Name in FlagName]?: (typeof DESCRIBED)[Name] extends { multiple: true }
     ? string[]
-    : (typeof FLAGS)[Name] extends { type: "string" }
+    : (typeof DESCRIBED)[Name] extends { type: "string" }
       ? string
       : boolean;
 };
+
+export function toFlagName(name: string): string {
+  return name.replace(/_|(?=[A-Z])/g, "-").toLowerCase();
+}
+
+export function readJson(json: string, flag: string, example?: string): JsonText {
+  try {
+    JSON.parse(json);
+    return new JsonText(json);
+  } catch {
+    throw new Failure(EXIT.usage, `--${flag} must be JSON${example ? `, such as '${example}'` : ""}`);
+  }
+}
 
 /** Those of these flags that were given, under the API's names for them. */
 export function asFields(flags: Flags, names: readonly FlagName[]): Record<string, string> {

@@ -1,7 +1,9 @@
-// The command line. This file finds the command, checks its flags and prints its report. The commands in commands/ ask
-// a deployed Worker over HTTP, and use nothing of Node, so that tests can run them in workerd. The others work
-// on the local project, and main.ts supplies them.
+// The command line. This file finds the command, checks its flags and prints its report. Each operation has a
+// plain command (plain.ts), unless commands/ has one for it with flags or words of its own. Both kinds ask a deployed
+// Worker over HTTP, and use nothing of Node, so that tests can run them in workerd. The others work on the local
+// project, and main.ts supplies them.
 
+import { ENTRIES } from "../src/operations/list.ts";
 import { Api, type Fetch } from "./api.ts";
 import type { Command, Report, Usage } from "./command.ts";
 import { dead, discard, replay } from "./commands/dead-letters.ts";
@@ -13,7 +15,8 @@ import { show } from "./commands/show.ts";
 import { suppress, suppressions, unsuppress } from "./commands/suppressions.ts";
 import { waiting } from "./commands/waiting.ts";
 import { EXIT, type ExitCode, Failure } from "./exit.ts";
-import { FLAGS, type FlagName, type Flags } from "./flags.ts";
+import { FLAGS, type Flags, toFlagName } from "./flags.ts";
+import { plainCommand } from "./plain.ts";
 import { align, printable, printableJson } from "./table.ts";
 
 export interface Terminal {
@@ -46,32 +49,38 @@ const LOCAL_COMMANDS = {
   },
 } satisfies Record<string, Usage>;
 
-const COMMANDS = new Map<string, Command | Usage>(
-  Object.entries({
-    ...LOCAL_COMMANDS,
-    status,
-    doctor,
-    waiting,
-    dead,
-    show,
-    replay,
-    discard,
-    edit,
-    cancel,
-    pause,
-    resume,
-    "send-now": sendNow,
-    resend,
-    suppressions,
-    suppress,
-    unsuppress,
-    send,
-    preview,
-    tick,
-    run,
-  }),
+const WRITTEN_OUT: Record<string, Command> = {
+  status,
+  doctor,
+  waiting,
+  dead,
+  show,
+  replay,
+  discard,
+  edit,
+  cancel,
+  pause,
+  resume,
+  "send-now": sendNow,
+  resend,
+  suppressions,
+  suppress,
+  unsuppress,
+  send,
+  preview,
+  tick,
+  run,
+};
+
+const PLAIN = ENTRIES.filter(
+  ([name]) => !Object.values(WRITTEN_OUT).some(({ operations }) => operations?.includes(name)),
 );
-const COMMON_FLAGS: FlagName[] = ["url", "token", "json", "help"];
+
+export const COMMANDS = new Map<string, Command | Usage>([
+  ...Object.entries({ ...LOCAL_COMMANDS, ...WRITTEN_OUT }),
+  ...PLAIN.map(([name]) => [toFlagName(name), plainCommand(name)] as const),
+]);
+const COMMON_FLAGS: string[] = ["url", "token", "json", "help"];
 
 export async function runCli([name, ...args]: string[], flags: Flags, terminal: Terminal): Promise<ExitCode> {
   const { env, fetch, out, err } = terminal;
@@ -101,7 +110,7 @@ function isFileError(error: unknown): error is Error {
   return error instanceof Error && "syscall" in error && "path" in error;
 }
 
-function flagsOf(command: Usage): FlagName[] {
+function flagsOf(command: Usage): string[] {
   return "run" in command ? [...command.flags, ...COMMON_FLAGS] : [...command.flags, "help"];
 }
 
@@ -114,7 +123,7 @@ function findCommand(name: string): Command | Usage {
 /** A flag that does nothing is refused: `replay --limit 5` must not replay everything. */
 function checkUsage(name: string, command: Usage, args: string[], flags: Flags): void {
   const { usage, arity } = command;
-  const stray = (Object.keys(flags) as FlagName[]).find((flag) => !flagsOf(command).includes(flag));
+  const stray = Object.keys(flags).find((flag) => !flagsOf(command).includes(flag));
   if (stray) throw new Failure(EXIT.usage, `${name} does not take --${stray}; see duebell ${name} --help`);
   if (args.length < arity[0] || args.length > arity[1]) {
     throw new Failure(EXIT.usage, `usage: duebell ${name} ${usage}`.trim());
@@ -131,11 +140,11 @@ function help(name: string | undefined): Report["text"] {
   return [[`Usage: duebell ${name} ${usage}`.trim()], [summary], describeFlags(flagsOf(command))];
 }
 
-function describeFlags(names: FlagName[]): string[] {
+function describeFlags(names: string[]): string[] {
   return align(
     names.map((name) => {
       const flag = FLAGS[name];
-      return [`  --${name}${"value" in flag ? ` <${flag.value}>` : ""}`, flag.help];
+      return [`  --${name}${flag && "value" in flag ? ` <${flag.value}>` : ""}`, flag?.help];
     }),
   );
 }

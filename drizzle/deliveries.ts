@@ -10,6 +10,7 @@ const logColumns = () => ({
   tag: text(),
   user_id: text(),
   tenant: text(),
+  topic: text(),
   occurrence_at: integer().notNull(),
   delivery_key: text(),
   channel: text(),
@@ -39,14 +40,18 @@ export const deliveries = sqliteTable(
     transport: text(),
     /** The row's `timezone`, unless that is UTC, so that its past can be shown in it once the row is gone. */
     zone: text(),
+    /** As in `notifications`. */
+    resent_from: integer(),
   },
   (row) => [
     primaryKey({ columns: [row.notification_id, row.occurrence_at, row.destination_id, row.attempt] }),
     index("duebell_deliveries_by_time").on(row.attempted_at),
     index("duebell_deliveries_by_user").on(row.user_id, row.attempted_at).where(sql`user_id IS NOT NULL`),
-    index("duebell_deliveries_by_tenant")
-      .on(row.tenant, row.attempted_at)
-      .where(sql`tenant IS NOT NULL AND tag IS NOT 'duebell.outcomes'`),
+    index("duebell_deliveries_by_tenant").on(row.tenant, row.attempted_at).where(sql`tenant IS NOT NULL`),
+    // Every outcome event has a tag, and would cost a write here even if the app used none.
+    index("duebell_deliveries_by_tag")
+      .on(row.tag, row.attempted_at)
+      .where(sql`tag IS NOT NULL AND tag IS NOT 'duebell.outcomes'`),
     // Resend's reports name their notification. Any other provider's name only its own id.
     index("duebell_by_provider_id")
       .on(row.provider_id)

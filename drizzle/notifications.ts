@@ -12,8 +12,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/** What a row's `review_at` is the time of, if that is its send window's opening, a retry or a fallback. */
-export const WAIT_REASONS = ["window", "retry", "fallback"] as const;
+/** What a row waits for, if that is its send window's opening, a retry, a fallback's time or the end of its tenant's pause. */
+export const WAIT_REASONS = ["window", "retry", "fallback", "tenant"] as const;
 export const STATES = [
   "scheduled",
   "due",
@@ -138,6 +138,9 @@ export const defineNotifications = (prefix: string) =>
       index("duebell_dead_notifications")
         .on(row.dead_at)
         .where(sql`next_fire_at IS NULL AND coalesce(tag, '') NOT IN ('duebell.outcomes', 'duebell.alerts')`),
+      index("duebell_dead_by_tenant")
+        .on(row.tenant, row.dead_at)
+        .where(sql`next_fire_at IS NULL AND tenant IS NOT NULL`),
       index("duebell_dead_to_discard")
         .on(sql`occurrence_at + expires_after_ms`)
         .where(sql`on_expiry = 'discard' AND recurrence IS NULL AND (next_fire_at IS NULL OR digest_id IS NOT NULL)`),

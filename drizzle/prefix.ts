@@ -4,8 +4,10 @@
 /** A view whose name says which table is duebell's. Reading it fails if the prefix is wrong. */
 export const OWNERSHIP = "duebell_owns_notifications";
 
+export const PREFIXED = ["notifications", "dead_letters", "delivery_log", "held_destinations"] as const;
+
 /** Text in quotes and comments match too, so that the names in them are left alone. */
-const NAMES = /'[^']*'|--.*|\b(duebell_owns_)?(notifications|dead_letters|delivery_log|held_destinations)\b/g;
+const NAMES = new RegExp(`'[^']*'|--.*|\\b(duebell_owns_)?(${PREFIXED.join("|")})\\b`, "g");
 
 export function withPrefix(sql: string, prefix: string): string {
   return prefix ? sql.replace(NAMES, (text, before = "", name) => (name ? before + prefix + name : text)) : sql;

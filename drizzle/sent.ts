@@ -19,8 +19,10 @@ export const sent = sqliteTable(
 
     // Private to the queue.
     backoff: text(),
-    /** JSON: the `html` and `blocks` that `prepare` answered. */
+    /** JSON: the `html` and `blocks` that `prepare` answered, and a digest's `items`. */
     prepared: text().notNull(),
+    /** JSON: the places in `channels` of the destinations that have accepted it. */
+    reached: text().notNull().default("[]"),
     /** As in `notifications`. */
     resent_from: integer(),
   },

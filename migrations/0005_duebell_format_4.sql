@@ -237,6 +237,38 @@ UPDATE duebell_lanes SET worked_by = NULL WHERE worked_by IS NOT NULL;
 --> statement-breakpoint
 DROP TABLE duebell_lines;
 --> statement-breakpoint
+CREATE TABLE `duebell_actions` (
+	`id` text PRIMARY KEY NOT NULL,
+	`at` integer NOT NULL,
+	`actor` text NOT NULL,
+	`operation` text NOT NULL,
+	`selected` text NOT NULL,
+	`changed` integer,
+	`about` text GENERATED ALWAYS AS (coalesce(iif(selected -> 'ids' IS NULL, NULL, ''), selected ->> 'id', selected ->> 'notification_id', selected ->> 'user_id', selected ->> 'tag', selected ->> 'tenant', selected ->> 'address', selected ->> 'lane', '')) VIRTUAL
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `duebell_actions_by_time` ON `duebell_actions` (`at`);
+--> statement-breakpoint
+CREATE INDEX `duebell_actions_by_key` ON `duebell_actions` (`about`,`at`);
+--> statement-breakpoint
+CREATE TABLE `duebell_paused_tenants` (
+	`spelling` text PRIMARY KEY NOT NULL,
+	`tenant` text NOT NULL,
+	`paused_at` integer NOT NULL,
+	`resuming` integer DEFAULT 0 NOT NULL
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `duebell_dead_by_tenant` ON `notifications` (`tenant`,`dead_at`) WHERE next_fire_at IS NULL AND tenant IS NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `duebell_sent` ADD `reached` text DEFAULT '[]' NOT NULL;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `topic` text;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `resent_from` integer;
+--> statement-breakpoint
+UPDATE duebell_deliveries SET resent_from = copy.resent_from FROM duebell_sent AS copy
+WHERE copy.resent_from IS NOT NULL AND (notification_id, duebell_deliveries.occurrence_at) = (copy.id, copy.occurrence_at);
+--> statement-breakpoint
 DROP VIEW duebell_status;
 --> statement-breakpoint
 DROP VIEW duebell_own_status;
@@ -257,7 +289,7 @@ CREATE VIEW duebell_clock AS SELECT max(CAST(round(unixepoch('subsec') * 1000) A
 --> statement-breakpoint
 CREATE VIEW delivery_log AS
 SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
-  provider_id, duration_ms, attempted_at, tenant
+  provider_id, duration_ms, attempted_at, tenant, topic
 FROM duebell_deliveries;
 --> statement-breakpoint
 CREATE VIEW dead_letters AS
@@ -286,7 +318,9 @@ FROM (
     iif(not_before IS NOT NULL OR wait_reason = 'retry', 'retrying',
     'scheduled'))))))) AS state
   FROM (
-    SELECT id, next_fire_at, review_at, paused, wait_reason, own.error_code, error_lane, shown_lane, not_before,
+    SELECT id, next_fire_at, review_at, paused OR wait_reason IS 'tenant' OR (own.tenant IS NOT NULL AND own.event IS NULL
+    AND EXISTS (SELECT 1 FROM duebell_paused_tenants WHERE spelling = own.tenant AND NOT resuming)) AS paused,
+      wait_reason, own.error_code, error_lane, shown_lane, not_before,
       coalesce(iif(wait_reason = 'fallback', nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
       duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, (duebell_sends.claimed_by IS NOT NULL
         AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))) AS is_claimed, iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
@@ -442,7 +476,7 @@ END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone ON notifications
 WHEN NEW.revision = OLD.revision AND (
-  NEW.next_fire_at <> OLD.next_fire_at
+  NEW.next_fire_at <> OLD.next_fire_at AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL)
   OR NEW.next_fire_at IS NOT NULL AND NEW.occurrence_at IS NULL
     AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
   OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
@@ -493,12 +527,12 @@ END;
 CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
 BEGIN
   INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
-    error_code, error, attempted_at, digest_id, copies, zone)
+    error_code, error, attempted_at, digest_id, copies, zone, topic, resent_from)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
     iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, (SELECT group_concat(substr(atom, 1, 320), ', ') FROM json_tree(iif(json_valid(OLD.channels), OLD.channels, '[]'))
     WHERE type = 'text' AND substr(rtrim(fullkey, '[0123456789]'), instr(fullkey, '.')) IN ('.to', '.cc', '.bcc', '.channel', '.url')),
-    nullif(OLD.timezone, 'UTC')
+    nullif(OLD.timezone, 'UTC'), OLD.topic, OLD.resent_from
   FROM (SELECT now, coalesce((SELECT value FROM duebell_state WHERE key = 'deleting'), iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code
@@ -506,18 +540,18 @@ BEGIN
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_series_deleted AFTER DELETE ON notifications
-WHEN OLD.recurrence IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NULL AND EXISTS (SELECT 1 FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL)
+WHEN OLD.recurrence IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NULL AND EXISTS (SELECT 1 FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL AND resent_from IS NULL)
 BEGIN
   INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_deleted');
-  DELETE FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL;
+  DELETE FROM notifications WHERE parent_id = OLD.id AND next_fire_at IS NOT NULL AND resent_from IS NULL;
   DELETE FROM duebell_state WHERE key = 'deleting';
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
-WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL)
+WHEN EXISTS (SELECT 1 FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL AND resent_from IS NULL)
 BEGIN
   INSERT INTO duebell_state (key, value) VALUES ('deleting', 'series_replaced');
-  DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL;
+  DELETE FROM notifications WHERE parent_id = NEW.id AND next_fire_at IS NOT NULL AND resent_from IS NULL;
   DELETE FROM duebell_state WHERE key = 'deleting';
 END;
 --> statement-breakpoint

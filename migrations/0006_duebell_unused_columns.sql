@@ -1,4 +1,4 @@
--- Tidies up after the file before it, whose triggers and views stay in place.
+-- Written by hand. The triggers and views of the earlier files stay in place.
 -- Dropping a column rewrites its table, which is too slow to share a file with the conversion of rows.
 ALTER TABLE `notifications` DROP COLUMN `lines`;
 --> statement-breakpoint

@@ -15,6 +15,14 @@ await build({
   platform: "node",
   target: "node20",
   format: "esm",
+  // The commands are made from the list of operations, which can reach the two libraries that are bundled below.
+  plugins: [
+    {
+      name: "libraries",
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /\/libraries\.ts$/ }, () => ({ path: "./src/schedule/libraries.js", external: true })),
+    },
+  ],
 });
 
 // Of the tools' own output, only the plugin's types are wanted.

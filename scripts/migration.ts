@@ -4,8 +4,8 @@
 // converted without one firing. After them it drops the views, and makes everything again from drizzle/rules. The views
 // stay until then because SQLite refuses to rename or drop a column while a user's view or trigger names a missing one.
 //
-// A file that starts with `TIDYING` is written by hand, and is not counted as the newest. It is the place to drop a
-// column, which is slow, and which cannot be done while an earlier view reads that column.
+// A file that starts with `BY_HAND` is not counted as the newest. It is the place for what is slow: indexing the records,
+// or dropping a column, which also cannot be done while an earlier view reads that column.
 
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -16,7 +16,7 @@ const RELEASED = 5;
 const BREAK = "\n--> statement-breakpoint\n";
 const START = "-- Changes to tables and rows. What comes before and after them is generated.\n";
 const RULES_START = "-- Generated from drizzle/rules, where each is explained.\n";
-const TIDYING = "-- Tidies up after the file before it";
+const BY_HAND = "-- Written by hand.";
 /** drizzle-kit takes only a relative path. */
 const COPY = ".wrangler/migration-check";
 
@@ -51,7 +51,7 @@ function dropEach(wanted: "TRIGGER" | "VIEW", migrations: string[]): string {
 function update(folder: string): void {
   generate(folder);
   const rules = `${RULES_START}${RULES.join(`;${BREAK}`)};\n`;
-  const newest = () => filesIn(folder).findLast((file) => !read(folder, file).startsWith(TIDYING)) ?? "";
+  const newest = () => filesIn(folder).findLast((file) => !read(folder, file).startsWith(BY_HAND)) ?? "";
   const earlier = () => filesIn(folder).slice(0, filesIn(folder).indexOf(newest()));
   if (earlier().length < RELEASED) {
     if (read(folder, newest()).endsWith(rules)) return;

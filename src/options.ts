@@ -1,3 +1,5 @@
+import type { Authorize } from "./api/staff.ts";
+import type { AppOptions } from "./api/worker-client.ts";
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
 import type { EmailTransport } from "./email/transport.ts";
@@ -8,7 +10,6 @@ import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
-import type { TickOptions } from "./run/tick.ts";
 import type { Env } from "./runtime/env.ts";
 import type { OnError } from "./runtime/errors.ts";
 import { checkPlacement, type Placement } from "./runtime/placement.ts";
@@ -24,6 +25,8 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   resolveSecret?: ResolveSecret<Bindings>;
   /** Given each error that duebell catches and goes on from, for your error tracker. */
   onError?: OnError<Bindings>;
+  /** Says who is at the console or the API, and in what role, if they have no token. */
+  authorize?: Authorize<Bindings>;
   /** Who carries e-mail, if it is not Resend: `cloudflareEmail(…)`, or a transport of your own. */
   email?: EmailTransport<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
@@ -32,11 +35,11 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   jobs?: Job<Bindings>[];
 }
 
-const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError"] as const;
+const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError", "authorize"] as const;
 const NAMES: (keyof WorkerOptions)[] = ["database", "tablePrefix", "basePath", ...HOOKS, "email", "channels", "jobs"];
 
 /** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
-export function checkOptions<Bindings extends object>(options: WorkerOptions<Bindings>): TickOptions {
+export function checkOptions<Bindings extends object>(options: WorkerOptions<Bindings>): AppOptions {
   const unknown = Object.keys(options).find((given) => !NAMES.some((name) => name === given));
   if (unknown) throw new InvalidInput(unknown, `is not an option; use ${NAMES.join(", ")}`);
   const notCallable = HOOKS.find((name) => options[name] != null && typeof options[name] !== "function");
@@ -45,7 +48,7 @@ export function checkOptions<Bindings extends object>(options: WorkerOptions<Bin
   if (options.email !== undefined) checkTransport(options.email);
   checkJobs(options.jobs);
   // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
-  return { ...options, ...checkPlacement(options) } as unknown as TickOptions;
+  return { ...options, ...checkPlacement(options) } as unknown as AppOptions;
 }
 
 function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {

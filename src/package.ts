@@ -1,5 +1,6 @@
 // duebell: the package's root. The Worker that this repository deploys is index.ts.
 
+export type { Authorize, Staff } from "./api/staff.ts";
 export type { SecretKind } from "./channels/credentials.ts";
 export type { CustomChannel, CustomMessage } from "./channels/custom.ts";
 export { outcomeOfResponse } from "./channels/http.ts";
@@ -13,6 +14,7 @@ export { createEntrypoint } from "./entrypoint.ts";
 export { InvalidInput } from "./input/invalid-input.ts";
 export type { Job, JobContext, JobHandler, JobResult, JobState } from "./jobs/job.ts";
 export { serveJobs } from "./jobs/serve-jobs.ts";
+export { Conflict, Interrupted } from "./operations/errors.ts";
 export type { Destination, NewNotification, StoredNotification } from "./operations/input/notification.ts";
 export type { WorkerOptions } from "./options.ts";
 export type { OnOutcome, OutcomeEvent } from "./outcomes/event.ts";

@@ -1,5 +1,6 @@
 // duebell/schema: what you may query with drizzle. The other tables named duebell_* are the queue's own.
 
+import { actions } from "../drizzle/actions.ts";
 import { defineDeliveryLog } from "../drizzle/deliveries.ts";
 import { defineHeldDestinations } from "../drizzle/lanes.ts";
 import { defineDeadLetters, defineNotifications, status } from "../drizzle/notifications.ts";
@@ -7,6 +8,7 @@ import { sent } from "../drizzle/sent.ts";
 import { suppressions } from "../drizzle/suppressions.ts";
 import { readTablePrefix } from "./input/prefixes.ts";
 
+export { actions } from "../drizzle/actions.ts";
 export { deliveryLog } from "../drizzle/deliveries.ts";
 export { heldDestinations } from "../drizzle/lanes.ts";
 export { deadLetters, notifications, status } from "../drizzle/notifications.ts";
@@ -21,6 +23,7 @@ export function createSchema({ tablePrefix }: { tablePrefix?: string } = {}) {
     deadLetters: defineDeadLetters(prefix),
     deliveryLog: defineDeliveryLog(prefix),
     heldDestinations: defineHeldDestinations(prefix),
+    actions,
     sent,
     status,
     suppressions,

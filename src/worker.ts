@@ -1,17 +1,22 @@
-import { workerClient, workerStatements } from "./api/worker-client.ts";
+import type { BatchItem } from "drizzle-orm/batch";
+import { PREFIXED } from "../drizzle/prefix.ts";
+import { workerChannels, workerContext } from "./api/worker-client.ts";
 import { createApp } from "./app.ts";
-import type { Client } from "./client/client.ts";
-import type { Statements } from "./client/statements.ts";
+import { type Client, clientIn } from "./client/client.ts";
+import { asDrizzleItem, type DrizzleDatabase, type Statements, statementsAs } from "./client/statements.ts";
 import { type EmailReport, reportEmail } from "./email/reports.ts";
 import { isEmailEvent } from "./email/transports/cloudflare.ts";
+import { createEntrypoint, type Entrypoint } from "./entrypoint.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
 import { isAskForConsumer } from "./run/consumers.ts";
 import { consume, sendNowById } from "./run/extra-runs.ts";
 import { tick } from "./run/tick.ts";
+import { prepareStatement } from "./runtime/database.ts";
 import type { Env } from "./runtime/env.ts";
-import { PLACEMENT, type Placement } from "./runtime/placement.ts";
+import { findD1, PLACEMENT, type Placement } from "./runtime/placement.ts";
 import { withSecrets } from "./runtime/secret-store.ts";
 import { warmUp } from "./schedule/series.ts";
+import { createSchema } from "./schema.ts";
 import { type EventHandlers, type WrapOptions, type Wrapped, wrap } from "./wrap.ts";
 
 /** A plain object, so that a Worker can export it, spread it or call into it. */
@@ -25,6 +30,14 @@ export interface Handlers<Bindings = Env> extends EventHandlers<Bindings> {
   client<Custom = never>(env: Bindings, ctx?: Pick<ExecutionContext, "waitUntil">): Client<Custom>;
   /** The same writes as statements, for your own `db.batch()`. */
   statements<Custom = never>(env: Bindings): Statements<D1PreparedStatement, Custom>;
+  /** The same for drizzle's `db.batch()`. */
+  drizzleStatements<Custom = never>(env: Bindings, db: DrizzleDatabase): Statements<BatchItem<"sqlite">, Custom>;
+  /** The tables and views, for drizzle-orm, with this Worker's `tablePrefix`. */
+  schema: ReturnType<typeof createSchema>;
+  /** For your own SQL: the four names that take the `tablePrefix`, with it. */
+  tables: Record<(typeof PREFIXED)[number], string>;
+  /** A class with the client's methods. Export it, and other Workers can call them by a service binding. */
+  entrypoint(): Entrypoint<Bindings>;
   /** Tells duebell what your e-mail provider has reported, such as a bounce. It may come early, or more than once. */
   reportEmail(env: Bindings, report: EmailReport): Promise<void>;
   /**
@@ -44,6 +57,7 @@ export function createWorker<Bindings extends object = Cloudflare.Env>(
 export function createWorker<Bindings extends object = Env>(options?: WorkerOptions<Bindings>): Handlers<Bindings>;
 export function createWorker(given: WorkerOptions = {}): Handlers {
   const options = checkOptions(given);
+  const { tablePrefix = "" } = options;
   const { app, hasRoute } = createApp(options);
   warmUp();
   const handlers: EventHandlers<Env> = {
@@ -60,8 +74,15 @@ export function createWorker(given: WorkerOptions = {}): Handlers {
     ...handlers,
     ...placed,
     wrap: (own, how) => ({ ...wrap(own, wrappable, how), ...placed }),
-    client: (env, context) => workerClient(env, options, context),
-    statements: (env) => workerStatements(env, options),
+    client: (env, context) => clientIn(workerContext(env, options, context)),
+    statements(env) {
+      const d1 = findD1(env, options);
+      return statementsAs((one) => prepareStatement(d1, one, tablePrefix), workerChannels(env, options));
+    },
+    drizzleStatements: (env, db) => statementsAs(asDrizzleItem(db, tablePrefix), workerChannels(env, options)),
+    schema: createSchema({ tablePrefix }),
+    tables: Object.fromEntries(PREFIXED.map((name) => [name, tablePrefix + name])) as Handlers["tables"],
+    entrypoint: () => createEntrypoint(given),
     reportEmail: (env, report) => reportEmail(env, report, options),
     sendNow: (ids, env) => sendNowById(ids, env, options),
   };

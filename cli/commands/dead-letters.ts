@@ -1,21 +1,9 @@
-import type { Api } from "../api.ts";
+import { OPERATIONS } from "../../src/operations/list.ts";
+import type { AnswerOf, Api } from "../api.ts";
 import type { Command, Report } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { asFields, type Flags } from "../flags.ts";
 import { nextPageHint, shorten, table, toSeconds } from "../table.ts";
-
-export interface DeadLetterPage {
-  dead_letters: (Record<"id" | "title" | "reason" | "dead_at", string> &
-    Record<"error_code" | "last_error", string | null>)[];
-  next_cursor: string | null;
-}
-
-interface Causes {
-  causes: ({ count: number; reason: string; cure: string } & Record<
-    "error_code" | "lane" | "series_id",
-    string | null
-  >)[];
-}
 
 /** What an answer may add to its counts. */
 type Outlook = Partial<Record<"expired" | "paused" | "outside_window" | "pending_leftovers" | "kept", number>>;
@@ -36,6 +24,7 @@ const MOST_CAUSES = 100;
 const NONE = ["No dead letters."];
 
 export const dead: Command = {
+  operations: ["deadLetters", "deadLetterCauses"],
   usage: "",
   summary: "List dead letters, or with --causes count them by cause",
   arity: [0, 0],
@@ -43,7 +32,7 @@ export const dead: Command = {
   async run(api, _, flags) {
     const query = asFields(flags, [...FILTERS, "limit", "cursor"]);
     if (flags.causes) {
-      const json = await api.get<Causes>("/v1/dead-letters/causes", { ...query, by_lane: "true" });
+      const json = await api.call("deadLetterCauses", { ...query, by_lane: true });
       const rows = json.causes.map((one) => [one.count, one.error_code, one.reason, one.lane, one.series_id, one.cure]);
       return {
         json,
@@ -55,28 +44,29 @@ export const dead: Command = {
         ],
       };
     }
-    const json = await api.get<DeadLetterPage>("/v1/dead-letters", { limit: "25", ...query });
+    const json = await api.call("deadLetters", { limit: 25, ...query });
     const more = nextPageHint(json.next_cursor);
     return { json, text: [json.dead_letters.length > 0 ? deadLetterTable(json) : NONE, more] };
   },
 };
 
-export function deadLetterTable({ dead_letters }: DeadLetterPage): string[] {
+export function deadLetterTable({ dead_letters }: AnswerOf<"deadLetters">): string[] {
   return table(
     ["ID", "DEAD AT", "REASON", "ERROR", "TITLE"],
     dead_letters.map((row) => [row.id, toSeconds(row.dead_at), row.reason, row.error_code, shorten(row.title)]),
   );
 }
 
-export const replay = bulkCommand("replay", "Send dead letters again, to the destinations that they still owe");
-export const discard = bulkCommand("discard", "Delete dead letters");
+export const replay = bulkCommand("replay", "skip-expired");
+export const discard = bulkCommand("discard", "with-other-cause");
 
-function bulkCommand(verb: "replay" | "discard", summary: string): Command {
+function bulkCommand(verb: "replay" | "discard", ownFlag: string): Command {
   return {
+    operations: [verb],
     usage: "[<id>...]",
-    summary,
+    summary: OPERATIONS[verb].summary,
     arity: [0, Infinity],
-    flags: [...FILTERS, "all", "dry-run", ...(verb === "replay" ? (["skip-expired"] as const) : [])],
+    flags: [...FILTERS, "all", "dry-run", ownFlag],
     run: (api, ids, flags) => changeInBulk(api, verb, ids, flags),
   };
 }
@@ -88,17 +78,22 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
   }
   const done = `${verb}ed` as const;
   const dry_run = flags["dry-run"] ?? false;
-  const request = { ...choice, dry_run, skip_expired: flags["skip-expired"] };
-  const step = () =>
-    api.post<Record<"matched" | "remaining" | typeof done, number> & Outlook>(`/v1/dead-letters/${verb}`, request);
+  const request = {
+    ...choice,
+    dry_run,
+    skip_expired: flags["skip-expired"],
+    with_other_cause: flags["with-other-cause"],
+  };
+  const step = () => api.call(verb, request);
+  const changedBy = (one: AnswerOf<typeof verb>) => ("replayed" in one ? one.replayed : one.discarded);
 
   let answer = await step();
   const { matched } = answer;
-  let changed = answer[done];
+  let changed = changedBy(answer);
   // Stop at the first count. Otherwise dead letters that die again at once would keep this going for ever.
-  while (answer.remaining > 0 && answer[done] > 0 && changed < matched) {
+  while (answer.remaining > 0 && changedBy(answer) > 0 && changed < matched) {
     answer = await step();
-    changed += answer[done];
+    changed += changedBy(answer);
   }
 
   const count = (number: number) => `${number} dead letter${number === 1 ? "" : "s"}`;
@@ -127,7 +122,7 @@ function warnings({ expired, paused, outside_window, pending_leftovers, kept }: 
     outside_window ? `${outside_window} would wait for their send window.` : [],
     pending_leftovers ? `${pending_leftovers} pending leftovers would be cancelled with their series.` : [],
     kept
-      ? `${kept} more also failed for another cause or have been edited, and stay. Replay those, or discard them by id or --reason.`
+      ? `${kept} more also failed for another cause or have been edited, and stay. Replay those, or add --with-other-cause.`
       : [],
   ].flat();
 }

@@ -18,7 +18,7 @@ export const status: Command = {
   arity: [0, 0],
   flags: [],
   async run(api) {
-    const health = await api.get<Health>("/health");
+    const health = await api.ask<Health>("GET", "/health");
     const { status, reasons, holds = [], jobs = [] } = health;
     if (api.hasToken && !reasons) {
       throw new Failure(EXIT.unreachable, `the status is ${status}, but the Worker did not accept the token`);
@@ -67,7 +67,7 @@ export const doctor: Command = {
   arity: [0, 0],
   flags: [],
   async run(api) {
-    const json = await api.get<{ checks: Record<"name" | "result" | "detail", string>[] }>("/v1/diagnosis");
+    const json = await api.ask<{ checks: Record<"name" | "result" | "detail", string>[] }>("GET", "/v1/diagnosis");
     return {
       json,
       code: json.checks.some(({ result }) => result === "failed") ? EXIT.failed : EXIT.ok,

@@ -2,59 +2,43 @@
 
 import type { Command } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { asFields, asNumber, type Flags } from "../flags.ts";
+import { asNumber, type Flags } from "../flags.ts";
+import { plainCommand } from "../plain.ts";
 import { toSeconds } from "../table.ts";
 import { channelsOf } from "./schedule.ts";
-import { pathOf } from "./show.ts";
 
-type Stored = { id: string; next_fire_at: string | null; occurrence_at: string | null; channels: Entry[] };
 type Entry = Record<string, unknown>;
 
-const ALL = "/v1/notifications";
 const ADDRESS_FIELDS = ["to", "cc", "bcc", "channel", "url"];
-const LABELS = ["tag", "user-id", "tenant"] as const;
-const BY_ID_OR_LABEL = {
-  usage: "<id> | --tag, --user-id or --tenant",
-  arity: [0, 1],
-  flags: LABELS,
-} satisfies Partial<Command>;
 
-export const cancel: Command = {
-  ...BY_ID_OR_LABEL,
-  summary: "Delete notifications, so that nothing more of them is sent",
-  async run(api, [id], flags) {
-    const labels = labelsOf("cancel", id, flags);
-    const json = await api.delete<{ deleted: number }>(id === undefined ? ALL : pathOf(id), labels);
-    return { json, ...counted(json.deleted, "cancelled") };
-  },
-};
+export const cancel = countingCommand("cancel", "cancelled");
+export const pause = countingCommand("pause", "paused");
+export const resume = countingCommand("resume", "resumed");
 
-export const pause = pauseCommand("pause", "Keep notifications from being sent until they are resumed");
-export const resume = pauseCommand("resume", "Let paused notifications be sent again");
-
-function pauseCommand(verb: "pause" | "resume", summary: string): Command {
-  return {
-    ...BY_ID_OR_LABEL,
-    summary,
-    async run(api, [id], flags) {
-      const labels = labelsOf(verb, id, flags);
-      const path = id === undefined ? ALL : pathOf(id);
-      const json = await api.patch<{ matched?: number }>(path, { paused: verb === "pause" }, labels);
-      return { json, ...counted(json.matched ?? 1, `${verb}d`) };
+function countingCommand(verb: "cancel" | "pause" | "resume", done: string): Command {
+  return plainCommand(verb, {
+    argument: "id",
+    check(selector) {
+      if (Object.keys(selector).length === 0)
+        throw new Failure(EXIT.usage, `say what to ${verb}: an id, or --tag, --user-id or --tenant`);
     },
-  };
+    show({ deleted, matched: count = deleted }) {
+      return {
+        code: count ? EXIT.ok : EXIT.failed,
+        text: [[`${count} notification${count === 1 ? "" : "s"} ${done}.`]],
+      };
+    },
+  });
 }
 
-export const sendNow: Command = {
-  usage: "<id>",
-  summary: "Send a notification that waits for its time, or for a retry, now",
-  arity: [1, 1],
-  flags: [],
-  async run(api, [id = ""]) {
-    const json = await api.post<Stored>(`${pathOf(id)}/send`);
-    return { json, text: [[`${json.id} is due now. See duebell show for the outcome.`]] };
-  },
-};
+export const sendNow = plainCommand("send", {
+  show: ({ id }) => ({ text: [[`${id} is due now. See duebell show for the outcome.`]] }),
+});
+
+export const resend = plainCommand("resend", {
+  renamed: { destination: "to" },
+  show: ({ id }) => ({ text: [[`Queued again as ${id}.`]] }),
+});
 
 export const edit: Command = {
   usage: "<id>",
@@ -66,29 +50,26 @@ export const edit: Command = {
     if (given.length === 0 && flags.at === undefined) {
       throw new Failure(EXIT.usage, "say what to change: --email, --slack, --webhook, --destination or --at");
     }
-    const stored = await api.get<Stored>(pathOf(id));
+    const stored = await api.call("get", id);
     // A time replays a dead letter, and starts a new occurrence of anything else. So each must be meant.
     const isDead = stored.next_fire_at === null;
     if (flags.replay && !isDead) throw new Failure(EXIT.failed, `${id} is no dead letter, so leave out --replay`);
     if (isDead && flags.at !== undefined && !flags.replay) {
       throw new Failure(EXIT.failed, `${id} is a dead letter; add --replay to send it at that time`);
     }
-    if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !flags.yes) {
+    const isWaitingReplay = stored.state === "scheduled" && Date.parse(stored.next_fire_at ?? "") > Date.now();
+    if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !isWaitingReplay && !flags.yes) {
       const effect = "a new time sends it to every destination, also to one that has had it";
       throw new Failure(EXIT.failed, `${id} is under way, and ${effect}. Add --yes if you mean that, or see send-now`);
     }
-    const changes = {
-      channels: given.length > 0 ? mended(stored.channels, given, flags) : undefined,
-      next_fire_at: asNumber(flags.at),
-    };
-    const json = await api.patch<Stored>(pathOf(id), changes);
-    if (json.next_fire_at !== null)
-      return { json, text: [[`Saved. ${id} is due at ${toSeconds(json.next_fire_at)}.`]] };
-    if (flags.replay) await api.post("/v1/dead-letters/replay", { ids: [json.id] });
-    return {
-      json,
-      text: [[flags.replay ? "Saved and replayed." : "Saved. It stays a dead letter until you replay it."]],
-    };
+    const json = await api.call("update", id, {
+      channels: given.length > 0 ? mended(stored.channels as Entry[], given, flags) : undefined,
+      next_fire_at: asNumber(flags.at) ?? (flags.replay ? Date.now() : undefined),
+      if_updated_at: stored.updated_at,
+    });
+    const due = `Saved. ${id} is due at ${toSeconds(json.next_fire_at)}.`;
+    const dead = flags.replay ? "Saved and replayed." : "Saved. It stays a dead letter until you replay it.";
+    return { json, text: [[isDead && flags.at === undefined ? dead : due]] };
   },
 };
 
@@ -118,29 +99,4 @@ function mended(stored: Entry[], given: Entry[], { to, all }: Flags): Entry[] {
       ? { ...old, ...rest, ...(recipient !== undefined && { [field]: recipients }) }
       : replacement;
   return stored.map((one) => (one === old ? entry : one));
-}
-
-export const resend: Command = {
-  usage: "<id>",
-  summary: "Send a kept copy again, under a new delivery key",
-  arity: [1, 1],
-  flags: ["to", "occurrence-at"],
-  async run(api, [id = ""], flags) {
-    const which = { destination: flags.to, occurrence_at: asNumber(flags["occurrence-at"]) };
-    const json = await api.post<Stored>(`${pathOf(id)}/resend`, which);
-    return { json, text: [[`Queued again as ${json.id}.`]] };
-  },
-};
-
-function labelsOf(verb: string, id: string | undefined, flags: Flags): Record<string, string> {
-  const labels = asFields(flags, LABELS);
-  if (Object.keys(labels).length > 0 ? id === undefined : id) return labels;
-  throw new Failure(EXIT.usage, `say what to ${verb}: either an id, or --tag, --user-id or --tenant`);
-}
-
-function counted(count: number, done: string) {
-  return {
-    code: count > 0 ? EXIT.ok : EXIT.failed,
-    text: [[`${count} notification${count === 1 ? "" : "s"} ${done}.`]],
-  };
 }

@@ -17,7 +17,7 @@ export const tick: Command = {
   arity: [0, 0],
   flags: [],
   async run(api) {
-    const json = await api.post<Record<(typeof FIGURES)[number], number | boolean>>("/v1/ticks");
+    const json = await api.ask<Record<(typeof FIGURES)[number], number | boolean>>("POST", "/v1/ticks");
     return { json, text: [align(FIGURES.map((name) => [name, json[name]]))] };
   },
 };
@@ -28,7 +28,7 @@ export const run: Command = {
   arity: [1, 1],
   flags: [],
   async run(api, [name = ""]) {
-    const json = await api.post<JobRun>(`/v1/jobs/${encodeURIComponent(name)}/runs`);
+    const json = await api.ask<JobRun>("POST", `/v1/jobs/${encodeURIComponent(name)}/runs`);
     const { outcome, period, detail, counters } = json;
     return {
       json,

@@ -1,6 +1,7 @@
 import type { Command } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { asFields, asNumber, type Flags } from "../flags.ts";
+import { asFields, asNumber, type Flags, readJson } from "../flags.ts";
+import { plainCommand } from "../plain.ts";
 import { table, toSeconds } from "../table.ts";
 
 const COLUMNS = [
@@ -19,6 +20,7 @@ const COLUMNS = [
 ] as const;
 
 export const send: Command = {
+  operations: ["schedule"],
   usage: "<title>",
   summary: "Queue a notification, for now or for --at",
   arity: [1, 1],
@@ -28,17 +30,14 @@ export const send: Command = {
     const channels = channelsOf(flags);
     if (channels.length === 0) throw new Failure(EXIT.usage, "say where to send it: --email, --slack or --webhook");
 
-    const fields = JSON.stringify({
+    const json = await api.call("schedule", {
       title,
       channels,
       next_fire_at: asNumber(at),
       expires_after_ms: asNumber(flags["expires-after-ms"]),
+      data: data === undefined ? data : readJson(data, "data", '{"booking":42}'),
       ...asFields(flags, COLUMNS),
     });
-    const json = await api.post<{ id: string; created: boolean; already_delivered?: true; next_fire_at: string }>(
-      "/v1/notifications",
-      data === undefined ? fields : withData(fields, data),
-    );
     const line = json.created
       ? `Queued ${json.id} for ${toSeconds(json.next_fire_at)}.`
       : `${json.id} ${json.already_delivered ? "has been delivered already, and is not sent again" : "exists already, and was left as it is"}.`;
@@ -52,39 +51,20 @@ export function channelsOf({ email = [], slack = [], webhook = [], destination =
     ...slack.map((channel) => ({ type: "slack", channel })),
     ...webhook.map((url) => ({ type: "webhook", url })),
     ...destination.map((json) =>
-      parseFlag(json, "destination", '{"type":"email","to":"ada@example.com","fallback":"5m"}'),
+      JSON.parse(readJson(json, "destination", '{"type":"email","to":"ada@example.com","fallback":"5m"}').text),
     ),
   ];
 }
 
-/** `data` goes in as it was typed: parsing it would round large integers. */
-function withData(fields: string, data: string): string {
-  parseFlag(data, "data", '{"booking":42}');
-  return `${fields.slice(0, -1)},"data":${data}}`;
-}
-
-function parseFlag(json: string, flag: string, example: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    throw new Failure(EXIT.usage, `--${flag} must be JSON, such as '${example}'`);
-  }
-}
-
-export const preview: Command = {
-  usage: "<recurrence>",
-  summary: "When a cron, interval or RRULE would fire, from now or from --at",
-  arity: [1, 1],
-  flags: ["timezone", "at", "count"],
-  async run(api, [recurrence], { timezone, at, count }) {
-    const request = { recurrence, timezone, next_fire_at: asNumber(at), count: asNumber(count) };
-    const json = await api.post<{ occurrences: string[] }>("/v1/preview", request);
-    const timeZone = timezone ?? "UTC";
-    const local = localFormat(timeZone);
-    const rows = json.occurrences.map((iso) => [toSeconds(iso), local?.format(new Date(iso))]);
-    return { json, text: [rows.length > 0 ? table(["OCCURRENCE", `IN ${timeZone}`], rows) : ["It would never fire."]] };
+export const preview = plainCommand("preview", {
+  argument: "recurrence",
+  renamed: { next_fire_at: "at" },
+  show({ occurrences }, { timezone = "UTC" }) {
+    const local = localFormat(timezone);
+    const rows = occurrences.map((iso) => [toSeconds(iso), local?.format(new Date(iso))]);
+    return { text: [rows.length > 0 ? table(["OCCURRENCE", `IN ${timezone}`], rows) : ["It would never fire."]] };
   },
-};
+});
 
 /** Undefined for a zone, or a spelling of one, that the Worker knows and this machine does not. */
 function localFormat(timeZone: string): Intl.DateTimeFormat | undefined {

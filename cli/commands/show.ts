@@ -1,22 +1,16 @@
-import type { Api } from "../api.ts";
+import { type AnswerOf, type Api, orNone } from "../api.ts";
 import type { Command, Report } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { asFields, type Flags } from "../flags.ts";
 import { align, nextPageHint, shorten, table, toSeconds } from "../table.ts";
-import { type DeadLetterPage, deadLetterTable } from "./dead-letters.ts";
-import { type Status, statusTable } from "./waiting.ts";
+import { deadLetterTable } from "./dead-letters.ts";
+import { statusTable } from "./waiting.ts";
 
-type Notification = { parent_id: string | null; next_fire_at: string | null } & Record<string, unknown>;
-
-interface DeliveryPage {
-  deliveries: Record<
-    "notification_id" | "attempted_at" | "outcome" | "channel" | "destination" | "error_code" | "error" | "digest_id",
-    string | null
-  >[];
-  next_cursor: string | null;
-}
+type Notification = AnswerOf<"get">;
+type DeliveryPage = AnswerOf<"deliveries">;
 
 export const show: Command = {
+  operations: ["get", "history"],
   usage: "<id> | --user-id <id> | --tenant <tenant>",
   summary: "One notification, with its dead letters and delivery records; or all of one user's or tenant's",
   arity: [0, 1],
@@ -28,12 +22,12 @@ export const show: Command = {
     if (flags.tenant !== undefined) return showTenant(api, flags);
     if (id === undefined) return showUser(api, userId ?? "", flags);
     if (id === "") throw new Failure(EXIT.usage, "the id is empty");
-    const notification = await api.find<Notification>(pathOf(id));
+    const notification = await orNone(api.call("get", id));
     // A leftover's sends are recorded under its series.
-    const recordsPath = `${pathOf(notification?.parent_id ?? id)}/deliveries`;
+    const recordedAs = notification?.parent_id ?? id;
     const [dead, { deliveries, next_cursor }] = await Promise.all([
-      api.get<DeadLetterPage>("/v1/dead-letters", { notification_id: id, limit: "10" }),
-      api.get<DeliveryPage>(recordsPath, { limit: "25", ...asFields(flags, ["limit", "cursor"]) }),
+      api.call("deadLetters", { notification_id: id, limit: 10 }),
+      api.call("deliveries", { id: recordedAs, limit: 25, ...asFields(flags, ["limit", "cursor"]) }),
     ]);
     if (!notification && deliveries.length + dead.dead_letters.length === 0) {
       throw new Failure(EXIT.failed, `nothing is known of ${id}: it was never inserted, or its records were pruned`);
@@ -66,10 +60,7 @@ export const show: Command = {
 
 async function showUser(api: Api, userId: string, flags: Flags): Promise<Report> {
   if (userId === "") throw new Failure(EXIT.usage, "the user's id is empty");
-  const json = await api.get<DeliveryPage & { notifications: Status[] }>(
-    `/v1/users/${encodeURIComponent(userId)}/history`,
-    { limit: "25", ...asFields(flags, ["limit", "cursor"]) },
-  );
+  const json = await api.call("history", userId, { limit: 25, ...asFields(flags, ["limit", "cursor"]) });
   const { notifications, deliveries, next_cursor } = json;
   if (notifications.length + deliveries.length === 0 && flags.cursor === undefined) {
     throw new Failure(
@@ -81,8 +72,8 @@ async function showUser(api: Api, userId: string, flags: Flags): Promise<Report>
 }
 
 async function showTenant(api: Api, flags: Flags): Promise<Report> {
-  const json = await api.get<DeliveryPage>("/v1/deliveries", {
-    limit: "25",
+  const json = await api.call("deliveries", {
+    limit: 25,
     ...asFields(flags, ["tenant", "limit", "cursor"]),
   });
   const records = json.deliveries.length > 0 ? recordTable(json.deliveries) : ["No send has been attempted."];
@@ -92,7 +83,7 @@ async function showTenant(api: Api, flags: Flags): Promise<Report> {
 
 function recordTable(deliveries: DeliveryPage["deliveries"]): string[] {
   return table(
-    ["ATTEMPTED AT", "NOTIFICATION", "OUTCOME", "CHANNEL", "DESTINATION", "ERROR"],
+    ["ATTEMPTED AT", "NOTIFICATION", "OUTCOME", "CHANNEL", "DESTINATION", "ERROR", "TITLE"],
     deliveries.map((row) => [
       toSeconds(row.attempted_at),
       row.notification_id,
@@ -100,6 +91,7 @@ function recordTable(deliveries: DeliveryPage["deliveries"]): string[] {
       row.channel,
       shorten(row.destination),
       row.error_code,
+      shorten(row.title),
     ]),
   );
 }
@@ -123,10 +115,6 @@ function notesOn(notification: Notification | undefined, deliveries: DeliveryPag
         `Its ${one?.type} is a fallback: sent if the others fail for good, or none has accepted after ${one?.fallback}.`,
     ),
   ];
-}
-
-export function pathOf(id: string): string {
-  return `/v1/notifications/${encodeURIComponent(id)}`;
 }
 
 function describe(notification: Notification): string[] {

@@ -1,29 +1,11 @@
-import type { Command } from "../command.ts";
-import { asFields } from "../flags.ts";
+import type { AnswerOf } from "../api.ts";
+import { plainCommand } from "../plain.ts";
 import { capped, nextPageHint, shorten, table, toSeconds } from "../table.ts";
 
-export type Status = Record<"id" | "title" | "state", string> &
-  Record<"lane" | "error_code" | "due_at" | "next_attempt_at", string | null>;
-
-interface WaitingPage {
-  lines: (Pick<Status, "state" | "lane" | "error_code" | "due_at"> & { count: number })[];
-  notifications: Status[];
-  next_cursor: string | null;
-}
-
-const FLAGS = ["lane", "tenant", "limit", "cursor"] as const;
-
-export const waiting: Command = {
-  usage: "",
-  summary: "What waits for a lane, on which, and since when",
-  arity: [0, 0],
-  flags: [...FLAGS],
-  async run(api, _, flags) {
-    const json = await api.get<WaitingPage>("/v1/waiting", { limit: "25", ...asFields(flags, FLAGS) });
-    const { lines, notifications, next_cursor } = json;
+export const waiting = plainCommand("waiting", {
+  show({ lines, notifications, next_cursor }, flags) {
     const nothing = `Nothing waits ${flags.lane === undefined ? "for a lane" : `on ${flags.lane}`}.`;
     return {
-      json,
       text: [
         table(
           ["LANE", "STATE", "ROWS", "NEXT WAS DUE", "ERROR"],
@@ -34,9 +16,9 @@ export const waiting: Command = {
       ],
     };
   },
-};
+});
 
-export function statusTable(statuses: Status[]): string[] {
+export function statusTable(statuses: AnswerOf<"waiting">["notifications"]): string[] {
   return table(
     ["ID", "STATE", "LANE", "ERROR", "DUE", "NEXT ATTEMPT", "TITLE"],
     statuses.map((row) => [

@@ -9,7 +9,9 @@ import { addressesIn } from "./parts.ts";
 export const DELETING = "deleting";
 export const WHY_DELETED = `(SELECT value FROM duebell_state WHERE key = '${DELETING}')`;
 
-const leftoversOf = (series: string) => `FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL`;
+/** A row that sends a kept copy again has a `parent_id` too, but is nothing that its parent still owes. */
+const leftoversOf = (series: string) =>
+  `FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL AND resent_from IS NULL`;
 
 const cancelLeftovers = (series: string, code: string) => `
   INSERT INTO duebell_state (key, value) VALUES ('${DELETING}', '${code}');
@@ -21,11 +23,11 @@ export const DELETIONS = [
   `CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN ${WHY_DELETED} IS NOT 'finished'
 BEGIN
   INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tag, user_id, tenant, outcome,
-    error_code, error, attempted_at, digest_id, copies, zone)
+    error_code, error, attempted_at, digest_id, copies, zone, topic, resent_from)
   SELECT coalesce(OLD.parent_id, OLD.id), coalesce(OLD.occurrence_at, OLD.next_fire_at, OLD.dead_at, OLD.created_at), '',
     lower(hex(randomblob(8))), OLD.tag, OLD.user_id, OLD.tenant, iif(code = 'expired', 'skipped', 'cancelled'), code,
     iif(code = 'pruned', OLD.error_code, NULL), now, OLD.digest_id, ${addressesIn("OLD.channels")},
-    nullif(OLD.timezone, 'UTC')
+    nullif(OLD.timezone, 'UTC'), OLD.topic, OLD.resent_from
   FROM (SELECT now, coalesce(${WHY_DELETED}, iif(OLD.recurrence IS NOT NULL, 'series_deleted',
     iif(OLD.on_expiry = 'discard' AND OLD.occurrence_at + OLD.expires_after_ms < now, 'expired',
     iif(OLD.next_fire_at IS NULL, 'discarded', 'deleted')))) AS code

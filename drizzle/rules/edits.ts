@@ -9,10 +9,11 @@ BEGIN
   UPDATE notifications SET revision = revision + 1, updated_at = ${NOW} WHERE id = NEW.id;
 END`,
 
-  // A new time, or a cleared occurrence_at, starts a new occurrence. A new rule or zone also restarts the series.
+  // A new time, or a cleared occurrence_at, starts a new occurrence. A new rule or zone also restarts the series. A
+  // replay that still waits for its time stays a replay, or it would go again to the destinations that have had it.
   `CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone ON notifications
 WHEN ${BY_OWNER} AND (
-  NEW.next_fire_at <> OLD.next_fire_at
+  NEW.next_fire_at <> OLD.next_fire_at AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL)
   OR NEW.next_fire_at IS NOT NULL AND NEW.occurrence_at IS NULL
     AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
   OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))

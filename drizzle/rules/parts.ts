@@ -20,3 +20,8 @@ export const sendsOf = (row: string) =>
 
 /** A condition on a send: nothing more is owed to it, even in a replay. */
 export const IS_SETTLED = `(state = 'delivered' OR state = 'skipped' AND duebell_sends.error_code IS '${NOT_NEEDED}')`;
+
+/** A condition on a row: its tenant has a standing pause. An outcome event is for the app, and so goes all the same. */
+export const tenantIsPaused = (row: string) =>
+  `(${row}.tenant IS NOT NULL AND ${row}.event IS NULL
+    AND EXISTS (SELECT 1 FROM duebell_paused_tenants WHERE spelling = ${row}.tenant AND NOT resuming))`;

@@ -1,5 +1,5 @@
 import { OWNERSHIP } from "../prefix.ts";
-import { IS_SETTLED, NOW, sendsOf } from "./parts.ts";
+import { IS_SETTLED, NOW, sendsOf, tenantIsPaused } from "./parts.ts";
 
 const IS_CLAIMED = `(duebell_sends.claimed_by IS NOT NULL
         AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > ${NOW}))`;
@@ -17,7 +17,7 @@ export const VIEWS = [
 
   `CREATE VIEW delivery_log AS
 SELECT notification_id, tag, user_id, occurrence_at, delivery_key, channel, destination, outcome, error_code, error,
-  provider_id, duration_ms, attempted_at, tenant
+  provider_id, duration_ms, attempted_at, tenant, topic
 FROM duebell_deliveries`,
 
   `CREATE VIEW dead_letters AS
@@ -47,7 +47,8 @@ FROM (
     iif(not_before IS NOT NULL OR wait_reason = 'retry', 'retrying',
     'scheduled'))))))) AS state
   FROM (
-    SELECT id, next_fire_at, review_at, paused, wait_reason, own.error_code, error_lane, shown_lane, not_before,
+    SELECT id, next_fire_at, review_at, paused OR wait_reason IS 'tenant' OR ${tenantIsPaused("own")} AS paused,
+      wait_reason, own.error_code, error_lane, shown_lane, not_before,
       coalesce(iif(wait_reason = 'fallback', nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
       duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, ${IS_CLAIMED} AS is_claimed, ${HELD} AS held
     FROM notifications AS own LEFT JOIN duebell_sends ON key = (

@@ -11,7 +11,7 @@ export async function announce(db: D1Database, { id, title, html }: { id: string
     db.prepare("INSERT INTO announcements (id, html) VALUES (?, ?)").bind(id, html),
     db
       .prepare(
-        `INSERT INTO notifications (id, title, channels, data, tag, user_id, topic, priority)
+        `INSERT INTO ${duebell.tables.notifications} (id, title, channels, data, tag, user_id, topic, priority)
          SELECT 'announcement:' || ?1 || ':' || id, ?2, json_array(json_object('type', 'email', 'to', email)),
            json_quote(?1), 'announcement', id, 'announcements', 'low' FROM users`,
       )

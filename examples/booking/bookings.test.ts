@@ -1,10 +1,9 @@
 import { env } from "cloudflare:workers";
-import { createWorker } from "duebell";
 import { createTestQueue } from "duebell/testing";
 import { beforeEach, expect, test } from "vitest";
 import { BOOKINGS_TABLE, book, cancel, move } from "./bookings.ts";
 import { invitation } from "./invitation.ts";
-import { onOutcome } from "./status.ts";
+import { duebell } from "./worker.ts";
 
 const db = env.NOTIFICATIONS_DB;
 const booking = { id: "42", userId: "u7", email: "ada@example.com", startsAt: new Date("2027-01-07T09:00:00Z") };
@@ -14,8 +13,8 @@ let queue;
 
 beforeEach(async () => {
   await db.exec(`DROP TABLE IF EXISTS bookings\n${BOOKINGS_TABLE}`);
-  queue = await createTestQueue(createWorker({ onOutcome }), env, { now: "2027-01-04T09:00:00Z" });
-  await queue.run(() => book(db, booking, [invitation(booking)]));
+  queue = await createTestQueue(duebell, env, { now: "2027-01-04T09:00:00Z" });
+  await queue.run(() => book(env, booking, [invitation(booking)]));
   await queue.advance("1m");
 });
 
@@ -37,14 +36,14 @@ test("a bounce shows in its status, and stops the reminders", async () => {
 });
 
 test("a handler that runs again confirms nothing twice", async () => {
-  await queue.run(() => book(db, booking));
+  await queue.run(() => book(env, booking));
   await queue.advance("3d");
   expect(subjects()).toHaveLength(3);
 });
 
 test("moved after its first reminder, it gets both again", async () => {
   await queue.advance("2d");
-  await queue.run(() => move(db, { ...booking, startsAt: new Date("2027-01-11T09:00:00Z") }));
+  await queue.run(() => move(env, { ...booking, startsAt: new Date("2027-01-11T09:00:00Z") }));
   await queue.advance("5d");
   expect(subjects().slice(1)).toEqual([
     "Your call is tomorrow",
@@ -54,13 +53,13 @@ test("moved after its first reminder, it gets both again", async () => {
 });
 
 test("moved to this afternoon, it drops the reminder for tomorrow", async () => {
-  await queue.run(() => move(db, { ...booking, startsAt: new Date("2027-01-04T14:00:00Z") }));
+  await queue.run(() => move(env, { ...booking, startsAt: new Date("2027-01-04T14:00:00Z") }));
   await queue.advance("3d");
   expect(subjects().slice(1)).toEqual(["Your call starts in an hour"]);
 });
 
 test("cancelled, it takes its reminders with it", async () => {
-  await cancel(db, "42");
+  await cancel(env, "42");
   await queue.advance("3d");
   expect(subjects()).toHaveLength(1);
 });

@@ -1,4 +1,6 @@
-import { type Attachment, createStatements, type NewNotification } from "duebell/client";
+import type { Env } from "duebell";
+import type { Attachment, NewNotification } from "duebell/client";
+import { duebell } from "./worker.ts";
 
 export const BOOKINGS_TABLE =
   "CREATE TABLE bookings (id TEXT PRIMARY KEY, email TEXT NOT NULL, starts_at INTEGER NOT NULL, reminder_status TEXT)";
@@ -11,7 +13,8 @@ const REMINDERS = [
   { hours: 1, title: "Your call starts in an hour" },
 ];
 
-export async function book(db: D1Database, booking: Booking, attachments?: Attachment[]): Promise<void> {
+export async function book(env: Env, booking: Booking, attachments?: Attachment[]): Promise<void> {
+  const db = env.NOTIFICATIONS_DB;
   const confirmation: NewNotification = {
     id: `booking:${booking.id}:confirmed`,
     title: "Your call is booked",
@@ -23,7 +26,7 @@ export async function book(db: D1Database, booking: Booking, attachments?: Attac
     db
       .prepare("INSERT INTO bookings (id, email, starts_at) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING")
       .bind(booking.id, booking.email, booking.startsAt.getTime()),
-    ...createStatements(db).scheduleMany([confirmation, ...reminders(booking)]),
+    ...duebell.statements(env).scheduleMany([confirmation, ...reminders(booking)]),
   ]);
 }
 
@@ -40,8 +43,9 @@ function reminders({ id, userId, email, startsAt }: Booking): NewNotification[] 
   }));
 }
 
-export async function move(db: D1Database, booking: Booking): Promise<void> {
-  const notifications = createStatements(db);
+export async function move(env: Env, booking: Booking): Promise<void> {
+  const db = env.NOTIFICATIONS_DB;
+  const notifications = duebell.statements(env);
   await db.batch([
     db.prepare("UPDATE bookings SET starts_at = ? WHERE id = ?").bind(booking.startsAt.getTime(), booking.id),
     ...REMINDERS.flatMap(({ hours }) => notifications.cancel({ id: `booking:${booking.id}:${hours}h` })),
@@ -49,9 +53,10 @@ export async function move(db: D1Database, booking: Booking): Promise<void> {
   ]);
 }
 
-export async function cancel(db: D1Database, id: string): Promise<void> {
+export async function cancel(env: Env, id: string): Promise<void> {
+  const db = env.NOTIFICATIONS_DB;
   await db.batch([
     db.prepare("DELETE FROM bookings WHERE id = ?").bind(id),
-    ...createStatements(db).cancel({ tag: `booking:${id}` }),
+    ...duebell.statements(env).cancel({ tag: `booking:${id}` }),
   ]);
 }

@@ -1,3 +1,5 @@
+import { duebell } from "./worker.ts";
+
 /** Tells the front desk of an event, in one Slack message with whatever else happens in the next 15 minutes. */
 export async function tellFrontDesk(
   db: D1Database,
@@ -5,7 +7,7 @@ export async function tellFrontDesk(
 ) {
   await db
     .prepare(
-      `INSERT INTO notifications (id, title, user_id, channels, digest, next_fire_at)
+      `INSERT INTO ${duebell.tables.notifications} (id, title, user_id, channels, digest, next_fire_at)
        VALUES (?, ?, ?, '[{"type":"slack","channel":"C0DESK"}]', 'front-desk', ?)
        ON CONFLICT (id) DO NOTHING`,
     )

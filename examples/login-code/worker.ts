@@ -1,13 +1,12 @@
 import { createWorker, type Env } from "duebell";
-import { createStatements } from "duebell/client";
 
-export const worker = createWorker();
+export const duebell = createWorker();
 
 export async function sendLoginCode(to: string, code: string, env: Env, ctx: Pick<ExecutionContext, "waitUntil">) {
   const id = `login:${crypto.randomUUID()}`;
   await env.NOTIFICATIONS_DB.batch([
     // Your own statements go here, such as one that stores a hash of the code.
-    ...createStatements(env.NOTIFICATIONS_DB).schedule({
+    ...duebell.statements(env).schedule({
       id,
       title: `Your login code is ${code}`,
       channels: [{ type: "email", to }],
@@ -17,5 +16,5 @@ export async function sendLoginCode(to: string, code: string, env: Env, ctx: Pic
       on_expiry: "discard",
     }),
   ]);
-  ctx.waitUntil(worker.sendNow([id], env));
+  ctx.waitUntil(duebell.sendNow([id], env));
 }

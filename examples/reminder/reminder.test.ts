@@ -1,12 +1,11 @@
 import { env } from "cloudflare:workers";
-import { createWorker } from "duebell";
-import { createClient } from "duebell/client";
 import { createTestQueue } from "duebell/testing";
 import { expect, test } from "vitest";
+import { duebell } from "./worker.ts";
 
 test("a reminder goes out the next day, although Resend fails once", async () => {
-  const queue = await createTestQueue(createWorker(), env);
-  await createClient(env.NOTIFICATIONS_DB).schedule({
+  const queue = await createTestQueue(duebell, env);
+  await duebell.client(env).schedule({
     title: "Your call starts in an hour",
     channels: [{ type: "email", to: "ada@example.com" }],
     next_fire_at: queue.now + 24 * 3_600_000,

@@ -1,5 +1,4 @@
-import { batched, type Env, type OutcomeEvent, type WorkerOptions } from "duebell";
-import { createStatements } from "duebell/client";
+import { batched, createWorker, type Env, type OutcomeEvent, type WorkerOptions } from "duebell";
 
 export const ENDPOINTS_TABLE = `CREATE TABLE endpoints (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, url TEXT NOT NULL,
   secret TEXT NOT NULL, event_types TEXT NOT NULL, owner_email TEXT NOT NULL, enabled INTEGER NOT NULL DEFAULT 1)`;
@@ -9,7 +8,7 @@ type ProductEvent = { id: string; type: string; [field: string]: unknown };
 /** Put this statement in the batch that makes the change. */
 export function publish(db: D1Database, tenant: string, event: ProductEvent): D1PreparedStatement {
   return db
-    .prepare(`INSERT INTO notifications (id, title, data, channels, tenant, tag, backoff)
+    .prepare(`INSERT INTO ${duebell.tables.notifications} (id, title, data, channels, tenant, tag, backoff)
       SELECT ?1 || ':' || id, ?2, ?3,
         json_array(json_object('type', 'webhook', 'url', url, 'secret', id, 'payload', 'data')),
         tenant, id, '1m,5m,30m,2h,5h,10h,24h,24h,24h'
@@ -18,8 +17,7 @@ export function publish(db: D1Database, tenant: string, event: ProductEvent): D1
     .bind(event.id, event.type, JSON.stringify(event), tenant);
 }
 
-/** For `createWorker(options)`. */
-export const options: WorkerOptions<Env> = {
+const options: WorkerOptions<Env> = {
   resolveSecret: batched(async (wanted, { NOTIFICATIONS_DB: db }) => {
     const { results } = await db
       .prepare("SELECT id, secret FROM endpoints WHERE id IN (SELECT value ->> 'name' FROM json_each(?))")
@@ -29,9 +27,11 @@ export const options: WorkerOptions<Env> = {
   }),
 
   onOutcome: batched(async (events, { env }) => {
-    for (const event of events) if (meansDead(event)) await disable(env.NOTIFICATIONS_DB, event);
+    for (const event of events) if (meansDead(event)) await disable(env, event);
   }),
 };
+
+export const duebell = createWorker(options);
 
 const THREE_DAYS = 3 * 24 * 60 * 60 * 1000;
 
@@ -42,12 +42,13 @@ function meansDead({ type, reason, error_code, held_since = "" }: OutcomeEvent):
   return type === "notification.dead_lettered" && (reason === "exhausted" || error_code === "http_410");
 }
 
-async function disable(db: D1Database, { tenant, tag: id, error_code, destinations }: OutcomeEvent): Promise<void> {
+async function disable(env: Env, { tenant, tag: id, error_code, destinations }: OutcomeEvent): Promise<void> {
+  const db = env.NOTIFICATIONS_DB;
   // An endpoint that has taken another event lately works, unless it has said that it is gone.
   const worksIfAfter = error_code === "http_410" ? Date.now() : Date.now() - THREE_DAYS;
   const endpoint = await db
     .prepare(`SELECT id, tenant, url, owner_email FROM endpoints WHERE id = ?1 AND tenant = ?2 AND enabled
-      AND NOT EXISTS (SELECT 1 FROM delivery_log
+      AND NOT EXISTS (SELECT 1 FROM ${duebell.tables.delivery_log}
         WHERE tenant = ?2 AND tag = ?1 AND outcome = 'delivered' AND attempted_at > ?3)`)
     .bind(id, tenant, worksIfAfter)
     .first<{ id: string; tenant: string; url: string; owner_email: string }>();
@@ -56,7 +57,7 @@ async function disable(db: D1Database, { tenant, tag: id, error_code, destinatio
   const { origin, pathname, search } = new URL(endpoint.url);
   if (destinations[0]?.address !== origin + pathname + search) return;
 
-  const statements = createStatements(db);
+  const statements = duebell.statements(env);
   await db.batch([
     db.prepare("UPDATE endpoints SET enabled = 0 WHERE id = ?").bind(id),
     ...statements.pause({ tenant: endpoint.tenant, tag: endpoint.id }),
@@ -68,13 +69,14 @@ async function disable(db: D1Database, { tenant, tag: id, error_code, destinatio
 }
 
 /** For when a customer enables an endpoint again, or changes its URL. Its waiting events then go to `url`. */
-export async function enable(db: D1Database, tenant: string, id: string, url: string): Promise<void> {
+export async function enable(env: Env, tenant: string, id: string, url: string): Promise<void> {
+  const db = env.NOTIFICATIONS_DB;
   await db.batch([
     db.prepare("UPDATE endpoints SET enabled = 1, url = ? WHERE id = ? AND tenant = ?").bind(url, id, tenant),
     db
-      .prepare(`UPDATE notifications SET channels = json_set(channels, '$[0].url', ?)
+      .prepare(`UPDATE ${duebell.tables.notifications} SET channels = json_set(channels, '$[0].url', ?)
         WHERE tag = ? AND +tenant = ? AND next_fire_at IS NOT NULL`)
       .bind(url, id, tenant),
-    ...createStatements(db).resume({ tenant, tag: id }),
+    ...duebell.statements(env).resume({ tenant, tag: id }),
   ]);
 }

@@ -1,11 +1,10 @@
 import { env } from "cloudflare:workers";
-import { createWorker } from "duebell";
 import { createClient } from "duebell/client";
 import { createTestQueue } from "duebell/testing";
 import { expect, test } from "vitest";
 import { history, sendAgain } from "./history.ts";
 import { EVENTS_TABLE, receive } from "./receiver.ts";
-import { ENDPOINTS_TABLE, enable, options, publish } from "./sender.ts";
+import { duebell, ENDPOINTS_TABLE, enable, publish } from "./sender.ts";
 
 const db = env.NOTIFICATIONS_DB;
 const client = createClient(db);
@@ -24,7 +23,7 @@ async function start(endpoints, fetch = answer) {
   ];
   await db.batch(tables.map((sql) => db.prepare(sql)));
   const settings = { KEEP_SENT_DAYS: 7, ALERT_CHANNELS: [{ type: "slack", channel: "CONCALL" }] };
-  const queue = await createTestQueue(createWorker(options), env, { fetch, settings });
+  const queue = await createTestQueue(duebell, env, { fetch, settings });
   for (const [id, tenant, type = "invoice.paid", url = `https://hooks.example.com/${id}`] of endpoints) {
     const values = [id, tenant, url, secretOf(id), JSON.stringify([type]), `owner@${tenant}.example`];
     await db
@@ -129,7 +128,7 @@ test("a disabled endpoint is sent nothing and loses nothing, until it is enabled
   expect(requests).toHaveLength(2);
 
   isGone = false;
-  await queue.run(() => enable(db, "acme", "a1", "https://new.example.com/a1"));
+  await queue.run(() => enable(env, "acme", "a1", "https://new.example.com/a1"));
   expect([await again("delivered:a1"), await again("dead:a1")]).toEqual([false, true]);
   await queue.advance("2m");
   expect(requests.slice(2)).toEqual(Array(2).fill("https://new.example.com/a1"));

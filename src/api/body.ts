@@ -1,8 +1,6 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import type * as z from "zod/mini";
 import { nestingOf } from "../notification/json.ts";
-import { parseInput } from "../notification/parse-input.ts";
 import { withWrittenData } from "../notification/written-data.ts";
 import { describeError } from "../runtime/log.ts";
 import { Problem } from "./problem.ts";
@@ -17,20 +15,13 @@ const limitSize = bodyLimit({
   },
 });
 
-export async function readBody<Schema extends z.ZodMiniType>(c: Context, schema: Schema): Promise<z.infer<Schema>> {
-  return parseInput(schema, await readJsonBody(c), "request");
-}
-
-/** Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. */
+/**
+ * Reads the body as JSON whatever its Content-Type says, since `curl -d` calls everything a form. A notification's `data`
+ * stays as it was written.
+ */
 export async function readJsonBody(c: Context, ifEmpty?: object): Promise<unknown> {
   const text = await readBodyText(c);
-  return text.trim() === "" && ifEmpty ? ifEmpty : parseBody(text);
-}
-
-/** A notification, changes to one, or a list of notifications. Their `data` stays as it was written. */
-export async function readNotifications(c: Context): Promise<unknown> {
-  const text = await readBodyText(c);
-  return withWrittenData(parseBody(text), text);
+  return text.trim() === "" && ifEmpty ? ifEmpty : withWrittenData(parseBody(text), text);
 }
 
 async function readBodyText(c: Context): Promise<string> {

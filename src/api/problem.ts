@@ -1,3 +1,6 @@
+import type { InvalidInput } from "../input/invalid-input.ts";
+import type { Env } from "../runtime/env.ts";
+
 /** A refusal. Thrown from a route, it is answered as RFC 9457 problem details. */
 export class Problem extends Error {
   override readonly name = "Problem";
@@ -25,4 +28,9 @@ export class Problem extends Error {
 /** The fault is in the Worker's settings or its database, and not in the request. */
 export function misconfigured(detail: string): Problem {
   return new Problem(500, "Misconfigured", detail);
+}
+
+/** The Worker's bindings and settings are refused with the same error as a request's fields. */
+export function isAboutSetting({ field }: InvalidInput, env: Env): boolean {
+  return ["NOTIFICATIONS_DB", "database"].includes(field) || Object.hasOwn(env, field);
 }

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { Webhook } from "standardwebhooks";
 import * as z from "zod/mini";
+import type { ZodOpenApiPathsObject } from "zod-openapi";
 import { findCredentialProblem } from "../channels/credentials.ts";
 import { takeReport } from "../email/reports.ts";
 import { readReport } from "../email/transports/resend-report.ts";
@@ -9,7 +10,6 @@ import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { readText } from "../runtime/settings.ts";
-import type { RouteDescription } from "./openapi.ts";
 import { misconfigured, Problem } from "./problem.ts";
 
 const PATH = "/v1/events/resend";
@@ -55,17 +55,19 @@ function verify(body: string, headers: Headers, secrets: string[]): unknown {
   throw new Problem(401, "Unauthorized", "the signature is missing, wrong or stale");
 }
 
-export const resendEventDescriptions: RouteDescription[] = [
-  {
-    method: "post",
-    path: PATH,
-    operationId: "receiveResendEvent",
-    summary: "Take one of Resend's events, signed with RESEND_WEBHOOK_SECRET in the svix-* headers",
-    open: true,
-    body: z.looseObject({ type: z.string(), data: z.unknown() }),
-    responses: {
-      200: { description: "It was taken, or needed nothing done", schema: z.object({ received: z.boolean() }) },
-      401: { description: "The signature is missing, wrong or stale, or the secret is not set" },
+export const RESEND_EVENT_PATHS: ZodOpenApiPathsObject = {
+  [PATH]: {
+    post: {
+      operationId: "receiveResendEvent",
+      summary: "Take one of Resend's events, signed with RESEND_WEBHOOK_SECRET in the svix-* headers",
+      security: [],
+      requestBody: {
+        content: { "application/json": { schema: z.looseObject({ type: z.string(), data: z.unknown() }) } },
+      },
+      responses: {
+        200: { description: "It was taken, or needed nothing done" },
+        401: { description: "The signature is missing, wrong or stale, or the secret is not set" },
+      },
     },
   },
-];
+};

@@ -7,8 +7,12 @@ export type {
   SlackDestination,
   WebhookDestination,
 } from "../notification/destination-types.ts";
-export type { DeliveriesQuery, Delivery, DeliveryPage } from "../operations/deliveries.ts";
+export type { Action } from "../operations/actions.ts";
+export type { DeadLetter, DiscardResult, ReplayResult } from "../operations/dead-letters.ts";
+export type { DeliveriesQuery, Delivery, DeliveryPage, StatsQuery } from "../operations/deliveries.ts";
+export { Conflict, Interrupted } from "../operations/errors.ts";
 export type { ClientOptions } from "../operations/input/check-channels.ts";
+export type { DeadLetterChoice, DeadLetterQuery } from "../operations/input/dead-letter-filter.ts";
 export type {
   Destination,
   NewNotification,
@@ -17,7 +21,13 @@ export type {
   Time,
 } from "../operations/input/notification.ts";
 export type { ResendOptions } from "../operations/input/resend.ts";
-export type { Selector } from "../operations/input/selector.ts";
 export type { NewSuppression, Suppression, SuppressionKey } from "../operations/input/suppression.ts";
-export { type Client, createClient, type ListQuery, type NotificationPage, type Receipt } from "./client.ts";
+export type { Hold } from "../operations/lanes.ts";
+export type { ListQuery, NotificationPage } from "../operations/notifications.ts";
+export type { Receipt } from "../operations/scheduling.ts";
+export type { Selector } from "../operations/selections.ts";
+export type { PausedTenant } from "../operations/tenants.ts";
+export type { UserExport } from "../operations/users.ts";
+export type { Stats } from "../store/notifications/stats.ts";
+export { type Client, createClient } from "./client.ts";
 export { createDrizzleStatements, createStatements, type Statements } from "./statements.ts";

@@ -1,17 +1,49 @@
 import type { Context } from "hono";
-import type { TickOptions } from "../run/tick.ts";
+import { perform } from "../api/perform.ts";
+import type { Staff } from "../api/staff.ts";
+import { type AppOptions, requestContext } from "../api/worker-client.ts";
+import type { ArgsOf, ResultOf } from "../operations/definition.ts";
+import { OPERATIONS, type OperationName } from "../operations/list.ts";
 import type { Database } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import type { Notice } from "../store/console-state.ts";
+import type { AsRead } from "../store/notifications/edit.ts";
 import { addQuery } from "./paths.ts";
 
 export interface ConsoleEnv {
   Bindings: Env;
   /** All but `options` are set once the visitor is known to be signed in. */
-  Variables: { options: TickOptions; db: Database; formToken: string; notice?: Notice };
+  Variables: {
+    options: AppOptions;
+    db: Database;
+    staff: Staff;
+    /** Empty for somebody whom `authorize` has let in, who has no session here. */
+    formToken: string;
+    /** The tenant that the address names. */
+    tenant?: string;
+    notice?: Notice;
+  };
 }
 
 export type ConsoleContext = Context<ConsoleEnv>;
+
+type Entry<Name extends OperationName> = (typeof OPERATIONS)[Name];
+
+/** Performs an operation as the visitor. With `asRead`, only if that row is still as it was. */
+export function operate<Name extends OperationName>(
+  c: ConsoleContext,
+  name: Name,
+  args: ArgsOf<Entry<Name>>,
+  asRead?: AsRead,
+): Promise<ResultOf<Entry<Name>>> {
+  const context = { ...requestContext(c, c.var.options), asRead };
+  return perform({ name, definition: OPERATIONS[name], args }, c.var.staff, context) as Promise<ResultOf<Entry<Name>>>;
+}
+
+/** A viewer is shown no button that writes. */
+export function mayWrite(c: ConsoleContext): boolean {
+  return c.var.staff.role === "operator";
+}
 
 /** Ends a request with a page that says what went wrong and what to do about it. */
 export class Refusal extends Error {

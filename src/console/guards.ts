@@ -1,13 +1,17 @@
 import { bodyLimit } from "hono/body-limit";
 import { every } from "hono/combine";
-import { csrf } from "hono/csrf";
 import { createMiddleware } from "hono/factory";
 import { secureHeaders } from "hono/secure-headers";
-import type { TickOptions } from "../run/tick.ts";
+import { requireRole } from "../api/perform.ts";
+import { askAuthorize, isFromOwnOrigin, TOKEN_HOLDER } from "../api/staff.ts";
+import type { AppOptions } from "../api/worker-client.ts";
 import { openDatabase } from "../runtime/database.ts";
 import { readNotice } from "./actions.ts";
 import { type ConsoleEnv, formField, ownPath, Refusal } from "./context.ts";
-import { HOME, pathTo } from "./paths.ts";
+import { showKept, typedFields } from "./pages/kept-form.ts";
+import { turnAway } from "./pages/sign-in.ts";
+import { HOME } from "./paths.ts";
+import { readTenant } from "./selection.ts";
 import { readFormToken } from "./session.ts";
 
 /** Room for the largest `channels`, as indented JSON in a form's encoding. */
@@ -17,7 +21,7 @@ const MAX_FORM_BYTES = 1024 * 1024;
  * Pages write their addresses without the base path, and it is added here. Users' text is escaped, so it has no quote
  * marks and cannot look like an attribute.
  */
-export function underBasePath(options: TickOptions) {
+export function underBasePath(options: AppOptions) {
   const { basePath } = options;
   return createMiddleware<ConsoleEnv>(async (c, next) => {
     c.set("options", options);
@@ -49,7 +53,10 @@ export const strictHeaders = secureHeaders({
 
 /** The browser must vouch that a form came from this origin. That covers signing in, which has no session yet. */
 export const ownFormsOnly = every(
-  csrf(),
+  createMiddleware(async (c, next) => {
+    if (["GET", "HEAD"].includes(c.req.method) || isFromOwnOrigin(c)) return next();
+    throw new Refusal(403, "That form did not come from the console", "It was refused, and nothing was changed.");
+  }),
   bodyLimit({
     maxSize: MAX_FORM_BYTES,
     onError() {
@@ -60,24 +67,27 @@ export const ownFormsOnly = every(
 
 export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
   const formToken = await readFormToken(c);
-  if (!formToken) {
-    // After signing in, the visitor returns to this address. For an action, that shows its preview again.
-    const wanted = ownPath(c);
-    const next = wanted === HOME || wanted === pathTo("/sign-out") ? null : wanted;
-    return c.redirect(pathTo("/sign-in", { next }), 303);
-  }
-  c.set("formToken", formToken);
-  // Signing out ends the session that the browser has now, from whichever tab. The browser vouches for its origin.
-  const changesTheQueue = c.req.method === "POST" && c.req.path !== pathTo("/sign-out");
-  if (changesTheQueue && (await formField(c, "form_token")) !== formToken) {
-    throw new Refusal(
-      403,
+  const staff = formToken ? TOKEN_HOLDER : await askAuthorize(c, c.var.options);
+  if (!staff) return turnAway(c);
+  c.set("staff", staff);
+  c.set("formToken", formToken ?? "");
+  if (formToken && c.req.method === "POST" && (await formField(c, "form_token")) !== formToken) {
+    const [title, advice] = [
       "That form is out of date",
       "Nothing was changed, since you have signed in again after opening it.",
-      ownPath(c),
-    );
+    ];
+    const typed = await typedFields(c);
+    if (typed) return showKept(c, { title, advice, action: ownPath(c), typed }, 403);
+    throw new Refusal(403, title, advice, ownPath(c));
   }
   c.set("db", openDatabase(c.env, c.var.options));
+  c.set("tenant", await readTenant(c));
   c.set("notice", await readNotice(c));
+  return next();
+});
+
+/** `perform` refuses a viewer's write. This spares them its preview too. */
+export const operatorsOnly = createMiddleware<ConsoleEnv>(async (c, next) => {
+  requireRole(c.var.staff, { access: "write" });
   return next();
 });

@@ -1,3 +1,5 @@
+import type { Label } from "../store/notifications/labels.ts";
+
 export const HOME = "/console";
 
 export type Query = Record<string, string | number | null | undefined>;
@@ -22,6 +24,11 @@ export function addQuery(address: string, query: Query): string {
 
 export function timelinePath(id: string): string {
   return pathTo("/notification", { id });
+}
+
+/** With `by`, the text is looked for as that label alone. */
+export function searchPath(text: string, by?: Label, more: Query = {}): string {
+  return pathTo("/search", { q: text, by, ...more });
 }
 
 /** `wanted` if it is an address within the console, so that signing in cannot be made to lead elsewhere. */

@@ -1,5 +1,7 @@
 import { DEAD_REASONS } from "../../drizzle/notifications.ts";
+import type { DeadLetterChoice } from "../operations/input/dead-letter-filter.ts";
 import type { DeadLetterFilter } from "../store/notifications/dead-letter-filter.ts";
+import { isTenant } from "../store/notifications/search.ts";
 import { type ConsoleContext, integerQuery, Refusal } from "./context.ts";
 
 /** Some dead letters, as the console's addresses name them. */
@@ -25,7 +27,7 @@ export function readSelection(c: ConsoleContext): Selection {
     error_code,
     lane,
     receiver,
-    tenant: tenantQuery(c),
+    tenant: c.var.tenant,
     until: integerQuery(c, "until"),
     updated_until: integerQuery(c, "updated_until"),
     skip_expired: flag("skip_expired"),
@@ -33,9 +35,11 @@ export function readSelection(c: ConsoleContext): Selection {
   };
 }
 
-/** An empty field means every tenant. */
-export function tenantQuery(c: ConsoleContext): string | undefined {
-  return c.req.query("tenant") || undefined;
+/** An empty field means every tenant. Spaces around a name are an accident of pasting, unless a tenant has them. */
+export async function readTenant(c: ConsoleContext): Promise<string | undefined> {
+  const typed = c.req.query("tenant") ?? "";
+  const isMeant = typed === typed.trim() || (await c.var.db.run(isTenant(typed)));
+  return (isMeant ? typed : typed.trim()) || undefined;
 }
 
 export function isNarrowed({ id, reason, lane, tenant }: Selection): boolean {
@@ -52,4 +56,10 @@ export function filterFor(
 /** Discarding one cause must not lose what is owed to a destination that failed for another. */
 export function filterToDiscard(selection: Selection, now: number): DeadLetterFilter {
   return { ...filterFor(selection, now), aloneInCause: !selection.with_other_cause };
+}
+
+/** The same dead letters, as the operations `replay` and `discard` take them. */
+export function toChoice({ id, skip_expired: _, with_other_cause: __, ...filter }: Selection): DeadLetterChoice {
+  const given = Object.entries({ ...filter, ids: id === undefined ? id : [id] });
+  return Object.fromEntries(given.filter(([, value]) => value !== undefined));
 }

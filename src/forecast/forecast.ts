@@ -6,7 +6,7 @@ import type { CurrentRow } from "../notification/row.ts";
 import { expiryOf } from "../notification/timing.ts";
 import { momentOf } from "../planner/moment.ts";
 import type { DueRow, Send } from "../planner/occurrence.ts";
-import { readPending } from "../planner/sql/read.ts";
+import { type Found, readPending } from "../planner/sql/read.ts";
 import { together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { Log } from "../runtime/log.ts";
@@ -35,12 +35,16 @@ class SilentLog extends Log {
   override write(): void {}
 }
 
-/** By id, for those of these rows that are pending. For a paused one, it tells what would follow if it were resumed now. */
+/**
+ * By id, for those of these rows that are pending. For a paused one, it tells what would follow if it were resumed now.
+ * With `asIfSent`, it tells what would follow from the operation `send`.
+ */
 export async function forecastRows(
   env: Env,
   options: DeliveryOptions,
   ids: string[],
   now: number,
+  asIfSent = false,
 ): Promise<Map<string, RowForecast>> {
   const forecasts = new Map<string, RowForecast>();
   if (ids.length === 0) return forecasts;
@@ -50,9 +54,9 @@ export async function forecastRows(
     together(readPending(ids), readCurrentRows(ids), readTickOffset()),
   );
   const pending = await Promise.all(
-    found.map(async ({ row, sends }) => {
-      const resumed_at = row.paused && row.recurrence !== null ? now : row.resumed_at;
-      return { row: { ...row, resumed_at, destinations: await readDestinations(row, channels) }, sends };
+    found.map(async (stored) => {
+      const { row, sends } = asIfSent ? madeDue(stored, now) : resumed(stored, now);
+      return { row: { ...row, destinations: await readDestinations(row, channels) }, sends };
     }),
   );
 
@@ -78,7 +82,7 @@ export async function forecastRows(
     };
     const around: Surroundings = {
       moment,
-      runAt: timetable(now, tickOffsetMs, moment.polls),
+      runAt: timetable(now, tickOffsetMs, moment.polls || asIfSent),
       lanesOf: (destination) =>
         lanesOf(destination).flatMap((lane) => {
           const state = lanes.get(lane);
@@ -93,6 +97,34 @@ export async function forecastRows(
     forecasts.set(row.id, { ...forecast, awaitsPrepare });
   }
   return forecasts;
+}
+
+/** Sending a row early also starts its `expires_after_ms` early, and a lane that is held may outlast that. */
+export async function whyLostIfDue(env: Env, options: DeliveryOptions, id: string, now: number) {
+  const forecast = (await forecastRows(env, options, [id], now, true)).get(id);
+  if (!forecast || forecast.row.has_begun) return undefined;
+  const { end, fates } = forecast;
+  const expires = end?.kind === "discarded" || (end?.kind === "dead" && end.reason === "expired");
+  const waits = [...fates.values()].some(({ kind }) => kind === "waits");
+  return expires && waits
+    ? "it would wait for a lane that is failing, and could expire first; mend that first"
+    : undefined;
+}
+
+function resumed({ row, sends }: Found, now: number): Found {
+  const wasSetAside = row.wait_reason === "tenant";
+  const resumed_at = (row.paused || row.tenant_paused || wasSetAside) && row.recurrence !== null ? now : row.resumed_at;
+  return { row: { ...row, resumed_at, tenant_paused: 0, review_at: wasSetAside ? 0 : row.review_at }, sends };
+}
+
+/** What `makeDue` and the triggers write. */
+function madeDue({ row, sends }: Found, now: number): Found {
+  const next_fire_at = Math.min(row.next_fire_at, now);
+  const moved = { occurrence_at: next_fire_at, markers: {}, starts_at: row.starts_at ?? row.occurrence_at };
+  return {
+    row: { ...row, next_fire_at, review_at: row.review_at && 0, ...(!row.has_begun && moved) },
+    sends: sends.map((send) => ({ ...send, not_before: send.not_before && Math.min(send.not_before, now) })),
+  };
 }
 
 /** An item goes with the first of its group to be gathered, if it can still be sent then. */

@@ -2,6 +2,7 @@ import { constant, mapResult, type Operation, together } from "../runtime/databa
 import type { Run } from "../runtime/run.ts";
 import { DAY, startOfMinute } from "../schedule/time.ts";
 import {
+  pruneActions,
   pruneActivity,
   pruneCopies,
   pruneDeadLetters,
@@ -57,10 +58,11 @@ async function prune(run: Run, { state, budget, count, signal }: JobContext): Pr
 async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
   const now = clock.now();
   const keptMs = settings.deadLetterRetentionMs;
-  const [dead_letters, deliveries, sent, ticks, activity, job_state, open_requests, lanes] = await db.run(
+  const [dead_letters, deliveries, actions, sent, ticks, activity, job_state, open_requests, lanes] = await db.run(
     together(
       keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, STEP_ROWS),
       pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
+      pruneActions(now - settings.retentionMs, STEP_ROWS),
       pruneCopies(now - settings.keepSentMs, STEP_ROWS),
       pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
       pruneActivity(now - WEEK, STEP_ROWS),
@@ -69,7 +71,7 @@ async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk,
       laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
     ),
   );
-  return { dead_letters, deliveries, sent, ticks, activity, job_state, open_requests, lanes };
+  return { dead_letters, deliveries, actions, sent, ticks, activity, job_state, open_requests, lanes };
 }
 
 /** A pass over a table that has no index to find its stale rows by. The next run goes on where this one stops. */

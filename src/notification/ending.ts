@@ -15,6 +15,7 @@ export interface Ending {
     | "finished"
     | "skipped"
     | "cancelled"
+    | "too_late"
     | "discarded"
     | "deleted"
     | "leftovers";
@@ -22,11 +23,15 @@ export interface Ending {
   record: StoredRecord | undefined;
   /** How many destinations accepted that record's occurrence. */
   accepted: number;
+  /** The addresses that the records of that occurrence name. */
+  recipients: string[];
 }
 
 /** Failures say nothing of how it ended, since a later attempt, a replay or a deletion follows each. */
 export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): Ending {
-  const records = latestRecords.slice(0, RECORDS_JUDGED);
+  // Sending a copy again says nothing of the notification itself.
+  const own = latestRecords.filter(({ resent_from }) => resent_from === null);
+  const records = (own.length > 0 ? own : latestRecords).slice(0, RECORDS_JUDGED);
   const delivered = records.filter(({ outcome }) => outcome === "delivered");
   // Discarding a leftover says nothing of a series that went on after it.
   const isOfLeftover = (record: StoredRecord) =>
@@ -38,13 +43,22 @@ export function endingOf(latestRecords: StoredRecord[], hasLeftovers: boolean): 
         b.attempted_at - a.attempted_at || Number(b.outcome === "cancelled") - Number(a.outcome === "cancelled"),
     );
   const accepted = delivered.filter(({ occurrence_at }) => occurrence_at === record?.occurrence_at).length;
-  const ending = (kind: Ending["kind"]) => ({ kind, record: record ?? records[0], accepted });
+  const last = records.filter(({ occurrence_at }) => occurrence_at === (record ?? records[0])?.occurrence_at);
+  const named = last.flatMap(({ destination, copies }) =>
+    [destination, copies].flatMap((some) => some?.split(", ") ?? []),
+  );
+  const ending = (kind: Ending["kind"]) => ({
+    kind,
+    record: record ?? records[0],
+    accepted,
+    recipients: [...new Set(named)],
+  });
 
   if (hasLeftovers) return ending("leftovers");
   if (!record) return ending("deleted");
-  if (record.outcome === "cancelled") return ending(isDiscard(record) ? "discarded" : "cancelled");
+  if (record.outcome === "cancelled")
+    return ending(isDiscard(record) ? "discarded" : accepted > 0 ? "too_late" : "cancelled");
   if (accepted === 0) return ending("skipped");
-  const last = records.filter(({ occurrence_at }) => occurrence_at === record.occurrence_at);
   if (last.some(cameBack)) return ending("bounced");
   if (last.some(leftSomebodyOut)) return ending("partial");
   return ending(delivered.length > accepted ? "finished" : "delivered");

@@ -6,6 +6,7 @@ import type { DEAD_REASONS, notifications, STATES } from "../../drizzle/notifica
 import { toIso } from "../schedule/time.ts";
 
 export const MAX_ROW_BYTES = 256 * 1024;
+export const MOST_DESTINATIONS = 20;
 
 /** Priorities as numbers, from `high` to `low`. */
 export const RANKS = [0, 1, 2] as const;
@@ -76,6 +77,11 @@ export type RowState = Pick<Row, (typeof STATE_COLUMNS)[number]>;
 /** The id under which a row's deliveries are keyed and recorded: for a leftover, its series'. */
 export function notificationId(row: Pick<Row, "id" | "parent_id">): string {
   return row.parent_id ?? row.id;
+}
+
+/** A row that sends a kept copy again has a `parent_id` too. */
+export function isLeftover({ parent_id, resent_from }: Pick<Row, "parent_id" | "resent_from">): boolean {
+  return parent_id !== null && resent_from === null;
 }
 
 /** A leftover's id is its series' id, an "@" and its occurrence's time. */

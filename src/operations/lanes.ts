@@ -1,104 +1,95 @@
-import { Hono } from "hono";
+// What waits for a lane, and the lanes that are held.
+
 import * as z from "zod/mini";
-import { STATES } from "../../drizzle/notifications.ts";
-import { requireToken } from "../api/auth.ts";
-import type { RouteDescription } from "../api/openapi.ts";
-import { delivery } from "../api/operations/deliveries.ts";
-import { pageQuery } from "../api/operations/paging.ts";
-import { readQuery } from "../api/query.ts";
-import { parseInput } from "../notification/parse-input.ts";
-import { constant, openDatabase, together } from "../runtime/database.ts";
-import type { Env } from "../runtime/env.ts";
-import type { Placement } from "../runtime/placement.ts";
-import { COUNT_LIMIT, type LineSummary, listLines, listWaiting } from "../store/monitoring/waiting.ts";
-import { listDeliveries } from "../store/notifications/list-deliveries.ts";
-import { listStatusesOfUser } from "../store/notifications/status.ts";
-import { deliveryPosition, toDelivery } from "./deliveries.ts";
+import { constant, together } from "../runtime/database.ts";
+import { releaseHold } from "../store/monitoring/release-hold.ts";
+import { type HoldDetails, type LineSummary, listHolds, listLines, listWaiting } from "../store/monitoring/waiting.ts";
+import type { Status } from "../store/notifications/status.ts";
+import { type Context, change, define } from "./definition.ts";
 import { readCursor, toPage } from "./input/cursor.ts";
-import { key } from "./input/schemas.ts";
-import { isoTime, optionalText, withIsoTimes } from "./output.ts";
+import { key, PAGE_SIZE, type PageQuery, paging, selecting } from "./input/schemas.ts";
+import {
+  countOf,
+  type Dated,
+  isoTime,
+  optionalText,
+  type Page,
+  pageOf,
+  status,
+  whyItWaits,
+  withDates,
+} from "./output.ts";
 
-const waitingQuery = z.strictObject({ lane: z.optional(key), tenant: z.optional(key), ...pageQuery });
-const historyQuery = z.strictObject(pageQuery);
+/** A lane that is held. `refusal` is what it was last refused with, and `waiting` counts its rows, up to 1,000. */
+export type Hold = Dated<HoldDetails>;
+
+const MOST_ON_A_PAGE = 200;
 const linePosition = z.tuple([z.string(), z.number(), z.number(), z.number(), z.string()]);
-/** A history lists rows first, and then records. */
-const historyPosition = z.union([z.string(), deliveryPosition]);
 
-export function statusRoutes(options: Placement) {
-  return new Hono<{ Bindings: Env }>()
-    .get("/v1/waiting", requireToken, async (c) => {
-      const { limit, cursor, ...filter } = parseInput(waitingQuery, readQuery(c), "query");
-      const after = readCursor(cursor, linePosition);
-      const summary = after || Object.keys(filter).length > 0 ? constant<LineSummary[]>([]) : listLines();
-      const db = openDatabase(c.env, options);
-      const [lines, rows] = await db.run(together(summary, listWaiting(filter, limit + 1, after)));
-      const { items, next_cursor } = toPage(rows, limit, ({ position }) => position);
-      const notifications = items.map(({ position: _, ...status }) => withIsoTimes(status));
-      return c.json({ lines: lines.map(withIsoTimes), notifications, next_cursor });
-    })
-    .get("/v1/users/:user_id/history", requireToken, async (c) => {
-      const { limit, cursor } = parseInput(historyQuery, readQuery(c), "query");
-      const userId = parseInput(key, c.req.param("user_id"), "user_id");
-      const after = readCursor(cursor, historyPosition);
-      const [rows, records] = await openDatabase(c.env, options).run(
-        together(
-          Array.isArray(after) ? constant([]) : listStatusesOfUser(userId, limit + 1, after),
-          listDeliveries({ user_id: userId }, limit + 1, Array.isArray(after) ? after : undefined),
-        ),
-      );
-      const statuses = toPage(rows, limit, ({ id }) => id);
-      const sends = toPage(statuses.next_cursor ? [] : records, limit, ({ position }) => position);
-      return c.json({
-        notifications: statuses.items.map(withIsoTimes),
-        deliveries: sends.items.map(toDelivery),
-        next_cursor: statuses.next_cursor ?? sends.next_cursor,
-      });
-    });
+export const laneOperations = {
+  /** The notifications that wait for a lane, in each line's order. With no filter, the first page also sums up each line. */
+  waiting: define({
+    summary: "List the notifications that wait for a lane: lane by lane, in each line's order",
+    access: "read",
+    input: {
+      query: z.optional(z.strictObject({ lane: selecting(key), tenant: selecting(key), ...paging(MOST_ON_A_PAGE) })),
+    },
+    output: z.extend(pageOf("notifications", status), {
+      lines: z.array(z.object({ ...whyItWaits, count: z.int(), due_at: isoTime })),
+    }),
+    routes: [{ at: "GET /v1/waiting" }],
+    run: waiting,
+  }),
+
+  /** The lanes that are held, newest first. */
+  holds: define({
+    summary: "List the lanes that are held, newest first",
+    access: "read",
+    input: { query: z.optional(z.strictObject(paging(MOST_ON_A_PAGE))) },
+    output: pageOf(
+      "holds",
+      z.object({
+        lane: z.string(),
+        error_code: optionalText,
+        refusal: optionalText,
+        held_since: isoTime,
+        tenant: optionalText,
+        waiting: z.int(),
+      }),
+    ),
+    routes: [{ at: "GET /v1/holds" }],
+    run: holds,
+  }),
+
+  /** Ends a lane's hold, and gives whether it had one. A lane that still fails is held again. */
+  release: define({
+    summary: "End the hold on a lane. If the lane still fails, it is held again",
+    access: "write",
+    input: { lane: key },
+    output: countOf("released"),
+    routes: [{ at: "DELETE /v1/holds/:lane" }],
+    missing: "no lane of this name is held",
+    run: (context, lane: string) => change(context, releaseHold(lane)),
+    statement: (_, lane) => releaseHold(lane),
+  }),
+};
+
+async function waiting(
+  { db }: Context,
+  query: { lane?: string; tenant?: string } & PageQuery = {},
+): Promise<{ lines: Dated<LineSummary>[]; notifications: Dated<Status>[] } & Page> {
+  const { limit = PAGE_SIZE, cursor, ...filter } = query;
+  const after = readCursor(cursor, linePosition);
+  const summary = after || Object.keys(filter).length > 0 ? constant<LineSummary[]>([]) : listLines();
+  const [lines, rows] = await db.run(together(summary, listWaiting(filter, limit + 1, after)));
+  const { items, next_cursor } = toPage(rows, limit, ({ position }) => position);
+  const notifications = items.map(({ position: _, ...row }) => withDates(row));
+  return { lines: lines.map(withDates), notifications, next_cursor };
 }
 
-const why = { state: z.enum(STATES), lane: optionalText, error_code: optionalText };
-
-const status = z.object({
-  id: z.string(),
-  notification_id: z.string(),
-  title: z.string(),
-  tag: optionalText,
-  user_id: optionalText,
-  tenant: optionalText,
-  ...why,
-  due_at: z.nullable(isoTime),
-  next_attempt_at: z.nullable(isoTime),
-});
-
-export const statusDescriptions: RouteDescription[] = [
-  {
-    method: "get",
-    path: "/v1/waiting",
-    operationId: "listWaiting",
-    summary: "List the notifications that wait for a lane: lane by lane, in each line's order",
-    query: waitingQuery,
-    responses: {
-      200: {
-        description: `A page. The first, if no lane is given, also sums up each line, with a count that stops at ${COUNT_LIMIT}`,
-        schema: z.object({
-          lines: z.array(z.object({ ...why, count: z.int(), due_at: isoTime })),
-          notifications: z.array(status),
-          next_cursor: optionalText,
-        }),
-      },
-    },
-  },
-  {
-    method: "get",
-    path: "/v1/users/:user_id/history",
-    operationId: "getUserHistory",
-    summary: "List a user's pending notifications and dead letters, and then their delivery records, newest first",
-    query: historyQuery,
-    responses: {
-      200: {
-        description: "A page",
-        schema: z.object({ notifications: z.array(status), deliveries: z.array(delivery), next_cursor: optionalText }),
-      },
-    },
-  },
-];
+async function holds({ db }: Context, query: PageQuery = {}): Promise<{ holds: Hold[] } & Page> {
+  const { limit = PAGE_SIZE, cursor } = query;
+  const rows = await db.run(listHolds(limit + 1, readCursor(cursor, z.tuple([z.number(), z.string()]))));
+  const { items, next_cursor } = toPage(rows, limit, ({ held_since, lane }) => [held_since, lane]);
+  return { holds: items.map(withDates), next_cursor };
+}

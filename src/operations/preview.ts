@@ -1,32 +1,45 @@
-import { Hono } from "hono";
 import * as z from "zod/mini";
-import { requireToken } from "../api/auth.ts";
-import { readBody } from "../api/body.ts";
-import type { Env } from "../runtime/env.ts";
 import { parseInstant } from "../schedule/instant.ts";
 import { parseRecurrence } from "../schedule/recurrence.ts";
 import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
-import { toIso } from "../schedule/time.ts";
 import { parseZone } from "../schedule/zone.ts";
+import { define } from "./definition.ts";
+import type { NewNotification } from "./input/notification.ts";
 import { newNotification, time } from "./input/schemas.ts";
+import { isoTime } from "./output.ts";
 
 const DEFAULT_COUNT = 10;
 
-export const previewRequest = z.strictObject({
-  recurrence: z.string(),
-  timezone: newNotification.shape.timezone,
-  next_fire_at: z.optional(time),
-  ends_at: newNotification.shape.ends_at,
-  count: z.optional(z.int().check(z.minimum(1), z.maximum(1000))),
-});
-
-export function previewRoutes(): Hono<{ Bindings: Env }> {
-  return new Hono<{ Bindings: Env }>().post("/v1/preview", requireToken, async (c) =>
-    c.json({ occurrences: preview(await readBody(c, previewRequest), Date.now()).map(toIso) }),
-  );
+/** A rule, with the fields of a notification that bear on it. */
+export interface PreviewRequest extends Pick<NewNotification, "timezone" | "next_fire_at" | "ends_at"> {
+  recurrence: string;
+  /** How many occurrences: 10 if left out, and up to 1,000. */
+  count?: number;
 }
 
-function preview(request: z.infer<typeof previewRequest>, now: number): number[] {
+export const previewOperations = {
+  /** A rule's first occurrences, from any start. It reads and stores nothing. */
+  preview: define({
+    summary: "List a rule's first occurrences from any start, without storing anything",
+    access: "read",
+    input: {
+      request: z.strictObject({
+        recurrence: z.string(),
+        timezone: newNotification.shape.timezone,
+        next_fire_at: z.optional(time),
+        ends_at: newNotification.shape.ends_at,
+        count: z.optional(z.int().check(z.minimum(1), z.maximum(1000))),
+      }),
+    },
+    output: z.object({ occurrences: z.array(isoTime) }),
+    routes: [{ at: "POST /v1/preview" }],
+    run: async (_, request: PreviewRequest) => ({
+      occurrences: preview(request, Date.now()).map((at) => new Date(at)),
+    }),
+  }),
+};
+
+function preview(request: PreviewRequest, now: number): number[] {
   const { recurrence, timezone, next_fire_at = now, ends_at = null, count = DEFAULT_COUNT } = request;
   const rule = parseRecurrence(recurrence);
   const named = timezone === undefined ? undefined : parseZone(timezone);

@@ -6,7 +6,7 @@ import { CRASHED, NOT_NEEDED, SKIPPED_BY_PREPARE, WHY_CRASHED } from "../notific
 import { findUnusableValue } from "../notification/stored-values.ts";
 import { expiryOfItem, readTiming, type Timing } from "../notification/timing.ts";
 import { EffortSpent } from "../schedule/effort.ts";
-import { conclude, deadLetter, expire, goOn, leaveAlone, refuse } from "./endings.ts";
+import { conclude, deadLetter, expire, goOn, leaveAlone, refuse, waitForTenant } from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
 import { isOpen, lineUp, takeOutOfLine } from "./line-up.ts";
 import { giveUpWaiting } from "./max-wait.ts";
@@ -47,6 +47,7 @@ export function decide(row: DueRow, sends: Send[], moment: Moment): Decision {
 }
 
 function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
+  if (row.tenant_paused) return waitForTenant(row, sends);
   if (row.strikes >= MOST_STRIKES || sends.some((send) => send.row_id === row.id && send.error_code === CRASHED))
     return deadLetter(row, sends, { reason: "exhausted", code: CRASHED, message: WHY_CRASHED }, moment.now);
 

@@ -6,6 +6,7 @@ import { isSettled } from "../notification/send.ts";
 import { isTime } from "../notification/stored-values.ts";
 import { cut } from "../notification/text.ts";
 import { isAppsFault } from "../outcomes/tenant-failure.ts";
+import { LATEST_TIME } from "../schedule/time.ts";
 import { nextReview, RECHECK_MS } from "./line-up.ts";
 import {
   type DueRow,
@@ -89,6 +90,14 @@ export function refuse(row: DueRow, sends: Send[], { message }: InvalidInput, no
 /** Changes nothing but the time at which the row is looked at again. */
 export function leaveAlone(row: DueRow, sends: Send[], now: number, review_at = now + RECHECK_MS): Decision {
   return { state: { ...stateOf(row), resumed_at: row.resumed_at, review_at }, sends, records: [] };
+}
+
+/** The row waits, with no send in line, until its tenant's pause ends. `store/tenants.ts` does the same to many at once. */
+export function waitForTenant(row: DueRow, sends: Send[]): Decision {
+  const outOfLine = (send: Send): Send =>
+    isIn(send, "waiting", "deferred") && !isBusy(send, row) ? { ...send, state: "owed", waiting_since: null } : send;
+  const state = { ...stateOf(row), resumed_at: row.resumed_at, review_at: LATEST_TIME };
+  return { state: { ...state, wait_reason: "tenant" }, sends: sends.map(outOfLine), records: [] };
 }
 
 /** The occurrence ends with nothing owed. `rule` is what kept it from being sent, if something did. */

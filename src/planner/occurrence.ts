@@ -12,6 +12,8 @@ import { type Destination, laneOf } from "../sends/destinations.ts";
 export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "prepared" | "event" | "items"> {
   /** 0 until the planner has looked at this occurrence. `occurrence_at` is then not stored yet. */
   has_begun: number;
+  /** 1 while its tenant has a standing pause. */
+  tenant_paused: number;
   /** A column whose stored value cannot be used. */
   bad_column: string | null;
   destinations: Destination[];

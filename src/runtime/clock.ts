@@ -22,7 +22,7 @@ export class TimedOut extends Error {
 /** Aborts `work` after `ms`, and rejects with `TimedOut` even if it ignores the signal. */
 export async function withTimeout<T>(ms: number, work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {
   const controller = new AbortController();
-  let timer: ReturnType<typeof setTimeout> | null = null;
+  let timer: ReturnType<typeof setTimeout> | undefined;
   const expiry = new Promise<never>((_, reject) => {
     timer = setTimeout(() => {
       const error = new TimedOut(`no answer within ${ms} ms`);
@@ -33,6 +33,6 @@ export async function withTimeout<T>(ms: number, work: (signal: AbortSignal) => 
   try {
     return await Promise.race([expiry, work(controller.signal)]);
   } finally {
-    clearTimeout(timer);
+    if (timer !== undefined) clearTimeout(timer);
   }
 }

@@ -84,7 +84,7 @@ export class Results {
     if (what.outcome === "delivered") {
       // The record of a delivery is its marker, of which there is one however often it is written.
       for (const one of records) one.attempt = "delivered";
-      if (settings.keepSentMs > 0) this.#copies.push(...copiesOf(row, what.attempted_at));
+      if (settings.keepSentMs > 0) this.#copies.push(...copiesOf(row, send.slots, what.attempted_at));
       if (isCounted) tally.countDelivery(Math.max(0, what.attempted_at - row.occurrence_at));
       else tally.events_delivered += 1;
       for (const one of isCounted ? records : []) log.write("delivery.succeeded", fieldsOf(one));

@@ -4,7 +4,7 @@ import type { Message } from "../channels/channel.ts";
 import type { Deferred } from "../channels/outcome.ts";
 import type { InvalidInput } from "../input/invalid-input.ts";
 import { isOwnRow } from "../notification/own-rows.ts";
-import { type CurrentRow, type Item, notificationId } from "../notification/row.ts";
+import { type CurrentRow, type Item, type ItemContent, notificationId } from "../notification/row.ts";
 import type { Copy } from "../store/sent.ts";
 import type { Destination, Route } from "./destinations.ts";
 import { composeDigest } from "./digest.ts";
@@ -38,16 +38,25 @@ export async function composeMessage(
   return (await route.channel.complete?.(draft, route.entry)) ?? draft;
 }
 
-/** A digest's items are kept each by itself. The digest is kept too, if it could be erased with every one of them. */
-export function copiesOf(row: CurrentRow, sent_at: number): Copy[] {
+/**
+ * `reached` are the places in `channels` of the destination that has accepted it, as JSON. Each item of a digest is kept
+ * as a digest of one. The whole digest is kept too, if it could be erased with every one of them.
+ */
+export function copiesOf(row: CurrentRow, reached: string, sent_at: number): Copy[] {
   const { occurrence_at, channels, tag, user_id, tenant, topic, backoff, resent_from, items = [] } = row;
-  const shared = { channels, tenant, topic, backoff, resent_from, sent_at };
+  const shared = { channels, reached, tenant, topic, backoff, resent_from, sent_at };
   const mayKeep = ({ on_expiry }: Pick<Item, "on_expiry">) => on_expiry !== "discard";
   if (isOwnRow(row)) return [];
-  const ofItems = items.filter(mayKeep).map((item): Copy => ({ ...item, ...shared, prepared: "{}" }));
+  const ofItems = items
+    .filter(mayKeep)
+    .map((item): Copy => ({ ...item, ...shared, prepared: JSON.stringify({ items: [keptOf(item)] }) }));
   if (![row, ...items].every((one) => mayKeep(one) && one.user_id === user_id)) return ofItems;
 
-  const { title, body, json: data, html, blocks } = contentOf(row);
-  const prepared = JSON.stringify({ html, blocks });
+  const { title, body, json: data, html, blocks, items: carried } = contentOf(row);
+  const prepared = JSON.stringify({ html, blocks, items: carried?.map(keptOf) });
   return [...ofItems, { id: notificationId(row), occurrence_at, title, body, data, tag, user_id, prepared, ...shared }];
+}
+
+function keptOf({ id, title, body, data }: ItemContent): ItemContent {
+  return { id, title, body, data };
 }

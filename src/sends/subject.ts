@@ -9,7 +9,8 @@ import type { Destination } from "./destinations.ts";
 type Named = Pick<
   CurrentRow,
   "id" | "parent_id" | "occurrence_at" | "untimed" | "tag" | "user_id" | "event_user_id" | "tenant" | "timezone"
->;
+> &
+  Pick<CurrentRow, "topic" | "resent_from">;
 
 export function aboutRow(row: Pick<Named, "id" | "parent_id" | "tenant">): About {
   return { notification_id: notificationId(row), tenant: row.tenant };
@@ -26,6 +27,8 @@ export function subjectOf(row: Named, destination?: Destination): Subject {
     tag: row.tag,
     user_id: row.user_id ?? row.event_user_id,
     tenant: row.tenant,
+    topic: row.topic ?? undefined,
+    resent_from: row.resent_from ?? undefined,
     zone: row.timezone === "UTC" ? undefined : row.timezone,
     destination_id: destination?.id ?? "",
     delivery_key: destination?.key,

@@ -5,7 +5,7 @@ import { mapResult, type Operation, query, write } from "../runtime/database.ts"
 import { HOUR } from "../schedule/time.ts";
 import { readState, setState } from "./state.ts";
 
-/** What the page after an action says of it. It holds no text of any user's. */
+/** What the page after an action says of it. It holds no text of any message. */
 export interface Notice {
   tone: "good" | "warn";
   text: string;

@@ -12,6 +12,9 @@ import { type Operation, write } from "../runtime/database.ts";
 import { insertEvents } from "./events.ts";
 import { isSuppression, type SuppressionRow } from "./suppressions.ts";
 
+/** What a report's record takes from the e-mail's own. */
+const LABELS = sql`tag, user_id, tenant, topic, resent_from`;
+
 export interface Subscription {
   address: string;
   topic: string;
@@ -60,9 +63,9 @@ export function recordReport(
   return write(
     ...(suppress ? [addSuppression({ ...suppress, topic: "", tenant: "" }, sql`${isNew} AND ${isKnown}`, now)] : []),
     ...announce(announcement, reference, sql`FROM ${toldOf(reference)} WHERE ${isNew}`, destination, now),
-    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, tag, user_id, tenant,
+    sql`INSERT INTO duebell_deliveries (notification_id, occurrence_at, digest_id, destination_id, attempt, ${LABELS},
         delivery_key, channel, destination, outcome, error_code, error, provider_id, attempted_at)
-      SELECT notification_id, occurrence_at, nullif(${notificationId}, notification_id), ${destinationId}, ${attempt}, tag, user_id, tenant,
+      SELECT notification_id, occurrence_at, nullif(${notificationId}, notification_id), ${destinationId}, ${attempt}, ${LABELS},
         ${deliveryKey}, 'email', ${to}, ${outcome}, ${code}, ${message}, ${providerId}, ${now}
       FROM (SELECT * FROM ${labelsOf(reference)} UNION ALL SELECT * FROM ${itemsOf(reference)}) WHERE true ON CONFLICT DO NOTHING`,
   );
@@ -138,24 +141,24 @@ function addSuppression(
 }
 
 /**
- * A table of one row with the notification's id, time, `tag`, `user_id` and `data`, or of none if it is unknown here. A
+ * A table of one row with the notification's id, time, labels and `data`, or of none if it is unknown here. A
  * report can come before the send's own record, and then the row is still there.
  */
 function labelsOf({ notificationId, occurrenceAt }: SendReference): SQL {
   const ofRow = sql`FROM notifications WHERE id IN (${notificationId}, ${leftoverId(notificationId, occurrenceAt)})
     AND occurrence_at = ${occurrenceAt}`;
-  return sql`(SELECT ${notificationId} AS notification_id, ${occurrenceAt} AS occurrence_at, tag, user_id, tenant,
+  return sql`(SELECT ${notificationId} AS notification_id, ${occurrenceAt} AS occurrence_at, ${LABELS},
     (SELECT data ${ofRow} AND json_valid(data)) AS data FROM (
-    SELECT tag, user_id, tenant FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
-    UNION ALL SELECT tag, user_id, tenant ${ofRow} LIMIT 1))`;
+    SELECT ${LABELS} FROM duebell_deliveries WHERE notification_id = ${notificationId} AND occurrence_at = ${occurrenceAt}
+    UNION ALL SELECT ${LABELS} ${ofRow} LIMIT 1))`;
 }
 
 /** The same for each item, if the e-mail was a digest. */
 function itemsOf({ notificationId, destinationId }: SendReference): SQL {
-  return sql`(SELECT notification_id, occurrence_at, tag, user_id, tenant, max(data) AS data FROM (
-      SELECT notification_id, occurrence_at, tag, user_id, tenant, NULL AS data FROM duebell_deliveries
+  return sql`(SELECT notification_id, occurrence_at, ${LABELS}, max(data) AS data FROM (
+      SELECT notification_id, occurrence_at, ${LABELS}, NULL AS data FROM duebell_deliveries
       WHERE digest_id = ${notificationId} AND channel = 'email' AND attempt = 'delivered' AND destination_id = ${destinationId}
-      UNION ALL SELECT id, occurrence_at, tag, user_id, tenant, data FROM notifications WHERE digest_id = ${notificationId})
+      UNION ALL SELECT id, occurrence_at, ${LABELS}, data FROM notifications WHERE digest_id = ${notificationId})
     GROUP BY notification_id)`;
 }
 

@@ -31,6 +31,8 @@ const COLUMNS = [
   "digest_id",
   "transport",
   "zone",
+  "topic",
+  "resent_from",
 ];
 
 /** A record about a whole occurrence names no destination, so it keeps all the row's addresses. */

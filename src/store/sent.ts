@@ -2,7 +2,7 @@
 
 import { sql } from "drizzle-orm";
 import type { sent } from "../../drizzle/sent.ts";
-import { leftoverId } from "../notification/row.ts";
+import { leftoverId, MOST_DESTINATIONS } from "../notification/row.ts";
 import { mapResult, type Operation, query, write } from "../runtime/database.ts";
 import { columnList, inParts, itemFields } from "./json-rows.ts";
 import { hasKey } from "./keys.ts";
@@ -21,7 +21,23 @@ const CONTENT = [
   "backoff",
   "prepared",
 ] as const;
-const COLUMNS = ["id", "occurrence_at", "sent_at", "resent_from", ...CONTENT] as const;
+const COLUMNS = ["id", "occurrence_at", "sent_at", "resent_from", "reached", ...CONTENT] as const;
+const REPLACED = [...CONTENT.filter((column) => column !== "channels"), "sent_at"];
+
+const reachedIn = (copy: string) =>
+  sql.raw(`SELECT entry.value FROM json_each(${copy}.channels) AS entry
+    WHERE entry.key IN (SELECT value FROM json_each(${copy}.reached))`);
+
+/**
+ * A later delivery of the same occurrence may come after an edit, or from a leftover that lists only some destinations.
+ * The copy then has those of that delivery, and the earlier ones that have accepted it. A mistyped address drops out.
+ */
+const MERGED = sql`(SELECT json_group_array(json(entry)),
+    json_group_array(place) FILTER (WHERE entry IN (${reachedIn("duebell_sent")} UNION ${reachedIn("excluded")}))
+  FROM (SELECT entry, row_number() OVER () - 1 AS place FROM (
+    SELECT excluded.channels -> fullkey AS entry FROM json_each(excluded.channels) UNION ALL
+    SELECT value FROM (${reachedIn("duebell_sent")}) WHERE value NOT IN (SELECT value FROM json_each(excluded.channels))
+    LIMIT ${MOST_DESTINATIONS})))`;
 
 /**
  * Must come after the records. Without a marker of its own, an occurrence was dropped as a repeat, or its user has been
@@ -33,7 +49,8 @@ export function insertCopies(copies: Copy[]): Operation {
       (item) => sql`INSERT INTO duebell_sent (${columnList(COLUMNS)}) SELECT ${itemFields(COLUMNS)} FROM ${item}
         WHERE EXISTS (SELECT 1 FROM duebell_deliveries WHERE notification_id = item.value ->> 'id'
           AND occurrence_at = item.value ->> 'occurrence_at' AND attempt = 'delivered')
-        ON CONFLICT DO NOTHING`,
+        ON CONFLICT DO UPDATE SET (channels, reached) = ${MERGED},
+          (${columnList(REPLACED)}) = (${columnList(REPLACED.map((column) => `excluded.${column}`))})`,
     ),
   );
 }
@@ -58,8 +75,9 @@ export function readCopy(id: string, occurrenceAt?: number, tenant?: string): Op
 }
 
 /**
- * Makes a new occurrence of the copy's notification. Like a leftover, its row is keyed and
- * recorded under the notification's id, and can stand beside a row that has it. A copy that has been erased sends nothing.
+ * Makes a new occurrence of the copy's notification. Like a leftover, its row is keyed and recorded under the
+ * notification's id, and can stand beside a row that has it. `resent_from` tells it from a leftover. A copy that has been
+ * erased sends nothing.
  */
 export function insertResend(copy: Copy, channels: string, at: number): Operation {
   const id = leftoverId(copy.id, at);

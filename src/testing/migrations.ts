@@ -7,5 +7,17 @@ import rules from "../../migrations/0003_duebell_rules.sql?raw";
 import format3 from "../../migrations/0004_duebell_format_3.sql?raw";
 import format4 from "../../migrations/0005_duebell_format_4.sql?raw";
 import unusedColumns from "../../migrations/0006_duebell_unused_columns.sql?raw";
+import byTenant from "../../migrations/0007_duebell_records_by_tenant.sql?raw";
+import byTag from "../../migrations/0008_duebell_records_by_tag.sql?raw";
 
-export const MIGRATIONS: string[] = [tables, triggers, columns, rules, format3, format4, unusedColumns];
+export const MIGRATIONS: string[] = [
+  tables,
+  triggers,
+  columns,
+  rules,
+  format3,
+  format4,
+  unusedColumns,
+  byTenant,
+  byTag,
+];

@@ -169,14 +169,16 @@ describe("forms", () => {
     expect(await isSignedIn(visitor)).toBe(true);
   });
 
-  test("signing out works from a tab that is older than the session, but not from elsewhere", async () => {
+  test("signing out needs the form token too, and a tab that is older than the session is asked again", async () => {
     const world = await createWorld();
     const visitor = await signIn(world);
     const older = await visitor.open("/console");
     await visitor.post("/console/sign-in", { token: world.env.API_TOKEN });
     for (const headers of FOREIGN) expect((await visitor.post("/console/sign-out", {}, headers)).status).toBe(403);
     expect(await isSignedIn(visitor)).toBe(true);
-    await older.submit("sign-out");
+    const refused = await older.submit("sign-out");
+    expect([refused.status, await isSignedIn(visitor)]).toEqual([403, true]);
+    await (await refused.follow("sign-out")).submit("sign-out");
     expect(await isSignedIn(visitor)).toBe(false);
   });
 

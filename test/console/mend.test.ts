@@ -105,7 +105,7 @@ describe("editing", () => {
     const { world, act } = await worldWith({ channels: [slack(), { ...email("ada@example,com"), html }] });
     const refused = await act("edit", { "1.to": "ada@example", replay: "1" });
     expect([refused.status, refused.html.includes('value="ada@example"')]).toEqual([400, true]);
-    expect(refused.text).toContain("channels[1].to: must end in a whole domain");
+    expect(refused.text).toContain("“To” of destination 2 must end in a whole domain");
 
     await act("edit", { "1.to": " Lovelace, Ada <ada@example.com>; bob@example.com,", "1.cc": "" });
     expect(await world.deadLetters()).toHaveLength(1);
@@ -137,8 +137,10 @@ describe("editing", () => {
 
   test("removes and adds destinations, as fields or as JSON, under the Worker's own guard", async () => {
     const { world, act } = await worldWith(LATER);
-    expect((await act("edit", { "0.url": "http://10.0.0.1/" })).text).toContain("Nothing was saved. channels[0].url");
-    expect((await act("edit", { "0.remove": "on" })).text).toContain("Nothing was saved. channels");
+    expect((await act("edit", { "0.url": "http://10.0.0.1/" })).text).toContain(
+      "Nothing was saved. “URL” of destination 1",
+    );
+    expect((await act("edit", { "0.remove": "on" })).text).toContain("Nothing was saved. Keep one destination");
     expect((await act("edit", { json: "[{" })).text).toContain("channels: is not JSON");
     await act("edit", { "0.remove": "on", "new.type": "slack", "new.address": " C0123 " });
     expect(await channelsOf(world)).toEqual([slack()]);
@@ -156,16 +158,20 @@ describe("editing", () => {
   });
 });
 
-test("a tenant is paused and resumed, and nobody else", async () => {
-  const { world, visitor } = await worldWith({ ...LATER, tenant: "acme" });
-  await world.insert({ id: "b", ...LATER, tenant: "initech" });
-  const paused = async () => (await world.rows()).map((row) => row.paused);
-  const preview = await (await visitor.search("acme")).follow("/tenant/pause");
-  expect(preview.text).toContain("Pause 1 notification of acme?");
-  const after = await preview.submit("/tenant/pause");
-  expect(await paused()).toEqual([1, 0]);
+test("a tenant is paused and resumed, and every page that bears on it says so", async () => {
+  const { world, visitor } = await worldWith({ next_fire_at: T0 + MINUTE, tenant: "acme" });
+  await world.insert({ id: "b", next_fire_at: T0 + MINUTE, tenant: "initech" });
+  const after = await (await (await visitor.search("acme")).follow("/tenant/pause")).submit("/tenant/pause");
+  await world.tick();
+  expect(after.text).toContain("This tenant is paused");
+  expect((await visitor.timeline("a")).text).toMatch(/Paused.*Its tenant, acme, is paused/);
+  const overview = (await visitor.open("/console")).text;
+  expect(overview).toMatch(/Some tenants are paused.*Paused tenants.*acme/);
+  expect(overview).not.toContain("nothing that is due");
+
   await (await after.follow("/tenant/resume")).submit("/tenant/resume");
-  expect(await paused()).toEqual([0, 0]);
+  await world.tick();
+  expect(world.receiver.events.map(({ body }) => body.data.id)).toEqual(["b", "a"]);
 });
 
 test("Release and Lift say what they changed, and suppressions are found by a part", async () => {

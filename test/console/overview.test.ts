@@ -60,7 +60,7 @@ describe("holds", () => {
     const overview = await (await signIn(world)).open("/console");
     expect(overview.text).toMatch(/Due or waiting9090 waiting for a lane/);
     expect(overview.text).toMatch(/61 waiting on webhook:h9.example.com#ACME WEBHOOK_SECRET_ACME/);
-    const older = await overview.follow("skip=");
+    const older = await overview.follow("holds?cursor=");
     expect(new Set((overview.text + older.text).match(/waiting on \S+/g)).size).toBe(30);
 
     const rows = await overview.follow("waiting?lane=webhook%3Ah9");

@@ -38,7 +38,9 @@ test("with 100,000 rows and as many records, a page reads only what it needs", a
     "?range=7d": 23_000,
     "/waiting": 100,
     "/search": 550,
-    "/search?q=tag": 2000,
+    // A tag's first page counts its rows.
+    "/search?q=tag": 102_000,
+    "/search?q=tag&after=n9": 2000,
     "/search?q=ada": 3500,
     "/search?q=ada&after=n9": 2500,
     [`/search?q=ada&before_at=${T0 - 90_000}`]: 2500,
@@ -46,7 +48,7 @@ test("with 100,000 rows and as many records, a page reads only what it needs", a
     "/notification?id=n5000": 700,
     "/notification?id=a-series": 200,
     [`/notification?id=a-series&before=${T0 - 90_000}`]: 400,
-    "/dead-letters": 4 * DEAD + 200,
+    "/dead-letters": 5 * DEAD + 200,
     "/dead-letters/replay?reason=invalid": 5 * DEAD + 200,
     "/dead-letters/replay?id=n8": 50,
   };

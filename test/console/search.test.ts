@@ -7,7 +7,7 @@ import { signIn } from "./visitor.ts";
 const idsOn = (page) => page.html.match(/(?<=notification\?id=)[\w-]+/g);
 
 describe("search", () => {
-  test("a user finds delivered notifications too, and a tag only those that have a row", async () => {
+  test("a user and a tag find delivered notifications too", async () => {
     const world = await createWorld();
     const labels = { tag: "trip", user_id: "ada" };
     await world.insert({ id: "sent", ...labels }, { id: "later", ...labels, next_fire_at: T0 + DAY });
@@ -16,9 +16,9 @@ describe("search", () => {
     const visitor = await signIn(world);
     const found = async (text) => (await visitor.search(text)).html.match(/(?<=notification\?id=)\w+/g);
     expect(await found(" ada ")).toEqual(["later", "sent"]);
-    expect(await found("trip")).toEqual(["later"]);
+    expect(await found("trip")).toEqual(["later", "sent"]);
     expect((await visitor.search("sent")).path).toBe("/console/notification?id=sent");
-    expect((await visitor.search("%")).text).toContain("A tag finds only pending notifications and dead letters");
+    expect((await visitor.search("%")).text).toContain("Nothing has that id, tag, user or tenant");
     expect((await visitor.timeline("never")).status).toBe(404);
   });
 

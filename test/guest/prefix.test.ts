@@ -1,3 +1,4 @@
+import { createExecutionContext } from "cloudflare:test";
 import { drizzle } from "drizzle-orm/d1";
 import { expect, test } from "vitest";
 import { withPrefix } from "../../drizzle/prefix.ts";
@@ -20,10 +21,20 @@ test("each way of writing takes the prefix, and leaves the app's table alone", a
   await orm.batch(createDrizzleStatements(orm, { tablePrefix }).schedule(mail("e")));
   const schema = createSchema({ tablePrefix });
   await orm.insert(schema.notifications).values({ ...mail("f"), next_fire_at: queue.now });
-  await queue.advance("1m");
+  await orm.batch(duebell.drizzleStatements(queue.env, orm).schedule(mail("g")));
+  await orm.insert(duebell.schema.notifications).values({ ...mail("h"), next_fire_at: queue.now });
+  await new (duebell.entrypoint())(createExecutionContext(), queue.env).schedule({
+    ...mail("i"),
+    next_fire_at: queue.now + 30_000,
+  });
+  await db
+    .prepare(`INSERT INTO ${duebell.tables.notifications} (title, channels) VALUES (?, ?)`)
+    .bind(mail("j").title, JSON.stringify(MAIL.channels))
+    .run();
+  await queue.advance("2m");
 
-  expect(queue.emails.map(({ subject }) => subject).sort()).toEqual([..."abcdef"].map((id) => mail(id).title));
-  expect(await orm.select().from(schema.deliveryLog)).toHaveLength(6);
+  expect(queue.emails.map(({ subject }) => subject).sort()).toEqual([..."abcdefghij"].map((id) => mail(id).title));
+  expect(await orm.select().from(schema.deliveryLog)).toHaveLength(10);
   expect([await orm.select().from(schema.deadLetters), await orm.select().from(schema.heldDestinations)]).toEqual([
     [],
     [],
@@ -41,6 +52,7 @@ const WRITES = [
   ["resume", { user_id: "u" }],
   ["suppress", { address: "ada@example.com" }],
   ["eraseUser", "u"],
+  ["pauseTenant", "acme"],
 ];
 
 test.each([undefined, "other_"])("with the prefix %s in place of the right one, everything fails", async (wrong) => {

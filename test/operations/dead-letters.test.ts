@@ -101,7 +101,7 @@ describe("dead letters", () => {
 
     const first = await cost(world, () => call(world, "/v1/dead-letters/replay", { error_code: "timeout" }));
     expect(first.result).toMatchObject({ matched: 100_000, replayed: 25_000, remaining: 75_000 });
-    expect(first.calls).toBe(27);
+    expect(first.calls).toBe(29);
     expect(await cli(world, ["replay"], { "error-code": "timeout" })).toMatchObject({
       code: 0,
       out: "75000 dead letters replayed.",

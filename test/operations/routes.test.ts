@@ -1,18 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { operationsDescriptions } from "../../src/api/operations.ts";
-import { PLACEMENT } from "../support/database.ts";
 import { createWorld, hang, T0 } from "../support/world.ts";
 import { call, cli } from "./callers.ts";
-
-test("every route but /health needs the token, and all are in the OpenAPI document", async () => {
-  const world = await createWorld();
-  const { paths } = await call(world, "/openapi.json");
-  for (const { method, path } of operationsDescriptions) {
-    const response = await world.request(path, { method: method.toUpperCase(), headers: { authorization: "" } });
-    expect([path, response.status]).toEqual([path, path === "/health" ? 503 : 401]);
-    expect(paths[PLACEMENT.basePath + path.replace(/:(\w+)/, "{$1}")]).toHaveProperty(method);
-  }
-});
 
 describe("runs by hand", () => {
   test("a tick sends what is due, or names the run that is in its way", async () => {

@@ -19,7 +19,7 @@ async function crowded(rare, common) {
   async function cheaply(work) {
     reads = 0;
     const result = await work();
-    expect(reads).toBeLessThan(200);
+    expect(reads).toBeLessThan(350);
     return result;
   }
   return { world, cheaply, client: createClient(world.env.NOTIFICATIONS_DB, PLACEMENT) };

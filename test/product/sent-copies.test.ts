@@ -78,6 +78,51 @@ describe("resend", () => {
     await expect(client.resend("s", { tenant: undefined })).rejects.toThrow("is undefined");
   });
 
+  test.each([[{}], [{ recurrence: "0 9 * * *" }]])(
+    "sends what was delivered after %j was mended and replayed",
+    async (row) => {
+      const { world, client } = await keeping();
+      await world.insert({ id: "a", ...row, channels: [slack(), hook("status/410")] });
+      await world.tick();
+      const [dead] = await world.deadLetters();
+      const channels = (await client.get(dead.id)).channels.map((one) => (one.url ? hook("mended") : one));
+      await client.update(dead.id, { title: "Mended", channels, next_fire_at: T0 });
+      await world.tick();
+      await client.resend("a");
+      await client.resend("a", { destination: hook("mended").url });
+      await world.tick();
+      expect(world.receiver.requests.slice(1).map(({ url, body }) => [url, body.data.title])).toEqual(
+        Array(3).fill([hook("mended").url, "Mended"]),
+      );
+      expect(world.slack.messages.map(({ text }) => text)).toEqual(["Hello", "Mended"]);
+    },
+  );
+
+  test("a digest goes again as it went, and an item as a digest of one", async () => {
+    const { world, client } = await keeping();
+    await world.insert(...["x", "y"].map((id) => ({ id, title: id, digest: "d", data: '{"n":12345678901234567890}' })));
+    await world.tick();
+    const [first] = world.receiver.requests;
+    await client.resend(first.body.data.id);
+    await world.tick();
+    await client.resend("x");
+    await world.tick();
+    const [, again, item] = world.receiver.requests;
+    const untimed = ({ raw }) => raw.replace(/"timestamp":"[^"]*"/, "");
+    expect(untimed(again)).toBe(untimed(first));
+    expect(item.body).toMatchObject({ type: "notification.digest", data: { items: [{ id: "x" }] } });
+  });
+
+  test.each(["schedule", "replace"])("is not cancelled when %s uses the id again", async (method) => {
+    const { world, client } = await keeping();
+    await world.insert({ id: "a" });
+    await world.tick();
+    await client.resend("a");
+    await client[method]({ id: "a", title: "Next", channels: [hook()], next_fire_at: T0 + DAY });
+    await world.tick();
+    expect(world.receiver.events.map(({ body }) => body.data.title)).toEqual(["Hello", "Hello"]);
+  });
+
   test("over HTTP it needs no body, and goes at once", async () => {
     const { world } = await keeping();
     await world.insert({ id: "a" });

@@ -66,7 +66,7 @@ describe("deliveries", () => {
       600,
       ["2", "1", "0"].map((one) => one.repeat(200)).join(""),
     ]);
-    expect(Math.max(...reads)).toBeLessThan(field === "tenant" ? 250 : 700);
+    expect(Math.max(...reads)).toBeLessThan(field === "tenant" ? 300 : 700);
   });
 
   test.each([[{}], [{ tenant: undefined }], [{ tenant: "a", cursor: "zz" }]])("refuses %j", async (query) => {

@@ -2,12 +2,12 @@
 
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { workerChannels, workerClient } from "../../api/worker-client.ts";
+import { workerChannels } from "../../api/worker-client.ts";
 import { addressOfEntry } from "../../notification/address.ts";
 import { cut } from "../../notification/text.ts";
 import { type FoundCopy, readCopy } from "../../store/sent.ts";
 import { actionPath, actOnce } from "../actions.ts";
-import { type ConsoleContext, type ConsoleEnv, integerQuery, Refusal } from "../context.ts";
+import { type ConsoleContext, type ConsoleEnv, integerQuery, operate, Refusal } from "../context.ts";
 import { counted, utc } from "../format.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
 import { card, facts, postButton } from "../parts/elements.ts";
@@ -27,7 +27,7 @@ export function resendRoutes() {
       if (!copy || copy.latest_at !== latestAt) return CHANGED;
       const destination = slot === undefined ? undefined : (destinationsOf(c, copy)[slot]?.address ?? "");
       const which = { occurrence_at: copy.occurrence_at, destination };
-      const row = await workerClient(c.env, c.var.options, c.executionCtx).resend(id, which);
+      const row = await operate(c, "resend", [id, which]);
       return row ? { tone: "good", text: "It is being sent again. Reload in a few seconds for the outcome." } : CHANGED;
     });
   });

@@ -1,76 +1,61 @@
-// Pausing and resuming all of a tenant's rows.
+// A tenant's standing pause.
 
 import { Hono } from "hono";
-import { together } from "../../runtime/database.ts";
-import { COUNT_LIMIT } from "../../store/monitoring/waiting.ts";
-import { setPaused } from "../../store/notifications/edit.ts";
-import { countByPause } from "../../store/notifications/read.ts";
 import { actionPath, actOnce } from "../actions.ts";
-import { type ConsoleContext, type ConsoleEnv, Refusal } from "../context.ts";
-import { capped } from "../format.ts";
+import { type ConsoleContext, type ConsoleEnv, operate, Refusal } from "../context.ts";
 import { show } from "../parts/layout.ts";
 import { question } from "../parts/question.ts";
-import { pathTo } from "../paths.ts";
-import { tenantQuery } from "../selection.ts";
+import { searchPath } from "../paths.ts";
 
 const ACTIONS = {
   pause: {
-    paused: true,
+    operation: "pauseTenant",
     label: "Pause",
-    done: "Paused",
+    done: "Paused.",
+    needless: "It was paused already.",
     effects: [
-      "None of them is sent until it is resumed, and a series skips the occurrences that pass meanwhile.",
-      "What your app inserts for this tenant afterwards is not paused.",
+      "Nothing of this tenant's is sent until it is resumed. That includes what your app inserts for it afterwards.",
+      "A series skips the occurrences that pass meanwhile, and a notification can expire.",
     ],
   },
   resume: {
-    paused: false,
+    operation: "resumeTenant",
     label: "Resume",
-    done: "Resumed",
+    done: "Resumed.",
+    needless: "It was not paused.",
     effects: [
       "Whatever has come due goes at the next tick, unless it has expired. A series goes on at its next occurrence.",
-      "This also resumes those that were paused one by one.",
+      "A notification that was paused by itself stays paused.",
     ],
   },
-};
+} as const;
 
 export function tenantRoutes() {
   const routes = new Hono<ConsoleEnv>();
-  for (const [name, { paused, label, done, effects }] of Object.entries(ACTIONS)) {
-    const toChange = (tenant: string) => countByPause({ tenant }, !paused, COUNT_LIMIT);
-    const none = `This tenant has nothing to ${name}`;
-
-    routes.get(`/${name}`, async (c) => {
+  for (const [name, { operation, label, done, needless, effects }] of Object.entries(ACTIONS)) {
+    routes.get(`/${name}`, (c) => {
       const tenant = requireTenant(c);
-      const count = await c.var.db.run(toChange(tenant));
-      const back = pathTo("/search", { q: tenant });
-      const confirm = { label: `${label} all`, action: actionPath(`/tenant/${name}`, { tenant }) };
-      const asked =
-        count === 0
-          ? { title: none, effects: [], back }
-          : { title: `${label} ${notifications(count)} of ${tenant}?`, effects, confirm, back };
+      const confirm = { label: `${label} the tenant`, action: actionPath(`/tenant/${name}`, { tenant }) };
+      const asked = {
+        title: `${label} ${tenant}?`,
+        effects: [...effects],
+        confirm,
+        back: searchPath(tenant, "tenant"),
+      };
       return show(c, { title: `${label} a tenant`, section: "Notifications", body: question(c, asked) });
     });
 
     routes.post(`/${name}`, (c) => {
       const tenant = requireTenant(c);
-      return actOnce(c, pathTo("/search", { q: tenant }), async () => {
-        const [count] = await c.var.db.run(together(toChange(tenant), setPaused({ tenant }, paused)));
-        return count > 0
-          ? { tone: "good", text: `${done} ${notifications(count)}.` }
-          : { tone: "warn", text: `${none}.` };
-      });
+      return actOnce(c, searchPath(tenant, "tenant"), async () =>
+        (await operate(c, operation, [tenant])) ? { tone: "good", text: done } : { tone: "warn", text: needless },
+      );
     });
   }
   return routes;
 }
 
-function notifications(count: number): string {
-  return `${capped(count)} notification${count === 1 ? "" : "s"}`;
-}
-
 function requireTenant(c: ConsoleContext): string {
-  const tenant = tenantQuery(c);
-  if (tenant) return tenant;
+  if (c.var.tenant) return c.var.tenant;
   throw new Refusal(400, "No tenant was chosen", "Search for one, and choose from there.");
 }

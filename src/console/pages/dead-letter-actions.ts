@@ -1,15 +1,10 @@
 import { Hono } from "hono";
 import type { Notice } from "../../store/console-state.ts";
-import {
-  type BulkResult,
-  discardDeadLetters,
-  replayDeadLetters,
-} from "../../store/notifications/change-dead-letters.ts";
 import { actOnce } from "../actions.ts";
-import { type ConsoleContext, type ConsoleEnv, Refusal } from "../context.ts";
+import { type ConsoleContext, type ConsoleEnv, operate, Refusal } from "../context.ts";
 import { counted, number } from "../format.ts";
 import { pathTo, timelinePath, withinConsole } from "../paths.ts";
-import { filterFor, filterToDiscard, isNarrowed, readSelection, type Selection } from "../selection.ts";
+import { isNarrowed, readSelection, type Selection, toChoice } from "../selection.ts";
 import { showPreview } from "./dead-letter-preview.ts";
 
 /** GET previews an action, and POST to the same address carries it out. */
@@ -20,21 +15,25 @@ export function deadLetterActionRoutes() {
     .post("/replay", (c) => {
       const selection = requireSelection(c);
       const next = selection.id === undefined ? listOf(selection) : timelinePath(selection.id);
-      const now = Date.now();
-      return actOnce(c, next, async () =>
-        tell("Replayed", await replayDeadLetters(c.var.db, filterFor(selection, now), now)),
-      );
+      return actOnce(c, next, async () => {
+        const choice = { ...toChoice(selection), skip_expired: Boolean(selection.skip_expired) };
+        const { replayed, remaining } = await operate(c, "replay", [choice]);
+        return tell("Replayed", replayed, remaining);
+      });
     })
     .post("/discard", (c) => {
       const selection = requireSelection(c);
       // A list that was narrowed to a cause is empty once that cause has been discarded.
       const next = selection.id === undefined ? listOf(selection) : pathBack(c);
-      const filter = filterToDiscard(selection, Date.now());
-      return actOnce(c, next, async () => tell("Discarded", await discardDeadLetters(c.var.db, filter)));
+      return actOnce(c, next, async () => {
+        const choice = { ...toChoice(selection), with_other_cause: Boolean(selection.with_other_cause) };
+        const { discarded, remaining } = await operate(c, "discard", [choice]);
+        return tell("Discarded", discarded, remaining);
+      });
     });
 }
 
-function tell(done: string, { changed, remaining }: BulkResult): Notice {
+function tell(done: string, changed: number, remaining: number): Notice {
   const text = `${done} ${counted(changed, "dead letter")}.`;
   if (changed === 0)
     return { tone: "warn", text: `${text} What you previewed has been replayed, discarded or edited since.` };

@@ -1,16 +1,18 @@
 import { html } from "hono/html";
-import { HTTPException } from "hono/http-exception";
+import { isAboutSetting, Problem } from "../../api/problem.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { Interrupted } from "../../operations/errors.ts";
 import { cureForSchema } from "../../runtime/database.ts";
 import type { ErrorOptions } from "../../runtime/errors.ts";
 import { reportFailedRequest } from "../../runtime/request-failure.ts";
-import { type ConsoleContext, Refusal } from "../context.ts";
+import { type ConsoleContext, ownPath, Refusal } from "../context.ts";
+import { counted } from "../format.ts";
 import { prose } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { HOME } from "../paths.ts";
 
 export async function showFailure(error: Error, c: ConsoleContext, options: ErrorOptions): Promise<Response> {
-  const { status, message, advice, retryPath } = asRefusal(error);
+  const { status, message, advice, retryPath } = asRefusal(error, c);
   if (status >= 500) await reportFailedRequest(error, c, c.req.path, options);
   const body = html`<div class="gate"><div class="card">
     <h1>${message}</h1>
@@ -20,11 +22,16 @@ export async function showFailure(error: Error, c: ConsoleContext, options: Erro
   return show(c, { title: message, body }, status);
 }
 
-function asRefusal(error: Error): Refusal {
+function asRefusal(error: Error, c: ConsoleContext): Refusal {
   if (error instanceof Refusal) return error;
+  if (error instanceof InvalidInput && !isAboutSetting(error, c.env))
+    return new Refusal(400, "That address is not valid", error.message);
   if (error instanceof InvalidInput) return new Refusal(500, "A setting is wrong", error.message);
-  if (error instanceof HTTPException && error.status === 403) {
-    return new Refusal(403, "That form did not come from the console", "It was refused, and nothing was changed.");
+  if (error instanceof Problem && error.status === 403)
+    return new Refusal(403, "A viewer cannot do that", "Nothing was changed. Ask an operator.");
+  if (error instanceof Interrupted) {
+    const advice = `It had changed ${counted(error.changed, "row")}. Do it again for the rest. The cause is in Workers Logs, under \`request.failed\`.`;
+    return new Refusal(500, "That stopped part of the way through", advice, ownPath(c));
   }
   if (cureForSchema(error)) {
     const advice =

@@ -1,38 +1,38 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { cureFor } from "../../notification/cures.ts";
-import { releaseHold } from "../../store/monitoring/release-hold.ts";
-import { type HoldDetails, listHolds } from "../../store/monitoring/waiting.ts";
+import type { Hold } from "../../operations/lanes.ts";
+import type { Page } from "../../operations/output.ts";
 import { actionPath, actOnce } from "../actions.ts";
-import { type ConsoleContext, type ConsoleEnv, integerQuery } from "../context.ts";
+import { type ConsoleContext, type ConsoleEnv, mayWrite, operate } from "../context.ts";
 import { capped } from "../format.ts";
-import { ago, card, emptyState, type Html, heading, nextPage, postButton } from "../parts/elements.ts";
+import { ago, type Content, card, emptyState, type Html, heading, nextPage, postButton } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { HOME, pathTo } from "../paths.ts";
 
 export const HOLDS_SHOWN = 25;
 const RELEASED = "Released. The next tick sends what was waiting, and holds the lane again if it still fails.";
 
-export function holdRoutes() {
+export async function showHolds(c: ConsoleContext): Promise<Response> {
+  const page = await operate(c, "holds", [{ limit: HOLDS_SHOWN, cursor: c.req.query("cursor") }]);
+  const body = [heading("Held lanes", "Newest first."), holdsCard(c, page, Date.now())];
+  return show(c, { title: "Held lanes", section: "Overview", body });
+}
+
+export function releaseRoutes() {
   const laneOf = (c: ConsoleContext) => c.req.query("lane") ?? "";
   return new Hono<ConsoleEnv>()
-    .get("/", async (c) => {
-      const skipped = integerQuery(c, "skip") ?? 0;
-      const holds = await c.var.db.run(listHolds(HOLDS_SHOWN + 1, skipped));
-      const body = [heading("Held lanes", "Newest first."), holdsCard(holds, skipped, c.var.formToken, Date.now())];
-      return show(c, { title: "Held lanes", section: "Overview", body });
-    })
     .get("/release", (c) => {
       const body = html`<section class="verdict info">
         <h1>Release the hold on ${laneOf(c)}?</h1>
         <p>Nothing has changed yet.</p>
-        ${releaseButton(laneOf(c), c.var.formToken)}
+        ${releaseButton(c, laneOf(c))}
       </section>`;
       return show(c, { title: "Release a hold", section: "Overview", body });
     })
     .post("/release", (c) =>
       actOnce(c, HOME, async () =>
-        (await c.var.db.run(releaseHold(laneOf(c))))
+        (await operate(c, "release", [laneOf(c)]))
           ? { tone: "good", text: RELEASED }
           : { tone: "warn", text: "Nothing changed: that lane is not held." },
       ),
@@ -40,31 +40,31 @@ export function holdRoutes() {
 }
 
 /** It needs no preview: a lane that is still failing is simply held again. */
-export function releaseButton(lane: string, formToken: string): Html {
+export function releaseButton(c: ConsoleContext, lane: string): Content {
+  if (!mayWrite(c)) return undefined;
   const label = html`Release hold<span class="unseen"> on ${lane}</span>`;
-  return html`<div class="actions">${postButton(actionPath("/holds/release", { lane }), formToken, label)}</div>`;
+  return html`<div class="actions">${postButton(actionPath("/holds/release", { lane }), c.var.formToken, label)}</div>`;
 }
 
-/** `holds` has one more than is shown if the list goes on. */
-export function holdsCard(holds: HoldDetails[], skipped: number, formToken: string, now: number): Html {
+export function holdsCard(c: ConsoleContext, { holds, next_cursor }: { holds: Hold[] } & Page, now: number): Html {
   if (holds.length === 0) {
     const advice = "A lane that keeps failing is held, so that its sends wait without using up their retries.";
-    return card("Holds", emptyState(skipped > 0 ? "No more lanes are held" : "No lane is held", advice));
+    return card("Holds", emptyState(c.req.query("cursor") ? "No more lanes are held" : "No lane is held", advice));
   }
-  const items = holds.slice(0, HOLDS_SHOWN).map(
+  const items = holds.map(
     ({ lane, error_code, refusal, held_since, waiting }) => html`<li>
       <div>
         <h3>${lane}</h3>
-        <small><code>${error_code}</code> · held ${ago(held_since, now)} ·
+        <small><code>${error_code}</code> · held ${ago(held_since.getTime(), now)} ·
           <a href="${pathTo("/waiting", { lane })}">${capped(waiting)} waiting<span class="unseen"> on ${lane}</span></a></small>
         ${refusal && refusal !== error_code && html`<p><code>${refusal}</code></p>`}
         <p>${cureFor(error_code)}</p>
       </div>
-      ${releaseButton(lane, formToken)}
+      ${releaseButton(c, lane)}
     </li>`,
   );
   return card("Holds", [
     html`<ul class="items">${items}</ul>`,
-    holds.length > HOLDS_SHOWN && nextPage(pathTo("/holds", { skip: skipped + HOLDS_SHOWN }), "Older holds"),
+    next_cursor && nextPage(pathTo("/holds", { cursor: next_cursor }), "Older holds"),
   ]);
 }

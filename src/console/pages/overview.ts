@@ -4,15 +4,27 @@ import { checkHealth, type HealthReport } from "../../monitoring/health/check-he
 import type { Status } from "../../monitoring/health/finding.ts";
 import type { Health } from "../../monitoring/health/read-health.ts";
 import { cut } from "../../notification/text.ts";
-import { together } from "../../runtime/database.ts";
+import type { Page } from "../../operations/output.ts";
+import type { PausedTenant } from "../../operations/tenants.ts";
 import { activityByPeriod, type Period } from "../../store/monitoring/activity-periods.ts";
 import type { JobRecord } from "../../store/monitoring/vitals.ts";
-import { COUNT_LIMIT, listHolds } from "../../store/monitoring/waiting.ts";
-import type { ConsoleContext } from "../context.ts";
+import { COUNT_LIMIT } from "../../store/monitoring/waiting.ts";
+import { type ConsoleContext, operate } from "../context.ts";
 import { capped, number, shortDuration } from "../format.ts";
 import { activityCard, chooseRange, meanLateness, type Range, sumOf } from "../parts/activity.ts";
-import { ago, badge, type Content, card, emptyState, type Html, type Tone, table } from "../parts/elements.ts";
+import {
+  ago,
+  badge,
+  type Content,
+  card,
+  emptyState,
+  type Html,
+  nextPage,
+  type Tone,
+  table,
+} from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
+import { searchLink } from "../parts/lists.ts";
 import { pathTo } from "../paths.ts";
 import { HOLDS_SHOWN, holdsCard } from "./holds.ts";
 
@@ -23,21 +35,28 @@ const VERDICTS: Record<Status, [Tone, string]> = {
   unknown: ["quiet", "Health unknown"],
 };
 const REASONS_SHOWN = 6;
+const TENANTS_SHOWN = 10;
 
 export async function showOverview(c: ConsoleContext, options: JobOptions): Promise<Response> {
-  const { db, formToken } = c.var;
   const now = Date.now();
   const range = chooseRange(c.req.query("range"));
-  const [health, [periods, holds]] = await Promise.all([
+  const [health, periods, held, paused] = await Promise.all([
     checkHealth(c.env, options, now),
-    db.run(together(activityByPeriod(now, range.length, range.count), listHolds(HOLDS_SHOWN + 1))),
+    c.var.db.run(activityByPeriod(now, range.length, range.count)),
+    operate(c, "holds", [{ limit: HOLDS_SHOWN }]),
+    operate(c, "pausedTenants", [{ limit: TENANTS_SHOWN, cursor: c.req.query("cursor") }]),
   ]);
+  const exceptions = [
+    held.holds.some(({ tenant }) => tenant) && "Some tenants' own lanes are held, which does not count against health.",
+    paused.tenants.length > 0 && "Some tenants are paused, and nothing of theirs is sent.",
+  ].filter((line) => line !== false);
   const body = [
-    verdict(health, now),
+    verdict(health, exceptions, now),
+    paused.tenants.length > 0 && pausedCard(paused, now),
     hasDetails(health) && [
       figures(health, periods, range),
       activityCard(periods, range),
-      html`<div class="columns">${holdsCard(holds, 0, formToken, now)}${jobsCard(health, now)}</div>`,
+      html`<div class="columns">${holdsCard(c, held, now)}${jobsCard(health, now)}</div>`,
     ],
   ];
   return show(c, { title: "Overview", section: "Overview", body });
@@ -48,11 +67,15 @@ function hasDetails(report: HealthReport): report is Health {
   return report.counts !== undefined;
 }
 
-function verdict({ status, reasons, last_tick_at }: HealthReport, now: number): Html {
+/** `exceptions` say what is kept waiting although the queue is healthy. */
+function verdict({ status, reasons, last_tick_at, counts }: HealthReport, exceptions: string[], now: number): Html {
   const [tone, headline] = VERDICTS[status];
   const lines = reasons.slice(0, REASONS_SHOWN).map(({ message }) => message);
   if (reasons.length > REASONS_SHOWN) lines.push("There is more under Holds and Jobs, below.");
-  if (reasons.length === 0) lines.push("Ticks are running, and nothing that is due is being kept waiting.");
+  const isClear = exceptions.length === 0 && !counts?.waiting;
+  if (reasons.length === 0)
+    lines.push(`Ticks are running${isClear ? ", and nothing that is due is being kept waiting" : ""}.`);
+  lines.push(...exceptions);
   return html`<section class="verdict ${tone}">
     <header><h1>${headline}</h1>${last_tick_at && html`<small>Last tick ${ago(last_tick_at, now)}</small>`}</header>
     <ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>
@@ -74,6 +97,17 @@ function figures({ counts, oldest_due_ms }: Health, periods: Period[], range: Ra
     ${figure("Due or waiting", capped(Math.min(counts.due + counts.waiting, COUNT_LIMIT)), backlog)}
     ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "Nothing was given up on")}
   </dl>`;
+}
+
+function pausedCard({ tenants, next_cursor }: { tenants: PausedTenant[] } & Page, now: number): Html {
+  const lines = tenants.map(({ tenant, paused_at, resuming }) => [
+    searchLink(tenant, "tenant"),
+    resuming ? badge("warn", "Only partly resumed") : ["Paused ", ago(paused_at.getTime(), now)],
+  ]);
+  return card("Paused tenants", [
+    table(["Tenant", "State"], lines),
+    next_cursor && nextPage(pathTo("", { cursor: next_cursor })),
+  ]);
 }
 
 function jobsCard({ jobs, reasons }: Health, now: number): Html {

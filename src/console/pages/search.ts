@@ -14,24 +14,25 @@ import { browsePage } from "./browse.ts";
 /** An e-mail address, a URL or its host, a Slack channel, or a phone number. */
 const LIKE_AN_ADDRESS = /@|^(https?|mailto):|^[\p{L}\d.-]+\.\p{L}{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/u;
 const LONGEST_ADDRESS = 2048;
-const WHAT_IS_FOUND = `Give a whole id, tag, user_id or tenant, in the same case. All but a tag also find what was already
-  delivered, until its records are pruned. A tag finds only pending notifications and dead letters, unless you use the link above.`;
-const SCANNED = `Addresses, and the tags of what is finished, were looked for in up to ${number(MOST_SCANNED)} rows and
-  the latest ${number(MOST_SCANNED)} records.`;
+const WHAT_IS_FOUND = `Give a whole id, tag, user_id or tenant, in the same case. What has been delivered is found until its
+  records are pruned.`;
+const SCANNED = `Addresses were looked for in up to ${number(MOST_SCANNED)} rows and the latest ${number(MOST_SCANNED)} records.`;
 
 export async function showSearch(c: ConsoleContext): Promise<Response> {
-  const { q: typed = "", wide } = c.req.query();
+  const { q: typed = "", by, wide } = c.req.query();
   if (typed === "") return show(c, await browsePage(c));
 
   // Spaces at either end are usually an accident of pasting, but an id may have them.
-  const exact = await searchByLabel(c, typed, Boolean(wide));
+  const exact = await searchByLabel(c, typed);
   const text = exact.id !== undefined || exact.cards.length > 0 ? typed : typed.trim();
-  const { id, cards } = text === typed ? exact : await searchByLabel(c, text, Boolean(wide));
-  if (id !== undefined && !wide && cards.length === 0) return c.redirect(timelinePath(id), 303);
+  const { id, cards } = text === typed ? exact : await searchByLabel(c, text);
 
-  const isWide = text !== "" && text.length <= LONGEST_ADDRESS && (Boolean(wide) || LIKE_AN_ADDRESS.test(text));
+  const mayBeAddress = Boolean(wide) || (by === undefined && LIKE_AN_ADDRESS.test(text));
+  const isWide = text !== "" && text.length <= LONGEST_ADDRESS && mayBeAddress;
   const results = [...cards, ...(isWide ? await searchByAddress(c, readRecipient(text), text) : [])];
-  const widen = html`<a href="${pathTo("/search", { q: text, wide: 1 })}">Look in addresses and finished notifications too</a>`;
+  if (id !== undefined && !wide && results.length === 0) return c.redirect(timelinePath(id), 303);
+
+  const widen = html`<a href="${pathTo("/search", { q: text, wide: 1 })}">Look in addresses too</a>`;
   const nothing = emptyState(
     isWide ? "Nothing has that id, tag, user, tenant or address" : "Nothing has that id, tag, user or tenant",
     !isWide && WHAT_IS_FOUND,

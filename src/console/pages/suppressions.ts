@@ -1,57 +1,36 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
+import { workerChannels } from "../../api/worker-client.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { withAsciiDomain } from "../../notification/recipient.ts";
 import { applies, isLive } from "../../notification/suppression.ts";
-import { knownChannels } from "../../operations/input/check-channels.ts";
-import { asStoredAddress, toNewSuppression } from "../../operations/input/suppression.ts";
-import { together } from "../../runtime/database.ts";
-import type { ChannelOptions } from "../../sends/channels.ts";
+import { asStoredAddress } from "../../operations/input/suppression.ts";
 import type { Notice } from "../../store/console-state.ts";
-import {
-  deleteSuppression,
-  findSuppressions,
-  listSuppressions,
-  type Suppressed,
-  type SuppressionRow,
-  saveSuppression,
-} from "../../store/suppressions.ts";
+import { findSuppressions, listSuppressions, type Suppressed, type SuppressionRow } from "../../store/suppressions.ts";
 import { actionPath, actOnce } from "../actions.ts";
-import { type ConsoleContext, type ConsoleEnv, formField, Refusal } from "../context.ts";
+import { type ConsoleContext, type ConsoleEnv, formFields, mayWrite, operate, Refusal } from "../context.ts";
 import { ago, badge, card, emptyState, type Html, heading, nextPage, table } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { question } from "../parts/question.ts";
 import { pathTo } from "../paths.ts";
-import { tenantQuery } from "../selection.ts";
 
 const PAGE_SIZE = 50;
 
-export function suppressionRoutes({ channels = [] }: ChannelOptions) {
-  const known = knownChannels({ customTypes: channels.map(({ type }) => type) });
+export function suppressionRoutes() {
   return new Hono<ConsoleEnv>()
-    .get("/", (c) => showList(c, [...known.keys()]))
     .post("/", async (c) => {
-      const [address, channel, topic, tenant] = await Promise.all(
-        ["address", "channel", "topic", "tenant"].map((name) => formField(c, name)),
-      );
+      const { address = "", channel, topic, tenant } = await formFields(c);
+      const suppression = { address, channel: channel || undefined, topic, tenant: tenant?.trim() };
       try {
-        const suppression = toNewSuppression(
-          { address, channel: channel || undefined, topic, tenant: tenant?.trim() },
-          known,
-        );
-        return await actOnce(c, pathTo("/suppressions", { q: suppression.address }), async () => {
-          await c.var.db.run(saveSuppression(suppression));
+        return await actOnce(c, pathTo("/suppressions", { q: address.trim() }), async () => {
+          await operate(c, "suppress", [suppression]);
           return { tone: "good", text: "Suppressed. It applies from the next attempt on." };
         });
       } catch (error) {
         if (!(error instanceof InvalidInput)) throw error;
-        throw new Refusal(
-          400,
-          "Nothing was suppressed",
-          `The ${error.field} ${error.problem}.`,
-          pathTo("/suppressions"),
-        );
+        const advice = `The ${error.field} ${error.problem}.`;
+        throw new Refusal(400, "Nothing was suppressed", advice, pathTo("/suppressions"));
       }
     })
     .get("/lift", (c) => {
@@ -71,7 +50,8 @@ export function suppressionRoutes({ channels = [] }: ChannelOptions) {
 }
 
 async function lift(c: ConsoleContext, which: Suppressed): Promise<Notice> {
-  const [wasThere, left] = await c.var.db.run(together(deleteSuppression(which), findSuppressions([which.address])));
+  const wasThere = await operate(c, "unsuppress", [which]);
+  const left = await c.var.db.run(findSuppressions([which.address]));
   const done = wasThere ? "Lifted" : "It had been lifted already";
   const others = left.filter((one) => one.channel === which.channel && isLive(one, Date.now()));
   if (others.some((one) => applies(one, which.channel, which, Date.now()))) {
@@ -89,9 +69,9 @@ function readKey(c: ConsoleContext): Suppressed {
   return { address, channel, topic, tenant, reason };
 }
 
-async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
+export async function showSuppressions(c: ConsoleContext): Promise<Response> {
   const q = c.req.query("q")?.trim() || undefined;
-  const tenant = tenantQuery(c);
+  const { tenant } = c.var;
   const { address, channel = "", topic = "", of = "" } = c.req.query();
   const rows = await c.var.db.run(
     listSuppressions(
@@ -104,7 +84,7 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
   const last = shown.at(-1);
   const list = last
     ? [
-        suppressionTable(shown, Date.now()),
+        suppressionTable(shown, mayWrite(c), Date.now()),
         rows.length > PAGE_SIZE && nextPage(pathTo("/suppressions", { q, ...keyOf(last), tenant, of: last.tenant })),
       ]
     : emptyState(
@@ -123,7 +103,8 @@ async function showList(c: ConsoleContext, types: string[]): Promise<Response> {
       </form>`,
       list,
     ]),
-    card("Suppress a recipient", addForm(types, c.var.formToken)),
+    mayWrite(c) &&
+      card("Suppress a recipient", addForm([...workerChannels(c.env, c.var.options).keys()], c.var.formToken)),
   ];
   return show(c, { title: "Suppressions", section: "Suppressions", body });
 }
@@ -132,7 +113,7 @@ function keyOf({ address, channel, topic, tenant, reason }: Suppressed): Suppres
   return { address, channel, topic, tenant, reason };
 }
 
-function suppressionTable(rows: SuppressionRow[], now: number): Html {
+function suppressionTable(rows: SuppressionRow[], mayLift: boolean, now: number): Html {
   const lines = rows.map((row) => [
     html`<a href="${pathTo("/search", { q: row.address, wide: 1 })}">${row.address}</a><small>${row.channel}</small>`,
     [row.topic || "Everything", row.tenant && html`<small>from ${row.tenant}</small>`],
@@ -140,10 +121,13 @@ function suppressionTable(rows: SuppressionRow[], now: number): Html {
       ? [badge("warn", row.reason), html`<small>${ago(row.created_at, now)}</small>`]
       : [badge("quiet", "Expired"), html`<small>was ${row.reason}; no longer applies</small>`],
     row.expires_at === null ? "Never" : ago(row.expires_at, now),
-    isLive(row, now) &&
-      html`<div class="actions"><a class="button" href="${pathTo("/suppressions/lift", keyOf(row))}" aria-label="Lift for ${row.address}">Lift…</a></div>`,
+    ...(mayLift ? [isLive(row, now) && liftLink(row)] : []),
   ]);
-  return table(["Recipient", "Topic", "Reason", "Expires", "Actions"], lines);
+  return table(["Recipient", "Topic", "Reason", "Expires", ...(mayLift ? ["Actions"] : [])], lines);
+}
+
+function liftLink(row: SuppressionRow): Html {
+  return html`<div class="actions"><a class="button" href="${pathTo("/suppressions/lift", keyOf(row))}" aria-label="Lift for ${row.address}">Lift…</a></div>`;
 }
 
 function addForm(types: string[], formToken: string): Html {

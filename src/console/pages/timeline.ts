@@ -5,15 +5,17 @@ import { cureFor } from "../../notification/cures.ts";
 import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
+import { withDates } from "../../operations/output.ts";
+import { listActionsOn } from "../../store/actions.ts";
 import { type History, LEFTOVERS_SHOWN, readHistory } from "../../store/notifications/history.ts";
 import { findId, readMatches } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
-import { type ConsoleContext, integerQuery, ownPath, Refusal } from "../context.ts";
+import { type ConsoleContext, integerQuery, mayWrite, ownPath, Refusal } from "../context.ts";
 import { rowActionLinks } from "../mend/row-actions.ts";
 import { actionLinks } from "../parts/dead-letter-table.ts";
 import { type Content, card, type Html, heading } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
-import { labels, notificationTable, statusTable, timelineLink } from "../parts/lists.ts";
+import { labels, notificationTable, searchLink, statusTable, timelineLink } from "../parts/lists.ts";
 import { STATE_NAMES } from "../parts/states.ts";
 import { timelinePath } from "../paths.ts";
 import { copiesCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
@@ -21,16 +23,18 @@ import { destinationsCard } from "../timeline/destinations.ts";
 import { explainEnding, explainRow } from "../timeline/explain.ts";
 import { firstWait, foretell } from "../timeline/foretell.ts";
 import { type Outlook, readOutlook } from "../timeline/outlook.ts";
+import { actionTable } from "./actions.ts";
 import { releaseButton } from "./holds.ts";
 
 const OCCURRENCES_SHOWN = 5;
+const ACTIONS_SHOWN = 10;
 
 export async function showTimeline(c: ConsoleContext): Promise<Response> {
   const id = c.req.query("id") ?? "";
   const now = Date.now();
   const history = await c.var.db.run(readHistory(id));
-  const { pending, leftovers, items } = history;
-  if (!pending && history.records.length + leftovers.length + history.copies.length === 0) {
+  const { pending, leftovers, resends, items } = history;
+  if (!pending && history.records.length + leftovers.length + resends.length + history.copies.length === 0) {
     const other = await c.var.db.run(findId(id));
     if (other !== undefined && other !== id) return c.redirect(timelinePath(other), 303);
     const advice = "It was never inserted, its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
@@ -42,6 +46,8 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
   const { records, copies } = before === undefined ? history : await c.var.db.run(readHistory(id, before));
   const zone = pending?.row.timezone ?? history.records.find((record) => record.zone)?.zone;
   const carried = pending ? [] : await c.var.db.run(readMatches(history.carried));
+  const selectable = pending?.row ?? history.records.find((record) => record.tag ?? record.user_id ?? record.tenant);
+  const actions = await c.var.db.run(listActionsOn({ ...selectable, id }, ACTIONS_SHOWN));
   const lists = [
     carried.length > 0 &&
       card("Items", await notificationTable(c, carried, now), html`<small>Its message was made of these</small>`),
@@ -53,14 +59,21 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
         await statusTable(c, leftovers.slice(0, LEFTOVERS_SHOWN), now),
         html`<small>What earlier occurrences still owe</small>`,
       ),
+    resends.length > 0 && card("To be sent again", await statusTable(c, resends, now)),
     recordsCard(id, records, zone, now),
-    copies.length > 0 && copiesCard(id, copies, zone),
+    copies.length > 0 && copiesCard(id, copies, zone, mayWrite(c)),
+    actions.length > 0 &&
+      card(
+        "Actions",
+        actionTable(actions.map(withDates), now),
+        html`<small>On it, or on its tag, user or tenant</small>`,
+      ),
   ];
   const page = (body: Content) => show(c, { title: cut(id, 60), section: "Notifications", body });
   if (!pending) return page([ended(id, history, now), lists]);
 
   const { row, status } = pending;
-  const outlook = await readOutlook(c, row, status.state, now);
+  const outlook = await readOutlook(c, row, now);
   const { forecast } = outlook;
   const occurrences = forecast ? nextOccurrences(forecast, OCCURRENCES_SHOWN, now) : [];
   return page([
@@ -73,24 +86,32 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
   ]);
 }
 
-function standing(c: ConsoleContext, { row, state, forecast }: Outlook, status: Status, now: number): Html {
+function standing(c: ConsoleContext, outlook: Outlook, status: Status, now: number): Html {
+  const { row, carrier, forecast, pausedTenant } = outlook;
+  const { state } = row;
   const wait = forecast && firstWait(forecast);
-  const isOwnDeath = state === "dead" && row.digest_id === null;
-  const cure = isOwnDeath
-    ? cureFor(row.error_code, row.dead_reason ?? "permanent")
-    : wait?.hold && cureFor(wait.hold.error_code);
+  const cure =
+    state === "dead"
+      ? cureFor(carrier.mended ? "edited" : carrier.error_code, carrier.dead_reason ?? "permanent")
+      : wait?.hold && cureFor(wait.hold.error_code);
+  const suffix = carrier === row ? "" : " its digest";
   return verdict(state, [
     row.digest !== null && html`<p>${explainItem(row, forecast)}</p>`,
+    pausedTenant &&
+      html`<p>Its tenant, ${searchLink(row.tenant, "tenant")}, ${pausedTenant.resuming ? "was only partly resumed" : "is paused"}.</p>`,
     row.digest_id === null && html`<p>${explainRow(row, status, forecast, now)}</p>`,
-    labelled("Last error", row.last_error && html`<code>${row.last_error}</code>`),
+    labelled(
+      carrier.mended ? "Error before the edit" : "Last error",
+      carrier.last_error && html`<code>${carrier.last_error}</code>`,
+    ),
     labelled("Its lane's error", wait?.hold?.refusal && html`<code>${wait.hold.refusal}</code>`),
     labelled("What happens next", foretell(row, state, forecast, now)),
     labelled("Cure", cure),
-    html`<div class="actions">
-      ${isOwnDeath && actionLinks({ id: row.id }, ownPath(c), row.id, "primary")}
-      ${state === "dead" && row.digest_id && actionLinks({ id: row.digest_id }, ownPath(c), "its digest", "primary", " its digest")}
-      ${wait?.hold && wait.lane && releaseButton(wait.lane, c.var.formToken)}
-      ${rowActionLinks({ ...row, state })}
+    mayWrite(c) &&
+      html`<div class="actions">
+      ${state === "dead" && actionLinks({ id: carrier.id }, ownPath(c), suffix.trim() || row.id, "primary", suffix)}
+      ${wait?.hold && wait.lane && releaseButton(c, wait.lane)}
+      ${rowActionLinks(row, now)}
     </div>`,
   ]);
 }
@@ -103,11 +124,16 @@ function explainItem({ digest, digest_id }: Row, forecast: RowForecast | undefin
     : html`${lead} When it is due, every item with the same key, topic and destinations goes with it.`;
 }
 
-function ended(id: string, { records, leftovers }: History, now: number): Content {
+function ended(id: string, { records, leftovers, resends }: History, now: number): Content {
   if (records.length + leftovers.length === 0) return heading(id, "It was sent, and its records have been pruned.");
   const ending = endingOf(records, leftovers.length > 0);
   const labelledBy = records.find((record) => record.tag ?? record.user_id ?? record.tenant) ?? leftovers[0] ?? {};
-  const next = leftovers.length > 0 ? "Each leftover below has a timeline of its own." : "Nothing more is sent.";
+  const next =
+    leftovers.length > 0
+      ? "Each leftover below has a timeline of its own."
+      : resends.length > 0
+        ? "A copy of it is to be sent again: see below."
+        : "Nothing more is sent.";
   return [
     heading(id, labels(labelledBy)),
     verdict(ending.kind, [html`<p>${explainEnding(ending, now)}</p>`, labelled("What happens next", next)]),

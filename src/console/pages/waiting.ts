@@ -9,14 +9,13 @@ import { statusTable } from "../parts/lists.ts";
 import { stateBadge } from "../parts/states.ts";
 import { tenantFilter } from "../parts/tenant-filter.ts";
 import { pathTo } from "../paths.ts";
-import { tenantQuery } from "../selection.ts";
 
 const PAGE_SIZE = 50;
 
 /** The rows that are in line: all of them, or those that one lane holds up. */
 export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const now = Date.now();
-  const [lane, tenant] = [c.req.query("lane"), tenantQuery(c)];
+  const [lane, tenant] = [c.req.query("lane"), c.var.tenant];
   const after = readPosition(c);
   const summary = after || (lane ?? tenant) !== undefined ? constant<LineSummary[]>([]) : listLines();
   const [lines, rows] = await c.var.db.run(together(summary, listWaiting({ lane, tenant }, PAGE_SIZE + 1, after)));

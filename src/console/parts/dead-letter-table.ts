@@ -37,8 +37,8 @@ export function deadLetterTable(letters: DeadLetter[], now: number, back?: strin
 function owed({ channels }: DeadLetter): Content {
   const entries: unknown[] = JSON.parse(channels);
   const lines = entries.slice(0, OWED_SHOWN).map((entry) => {
-    const { type, address } = asWritten(entry);
-    return html`${type}<small>${cut(address, 80)}</small>`;
+    const { type, address, copies } = asWritten(entry);
+    return [type, [address, ...copies].map((some) => html`<small>${cut(some, 80)}</small>`)];
   });
   return [lines, entries.length > OWED_SHOWN && html`<small>and ${entries.length - OWED_SHOWN} more</small>`];
 }

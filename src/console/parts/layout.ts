@@ -1,5 +1,6 @@
 import { html } from "hono/html";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { Staff } from "../../api/staff.ts";
 import type { ConsoleContext } from "../context.ts";
 import { HOME, pathTo } from "../paths.ts";
 import { type Content, type Html, postButton } from "./elements.ts";
@@ -9,6 +10,7 @@ const SECTIONS = {
   "Dead letters": pathTo("/dead-letters"),
   Notifications: pathTo("/search"),
   Suppressions: pathTo("/suppressions"),
+  Actions: pathTo("/actions"),
 };
 
 export interface Page {
@@ -22,7 +24,7 @@ export interface Page {
 export const BRAND = html`<img src="${pathTo("/icon.svg")}" alt="" width="26" height="26">duebell`;
 
 export function show(c: ConsoleContext, page: Page, status: ContentfulStatusCode = 200): Response | Promise<Response> {
-  const formToken: string | undefined = c.get("formToken");
+  const staff: Staff | undefined = c.get("staff");
   const notice = c.get("notice");
   const document = html`<!doctype html>
 <html lang="en">
@@ -35,14 +37,14 @@ export function show(c: ConsoleContext, page: Page, status: ContentfulStatusCode
   <link rel="stylesheet" href="${pathTo("/style.css")}">
 </head>
 <body>
-  ${formToken && masthead(page, formToken)}
+  ${staff && masthead(page, staff, c.var.formToken)}
   <main id="main">${notice && html`<p class="notice ${notice.tone}" role="status">${notice.text}</p>`}${page.body}</main>
 </body>
 </html>`;
   return c.html(document, status, { "cache-control": "no-store" });
 }
 
-function masthead({ section, query }: Page, formToken: string): Html {
+function masthead({ section, query }: Page, { name, role }: Staff, formToken: string): Html {
   const links = Object.entries(SECTIONS).map(
     ([name, path]) => html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
   );
@@ -54,6 +56,6 @@ function masthead({ section, query }: Page, formToken: string): Html {
       <input type="search" name="q" value="${query}" aria-label="Search by id, tag, user, tenant or address"
         placeholder="Id, tag, user, tenant or address" autocapitalize="off" spellcheck="false">
     </form>
-    ${postButton(pathTo("/sign-out"), formToken, "Sign out", "plain")}
+    ${formToken ? postButton(pathTo("/sign-out"), formToken, "Sign out", "plain") : html`<p class="visitor" title="${name}"><span>${name}</span> <small>${role}</small></p>`}
   </div></header>`;
 }

@@ -1,19 +1,22 @@
 import { html } from "hono/html";
 import { forecastRows, type RowForecast } from "../../forecast/forecast.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
-import type { Ending } from "../../notification/ending.ts";
 import type { Recipient } from "../../notification/recipient.ts";
 import type { State } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import { recipientsOf } from "../../sends/suppression.ts";
-import type { Match } from "../../store/notifications/search.ts";
+import type { Label } from "../../store/notifications/labels.ts";
+import type { Ended, Match } from "../../store/notifications/search.ts";
 import type { Status } from "../../store/notifications/status.ts";
 import type { ConsoleContext } from "../context.ts";
-import { pathTo, timelinePath } from "../paths.ts";
+import { searchPath, timelinePath } from "../paths.ts";
 import { firstSend, firstWait, isUnneeded } from "../timeline/foretell.ts";
 import { ago, type Content, type Html, table } from "./elements.ts";
 import { stateBadge } from "./states.ts";
+
+export const LABEL_NAMES: Record<Label, string> = { tag: "tag", user_id: "user", tenant: "tenant" };
+export const LABELS = Object.keys(LABEL_NAMES) as Label[];
 
 const UNFORESEEN: State[] = ["dead", "paused", "sending"];
 
@@ -59,8 +62,8 @@ export function untitledLink(id: string): Html {
   return html`<a href="${timelinePath(id)}"><code>${id}</code></a>`;
 }
 
-export function searchLink(text: string | null): Content {
-  return text && html`<a href="${pathTo("/search", { q: text })}">${text}</a>`;
+export function searchLink(text: string | null, by: Label): Content {
+  return text && html`<a href="${searchPath(text, by)}">${text}</a>`;
 }
 
 /** Keeps only the fates of the destinations that will reach this recipient. A fate's note says who is left out. */
@@ -85,17 +88,25 @@ function statusLine(status: Status, forecast: RowForecast | undefined, now: numb
 function whenSent(forecast: RowForecast, state: State, now: number): Content {
   const send = firstSend(forecast);
   if (send) return state === "queued" && send.at <= now + MINUTE ? undefined : ago(send.at, now);
-  if (firstWait(forecast)) return "once its lane works";
+  const wait = firstWait(forecast);
+  if (wait)
+    return wait.at > now + MINUTE
+      ? [ago(wait.at, now), html`<small>if its lane works by then</small>`]
+      : "once its lane works";
   if ([...forecast.fates.values()].some((fate) => isUnneeded(fate) || fate.kind === "sent"))
     return "only as a fallback";
   return forecast.end && "will not be sent";
 }
 
-function endingLine({ id, ending: { kind, record } }: { id: string; ending: Ending }, now: number): Content[] {
-  return [untitledLink(id), stateBadge(kind), record && ago(record.attempted_at, now), record && labels(record)];
+function endingLine({ id, title, ending: { kind, record, recipients } }: Ended, now: number): Content[] {
+  return [
+    title === undefined ? untitledLink(id) : titledLink({ id, title }),
+    [stateBadge(kind), recipients.length > 0 && html`<small>to ${cut(recipients.join(", "), 160)}</small>`],
+    record && ago(record.attempted_at, now),
+    record && labels(record),
+  ];
 }
 
-export function labels({ tag, user_id, tenant }: Partial<Pick<Status, "tag" | "user_id" | "tenant">>): Content {
-  const given = Object.entries({ tag, user: user_id, tenant }).filter(([, text]) => text);
-  return given.map(([name, text]) => html`<span class="label">${name} ${searchLink(text ?? null)}</span> `);
+export function labels(row: Partial<Pick<Status, Label>>): Content {
+  return LABELS.map((by) => row[by] && html`<span class="label">${LABEL_NAMES[by]} ${searchLink(row[by], by)}</span> `);
 }

@@ -23,6 +23,7 @@ export const STATE_NAMES: Record<State | Ending["kind"] | RecipientEnding, [Tone
   finished: ["good", "Finished"],
   skipped: ["quiet", "Skipped"],
   cancelled: ["quiet", "Cancelled"],
+  too_late: ["warn", "Sent before its cancel"],
   discarded: ["quiet", "Discarded"],
   deleted: ["quiet", "Deleted"],
   leftovers: ["warn", "Ended, with leftovers"],

@@ -95,12 +95,14 @@ function keyOfRecord({ notification_id, occurrence_at }: StoredRecord): string {
 }
 
 function messageLine({ kind, record }: EndingForRecipient, title: string | undefined, now: number): Content[] {
-  const { notification_id: id, channel, destination, outcome, error_code } = record;
+  const { notification_id: id, channel, destination, copies, outcome, error_code, resent_from } = record;
   const why = kind === "skipped" && outcome === "delivered" ? "suppressed" : error_code;
   return [
     [
       title === undefined ? untitledLink(id) : titledLink({ id, title }),
       channel && html`<small>${channel} ${cut(destination ?? "", 80)}</small>`,
+      channel && copies && html`<small>with copies to ${cut(copies, 160)}</small>`,
+      resent_from !== null && html`<small>sent again</small>`,
     ],
     [stateBadge(kind), why && html`<small>${why}</small>`],
     ago(record.attempted_at, now),

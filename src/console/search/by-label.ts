@@ -2,36 +2,48 @@
 
 import { html } from "hono/html";
 import { constant, together } from "../../runtime/database.ts";
+import type { Label } from "../../store/notifications/labels.ts";
 import {
   findId,
   findLabelledRecords,
   findLabelledRows,
-  isTenant,
   type Match,
   type Recorded,
   readMatches,
 } from "../../store/notifications/search.ts";
 import { type ConsoleContext, integerQuery } from "../context.ts";
-import { card, type Html, nextPage } from "../parts/elements.ts";
-import { notificationTable } from "../parts/lists.ts";
-import { pathTo } from "../paths.ts";
+import { capitalized } from "../format.ts";
+import { type Content, card, nextPage } from "../parts/elements.ts";
+import { LABEL_NAMES, LABELS, notificationTable } from "../parts/lists.ts";
+import { searchPath } from "../paths.ts";
+import { tagCard, tenantCard } from "./summaries.ts";
 
 export const PAGE_SIZE = 50;
 /** A series has many records, and takes one line. */
 const RECORDS_A_PAGE = 500;
 
+/** The same text may be one tenant's name and another tenant's user, so each label has lists of its own. */
+export async function searchByLabel(c: ConsoleContext, text: string) {
+  const { by, skip } = c.req.query();
+  // `skip` is for a later page of the results for an address.
+  const labels = skip ? [] : LABELS.filter((label) => label === (by ?? label));
+  const [id, found] = await Promise.all([
+    c.var.db.run(by === undefined ? findId(text) : constant(undefined)),
+    Promise.all(labels.map((label) => cardsFor(c, label, text))),
+  ]);
+  return { id, cards: found.flat().filter(Boolean) };
+}
+
 /** A later page of one list leaves out the other. */
-export async function searchByLabel(c: ConsoleContext, text: string, wide: boolean) {
+async function cardsFor(c: ConsoleContext, label: Label, text: string): Promise<Content[]> {
   const { db } = c.var;
-  const { after, before_id = "", skip } = c.req.query();
+  const { after, before_id = "" } = c.req.query();
   const beforeAt = integerQuery(c, "before_at");
   const before = beforeAt === undefined ? undefined : { attempted_at: beforeAt, id: before_id };
-  const [id, tenant, rowIds, records] = await db.run(
+  const [rowIds, records] = await db.run(
     together(
-      findId(text),
-      isTenant(text),
-      before || skip ? constant<string[]>([]) : findLabelledRows(text, after ?? "", PAGE_SIZE + 1),
-      after || skip ? constant<Recorded[]>([]) : findLabelledRecords(text, wide, before, RECORDS_A_PAGE),
+      before ? constant<string[]>([]) : findLabelledRows(label, text, after ?? "", PAGE_SIZE + 1),
+      after ? constant<Recorded[]>([]) : findLabelledRecords(label, text, before, RECORDS_A_PAGE),
     ),
   );
   const { recordedIds, last } = pageOf(records);
@@ -39,29 +51,30 @@ export async function searchByLabel(c: ConsoleContext, text: string, wide: boole
   const finished = recorded.filter((match) => isFinishedBefore(match, before));
 
   const now = Date.now();
-  const later = (query: object) => pathTo("/search", { q: text, wide: wide ? 1 : null, ...query });
-  const cards = [
-    tenant && tenantCard(text),
+  const isKnown = rowIds.length + records.length > 0;
+  const whose = `${capitalized(LABEL_NAMES[label])} ${text}`;
+  return [
+    label === "tenant" && (await tenantCard(c, text, isKnown, now)),
+    label === "tag" && isKnown && !after && !before && (await tagCard(c, text)),
     pending.length > 0 &&
       card(
-        "Pending, and dead letters",
+        `${whose}: pending, and dead letters`,
         [
           await notificationTable(c, pending, now),
-          rowIds.length > PAGE_SIZE && nextPage(later({ after: pending.at(-1)?.id })),
+          rowIds.length > PAGE_SIZE && nextPage(searchPath(text, label, { after: pending.at(-1)?.id })),
         ],
         html`<small>In order of id</small>`,
       ),
     (finished.length > 0 || last !== undefined) &&
       card(
-        "Finished",
+        `${whose}: finished`,
         [
           finished.length > 0 && (await notificationTable(c, finished, now)),
-          last && nextPage(later({ before_at: last.attempted_at, before_id: last.id }), "Older"),
+          last && nextPage(searchPath(text, label, { before_at: last.attempted_at, before_id: last.id }), "Older"),
         ],
         html`<small>Newest first</small>`,
       ),
   ];
-  return { id, cards: cards.filter((one) => one !== false) };
 }
 
 /** `last` is the last record that the page covers, if there may be more. */
@@ -79,15 +92,5 @@ function isFinishedBefore(match: Match, before: Recorded | undefined): boolean {
     !before ||
     match.latest_at < before.attempted_at ||
     (match.latest_at === before.attempted_at && match.id < before.id)
-  );
-}
-
-function tenantCard(tenant: string): Html {
-  const link = (page: string, label: string) => html`<a class="button" href="${pathTo(page, { tenant })}">${label}</a>`;
-  return card(
-    `The tenant ${tenant}`,
-    false,
-    html`<div class="actions">${link("/dead-letters", "Dead letters")}${link("/waiting", "Waiting")}
-      ${link("/suppressions", "Suppressions")}${link("/tenant/pause", "Pause all…")}${link("/tenant/resume", "Resume all…")}</div>`,
   );
 }

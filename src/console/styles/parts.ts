@@ -57,6 +57,11 @@ fieldset.fields { min-width: 0; margin: 0; padding-top: 0.75rem; border: 0; bord
 .fields legend small { display: inline; }
 .fields > p { flex: 1; }
 .fields input, .fields select, .fields textarea { color: var(--text); }
+.counts { display: grid; grid-template-columns: repeat(auto-fit, minmax(5.5rem, 1fr)); gap: 0.75rem; padding: 0 1.125rem 1.125rem; }
+.counts dt { color: var(--muted); }
+.counts dd { font-size: 1.25rem; font-weight: 600; }
+.card > .notice { margin: 0 1.125rem 1.125rem; }
+input[aria-invalid="true"] { border-color: var(--bad); }
 .facts { display: grid; gap: 0.5rem; padding: 0 1.125rem 1.125rem; }
 .facts > div { display: grid; grid-template-columns: 7.5rem 1fr; gap: 0.75rem; }
 .facts > div:has(pre) { grid-template-columns: 1fr; gap: 0.25rem; }

@@ -63,6 +63,8 @@ main { padding-block: 1.5rem 3rem; }
 .masthead nav a:hover, .masthead nav [aria-current="page"] { color: var(--text); }
 .masthead nav [aria-current="page"] { border-color: var(--accent); }
 .masthead [role="search"] { flex: 0 1 18rem; }
+.visitor { max-width: 11rem; text-align: right; line-height: 1.25; }
+.visitor span { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .brand {
   display: flex; flex: none; align-items: center; gap: 0.5rem;
   color: inherit; font-size: 1.0625rem; font-weight: 650; letter-spacing: -0.02em; text-decoration: none;

@@ -1,9 +1,10 @@
 import { html } from "hono/html";
 import type { StoredRecord } from "../../notification/ending.ts";
-import type { Row } from "../../notification/row.ts";
+import { isLeftover, type Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
 import { parseZone } from "../../schedule/zone.ts";
 import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
+import type { WholeRow } from "../../store/notifications/read.ts";
 import type { CopySummary } from "../../store/sent.ts";
 import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
 import {
@@ -69,7 +70,8 @@ function event(record: StoredRecord, time: (at: number) => Html, now: number): H
     : [whatProviderSaid(record), error_code && html`<code>${error_code}</code> `, error !== error_code && error];
   const references = [delivery_key && `Key ${delivery_key}`, provider_id && `Provider's id ${provider_id}`];
   return html`<li class="${OUTCOME_TONES[outcome]}">
-    <p><strong>${capitalized(outcome)}</strong> ${channel && html`· ${channel} <code>${destination}</code>`}</p>
+    <p><strong>${capitalized(outcome)}</strong> ${record.resent_from !== null && "· sent again "}${channel && html`· ${channel} <code>${destination}</code>`}</p>
+    ${channel && record.copies && html`<p>With copies to <code>${record.copies}</code></p>`}
     ${(byRule || error_code || error || whatProviderSaid(record)) && html`<p>${detail}</p>`}
     ${record.digest_id && html`<p>In the digest ${timelineLink(record.digest_id)}</p>`}
     <small>${time(record.attempted_at)}, ${relative(record.attempted_at, now)} · due ${time(record.occurrence_at)}
@@ -78,26 +80,36 @@ function event(record: StoredRecord, time: (at: number) => Html, now: number): H
   </li>`;
 }
 
-export function copiesCard(id: string, copies: CopySummary[], zoneName: string | null | undefined): Html {
+export function copiesCard(
+  id: string,
+  copies: CopySummary[],
+  zoneName: string | null | undefined,
+  maySend: boolean,
+): Html {
   const time = timesIn(zoneName);
   const items = copies.map(
     ({ occurrence_at, title, sent_at, resent_from }) => html`<li>
     <div>${cut(title, 120)}<small>${resent_from === null ? "Sent" : "Sent again"} ${time(sent_at)}</small></div>
-    <div class="actions"><a class="button" href="${pathTo("/notification/resend", { id, occurrence_at })}"
-      aria-label="Send again what was sent at ${utc(sent_at)}">Send again…</a></div>
+    ${
+      maySend &&
+      html`<div class="actions"><a class="button" href="${pathTo("/notification/resend", { id, occurrence_at })}"
+      aria-label="Send again what was sent at ${utc(sent_at)}">Send again…</a></div>`
+    }
   </li>`,
   );
   return card("Kept copies", html`<ul class="items">${items}</ul>`);
 }
 
-export function occurrencesCard(times: number[], { timezone, paused }: Row): Html {
+export function occurrencesCard(times: number[], { timezone, state, send_window }: WholeRow): Html {
   const zone = parseZone(timezone);
   const lines = times.map((time) => (zone.name === "UTC" ? [local(time, zone)] : [local(time, zone), timestamp(time)]));
   const headings = zone.name === "UTC" ? ["UTC"] : [zone.name, "UTC"];
   return card(
     `Next occurrences, in ${zone.name}`,
     table(headings, lines),
-    Boolean(paused) && html`<small>Once it is resumed</small>`,
+    state === "paused"
+      ? html`<small>Once it is resumed</small>`
+      : send_window && html`<small>Within its window</small>`,
   );
 }
 
@@ -110,10 +122,11 @@ export function detailsCard(row: Row): Html {
   const inZone = timesIn(row.timezone);
   const time = (value: number | null) => value !== null && inZone(value);
   const details = facts({
-    "Leftover of": row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
-    Tag: searchLink(row.tag),
-    User: searchLink(row.user_id),
-    Tenant: searchLink(row.tenant),
+    [isLeftover(row) ? "Leftover of" : "A copy of"]:
+      row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
+    Tag: searchLink(row.tag, "tag"),
+    User: searchLink(row.user_id, "user_id"),
+    Tenant: searchLink(row.tenant, "tenant"),
     Topic: row.topic,
     "Digest key": code(row.digest),
     Occurrence: time(row.occurrence_at),

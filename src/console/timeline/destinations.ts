@@ -14,26 +14,26 @@ import { foretellDestination } from "./foretell.ts";
 import type { Outlook } from "./outlook.ts";
 
 export function destinationsCard(
-  { row, state, destinations, forecast }: Outlook,
+  { row, carrier, destinations, forecast }: Outlook,
   records: StoredRecord[],
   now: number,
 ): Html {
   // A row that was inserted again has no sends until it is planned, so then only the markers know.
   const current = records.filter(({ occurrence_at }) => occurrence_at === row.occurrence_at);
   const markers = current.filter(({ outcome }) => outcome === "delivered");
-  const reached = new Set<string>([...reachedBy(row), ...markers.map((one) => one.destination_id)]);
+  const reached = new Set<string>([...reachedBy(carrier), ...markers.map((one) => one.destination_id)]);
   const entries: unknown[] = JSON.parse(row.channels);
   const small = (text: string | null | undefined) => text && html`<small>${text}</small>`;
   const lines = destinations.map((destination) => {
     const { id, type, address, route, slots } = destination;
     const written = asWritten(entries[slots[0] ?? 0]);
     const note = route instanceof InvalidInput ? route.message : describeFallback(route);
-    const next = forecast && !reached.has(id) ? foretellDestination(destination, forecast, state, now) : undefined;
+    const next = forecast && !reached.has(id) ? foretellDestination(destination, forecast, row.state, now) : undefined;
     const bounce = current.find((one) => one.destination_id === id && cameBack(one));
     return [
       [type, small(address ?? written.address), written.copies.map(small), small(note)],
       [
-        bounce ? [badge("bad", "Bounced"), small(bounce.destination)] : stateOf(destination, row, reached),
+        bounce ? [badge("bad", "Bounced"), small(bounce.destination)] : stateOf(destination, carrier, reached),
         small(next ?? markers.find((one) => one.destination_id === id)?.error),
       ],
     ];

@@ -91,6 +91,8 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
     return `${acceptance} ${when}, but the provider has since reported an e-mail as bounced or rejected.`;
   if (kind === "partial") return `${acceptance} ${when}, but somebody was suppressed and left out.`;
   if (kind === "delivered") return `${acceptance} ${when}. Its row is gone.`;
+  if (kind === "too_late")
+    return `It was cancelled ${when}, but ${counted(accepted, "destination")} had accepted it by then.`;
   if (kind === "finished")
     return `It went out more than once, and has no occurrence left, as when a series runs out. The last time, ${acceptance} ${when}.`;
   return `${whyNotSent(record)}${accepted > 0 ? ` Before that, ${acceptance}.` : ""}`;

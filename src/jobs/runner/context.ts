@@ -1,5 +1,6 @@
 import { createSecrets, type ResolveSecret } from "../../channels/secrets.ts";
-import { clientOn } from "../../client/client.ts";
+import { clientIn } from "../../client/client.ts";
+import { Interrupted } from "../../operations/errors.ts";
 import { type ClientOptions, knownChannels } from "../../operations/input/check-channels.ts";
 import { BudgetSpent, type Fetch } from "../../runtime/budget.ts";
 import { withTimeout } from "../../runtime/clock.ts";
@@ -46,7 +47,7 @@ export async function perform(
     budget: allowance,
     signal,
     fetch: jobFetch(run, signal, check),
-    client: clientOn(run.db.behind(check), knownChannels(options)),
+    client: clientIn({ db: run.db.behind(check), known: knownChannels(options) }),
     async secret(kind, name) {
       const secret = await secrets({ kind, name, ...NO_NOTIFICATION }, "provider");
       if (typeof secret !== "string") throw new Error(secret.message);
@@ -72,7 +73,9 @@ export async function perform(
     return readEnding(answer, Object.fromEntries(counters));
   } catch (error) {
     // With nothing remembered, going on would repeat the same calls on every tick for ever.
-    const goesOn = (error instanceof BudgetSpent || meter.refusal) && memory.progressed;
+    const goesOn =
+      ((error instanceof Interrupted ? error.cause : error) instanceof BudgetSpent || meter.refusal) &&
+      memory.progressed;
     if (!goesOn) await run.errors.tell(error, "job");
     return goesOn
       ? readEnding({ more: true }, Object.fromEntries(counters))

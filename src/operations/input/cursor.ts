@@ -19,7 +19,7 @@ export function toPage<Row>(rows: Row[], limit: number, positionOf: (row: Row) =
 }
 
 export function readCursor<Schema extends z.ZodMiniType>(cursor: string | null | undefined, position: Schema) {
-  if (cursor == null) return undefined;
+  if (!cursor) return undefined;
   try {
     return z.parse(position, JSON.parse(fromCursor(cursor)));
   } catch {

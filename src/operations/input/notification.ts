@@ -61,6 +61,8 @@ export interface NewNotification<Custom = never> {
 export interface NotificationChanges<Custom = never> extends Partial<Omit<NewNotification<Custom>, "id">> {
   /** With `next_fire_at`, starts a dead letter afresh instead of replaying it. */
   occurrence_at?: null;
+  /** The row's `updated_at` as you read it. If the row has changed since, the call rejects with `Conflict`. */
+  if_updated_at?: Time;
 }
 
 /** A notification that is pending, or is a dead letter. */
@@ -73,7 +75,7 @@ export interface StoredNotification<Custom = never> extends Required<Omit<NewNot
   ends_at: Date | null;
   /** The occurrence in hand, kept through retries and replays. */
   occurrence_at: Date | null;
-  /** On a leftover, its series. */
+  /** On a leftover, its series. On a row that `resend` has made, the notification that it sends again. */
   parent_id: string | null;
   /** On an item, the digest that has taken it. Its own time is then `occurrence_at`. */
   digest_id: string | null;

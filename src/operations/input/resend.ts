@@ -1,15 +1,13 @@
 // Which copy to send again, to whom and when: pure functions.
 
+import * as z from "zod/mini";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { addressOfEntry, type KnownChannels } from "../../notification/address.ts";
-import { parseInput } from "../../notification/parse-input.ts";
-import { parseInstant } from "../../schedule/instant.ts";
 import { SECOND } from "../../schedule/time.ts";
 import type { FoundCopy } from "../../store/sent.ts";
 import { hasAddress } from "./check-channels.ts";
 import type { Time } from "./notification.ts";
-import { resendRequest } from "./schemas.ts";
-import { refuseUndefined } from "./selector.ts";
+import { key, label, selecting, time } from "./schemas.ts";
 
 /** For `resend`. Each field of a delivery record can be given as it is. */
 export interface ResendOptions {
@@ -21,13 +19,11 @@ export interface ResendOptions {
   tenant?: string;
 }
 
-export function readResendOptions(input: unknown) {
-  const { occurrence_at, destination, ...owner } = parseInput(resendRequest, input, "options");
-  refuseUndefined(owner);
-  const occurrenceAt =
-    occurrence_at === undefined ? undefined : parseInstant(occurrence_at, "occurrence_at", undefined);
-  return { occurrenceAt: occurrenceAt?.instant, destination, ...owner };
-}
+export const resendOptions = z.strictObject({
+  occurrence_at: z.optional(time),
+  destination: z.optional(key),
+  tenant: selecting(label),
+});
 
 /** A fallback that is asked for by itself has nothing to stand in for. */
 export function channelsToResend(

@@ -1,4 +1,4 @@
-// The shapes that the client accepts. The HTTP API validates by them too, and its OpenAPI document is made from them.
+// The shapes that operations accept.
 
 import * as z from "zod/mini";
 import { EXPIRY_POLICIES, PARTIAL_POLICIES, PRIORITIES } from "../../../drizzle/notifications.ts";
@@ -67,25 +67,58 @@ export const newNotification = z.strictObject({
   paused: z.optional(z.literal([true, false, 1, 0], "must be true or false")),
 });
 
+const LIST = `must be a list of at most ${MAX_AT_ONCE}; split a longer one`;
+
+/** A list that is too long is refused before any of it is read. */
+export const newNotifications = z.pipe(
+  z.transform((list) => (Array.isArray(list) && list.length > MAX_AT_ONCE ? null : list)),
+  z.array(newNotification, LIST).check(z.maxLength(MAX_AT_ONCE)),
+);
+
+export const replacement = z.extend(newNotification, { id: label });
+
 export const changes = z.extend(z.partial(z.omit(newNotification, { id: true })), {
   occurrence_at: z.optional(z.null("can only be set to null, which starts a new occurrence")),
+  if_updated_at: z.optional(time),
 });
 
-export const labels = z.strictObject({ tag: z.optional(label), user_id: z.optional(label), tenant: z.optional(label) });
+/** It may be left out, but not be `undefined`. To ignore `{ user_id: undefined }` would be to select everybody's rows. */
+export function selecting<Schema extends z.ZodMiniType>(schema: Schema) {
+  return z
+    .optional(schema)
+    .check(z.refine((key) => key !== undefined, "is undefined; give a value, or leave the field out"));
+}
 
-export const selector = z.extend(labels, { id: z.optional(key) });
+export const labels = { tag: selecting(label), user_id: selecting(label), tenant: selecting(label) };
 
-export const listQuery = z.extend(labels, {
-  cursor: z.nullish(z.string()),
-  limit: z.optional(z.int().check(z.minimum(1), z.maximum(MAX_AT_ONCE))),
-});
+/** Refuses an object that has none of these fields. */
+export function anyOf(fields: string[], problem: string) {
+  return z.refine<object>((given) => fields.some((field) => field in given), problem);
+}
 
-export const deliveriesQuery = z.extend(z.omit(listQuery, { tag: true }), { id: z.optional(key) });
+export const selector = z
+  .strictObject({ id: selecting(key), ...labels })
+  .check(
+    anyOf(
+      ["id", ...Object.keys(labels)],
+      "give an id, a tag, a user_id or a tenant; with none, it would cover every notification",
+    ),
+  );
 
-export const resendRequest = z.strictObject({
-  occurrence_at: z.optional(time),
-  destination: z.optional(key),
-  tenant: z.optional(label),
-});
+/** Which page of a list. */
+export interface PageQuery {
+  /** The `next_cursor` of the page before. */
+  cursor?: string | null;
+  /** 100 if left out. */
+  limit?: number;
+}
 
-export const pausing = z.strictObject({ paused: z.literal([true, false, 1, 0], "must be true or false") });
+export const PAGE_SIZE = 100;
+
+export function paging(most = MAX_AT_ONCE) {
+  const problem = `must be a whole number from 1 to ${most}`;
+  return {
+    limit: z.optional(z.int(problem).check(z.minimum(1, problem), z.maximum(most, problem))),
+    cursor: z.nullish(z.string()),
+  };
+}

@@ -3,10 +3,9 @@ import { SUPPRESSION_REASONS } from "../../../drizzle/suppressions.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS, channelFor, type KnownChannels } from "../../notification/address.ts";
 import { readMailbox } from "../../notification/mailbox.ts";
-import { parseInput } from "../../notification/parse-input.ts";
 import { parseInstant } from "../../schedule/instant.ts";
 import type { Suppressed, SuppressionRow } from "../../store/suppressions.ts";
-import { type Time, toDate } from "./notification.ts";
+import type { Time } from "./notification.ts";
 import { choice, key, time } from "./schemas.ts";
 
 /** Which suppression is meant. */
@@ -38,7 +37,10 @@ export interface Suppression extends Omit<SuppressionRow, "created_at" | "expire
 }
 
 export const suppressionKey = z.strictObject({
-  address: key.check(z.maxLength(2048)),
+  address: key.check(
+    z.maxLength(2048),
+    z.refine((address) => address.trim() !== "", "must not be empty"),
+  ),
   channel: z.optional(key),
   topic: z.nullish(z.string().check(z.trim(), z.maxLength(255))),
   tenant: z.nullish(z.string().check(z.maxLength(255))),
@@ -49,28 +51,25 @@ export const newSuppression = z.extend(suppressionKey, {
   expires_at: z.nullish(time),
 });
 
-export function toSuppressed(input: unknown, known: KnownChannels): Suppressed {
-  const {
-    address,
-    channel = "email",
-    topic,
-    tenant,
-    reason = "manual",
-  } = parseInput(suppressionKey, input, "suppression");
-  const type = readType(channel, known);
-  return { channel: type, address: readRecipient(type, address), topic: topic ?? "", tenant: tenant ?? "", reason };
+/** With its defaults, and otherwise as it was given. */
+export function asGiven({ address, channel = "email", topic, tenant, reason = "manual" }: SuppressionKey): Suppressed {
+  return { channel, address, topic: topic ?? "", tenant: tenant ?? "", reason };
 }
 
-export function toNewSuppression(input: unknown, known: KnownChannels): Omit<SuppressionRow, "created_at"> {
-  const { expires_at, ...rest } = parseInput(newSuppression, input, "suppression");
+export function toSuppressed(key: SuppressionKey, known: KnownChannels): Suppressed {
+  const given = asGiven(key);
+  const channel = readType(given.channel, known);
+  return { ...given, channel, address: readRecipient(channel, given.address) };
+}
+
+export function toNewSuppression(
+  { expires_at, ...key }: NewSuppression,
+  known: KnownChannels,
+): Omit<SuppressionRow, "created_at"> {
   return {
-    ...toSuppressed(rest, known),
+    ...toSuppressed(key, known),
     expires_at: expires_at == null ? null : parseInstant(expires_at, "expires_at", undefined).instant,
   };
-}
-
-export function toSuppression(row: SuppressionRow): Suppression {
-  return { ...row, created_at: new Date(row.created_at), expires_at: toDate(row.expires_at) };
 }
 
 /** For a search, where the channel is not known: an e-mail address is cleaned, and anything else only trimmed. */

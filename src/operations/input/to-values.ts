@@ -1,11 +1,10 @@
-// From what a caller gives to what a statement writes. Everything here throws InvalidInput, naming the field.
+// From what a caller gives, once it has the right shape, to what a statement writes.
+// Everything here throws InvalidInput, naming the field.
 
-import type * as z from "zod/mini";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor, type KnownChannels } from "../../notification/address.ts";
 import { keepingBytesAndHeaders } from "../../notification/email-input.ts";
 import { byteLength, nestingOf } from "../../notification/json.ts";
-import { parseInput } from "../../notification/parse-input.ts";
 import { MAX_ROW_BYTES } from "../../notification/row.ts";
 import { JsonText } from "../../notification/written-data.ts";
 import { parseBackoff } from "../../schedule/duration.ts";
@@ -16,9 +15,11 @@ import type { OwnerValues, PublicRow } from "../../store/notifications/columns.t
 import type { Insertion } from "../../store/notifications/insert.ts";
 import { checkChannels, checkItem, checkPayloads, recipientOf } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
-import * as schemas from "./schemas.ts";
+import type { NewNotification, NotificationChanges, Time } from "./notification.ts";
 
 const MAX_NESTING = 60;
+
+type Fields = Omit<NotificationChanges<unknown>, "if_updated_at">;
 
 export interface NewRow {
   values: Insertion;
@@ -26,8 +27,11 @@ export interface NewRow {
   anonymous: boolean;
 }
 
-export function toNewRow(input: unknown, known: KnownChannels, checkSeries = seriesChecker(Date.now())): NewRow {
-  const { id, ...fields } = parseInput(schemas.newNotification, input, "notification");
+export function toNewRow(
+  { id, ...fields }: NewNotification<unknown>,
+  known: KnownChannels,
+  checkSeries = seriesChecker(Date.now()),
+): NewRow {
   const { values, start, zone = parseZone("UTC") } = toValues(fields, undefined, known);
   checkPayloads(values);
   const endsAt = values.ends_at ?? Infinity;
@@ -45,13 +49,10 @@ export function toNewRow(input: unknown, known: KnownChannels, checkSeries = ser
   };
 }
 
-export function toNewRows(inputs: unknown, known: KnownChannels): NewRow[] {
-  if (!Array.isArray(inputs) || inputs.length > schemas.MAX_AT_ONCE) {
-    throw new InvalidInput("notifications", `must be a list of at most ${schemas.MAX_AT_ONCE}; split a longer one`);
-  }
+export function toNewRows(inputs: readonly NewNotification<unknown>[], known: KnownChannels): NewRow[] {
   const checkSeries = seriesChecker(Date.now());
   const contents = new Map<string, string>();
-  return Array.from(inputs, (input, index) => {
+  return inputs.map((input, index) => {
     try {
       const row = toNewRow(input, known, checkSeries);
       const content = JSON.stringify(row.values);
@@ -62,25 +63,17 @@ export function toNewRows(inputs: unknown, known: KnownChannels): NewRow[] {
       return row;
     } catch (error) {
       if (!(error instanceof InvalidInput)) throw error;
-      throw new InvalidInput(`[${index}]${error.field === "notification" ? "" : `.${error.field}`}`, error.problem);
+      throw new InvalidInput(`[${index}].${error.field}`, error.problem);
     }
   });
 }
 
-export function toReplacement(input: unknown, known: KnownChannels): NewRow["values"] {
-  const { values, anonymous } = toNewRow(input, known);
-  if (anonymous) throw new InvalidInput("id", "is required, to say which notification to replace");
-  return values;
-}
-
 /** `stored` is the row as it stands, if it has been read. */
-export function toRescheduling(input: unknown, stored?: PublicRow): OwnerValues {
-  const time = parseInput(schemas.time, input, "next_fire_at");
+export function toRescheduling(time: Time, stored?: PublicRow): OwnerValues {
   return { next_fire_at: parseInstant(time, "next_fire_at", zoneNamed(stored?.timezone)).instant, occurrence_at: null };
 }
 
-export function toChanges(input: unknown, stored: PublicRow, known: KnownChannels): OwnerValues {
-  const fields = parseInput(schemas.changes, input, "changes");
+export function toChanges(fields: Fields, stored: PublicRow, known: KnownChannels): OwnerValues {
   if (Object.values(fields).every((value) => value === undefined)) {
     throw new InvalidInput("changes", "give at least one field to change");
   }
@@ -95,7 +88,7 @@ export function toChanges(input: unknown, stored: PublicRow, known: KnownChannel
   return values;
 }
 
-function toValues(fields: z.infer<typeof schemas.changes>, storedZone: Zone | undefined, known: KnownChannels) {
+function toValues(fields: Fields, storedZone: Zone | undefined, known: KnownChannels) {
   const { data, channels, next_fire_at, timezone, ends_at, paused, ...plain } = fields;
   const zone = timezone === undefined ? storedZone : parseZone(timezone);
   const start = next_fire_at === undefined ? undefined : parseInstant(next_fire_at, "next_fire_at", zone);

@@ -2,6 +2,7 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
+import { tenantIsPaused } from "../../../drizzle/rules/parts.ts";
 import { STATE_COLUMNS } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query } from "../../runtime/database.ts";
 import { dueBy } from "../../store/due.ts";
@@ -16,7 +17,8 @@ import type { DueRow, Send } from "../occurrence.ts";
 const PAGE_BYTES = 2_000_000;
 
 const NOT_READ = ["title", "body", "data", "occurrence_at"];
-const PRIVATE = "parent_id digest_id created_at updated_at rank untimed revision starts_at event_user_id".split(" ");
+const PRIVATE =
+  "parent_id digest_id created_at updated_at rank untimed revision starts_at event_user_id resent_from".split(" ");
 const ROW = columnList(
   [...new Set([...OWNER_COLUMNS, ...STATE_COLUMNS, ...PRIVATE])].filter((column) => !NOT_READ.includes(column)),
 );
@@ -53,7 +55,8 @@ const BAD_COLUMN = sql`iif(typeof(title) <> 'text', 'title', iif(typeof(body) = 
   iif(data IS NOT NULL AND (typeof(data) = 'blob' OR NOT json_valid(data)), 'data', NULL)))`;
 
 const COLUMNS = sql`${ROW}, ${OWN_TIME} AS occurrence_at, occurrence_at IS NOT NULL AS has_begun, ${BAD_COLUMN} AS bad_column,
-  ${MARKERS} AS markers, ${MARKED_AT} AS marked_at, ${ITEM_FACTS} AS items, ${SENDS} AS sends`;
+  ${MARKERS} AS markers, ${MARKED_AT} AS marked_at, ${ITEM_FACTS} AS items, ${SENDS} AS sends,
+  ${sql.raw(tenantIsPaused("notifications"))} AS tenant_paused`;
 
 /** A row whose destinations have yet to be read. */
 export interface Found {

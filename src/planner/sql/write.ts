@@ -3,6 +3,7 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
+import { tenantIsPaused } from "../../../drizzle/rules/parts.ts";
 import { groupBy } from "../../notification/group-by.ts";
 import { leftoverId, type RowState, STATE_COLUMNS } from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
@@ -92,19 +93,21 @@ export function countStrikes(rows: Pick<DueRow, "id" | "strikes">[], lease: Leas
 }
 
 /**
- * A REPLACE starts the revision again, but changes `created_at`. A claim does not raise the revision, so `stops` lists
- * the sends that were free to be claimed and that the decision takes out of line, changes or drops.
+ * A REPLACE starts the revision again, but changes `created_at`. A tenant's pause does not raise the revision of every
+ * row. Nor does a claim, so `stops` lists the sends that were free to be claimed and that the decision takes out of line,
+ * changes or drops.
  */
-function asRead({ row: { id, revision, created_at }, sends, decision }: Planned) {
+function asRead({ row: { id, revision, created_at, tenant_paused }, sends, decision }: Planned) {
   const mayBeClaimed = sends.filter((send) => !send.is_claimed && ["waiting", "deferred"].includes(send.state));
   const stops = mayBeClaimed.filter((send) => !decision.sends.includes(send)).map(({ key }) => key);
-  return { id, revision, created_at, stops: stops.length > 0 ? stops : undefined };
+  return { id, revision, created_at, tenant_paused, stops: stops.length > 0 ? stops : undefined };
 }
 
 /** A condition on `item`. */
 function unchanged(lease: LeaseId): SQL {
   return sql`(${holdsLease(lease)} AND EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = item.value ->> '$.as_read.id'
-      AND own.revision = item.value ->> '$.as_read.revision' AND own.created_at = item.value ->> '$.as_read.created_at')
+      AND own.revision = item.value ->> '$.as_read.revision' AND own.created_at = item.value ->> '$.as_read.created_at'
+      AND ${sql.raw(tenantIsPaused("own"))} = item.value ->> '$.as_read.tenant_paused')
     AND (item.value -> '$.as_read.stops' IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(item.value, '$.as_read.stops') AS stop
       CROSS JOIN duebell_sends AS stopped ON stopped.key = stop.value WHERE ${IS_CLAIMED})))`;
 }

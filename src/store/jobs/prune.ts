@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 import { deletingAs } from "../state.ts";
+import { counted } from "../steps.ts";
 
 /** Where a walk over a table has got to, and how many rows its next step looks at. */
 export interface Stretch {
@@ -20,6 +21,10 @@ export interface Walked {
 export function pruneDeliveries(before: number, limit: number): Operation<number> {
   const key = "notification_id, occurrence_at, destination_id, attempt";
   return deleteSome("duebell_deliveries", key, sql`attempted_at < ${before}`, limit);
+}
+
+export function pruneActions(before: number, limit: number): Operation<number> {
+  return deleteSome("duebell_actions", "id", sql`at < ${before}`, limit);
 }
 
 export function pruneCopies(before: number, limit: number): Operation<number> {
@@ -88,11 +93,4 @@ function walk(table: string, key: string, stale: SQL, { after, rows }: Stretch):
       SELECT id FROM (SELECT ${column} AS id, ${stale} AS stale ${ahead} LIMIT ${rows}) WHERE stale)`),
   );
   return mapResult(step, ([[end], deleted]) => ({ deleted, after: end?.last ?? "" }));
-}
-
-function counted(deletion: SQL): Operation<number> {
-  return mapResult(
-    query<{ deleted: number }>(deletion, sql`SELECT changes() AS deleted`),
-    ([row]) => row?.deleted ?? 0,
-  );
 }

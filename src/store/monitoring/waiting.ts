@@ -138,10 +138,10 @@ export interface HoldDetails {
 }
 
 /** Newest first. */
-export function listHolds(limit: number, offset = 0): Operation<HoldDetails[]> {
+export function listHolds(limit: number, after?: [held_since: number, lane: string]): Operation<HoldDetails[]> {
   const lanes = sql`SELECT hold.lane UNION ALL SELECT part.lane ${partsOf(sql`hold.lane`)}`;
   return query<HoldDetails>(sql`SELECT hold.*, refusal, ${countOn(lanes)} AS waiting
     FROM (SELECT lane, error_code, held_since, tenant FROM held_destinations
-      ORDER BY held_since DESC, lane DESC LIMIT ${limit} OFFSET ${offset}) AS hold
+      WHERE ${after ? sql`(held_since, lane) < ${after}` : sql`true`} ORDER BY held_since DESC, lane DESC LIMIT ${limit}) AS hold
     LEFT JOIN duebell_lanes USING (lane) ORDER BY held_since DESC, hold.lane DESC`);
 }

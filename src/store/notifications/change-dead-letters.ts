@@ -2,22 +2,13 @@
 
 import { type SQL, sql } from "drizzle-orm";
 import type { Row } from "../../notification/row.ts";
-import { type Database, mapResult, type Operation, query } from "../../runtime/database.ts";
-import { type DeadLetterFilter, hasOtherCause, isExpired, matching } from "./dead-letter-filter.ts";
-import { type Cause, countDeadLetters } from "./dead-letters.ts";
+import { type Operation, query } from "../../runtime/database.ts";
+import { counted } from "../steps.ts";
+import { type DeadLetterFilter, hasOtherCause, isExpired, matching, type Position } from "./dead-letter-filter.ts";
+import type { Cause } from "./dead-letters.ts";
 
-/** D1 runs one statement at a time, so a bulk change goes in steps between which ticks get their turn. */
-const ROWS_PER_STEP = 1000;
-/** Well inside the 50 D1 calls that the Free plan gives a request. */
-const MAX_STEPS = 25;
 /** With a zone and a window for each user there could be a group for each row. */
 const MOST_GROUPS = 5000;
-
-export interface BulkResult {
-  changed: number;
-  /** Matches that there were no steps left for. The same call again goes on with them. */
-  remaining: number;
-}
 
 /** Dead letters that a replay would treat alike. */
 export interface AlikeDeadLetters
@@ -38,36 +29,28 @@ export function surveyDeadLetters(filter: DeadLetterFilter, now: number): Operat
       iif(send_window IS NULL, NULL, timezone) AS timezone, count(*) AS count, sum(${isExpired(now)}) AS expired,
       sum(${hasOtherCause(filter)}) AS with_other_cause, max(updated_at) AS updated_at,
       sum(iif(recurrence IS NULL, 0, (SELECT count(*) FROM notifications AS leftover
-        WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL))) AS pending_leftovers
+        WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL
+          AND leftover.resent_from IS NULL))) AS pending_leftovers
     ${matching(filter)} GROUP BY 1, 2, 3, 4 ORDER BY count DESC LIMIT ${MOST_GROUPS}`);
 }
 
+export function findDeadLetters(filter: DeadLetterFilter, most: number): Operation<Position[]> {
+  return query(sql`SELECT id, dead_at ${matching(filter)} LIMIT ${most}`);
+}
+
 /** The documented statement: the triggers do the rest. */
-export function replayDeadLetters(db: Database, filter: DeadLetterFilter, now: number): Promise<BulkResult> {
-  return changeInSteps(db, filter, sql`UPDATE notifications SET next_fire_at = ${now}, error_count = 0`);
+export function replayDeadLetters(letters: Position[], now: number): Operation<number> {
+  return counted(
+    sql`UPDATE notifications SET next_fire_at = ${now}, error_count = 0 WHERE id IN (${stillDead(letters)})`,
+  );
 }
 
-export function discardDeadLetters(db: Database, filter: DeadLetterFilter): Promise<BulkResult> {
-  return changeInSteps(db, filter, sql`DELETE FROM notifications`);
+export function discardDeadLetters(letters: Position[]): Operation<number> {
+  return counted(sql`DELETE FROM notifications WHERE id IN (${stillDead(letters)})`);
 }
 
-/**
- * Finds the matches once, and then changes them by id. Finding each step's rows afresh would read all that are left
- * every time. A row that has been replayed meanwhile, even if it has died again, is left alone.
- */
-async function changeInSteps(db: Database, filter: DeadLetterFilter, change: SQL): Promise<BulkResult> {
-  const most = ROWS_PER_STEP * MAX_STEPS;
-  const found = await db.run(query(sql`SELECT id, dead_at ${matching(filter)} LIMIT ${most}`));
-  let changed = 0;
-  for (let from = 0; from < found.length; from += ROWS_PER_STEP) {
-    changed += await db.run(changeStep(found.slice(from, from + ROWS_PER_STEP), change));
-  }
-  return { changed, remaining: found.length < most ? 0 : await db.run(countDeadLetters(filter)) };
-}
-
-function changeStep(letters: unknown[], change: SQL): Operation<number> {
-  const stillDead = sql`SELECT notifications.id FROM json_each(${JSON.stringify(letters)}) AS item CROSS JOIN notifications
+/** A row that has been replayed since it was found, even if it has died again, is left alone. */
+function stillDead(letters: Position[]): SQL {
+  return sql`SELECT notifications.id FROM json_each(${JSON.stringify(letters)}) AS item CROSS JOIN notifications
     WHERE notifications.id = item.value ->> 'id' AND next_fire_at IS NULL AND dead_at IS item.value ->> 'dead_at'`;
-  const changed = query<{ rows: number }>(sql`${change} WHERE id IN (${stillDead})`, sql`SELECT changes() AS rows`);
-  return mapResult(changed, ([row]) => row?.rows ?? 0);
 }

@@ -6,9 +6,15 @@ import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
 import { checkLabels, seekLabels } from "./labels.ts";
 
+/** A place in the list of dead letters. */
+export interface Position {
+  dead_at: number;
+  id: string;
+}
+
 /** Every field that is given must match, so the empty filter matches all dead letters. */
 export interface DeadLetterFilter {
-  ids?: string[];
+  ids?: readonly string[];
   /** A notification, a series with its leftovers, or an item, which stands for its digest. */
   notification_id?: string;
   tag?: string;
@@ -30,6 +36,9 @@ export interface DeadLetterFilter {
   updated_until?: number;
   /** Leaves out those that are past their `expires_after_ms` at this time. */
   unexpiredAt?: number;
+  /** Only those between these places in the list, which is newest first. */
+  after?: Position;
+  through?: Position;
 }
 
 /** A dead letter's failed sends. One that died of anything else has the cause that its own columns give. */
@@ -65,7 +74,7 @@ export function isExpired(now: number): SQL {
 
 /** A FROM and a WHERE, on the table: the view `dead_letters` lacks columns that some filters need. */
 export function matching(filter: DeadLetterFilter): SQL {
-  const { ids, notification_id, reason, since, until, unexpiredAt } = filter;
+  const { ids, notification_id, reason, since, until, unexpiredAt, after, through } = filter;
   const conditions = [sql`next_fire_at IS NULL`];
   if (ids) conditions.push(sql`id IN ${listOf(ids.flatMap(spellingsOf))}`);
   if (notification_id !== undefined) {
@@ -83,5 +92,7 @@ export function matching(filter: DeadLetterFilter): SQL {
   if (until !== undefined) conditions.push(sql`dead_at < ${until}`);
   if (filter.updated_until !== undefined) conditions.push(sql`updated_at <= ${filter.updated_until}`);
   if (unexpiredAt !== undefined) conditions.push(sql`NOT ${isExpired(unexpiredAt)}`);
+  if (after) conditions.push(sql`(dead_at, id) < (${after.dead_at}, ${after.id})`);
+  if (through) conditions.push(sql`(dead_at, id) >= (${through.dead_at}, ${through.id})`);
   return sql`FROM notifications WHERE ${sql.join(conditions, sql` AND `)}`;
 }

@@ -2,7 +2,15 @@ import { type SQL, sql } from "drizzle-orm";
 import type { DeadReason } from "../../notification/row.ts";
 import { constant, mapResult, type Operation, query, queryCount } from "../../runtime/database.ts";
 import { IS_NOTIFICATION } from "../due.ts";
-import { CAUSES, type DeadLetterFilter, hasOtherCause, isCause, matching, RECEIVER } from "./dead-letter-filter.ts";
+import {
+  CAUSES,
+  type DeadLetterFilter,
+  hasOtherCause,
+  isCause,
+  matching,
+  type Position,
+  RECEIVER,
+} from "./dead-letter-filter.ts";
 
 /** A row of the `dead_letters` view. */
 export interface DeadLetter {
@@ -21,9 +29,6 @@ export interface DeadLetter {
   dead_at: number;
 }
 
-/** A place in the `duebell_dead` index. */
-export type Position = Pick<DeadLetter, "dead_at" | "id">;
-
 export interface Cause {
   reason: DeadReason;
   error_code: string | null;
@@ -39,11 +44,19 @@ export interface Cause {
 
 const LANE = sql`cause.value ->> 'lane'`;
 
-/** Newest first. Pass a page's last dead letter as `after` for the next. */
-export function listDeadLetters(filter: DeadLetterFilter, limit: number, after?: Position): Operation<DeadLetter[]> {
+/** Newest first. */
+export function listDeadLetters(filter: DeadLetterFilter, limit: number): Operation<DeadLetter[]> {
   return query<DeadLetter>(sql`SELECT dead_letters.* FROM (
-      SELECT id ${matching(filter)} AND ${olderThan(after)} ORDER BY dead_at DESC, id DESC LIMIT ${limit})
+      SELECT id ${matching(filter)} ORDER BY dead_at DESC, id DESC LIMIT ${limit})
     CROSS JOIN dead_letters USING (id) ORDER BY dead_at DESC, id DESC`);
+}
+
+/** The place of the `size`th match, if more follow it. */
+export function endOfStretch(filter: DeadLetterFilter, size: number): Operation<Position | undefined> {
+  const two = query<Position>(
+    sql`SELECT dead_at, id ${matching(filter)} ORDER BY dead_at DESC, id DESC LIMIT 2 OFFSET ${size - 1}`,
+  );
+  return mapResult(two, ([last, next]) => next && last);
 }
 
 /** Reads every match, unless told to give up at `most`. */
@@ -88,14 +101,11 @@ export function listCauses(
   return mapResult(page, (causes) => ({ causes, total: causes[0]?.total ?? 0 }));
 }
 
+/** One that has been mended is no longer counted under the cause that it had, unless that cause is asked for. */
 function groupByCause(filter: DeadLetterFilter, lane: SQL, receiver: SQL): SQL {
   return sql`SELECT dead_reason AS reason, cause.value ->> 'code' AS error_code, ${lane} AS lane, ${receiver} AS receiver,
       cause.value ->> 'url' AS url, count(DISTINCT notifications.id) AS count, max(dead_at) AS last_dead_at,
-      cause.value ->> 'message' AS last_error, parent_id AS series_id
+      cause.value ->> 'message' AS last_error, iif(resent_from IS NULL, parent_id, NULL) AS series_id
     FROM (SELECT * ${matching(filter)}) AS notifications CROSS JOIN ${CAUSES}
-    WHERE ${isCause(filter) ?? sql`true`} GROUP BY 1, 2, 3, 4`;
-}
-
-function olderThan(position: Position | undefined): SQL {
-  return position ? sql`(dead_at, id) < (${position.dead_at}, ${position.id})` : sql`true`;
+    WHERE ${isCause(filter) ?? sql`NOT mended OR cause.value ->> 'code' = 'edited'`} GROUP BY 1, 2, 3, 4`;
 }

@@ -1,4 +1,4 @@
-// The statements behind the client, the API and the console. They write only the columns that a user could write in
+// The statements behind the operations. They write only the columns that a user could write in
 // SQL, and leave the consequences to the triggers. This file has the edits, and those beside it insert, read and
 // search.
 
@@ -7,7 +7,7 @@ import { sendsOf } from "../../../drizzle/rules/parts.ts";
 import type { Row } from "../../notification/row.ts";
 import { mapResult, type Operation, queryCount, together, write } from "../../runtime/database.ts";
 import { hasKey, storedId } from "../keys.ts";
-import { forgetSlackLanes } from "../lanes.ts";
+import { counted, type Step, stepByLabels } from "../steps.ts";
 import type { OwnerValues } from "./columns.ts";
 import { alsoHasLabels, hasLabels, type Labels } from "./labels.ts";
 
@@ -18,7 +18,10 @@ export interface Selection extends Labels {
   asRead?: AsRead;
 }
 
-export type AsRead = Pick<Row, "id" | "revision" | "updated_at">;
+const IS_PENDING = sql`next_fire_at IS NOT NULL`;
+
+/** The revision is private, so a caller outside the Worker has only the time. */
+export type AsRead = Pick<Row, "id" | "updated_at"> & { revision?: number };
 
 /**
  * The triggers do the rest: they take its sends out of line, start a new occurrence, or restart a series.
@@ -47,41 +50,47 @@ export function makeDue(asRead: AsRead, now: number): Operation<number> {
   return mapResult(together(write(endingWaits), making), ([, count]) => count);
 }
 
-export function deleteNotifications(selection: Selection): Operation<number> {
-  return counted(sql`DELETE FROM notifications WHERE ${isSelected(selection, sql`next_fire_at IS NOT NULL`)}`);
+/** A digest has the tag and the user that its items share, and follows its items. */
+const IS_NO_DIGEST = sql`item_bytes IS NULL`;
+
+export function cancelStep(selection: Selection, after: string, size: number): Operation<Step> {
+  return stepOver(selection, sql`DELETE FROM notifications`, IS_PENDING, sql`true`, after, size);
 }
 
-export function setPaused(selection: Selection, paused: boolean): Operation<number> {
-  const leftovers = paused ? sql`next_fire_at IS NOT NULL` : sql`true`;
-  return counted(sql`UPDATE notifications SET paused = ${Number(paused)} WHERE ${isSelected(selection, leftovers)}`);
+/** Passes over the rows that are as wanted already, so that doing it all again gets further. */
+export function pauseStep(selection: Selection, paused: boolean, after: string, size: number): Operation<Step> {
+  const change = sql`UPDATE notifications SET paused = ${Number(paused)}`;
+  return stepOver(selection, change, leftoversToPause(paused), sql`paused <> ${Number(paused)}`, after, size);
 }
 
-/** Deleting a notification writes a record, so records are deleted again afterwards. Those are not counted. */
-export function eraseUser(userId: string): Operation<{ notifications: number; delivery_records: number }> {
-  const isTheirs = hasKey("user_id", userId);
-  const deleteRecords = sql`DELETE FROM duebell_deliveries WHERE ${isTheirs}`;
-  const conversations = sql`SELECT destination FROM duebell_deliveries WHERE ${isTheirs} AND channel = 'slack'`;
-  const erased = together(
-    // A Slack lane is named after its conversation, which for a direct message is the user's address.
-    write(forgetSlackLanes(conversations)),
-    counted(deleteRecords),
-    deleteNotifications({ user_id: userId }),
-    write(
-      sql`UPDATE notifications SET user_id = event_user_id WHERE ${hasKey("event_user_id", userId)}`,
-      sql`DELETE FROM notifications WHERE ${isTheirs}`,
-      deleteRecords,
-      sql`DELETE FROM duebell_sent WHERE ${isTheirs}`,
-    ),
-  );
-  return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));
+/** The rows that `pauseStep` is about, whether or not it has to change them. */
+export function countToPause({ id, asRead, ...labels }: Selection, paused: boolean): Operation<number> {
+  const selected =
+    id === undefined
+      ? hasLabels(labels, undefined, IS_NO_DIGEST)
+      : hasId(id, { ...labels, asRead }, leftoversToPause(paused));
+  return queryCount(sql`SELECT count(*) AS count FROM notifications WHERE ${selected}`);
+}
+
+function leftoversToPause(paused: boolean): SQL {
+  return paused ? IS_PENDING : sql`true`;
+}
+
+/** One notification takes one step. */
+function stepOver(selection: Selection, change: SQL, leftovers: SQL, wanted: SQL, after: string, size: number) {
+  const { id, asRead: _, ...labels } = selection;
+  if (id !== undefined) {
+    const changing = counted(sql`${change} WHERE ${hasId(id, selection, leftovers)} AND ${wanted}`);
+    return mapResult(changing, (changed): Step => ({ changed, next: undefined }));
+  }
+  const rows = { labels, condition: sql`${IS_NO_DIGEST} AND ${wanted}` };
+  return stepByLabels(rows, (ids) => [sql`${change} WHERE id IN (${ids})`], after, size);
 }
 
 /**
  * An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already.
  */
-function isSelected({ id, asRead, ...labels }: Selection, leftovers: SQL): SQL {
-  // A digest has the tag and the user that its items share, and follows its items.
-  if (id === undefined) return sql`${hasLabels(labels)} AND item_bytes IS NULL`;
+function hasId(id: string, { asRead, ...labels }: Selection, leftovers: SQL): SQL {
   return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${alsoHasLabels(labels)} AND ${isStill(asRead)}`;
 }
 
@@ -89,10 +98,6 @@ function isSelected({ id, asRead, ...labels }: Selection, leftovers: SQL): SQL {
 function isStill(asRead: AsRead | undefined): SQL {
   if (!asRead) return sql`true`;
   return sql`EXISTS (SELECT 1 FROM notifications AS own
-    WHERE own.id = ${asRead.id} AND own.revision = ${asRead.revision} AND own.updated_at = ${asRead.updated_at})`;
-}
-
-/** D1's own count would include the rows that triggers wrote. */
-function counted(statement: SQL): Operation<number> {
-  return queryCount(statement, sql`SELECT changes() AS count`);
+    WHERE own.id = ${asRead.id} AND own.revision = coalesce(${asRead.revision ?? null}, own.revision)
+      AND own.updated_at = ${asRead.updated_at})`;
 }

@@ -17,6 +17,8 @@ export interface History {
   /** The latest occurrence first, and within it the latest attempt. */
   records: StoredRecord[];
   leftovers: Status[];
+  /** The rows that are to send one of its copies again. */
+  resends: Status[];
   /** If it is a digest. */
   items: Status[];
   /** If it was a digest, the ids of the items that its records were shared with. */
@@ -33,6 +35,10 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
   const ofLeftover = (column: "parent_id" | "occurrence_at") =>
     sql`(SELECT ${sql.raw(column)} ${theRow} AND parent_id IS NOT NULL), iif(${isUnknown}, ${named?.[column] ?? null}, NULL)`;
 
+  // By the index on parent_id, SQLite would sort all of a series' leftovers to find the latest.
+  const children = sql`SELECT id, resent_from FROM notifications
+    WHERE id > ${`${id}@`} AND id < ${`${id}A`} AND +parent_id = ${id} ORDER BY id DESC LIMIT ${LEFTOVERS_SHOWN + 1}`;
+
   const parts = together(
     query<Row>(sql`SELECT * ${theRow}`),
     readSendsOf(id),
@@ -42,12 +48,8 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
         AND occurrence_at BETWEEN coalesce(${ofLeftover("occurrence_at")}, 0)
           AND coalesce(${ofLeftover("occurrence_at")}, ${before - 1})
       ORDER BY occurrence_at DESC, attempted_at DESC LIMIT ${RECORDS_SHOWN + 1}`),
-    // By the index on parent_id, SQLite would sort all of a series' leftovers to find the latest.
-    readStatuses(
-      sql`(SELECT id FROM notifications WHERE id > ${`${id}@`} AND id < ${`${id}A`} AND +parent_id = ${id}
-        ORDER BY id DESC LIMIT ${LEFTOVERS_SHOWN + 1})`,
-      sql`id DESC`,
-    ),
+    readStatuses(sql`(SELECT id FROM (${children}))`, sql`id DESC`),
+    query<{ id: string }>(sql`SELECT id FROM (${children}) WHERE resent_from IS NOT NULL`),
     readStatuses(sql`(SELECT id FROM notifications WHERE digest_id = ${id})`, sql`due_at, id`),
     // No index holds every record's digest, but an item's records have the same times as its digest's.
     query<{
@@ -58,10 +60,11 @@ export function readHistory(id: string, before = Number.MAX_SAFE_INTEGER): Opera
       ORDER BY occurrence_at, notification_id`),
     listCopies(id, before, RECORDS_SHOWN),
   );
-  return mapResult(parts, ([[row], sends, [status], records, leftovers, items, carried, copies]) => ({
+  return mapResult(parts, ([[row], sends, [status], records, below, resent, items, carried, copies]) => ({
     pending: row && status && { row: { ...row, sends, state: status.state }, status },
     records,
-    leftovers,
+    leftovers: below.filter((one) => !resent.some(({ id }) => id === one.id)),
+    resends: below.filter((one) => resent.some(({ id }) => id === one.id)),
     items,
     carried: carried.map((item) => item.id),
     copies,

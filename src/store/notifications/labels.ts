@@ -14,6 +14,8 @@ export interface Labels {
   tenant?: string;
 }
 
+export type Label = keyof Labels;
+
 /** The first `limit` matches whose ids follow `after`. */
 export interface Page {
   after: string;
@@ -21,8 +23,8 @@ export interface Page {
 }
 
 /** A condition that finds its rows by the label that has the fewest. It leaves out a tenant's outcome events. */
-export function hasLabels(labels: Labels, page?: Page): SQL {
-  return seekLabels(labels, isNoEventOf(labels), page);
+export function hasLabels(labels: Labels, page?: Page, condition = sql`true`): SQL {
+  return seekLabels(labels, sql`${isNoEventOf(labels)} AND ${condition}`, page);
 }
 
 /** The same condition, for rows that are found in another way, such as by id. It uses no index. */

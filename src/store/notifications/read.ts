@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import type { CurrentRow, Item, Row, State } from "../../notification/row.ts";
 import type { StoredSend } from "../../notification/send.ts";
-import { mapResult, type Operation, query, queryCount, together } from "../../runtime/database.ts";
+import { mapResult, type Operation, query, together } from "../../runtime/database.ts";
 import { ITEMS, readItems, withTheirDigests } from "../items.ts";
 import { columnList, listOf } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
@@ -43,12 +43,6 @@ export function readCurrentRows(ids: string[]): Operation<CurrentRow[]> {
       items: readItems<Item>(items),
     })),
   );
-}
-
-/** Those that are paused, or those that are not. It gives up at `most`. */
-export function countByPause(labels: Labels, paused: boolean, most: number): Operation<number> {
-  return queryCount(sql`SELECT count(*) AS count FROM (SELECT 1 FROM notifications
-    WHERE ${hasLabels(labels)} AND item_bytes IS NULL AND paused = ${Number(paused)} LIMIT ${most})`);
 }
 
 export function readFireTimes(ids: string[]): Operation<Pick<PublicRow, "id" | "next_fire_at">[]> {

@@ -7,14 +7,22 @@ import { LATEST_TIME } from "../../schedule/time.ts";
 import { firstPending } from "../due.ts";
 import { listOf } from "../json-rows.ts";
 import { hasKey } from "../keys.ts";
-import { hasLabels } from "./labels.ts";
+import { hasLabels, type Label } from "./labels.ts";
 import { readStatuses, type Status } from "./status.ts";
 
-/** No index holds addresses, or the tags of records, so a search for them reads up to this many rows and records. */
+/** No index holds addresses, so a search for one reads up to this many rows and records. */
 export const MOST_SCANNED = 50_000;
 
 /** A notification by its status or, if its row is gone, by how it ended. */
-export type Match = { id: string; status: Status } | { id: string; ending: Ending; latest_at: number };
+export type Match = { id: string; status: Status } | Ended;
+
+export interface Ended {
+  id: string;
+  /** That of its latest kept copy. */
+  title: string | undefined;
+  ending: Ending;
+  latest_at: number;
+}
 
 /** A record's place in the order of time. */
 export interface Recorded {
@@ -32,30 +40,19 @@ export function findId(id: string): Operation<string | undefined> {
   return mapResult(known, ([found]) => found);
 }
 
-/** The ids, in order, of the rows with `text` as their tag, user or tenant. Each is a seek in an index. */
-export function findLabelledRows(text: string, after: string, limit: number): Operation<string[]> {
-  const branches = ["tag", "user_id", "tenant"].map(
-    (label) => sql`SELECT * FROM (SELECT id FROM notifications WHERE ${hasLabels({ [label]: text })} AND id > ${after}
-      ORDER BY id LIMIT ${limit})`,
+/** The ids, in order, of the rows that have this label. */
+export function findLabelledRows(label: Label, text: string, after: string, limit: number): Operation<string[]> {
+  return idsOf(
+    sql`SELECT id FROM notifications WHERE ${hasLabels({ [label]: text }, { after, limit })} ORDER BY id LIMIT ${limit}`,
   );
-  return idsOf(sql`${sql.join(branches, sql` UNION `)} ORDER BY id LIMIT ${limit}`);
 }
 
-/** The latest records with `text` as their user or tenant or, if `byTag`, their tag. Outcome events are left out. */
-export function findLabelledRecords(text: string, byTag: boolean, before: Recorded | undefined, limit: number) {
-  const latest = (
-    source: SQL,
-    label: string,
-  ) => sql`SELECT * FROM (SELECT attempted_at, notification_id AS id FROM ${source}
-    WHERE ${hasKey(label, text)} AND ${label === "tag" ? sql`true` : IS_NO_EVENT}
+/** The latest records that have this label. Outcome events are left out. */
+export function findLabelledRecords(label: Label, text: string, before: Recorded | undefined, limit: number) {
+  return query<Recorded>(sql`SELECT attempted_at, notification_id AS id FROM duebell_deliveries
+    WHERE ${hasKey(label, text)} AND ${IS_NO_EVENT}
       AND ${before ? sql`(attempted_at, notification_id) < (${before.attempted_at}, ${before.id})` : sql`true`}
-    ORDER BY attempted_at DESC, notification_id DESC LIMIT ${limit})`;
-  const branches = [
-    latest(sql`duebell_deliveries INDEXED BY duebell_deliveries_by_user`, "user_id"),
-    latest(sql`duebell_deliveries INDEXED BY duebell_deliveries_by_tenant`, "tenant"),
-    ...(byTag ? [latest(LATEST_RECORDS, "tag")] : []),
-  ];
-  return query<Recorded>(sql`${sql.join(branches, sql` UNION ALL `)} ORDER BY 1 DESC, 2 DESC LIMIT ${limit}`);
+    ORDER BY attempted_at DESC, notification_id DESC LIMIT ${limit}`);
 }
 
 export const IS_NO_EVENT = sql.raw(`tag IS NOT '${OUTCOMES}'`);
@@ -63,7 +60,8 @@ export const LATEST_RECORDS = sql`(SELECT * FROM duebell_deliveries ORDER BY att
 
 export function isTenant(text: string): Operation<boolean> {
   const found = query(sql`SELECT 1 WHERE EXISTS (SELECT 1 FROM notifications WHERE ${hasLabels({ tenant: text })})
-    OR EXISTS (SELECT 1 FROM duebell_deliveries WHERE ${hasKey("tenant", text)} AND ${IS_NO_EVENT})`);
+    OR EXISTS (SELECT 1 FROM duebell_deliveries WHERE ${hasKey("tenant", text)} AND ${IS_NO_EVENT})
+    OR EXISTS (SELECT 1 FROM duebell_paused_tenants WHERE spelling = ${text})`);
   return mapResult(found, (rows) => rows.length > 0);
 }
 
@@ -88,15 +86,19 @@ export function readMatches(ids: string[]): Operation<Match[]> {
     query<StoredRecord>(sql`SELECT record.* FROM ${gone} AS gone CROSS JOIN json_each((${latestKeys})) AS latest
       CROSS JOIN duebell_deliveries AS record WHERE notification_id = gone.id AND occurrence_at = latest.value ->> 0
         AND destination_id = latest.value ->> 1 AND attempt = latest.value ->> 2`),
-    idsOf(sql`SELECT id FROM ${gone} AS gone WHERE EXISTS (SELECT 1 FROM notifications WHERE parent_id = gone.id)`),
+    query<{ id: string; has_leftovers: number; title: string | null }>(sql`SELECT id,
+      EXISTS (SELECT 1 FROM notifications WHERE parent_id = gone.id AND resent_from IS NULL) AS has_leftovers,
+      (SELECT substr(title, 1, 200) FROM duebell_sent WHERE id = gone.id ORDER BY occurrence_at DESC LIMIT 1) AS title
+      FROM ${gone} AS gone`),
   );
-  return mapResult(parts, ([statuses, records, withLeftovers]) =>
+  return mapResult(parts, ([statuses, records, ended]) =>
     ids.map((id) => {
       const status = statuses.find((one) => one.id === id);
       const own = records.filter(({ notification_id }) => notification_id === id);
       if (status) return { id, status };
       const latest_at = Math.max(0, ...own.map(({ attempted_at }) => attempted_at));
-      return { id, ending: endingOf(own, withLeftovers.includes(id)), latest_at };
+      const { title, has_leftovers } = ended.find((one) => one.id === id) ?? {};
+      return { id, title: title ?? undefined, ending: endingOf(own, Boolean(has_leftovers)), latest_at };
     }),
   );
 }

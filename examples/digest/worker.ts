@@ -1,0 +1,3 @@
+import { createWorker } from "duebell";
+
+export const duebell = createWorker();
