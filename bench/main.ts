@@ -13,6 +13,7 @@ import { hungHosts } from "./scenarios/hung-hosts.ts";
 import { idle } from "./scenarios/idle.ts";
 import { loginCodes } from "./scenarios/login-codes.ts";
 import { memory } from "./scenarios/memory.ts";
+import { operations } from "./scenarios/operations.ts";
 import { polling } from "./scenarios/polling.ts";
 import { series } from "./scenarios/series.ts";
 import { starvation } from "./scenarios/starvation.ts";
@@ -34,6 +35,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["idle", idle],
   ["memory", memory],
   ["cpu", cpu],
+  ["operations", operations],
   ["cost", cost],
   ["digests", digests],
   ["login-codes", loginCodes],

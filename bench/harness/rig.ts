@@ -25,8 +25,10 @@ export interface Rig {
   consume(): Promise<Report>;
   /** A request that does as the guide to login codes says. */
   loginCode(to: string): Promise<Report>;
-  /** Reads the first page of a tenant's deliveries. */
-  page(tenant: string): Promise<Report>;
+  /** Calls a method of the client. */
+  operate(name: string, ...args: unknown[]): Promise<Report>;
+  /** Opens a page of the console. It needs the setting `HOOKS=staff`. */
+  open(path: string): Promise<Report>;
   bareLoops(url: string, requests: number): Promise<Report>;
   /** One for each batch that the real local queue has had handled. */
   queueReports(): Promise<Report[]>;
@@ -59,7 +61,8 @@ export async function withRig<Result>(options: RuntimeOptions, use: (rig: Rig) =
       },
       consume: () => send(started, { run: "consumer" }),
       loginCode: (to) => send(started, { run: "login-code", to }),
-      page: (tenant) => send(started, { run: "page", tenant }),
+      operate: (name, ...args) => send(started, { run: "operation", name, args }),
+      open: (path) => send(started, { run: "console", path }),
       bareLoops: (url, requests) => send(started, { run: "bare-loops", url, requests }),
       queueReports: () => send(started, { run: "list-queue-reports" }),
     });

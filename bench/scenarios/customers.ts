@@ -35,14 +35,14 @@ const eventsLeft = () =>
   });
 
 const readsForPage = (records: number) =>
-  withRig({}, async ({ db, page }) => {
+  withRig({}, async ({ db, operate }) => {
     for (let first = 0; first < records; first += 50_000) {
       await db.run(`WITH RECURSIVE numbers (n) AS (
           SELECT ${first} UNION ALL SELECT n + 1 FROM numbers LIMIT ${Math.min(records, 50_000)})
         INSERT INTO duebell_deliveries (notification_id, occurrence_at, destination_id, attempt, tenant, outcome, attempted_at)
         SELECT 'n' || n, n, '', 'delivered', 'customer-' || (n % 5), 'delivered', n FROM numbers`);
     }
-    return (await page("customer-1")).rowsRead;
+    return (await operate("deliveries", { tenant: "customer-1" })).rowsRead;
   });
 
 export const customers: Scenario = async () => {

@@ -57,11 +57,17 @@ async function obey(order: Order, env: Env): Promise<Report | Report[]> {
         await sendLoginCode(order.to, "123456", limited, { waitUntil: (work) => background.push(work) });
         await Promise.all(background);
       });
-    case "page":
-      return invoke(
-        env,
-        async (limited) => void (await workerFor(env).client(limited).deliveries({ tenant: order.tenant })),
-      );
+    case "operation":
+      return invoke(env, async (limited) => {
+        const client = workerFor(env).client(limited);
+        await Reflect.apply(Reflect.get(client, order.name), client, order.args);
+      });
+    case "console":
+      return invoke(env, async (limited) => {
+        const request = new Request(`http://localhost/console${order.path}`);
+        const response = await workerFor(env).fetch(request, limited, {} as ExecutionContext);
+        if (!response.ok) throw new Error(await response.text());
+      });
     case "bare-loops":
       return invoke(env, () => bareLoops(order.url, order.requests));
     case "list-queue-reports":

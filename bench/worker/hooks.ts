@@ -11,6 +11,7 @@ async function query({ NOTIFICATIONS_DB: db }: Env, keys: string[]): Promise<str
 }
 
 const WORKERS = {
+  staff: createWorker<Env>({ authorize: () => ({ name: "benchmark", role: "operator" }) }),
   customers: createWorker<Env>({
     resolveSecret: batched(async (wanted, env) => {
       const names = await query(
@@ -38,7 +39,7 @@ const WORKERS = {
   }),
 };
 
-/** The setting `HOOKS` names a Worker with batched hooks. */
+/** The setting `HOOKS` names a Worker that has hooks. */
 export function workerFor(env: Env) {
   return WORKERS[readText(env, "HOOKS") as keyof typeof WORKERS] ?? plain;
 }

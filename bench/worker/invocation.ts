@@ -7,7 +7,16 @@ interface Statement {
 
 /** The limits that Cloudflare puts on one invocation and workerd does not, and a count of what was used. */
 export class Invocation {
-  readonly report: Report = { durationMs: 0, fetches: 0, d1Calls: 0, rowsRead: 0, rowsWritten: 0, sqlMs: 0, logs: [] };
+  readonly report: Report = {
+    durationMs: 0,
+    fetches: 0,
+    d1Calls: 0,
+    rowsRead: 0,
+    rowsWritten: 0,
+    sqlMs: 0,
+    longestSqlMs: 0,
+    logs: [],
+  };
   readonly #waiting: (() => void)[] = [];
   #freeSlots = CONNECTIONS;
 
@@ -37,11 +46,13 @@ export class Invocation {
     }
     this.report.d1Calls += 1;
     const results = await this.#inSlot(() => scheduler.wait(D1_LATENCY_MS).then(call));
+    const { sqlMs } = this.report;
     for (const { meta } of results) {
       this.report.rowsRead += meta.rows_read;
       this.report.rowsWritten += meta.rows_written;
       this.report.sqlMs += meta.duration;
     }
+    this.report.longestSqlMs = Math.max(this.report.longestSqlMs, this.report.sqlMs - sqlMs);
     return results;
   }
 

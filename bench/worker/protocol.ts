@@ -9,7 +9,8 @@ export type Order =
   | { run: "tick"; scheduledTime: number }
   | { run: "consumer" }
   | { run: "login-code"; to: string }
-  | { run: "page"; tenant: string }
+  | { run: "operation"; name: string; args: unknown[] }
+  | { run: "console"; path: string }
   | { run: "bare-loops"; url: string; requests: number }
   | { run: "list-queue-reports" };
 
@@ -27,5 +28,7 @@ export interface Report {
   rowsWritten: number;
   /** The time that D1 says it spent on SQL. */
   sqlMs: number;
+  /** Of the call that took the longest, during which D1 answers nobody else. */
+  longestSqlMs: number;
   logs: LogLine[];
 }

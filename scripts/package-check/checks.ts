@@ -77,7 +77,7 @@ export const CHECKS: Record<string, (project: string) => Promise<unknown>> = {
     const outfile = join(project, "client.js");
     const stdin = { contents: 'export * from "duebell/client"', resolveDir: project };
     const { metafile } = await build({ stdin, outfile, bundle: true, minify: true, format: "esm", metafile: true });
-    assert.doesNotMatch(Object.keys(metafile.inputs).join(), /node_modules\/(hono|resend)\//);
+    assert.doesNotMatch(Object.keys(metafile.inputs).join(), /node_modules\/(hono|resend|zod-openapi)\//);
     const bundle = await readFile(outfile);
     const kb = ({ length }: Buffer) => Math.round(length / 1024);
     console.log(`    duebell/client is ${kb(bundle)} KB minified, ${kb(gzipSync(bundle))} KB gzipped`);

@@ -22,7 +22,7 @@ const problem = z.looseObject({
 
 const REFUSAL = { "application/problem+json": { schema: problem } };
 
-export function openApiDocument({ basePath = "", channels = [] }: AppOptions) {
+export function openApiDocument({ basePath = "", channels = [] }: AppOptions): object {
   const paths: ZodOpenApiPathsObject = { ...MONITORING_PATHS, ...RESEND_EVENT_PATHS };
   for (const sharing of SERVED.values()) {
     const { method, path } = readRoute(sharing[0].route);

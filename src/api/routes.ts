@@ -25,7 +25,7 @@ export interface Served {
 
 /** By method and path. Operations that share those are told apart by their bodies. */
 export const SERVED = groupBy(
-  [...ENTRIES, ...(Object.entries(RUN_OPERATIONS) as [string, Served["definition"]][])].flatMap(([name, definition]) =>
+  [...ENTRIES, ...Object.entries(RUN_OPERATIONS)].flatMap(([name, definition]) =>
     definition.routes.map((route): Served => ({ name, definition, route })),
   ),
   ({ route }) => route.at,

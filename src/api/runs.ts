@@ -3,7 +3,7 @@
 import * as z from "zod/mini";
 import { runJobByHand } from "../jobs/run-by-hand.ts";
 import { diagnose } from "../monitoring/health/diagnose.ts";
-import { define } from "../operations/definition.ts";
+import { type AnyDefinition, define } from "../operations/definition.ts";
 import { key } from "../operations/input/schemas.ts";
 import { isoTime, optionalText, withDates } from "../operations/output.ts";
 import { tick } from "../run/tick.ts";
@@ -14,7 +14,7 @@ import type { RequestContext } from "./worker-client.ts";
 
 const check = z.object({ name: z.string(), result: z.enum(["ok", "unset", "warning", "failed"]), detail: z.string() });
 
-export const RUN_OPERATIONS = {
+export const RUN_OPERATIONS: Record<string, AnyDefinition<RequestContext>> = {
   diagnose: define({
     summary: "Check the migrations, the settings, the cron, and which credentials are set",
     access: "read",

@@ -82,6 +82,8 @@ function everyPage() {
     ...timelines,
     ...forms,
     "/suppressions",
+    "/actions",
+    "/search?q=exports",
     "/search?q=ada@example.com",
     `/search?${new URLSearchParams({ q: MARKUP })}`,
   ].map((path) => `/console${path}`);
@@ -246,15 +248,64 @@ browse("moves a time, refuses to cancel a row that has changed, and then cancels
 browse("finds, pauses and resumes a tenant, and lifts a suppression", {}, async (page) => {
   const channels = [{ type: "email", to: "owner@example.com" }];
   await insert(deployment, { title: "Renewal", tenant: "initech", channels, next_fire_at: Date.now() + 86_400_000 });
-  const paused = () => deployment.sql("SELECT tenant FROM notifications WHERE paused");
+  const paused = () => deployment.sql("SELECT tenant FROM duebell_status WHERE state = 'paused'");
   await signIn(page);
   await page.getByRole("searchbox").fill("initech");
   await page.keyboard.press("Enter");
-  await act(page, "Pause all…", "Pause all", "Paused 1 notification.");
+  await act(page, "Pause…", "Pause the tenant", "Paused.");
   assert.deepEqual(await paused(), [{ tenant: "initech" }]);
-  await act(page, "Resume all…", "Resume all", "Resumed 1 notification.");
+  await act(page, "Resume…", "Resume the tenant", "Resumed.");
   assert.deepEqual(await paused(), []);
 
   await page.goto("/console/suppressions?q=ada");
   await act(page, "Lift for ada@example.com", "Lift the suppression", "Lifted.");
+});
+
+const PHONE = { viewport: { width: 320, height: 640 }, hasTouch: true };
+
+async function signInAs(page, role) {
+  await page.context().addCookies([{ name: "role", value: role, url: deployment.origin }]);
+}
+
+browse(
+  "an operator mends a dead letter on a phone, under a base path, although the login ends meanwhile",
+  PHONE,
+  async (page) => {
+    const channels = [{ type: "email", to: "one@example.com, two@example.com" }];
+    await insert(deployment, { id: "pair", title: "Pair", channels });
+    await deployment.tick();
+    await signInAs(page, "operator");
+    await page.goto("/_duebell/console/notification?id=pair");
+    await page.getByRole("link", { name: "Edit…" }).tap();
+    await page.getByLabel("Cc", { exact: true }).fill("three@example.com");
+    await page.context().clearCookies();
+    await page.keyboard.press("Enter");
+    await page.getByLabel("API token").fill(deployment.token);
+    await page.keyboard.press("Enter");
+    await page.getByRole("button", { name: "Send the form again" }).tap();
+    await page.getByRole("status").filter({ hasText: "Saved and replayed." }).waitFor();
+    await deployment.tick();
+    await untilMailed("two@example.com", 1);
+    assert.equal(mailsTo("two@example.com")[0].cc, "three@example.com");
+
+    await page.getByRole("button", { name: "Sign out" }).tap();
+    await heading(page, "Sign in");
+    await signInAs(page, "operator");
+    await page.goto("/_duebell/console/notification?id=trial-17");
+    await act(page, "Pause…", "Pause", "Paused.");
+    await page.getByText("by the-operator-on-call").waitFor();
+  },
+);
+
+browse("a viewer sees every page on a phone, under a base path, and no button that writes", PHONE, async (page) => {
+  await signInAs(page, "viewer");
+  for (const path of everyPage().filter((one) => !one.endsWith("nowhere"))) {
+    const response = await page.goto(`/_duebell${path}`);
+    const isAction = /\/(discard|edit|resume)\?/.test(path);
+    assert.equal(response.status(), isAction ? 403 : 200, path);
+    assert.equal(await page.locator("form[method=post], a.button:has-text('…')").count(), 0, path);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320, path);
+  }
+  await page.getByRole("link", { name: "Actions" }).tap();
+  await page.getByText("by the-operator-on-call").first().waitFor();
 });

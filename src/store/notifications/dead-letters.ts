@@ -89,23 +89,25 @@ export function groupDeadLetters(filter: DeadLetterFilter, byLane: boolean): Ope
     ORDER BY count DESC, last_dead_at DESC LIMIT 100`);
 }
 
-/** A page of causes, commonest first, and how many there are in all. Reads every match. */
+/**
+ * A page of causes, commonest first, and how many there are in all. Reads every match. One that has been mended is not
+ * counted under the cause that it had, unless that cause is asked for.
+ */
 export function listCauses(
   filter: DeadLetterFilter,
   limit: number,
   skip = 0,
 ): Operation<{ causes: ReceiverCause[]; total: number }> {
   const page = query<ReceiverCause & { total: number }>(sql`SELECT *, count(*) OVER () AS total
-    FROM (${groupByCause(filter, LANE, RECEIVER)})
+    FROM (${groupByCause(filter, LANE, RECEIVER, sql`NOT mended OR cause.value ->> 'code' = 'edited'`)})
     ORDER BY count DESC, last_dead_at DESC, reason, error_code, lane, receiver LIMIT ${limit} OFFSET ${skip}`);
   return mapResult(page, (causes) => ({ causes, total: causes[0]?.total ?? 0 }));
 }
 
-/** One that has been mended is no longer counted under the cause that it had, unless that cause is asked for. */
-function groupByCause(filter: DeadLetterFilter, lane: SQL, receiver: SQL): SQL {
+function groupByCause(filter: DeadLetterFilter, lane: SQL, receiver: SQL, shown = sql`true`): SQL {
   return sql`SELECT dead_reason AS reason, cause.value ->> 'code' AS error_code, ${lane} AS lane, ${receiver} AS receiver,
       cause.value ->> 'url' AS url, count(DISTINCT notifications.id) AS count, max(dead_at) AS last_dead_at,
       cause.value ->> 'message' AS last_error, iif(resent_from IS NULL, parent_id, NULL) AS series_id
     FROM (SELECT * ${matching(filter)}) AS notifications CROSS JOIN ${CAUSES}
-    WHERE ${isCause(filter) ?? sql`NOT mended OR cause.value ->> 'code' = 'edited'`} GROUP BY 1, 2, 3, 4`;
+    WHERE ${isCause(filter) ?? shown} GROUP BY 1, 2, 3, 4`;
 }
