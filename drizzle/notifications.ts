@@ -40,6 +40,10 @@ const ownerColumns = {
   /** A series' start as local time, for a start that no instant can name because DST skips it. */
   start_wall: integer(),
   ends_at: integer(),
+  /** JSON: the occurrences that are skipped or moved. */
+  exceptions: text({ mode: "json" }),
+  /** JSON: the messages that go some time after each occurrence, until it is acknowledged. */
+  follow_ups: text({ mode: "json" }),
   send_window: text(),
   expires_after_ms: integer(),
   /** Whether an expired occurrence is kept as a dead letter. */
@@ -72,6 +76,10 @@ export const defineNotifications = (prefix: string) =>
       parent_id: text(),
       /** On an item, the digest that has taken it. */
       digest_id: text(),
+      /** On a follow-up: the notification that it follows, the name of that occurrence, and its `occurrence_at`. */
+      follows: text(),
+      follows_occurrence: text(),
+      follows_at: integer(),
       error_count: integer().notNull().default(0),
       last_error: text(),
       last_fired_at: integer(),
@@ -91,9 +99,12 @@ export const defineNotifications = (prefix: string) =>
       review_at: integer(),
       /** How many runs have died while they read its destinations. */
       strikes: integer().notNull().default(0),
-      /** JSON: where a series started. Until it is first planned, `starts_at` keeps a start that the owner has moved. */
+      /** JSON: where a series started, and where it has got to. */
       anchor: text(),
+      /** The start of a row that has no `anchor`, if `next_fire_at` may no longer be that. */
       starts_at: integer(),
+      /** JSON: what its calendar was before the owner's edits, until the planner has applied them. */
+      edit: text(),
       resumed_at: integer(),
       replayed: integer({ mode: "boolean" }).notNull().default(sql`0`),
       dead_at: integer(),
@@ -149,6 +160,7 @@ export const defineNotifications = (prefix: string) =>
         .where(sql`digest IS NOT NULL AND digest_id IS NULL AND next_fire_at IS NOT NULL AND paused = 0`),
       index("duebell_by_digest").on(row.digest_id).where(sql`digest_id IS NOT NULL`),
       index("duebell_by_parent").on(row.parent_id, row.occurrence_at).where(sql`parent_id IS NOT NULL`),
+      index("duebell_follow_ups").on(row.follows, row.follows_at).where(sql`follows IS NOT NULL`),
       index("duebell_by_tag").on(row.tag).where(sql`tag IS NOT NULL`),
       index("duebell_by_tenant").on(row.tenant).where(sql`tenant IS NOT NULL`),
       index("duebell_by_user").on(row.user_id).where(sql`user_id IS NOT NULL`),

@@ -262,6 +262,20 @@ CREATE INDEX `duebell_dead_by_tenant` ON `notifications` (`tenant`,`dead_at`) WH
 --> statement-breakpoint
 ALTER TABLE `duebell_sent` ADD `reached` text DEFAULT '[]' NOT NULL;
 --> statement-breakpoint
+ALTER TABLE `notifications` ADD `exceptions` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `follow_ups` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `follows` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `follows_occurrence` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `follows_at` integer;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `edit` text;
+--> statement-breakpoint
+CREATE INDEX `duebell_follow_ups` ON `notifications` (`follows`,`follows_at`) WHERE follows IS NOT NULL;
+--> statement-breakpoint
 ALTER TABLE `duebell_deliveries` ADD `topic` text;
 --> statement-breakpoint
 ALTER TABLE `duebell_deliveries` ADD `resent_from` integer;
@@ -345,10 +359,10 @@ BEGIN
   SELECT RAISE(ABORT, 'notifications.prepared: this is private to the queue')
   WHERE NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
-  WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
-    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
+  WHERE coalesce(NEW.parent_id, NEW.follows) IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
+    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff, NEW.follow_ups)) > 262144;
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
-  WHERE NEW.parent_id IS NULL
+  WHERE coalesce(NEW.parent_id, NEW.follows) IS NULL
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
   SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
   WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
@@ -389,11 +403,13 @@ BEGIN
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
   WHERE NEW.digest IS NOT NULL AND NEW.recurrence IS NOT NULL;
+  SELECT RAISE(ABORT, 'notifications.digest: an item of a digest has no exceptions or follow_ups. Leave out those or digest')
+  WHERE NEW.digest IS NOT NULL AND coalesce(NEW.exceptions, NEW.follow_ups) IS NOT NULL;
   SELECT RAISE(ABORT, 'notifications.channels: an item of a digest has no html, blocks or attachments. Have prepare lay the digest out')
   WHERE NEW.digest IS NOT NULL AND EXISTS (SELECT 1 FROM json_tree(NEW.channels)
     WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
   SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
-  WHERE instr(NEW.channels, '"fallback"') AND NEW.parent_id IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
+  WHERE instr(NEW.channels, '"fallback"') AND coalesce(NEW.parent_id, NEW.follows) IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
     WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(NEW.body) = 'blob';
@@ -401,14 +417,14 @@ BEGIN
   WHERE NEW.occurrence_at NOT BETWEEN 0 AND 253402300799999;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_check_update BEFORE UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
+CREATE TRIGGER duebell_check_update BEFORE UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, exceptions, follow_ups, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
-  WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
-    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
+  WHERE coalesce(NEW.parent_id, NEW.follows) IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
+    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff, NEW.follow_ups)) > 262144;
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
-  WHERE NEW.parent_id IS NULL
+  WHERE coalesce(NEW.parent_id, NEW.follows) IS NULL
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
   SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
   WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
@@ -449,16 +465,25 @@ BEGIN
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
   WHERE NEW.digest IS NOT NULL AND NEW.recurrence IS NOT NULL;
+  SELECT RAISE(ABORT, 'notifications.digest: an item of a digest has no exceptions or follow_ups. Leave out those or digest')
+  WHERE NEW.digest IS NOT NULL AND coalesce(NEW.exceptions, NEW.follow_ups) IS NOT NULL;
   SELECT RAISE(ABORT, 'notifications.channels: an item of a digest has no html, blocks or attachments. Have prepare lay the digest out')
   WHERE NEW.digest IS NOT NULL AND EXISTS (SELECT 1 FROM json_tree(NEW.channels)
     WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
   SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
-  WHERE instr(NEW.channels, '"fallback"') AND NEW.parent_id IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
+  WHERE instr(NEW.channels, '"fallback"') AND coalesce(NEW.parent_id, NEW.follows) IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
     WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');
   SELECT RAISE(ABORT, 'notifications.body: give text, not a blob. Use CAST(bytes AS TEXT) for UTF-8')
   WHERE typeof(nullif(NEW.body, OLD.body)) = 'blob';
   SELECT RAISE(ABORT, 'notifications.occurrence_at: the queue keeps this. Leave it out or set it to NULL, and give the time as next_fire_at')
   WHERE nullif(NEW.occurrence_at, OLD.occurrence_at) NOT BETWEEN 0 AND 253402300799999;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_check_exceptions BEFORE UPDATE OF exceptions ON notifications
+WHEN NEW.revision = OLD.revision AND iif(json_valid(NEW.exceptions) AND json_valid(OLD.exceptions), json_array_length(OLD.exceptions) >= 200
+  AND json_array_length(NEW.exceptions) = json_array_length(OLD.exceptions) + 1 AND NEW.exceptions -> '$[#-1].restore' IS NULL, false)
+BEGIN
+  SELECT RAISE(ABORT, 'notifications.exceptions: a row may have 200. Skip a range in place of many single times, or restore some');
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_check_private BEFORE UPDATE OF prepared ON notifications
@@ -468,28 +493,24 @@ BEGIN
   WHERE NEW.prepared IS NOT NULL AND (typeof(NEW.prepared) <> 'text' OR NOT json_valid(NEW.prepared));
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
+CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, exceptions, follow_ups, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
   UPDATE notifications SET revision = revision + 1, updated_at = (SELECT now FROM duebell_clock) WHERE id = NEW.id;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone ON notifications
-WHEN NEW.revision = OLD.revision AND (
-  NEW.next_fire_at <> OLD.next_fire_at AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL)
+CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone, starts_at ON notifications
+WHEN NEW.revision = OLD.revision AND (coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false) OR (NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR (OLD.next_fire_at IS NULL AND NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
   OR NEW.next_fire_at IS NOT NULL AND NEW.occurrence_at IS NULL
-    AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL)
-  OR NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone))
+    AND (OLD.occurrence_at IS NOT NULL OR OLD.next_fire_at IS NULL))
 BEGIN
-  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, review_at = NULL, wait_reason = NULL,
-    prepared = NULL, resumed_at = NULL, replayed = 0, strikes = 0, mended = 0,
-    error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL,
-    starts_at = iif(recurrence IS NOT NULL AND anchor IS NULL, coalesce(starts_at, OLD.occurrence_at, OLD.next_fire_at), NULL)
+  UPDATE notifications SET revision = revision + 1, occurrence_at = NULL, review_at = iif(edit IS NULL, NULL, 0),
+    wait_reason = NULL, prepared = NULL, resumed_at = NULL, replayed = 0, strikes = 0, mended = 0,
+    error_count = 0, last_error = NULL, error_code = NULL, dead_at = NULL, dead_reason = NULL
   WHERE id = NEW.id;
-  UPDATE notifications SET revision = revision + 1, anchor = NULL, starts_at = NULL,
-    next_fire_at = coalesce(nullif(NEW.next_fire_at, OLD.next_fire_at), (SELECT now FROM duebell_clock))
-  WHERE id = NEW.id
-    AND NEW.recurrence IS NOT NULL AND (NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone);
+  UPDATE notifications SET revision = revision + 1, next_fire_at = (SELECT now FROM duebell_clock) WHERE id = NEW.id AND next_fire_at IS NULL;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_replayed AFTER UPDATE OF next_fire_at ON notifications
@@ -518,10 +539,85 @@ CREATE TRIGGER duebell_paused AFTER UPDATE OF paused ON notifications
 WHEN NEW.revision = OLD.revision AND NEW.paused <> OLD.paused
 BEGIN
   UPDATE notifications SET revision = revision + 1, paused = NEW.paused,
-    resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0
-      AND (NEW.next_fire_at, NEW.recurrence, NEW.timezone) = (OLD.next_fire_at, OLD.recurrence, OLD.timezone),
-      (SELECT now FROM duebell_clock), NULL)
-  WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
+    resumed_at = iif(recurrence IS NOT NULL AND NEW.paused = 0 AND NEW.next_fire_at = OLD.next_fire_at
+      AND (coalesce(occurrence_at, next_fire_at) <= (SELECT now FROM duebell_clock) OR edit IS NOT NULL), (SELECT now FROM duebell_clock), NULL)
+  WHERE id = NEW.id OR parent_id = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0) OR follows = NEW.id AND (next_fire_at IS NOT NULL OR NEW.paused = 0);
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_calendar_inserted AFTER INSERT ON notifications
+WHEN coalesce(NEW.exceptions, NEW.starts_at) IS NOT NULL AND coalesce(NEW.anchor, NEW.edit, NEW.occurrence_at) IS NULL
+BEGIN
+  UPDATE notifications SET review_at = iif(next_fire_at IS NULL, NULL, 0),
+    edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', NULL,
+      '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, (SELECT now FROM duebell_clock)))
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_calendar_edited AFTER UPDATE OF recurrence, timezone, exceptions, starts_at, next_fire_at ON notifications
+WHEN NEW.revision = OLD.revision AND coalesce(NEW.recurrence, OLD.recurrence, NEW.exceptions, OLD.exceptions, OLD.starts_at) IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) OR NEW.exceptions IS NOT OLD.exceptions OR (NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false))
+BEGIN
+  UPDATE notifications SET revision = revision + 1, anchor = NULL,
+    starts_at = iif((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)), NEW.next_fire_at, iif(NEW.recurrence IS NULL, NULL, coalesce(OLD.occurrence_at, OLD.next_fire_at))),
+    edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', CAST(OLD.exceptions AS TEXT), '$.restarted_at', iif((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)), (SELECT now FROM duebell_clock), NULL),
+      '$.gone', coalesce(iif(typeof(anchor) = 'text' AND json_valid(anchor), anchor, '[]') ->> 'gone', edit ->> 'gone'))
+  WHERE id = NEW.id AND ((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR (NEW.recurrence IS NULL) <> (OLD.recurrence IS NULL)
+  OR NEW.recurrence IS NULL AND coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false));
+  UPDATE notifications SET revision = revision + 1,
+    anchor = iif(json_valid(anchor), json_insert(anchor, '$.due', coalesce(OLD.occurrence_at, OLD.next_fire_at)), anchor),
+    starts_at = iif(anchor IS NULL, coalesce(starts_at, coalesce(OLD.occurrence_at, OLD.next_fire_at)), NULL),
+    edit = json_patch(json_insert(coalesce(edit, '{}'), '$.recurrence', CAST(OLD.recurrence AS TEXT), '$.timezone', CAST(OLD.timezone AS TEXT), '$.exceptions', CAST(OLD.exceptions AS TEXT)),
+      iif(NEW.recurrence IS OLD.recurrence, '{}', json_object('rule_changed_at', (SELECT now FROM duebell_clock))))
+  WHERE id = NEW.id AND NOT ((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR (NEW.recurrence IS NULL) <> (OLD.recurrence IS NULL)
+  OR NEW.recurrence IS NULL AND coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false));
+  UPDATE notifications SET revision = revision + 1,
+    edit = iif((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone), json_set(edit, '$.exceptions', CAST(OLD.exceptions AS TEXT)), edit),
+    exceptions = iif(coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false) AND NOT ((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR (NEW.recurrence IS NULL) <> (OLD.recurrence IS NULL)
+  OR NEW.recurrence IS NULL AND coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false)),
+      iif(exceptions IS NULL, json_array(json_object('move', 'next', 'to', CAST(NEW.next_fire_at AS INTEGER), 'timezone', NEW.timezone)),
+    iif(json_type(iif(typeof(exceptions) = 'text' AND json_valid(exceptions), exceptions, '[]')) = 'array' AND json_valid(exceptions), json_insert(exceptions, '$[#]', json_object('move', 'next', 'to', CAST(NEW.next_fire_at AS INTEGER), 'timezone', NEW.timezone)), exceptions)), exceptions),
+    review_at = iif(next_fire_at IS NULL OR occurrence_at IS NOT NULL AND review_at IS NULL, NULL, 0)
+  WHERE id = NEW.id;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_follow_ups_skipped AFTER UPDATE OF exceptions ON notifications
+WHEN NEW.revision = OLD.revision AND EXISTS (SELECT 1 FROM notifications WHERE follows = NEW.id AND next_fire_at IS NOT NULL)
+BEGIN
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'skipped');
+  DELETE FROM notifications WHERE follows = NEW.id AND next_fire_at IS NOT NULL AND EXISTS (SELECT 1 FROM (
+      SELECT value ->> 'skip' AS first, coalesce(value ->> 'until', value ->> 'skip') AS last FROM json_each(iif(typeof(NEW.exceptions) = 'text' AND json_valid(NEW.exceptions), NEW.exceptions, '[]'))
+      WHERE type = 'object' AND value NOT IN (SELECT value FROM json_each(iif(typeof(OLD.exceptions) = 'text' AND json_valid(OLD.exceptions), OLD.exceptions, '[]')) WHERE type = 'object'))
+    WHERE iif(typeof(first) <> 'text' OR upper(trim(first)) GLOB '*:*[Z+-]*',
+      follows_at / 1000, unixepoch(follows_occurrence)) / 60 >= iif(typeof(first) = 'text', unixepoch(upper(trim(first))), first / 1000) / 60
+      AND iif(typeof(last) <> 'text' OR upper(trim(last)) GLOB '*:*[Z+-]*',
+      follows_at / 1000, unixepoch(follows_occurrence)) / 60 <= iif(typeof(last) = 'text', unixepoch(upper(trim(last))), last / 1000) / 60 + iif(length(trim(last)) = 10, 1439, 0));
+  DELETE FROM duebell_state WHERE key = 'deleting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_follow_ups_moved AFTER UPDATE OF next_fire_at ON notifications
+WHEN NEW.revision = OLD.revision AND OLD.occurrence_at IS NOT NULL AND coalesce(NEW.next_fire_at <> OLD.next_fire_at
+  AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false) AND EXISTS (SELECT 1 FROM notifications WHERE follows = OLD.id AND next_fire_at IS NOT NULL)
+BEGIN
+  INSERT INTO duebell_state (key, value) VALUES ('deleting', 'moved');
+  DELETE FROM notifications WHERE follows = OLD.id AND next_fire_at IS NOT NULL AND follows_at = OLD.occurrence_at;
+  DELETE FROM duebell_state WHERE key = 'deleting';
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_follow_ups_cancelled AFTER DELETE ON notifications
+WHEN coalesce(OLD.next_fire_at, OLD.recurrence) IS NOT NULL AND (SELECT value FROM duebell_state WHERE key = 'deleting') IS NULL AND EXISTS (SELECT 1 FROM notifications WHERE follows = OLD.id AND next_fire_at IS NOT NULL)
+BEGIN
+  DELETE FROM notifications WHERE follows = OLD.id AND next_fire_at IS NOT NULL;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_deleted AFTER DELETE ON notifications WHEN (SELECT value FROM duebell_state WHERE key = 'deleting') IS NOT 'finished'
@@ -567,7 +663,7 @@ BEGIN
       AND id <> NEW.id ORDER BY position DESC LIMIT 1) IS NOT NULL;
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
+CREATE TRIGGER duebell_item_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, exceptions, follow_ups, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at ON notifications
 WHEN NEW.revision = OLD.revision AND OLD.digest IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, digest_group = NULL
@@ -631,13 +727,13 @@ BEGIN
   DELETE FROM duebell_state WHERE key = 'replacing';
 END;
 --> statement-breakpoint
-CREATE TRIGGER duebell_sends_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
-WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL
+CREATE TRIGGER duebell_sends_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, exceptions, follow_ups, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
+WHEN (NEW.revision = OLD.revision OR NEW.paused <> OLD.paused) AND coalesce(OLD.occurrence_at, OLD.review_at) IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, review_at = 0 WHERE id = NEW.id AND review_at > 0;
-  UPDATE duebell_sends SET waiting_since = NULL WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant);
+  UPDATE duebell_sends SET waiting_since = NULL WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.exceptions, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.exceptions, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant);
   UPDATE duebell_sends SET state = 'owed' WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND +state = 'waiting'
-    AND (claimed_by IS NOT NULL OR (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant, NEW.priority) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant, OLD.priority));
+    AND (claimed_by IS NOT NULL OR (NEW.id, NEW.next_fire_at, NEW.recurrence, NEW.timezone, NEW.ends_at, NEW.exceptions, NEW.send_window, NEW.expires_after_ms, NEW.paused, NEW.channels, NEW.tenant, NEW.priority) IS NOT (OLD.id, OLD.next_fire_at, OLD.recurrence, OLD.timezone, OLD.ends_at, OLD.exceptions, OLD.send_window, OLD.expires_after_ms, OLD.paused, OLD.channels, OLD.tenant, OLD.priority));
   UPDATE duebell_sends SET slots = (SELECT json_group_array(entry.key) FROM json_each(NEW.channels) AS entry WHERE entry.value IN (
       SELECT value FROM json_each(OLD.channels) WHERE key IN (SELECT value FROM json_each(slots))))
   WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NEW.channels IS NOT OLD.channels AND json_valid(OLD.channels);

@@ -2,12 +2,15 @@
 
 import { BY_OWNER, EDITABLE } from "./parts.ts";
 
+/** A condition. The planner's write must never fail for a leftover or a follow-up that it makes. */
+const IS_OWNERS = "coalesce(NEW.parent_id, NEW.follows) IS NULL";
+
 const VALUES = `
   SELECT RAISE(ABORT, 'notifications: the row is over 256 KB. Keep large content elsewhere and put a link to it in body or data')
-  WHERE NEW.parent_id IS NULL AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
-    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff)) > 262144;
+  WHERE ${IS_OWNERS} AND NEW.item_bytes IS NULL AND octet_length(concat(NEW.id, NEW.title, NEW.body, NEW.data,
+    NEW.channels, NEW.tag, NEW.user_id, NEW.recurrence, NEW.timezone, NEW.send_window, NEW.backoff, NEW.follow_ups)) > 262144;
   SELECT RAISE(ABORT, 'notifications.id: give text of 1 to 255 characters without NUL, or leave the column out for a random id')
-  WHERE NEW.parent_id IS NULL
+  WHERE ${IS_OWNERS}
     AND (typeof(NEW.id) <> 'text' OR length(NEW.id) NOT BETWEEN 1 AND 255 OR instr(CAST(NEW.id AS BLOB), x'00'));
   SELECT RAISE(ABORT, 'notifications.id and tenant: give whole characters. This has half of one, as when an emoji is cut')
   WHERE replace(concat(NEW.id, ' ', NEW.tenant), char(65533), '') GLOB '*' || char(65533) || '*';
@@ -48,11 +51,13 @@ const VALUES = `
   WHERE typeof(NEW.digest) = 'blob' OR length(NEW.digest) NOT BETWEEN 1 AND 255;
   SELECT RAISE(ABORT, 'notifications.recurrence: an item of a digest is sent once. Leave out recurrence or digest')
   WHERE NEW.digest IS NOT NULL AND NEW.recurrence IS NOT NULL;
+  SELECT RAISE(ABORT, 'notifications.digest: an item of a digest has no exceptions or follow_ups. Leave out those or digest')
+  WHERE NEW.digest IS NOT NULL AND coalesce(NEW.exceptions, NEW.follow_ups) IS NOT NULL;
   SELECT RAISE(ABORT, 'notifications.channels: an item of a digest has no html, blocks or attachments. Have prepare lay the digest out')
   WHERE NEW.digest IS NOT NULL AND EXISTS (SELECT 1 FROM json_tree(NEW.channels)
     WHERE key IN ('html', 'blocks', 'attachments') AND path NOT GLOB '*.*' AND value NOT IN ('', '[]'));
   SELECT RAISE(ABORT, 'notifications.channels: every destination has a fallback. Add one without, to be tried first')
-  WHERE instr(NEW.channels, '"fallback"') AND NEW.parent_id IS NULL AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
+  WHERE instr(NEW.channels, '"fallback"') AND ${IS_OWNERS} AND NOT EXISTS (SELECT 1 FROM json_each(NEW.channels)
     WHERE ltrim(coalesce(NEW.channels -> (fullkey || '.fallback'), ''), '" ') NOT GLOB '[0-9]*"');`;
 
 /** These are checked only if they are new, so that a row which already has a bad value there can still be edited. */
@@ -76,6 +81,14 @@ END`,
   `CREATE TRIGGER duebell_check_update BEFORE UPDATE OF ${EDITABLE} ON notifications
 WHEN ${BY_OWNER}
 BEGIN${VALUES}${newValues("nullif(NEW.body, OLD.body)", "nullif(NEW.occurrence_at, OLD.occurrence_at)")}
+END`,
+
+  // One more entry is refused here, since the planner would make the whole series a dead letter for it.
+  `CREATE TRIGGER duebell_check_exceptions BEFORE UPDATE OF exceptions ON notifications
+WHEN ${BY_OWNER} AND iif(json_valid(NEW.exceptions) AND json_valid(OLD.exceptions), json_array_length(OLD.exceptions) >= 200
+  AND json_array_length(NEW.exceptions) = json_array_length(OLD.exceptions) + 1 AND NEW.exceptions -> '$[#-1].restore' IS NULL, false)
+BEGIN
+  SELECT RAISE(ABORT, 'notifications.exceptions: a row may have 200. Skip a range in place of many single times, or restore some');
 END`,
 
   `CREATE TRIGGER duebell_check_private BEFORE UPDATE OF prepared ON notifications

@@ -13,9 +13,10 @@ export const WHY_DELETED = `(SELECT value FROM duebell_state WHERE key = '${DELE
 const leftoversOf = (series: string) =>
   `FROM notifications WHERE parent_id = ${series} AND next_fire_at IS NOT NULL AND resent_from IS NULL`;
 
-const cancelLeftovers = (series: string, code: string) => `
+/** Statements that delete these rows, and give their records this code. */
+export const cancelling = (rows: string, code: string) => `
   INSERT INTO duebell_state (key, value) VALUES ('${DELETING}', '${code}');
-  DELETE ${leftoversOf(series)};
+  DELETE ${rows};
   DELETE FROM duebell_state WHERE key = '${DELETING}';`;
 
 export const DELETIONS = [
@@ -37,12 +38,12 @@ END`,
   // Deleting a series cancels its pending leftovers. One that has merely run out leaves them.
   `CREATE TRIGGER duebell_series_deleted AFTER DELETE ON notifications
 WHEN OLD.recurrence IS NOT NULL AND ${WHY_DELETED} IS NULL AND EXISTS (SELECT 1 ${leftoversOf("OLD.id")})
-BEGIN${cancelLeftovers("OLD.id", "series_deleted")}
+BEGIN${cancelling(leftoversOf("OLD.id"), "series_deleted")}
 END`,
 
   // So does replacing it, which fires no delete trigger.
   `CREATE TRIGGER duebell_series_replaced AFTER INSERT ON notifications
 WHEN EXISTS (SELECT 1 ${leftoversOf("NEW.id")})
-BEGIN${cancelLeftovers("NEW.id", "series_replaced")}
+BEGIN${cancelling(leftoversOf("NEW.id"), "series_replaced")}
 END`,
 ];

@@ -6,6 +6,7 @@
 // since an export lists triggers before views and could then not be imported.
 
 import { FORMAT } from "../runs.ts";
+import { CALENDAR } from "./calendar.ts";
 import { CHECKS } from "./checks.ts";
 import { DELETIONS } from "./deletions.ts";
 import { DIGESTS } from "./digests.ts";
@@ -25,6 +26,7 @@ export const RULES = [
   ...VIEWS,
   ...CHECKS,
   ...EDITS,
+  ...CALENDAR,
   ...DELETIONS,
   ...DIGESTS,
   ...SENDS,

@@ -3,7 +3,8 @@
 import { BY_OWNER, EDITABLE, IS_SETTLED, sendsOf } from "./parts.ts";
 
 /** The columns that bear on when and where a send may go. */
-const TIMING = "id next_fire_at recurrence timezone ends_at send_window expires_after_ms paused channels tenant";
+const TIMING =
+  "id next_fire_at recurrence timezone ends_at exceptions send_window expires_after_ms paused channels tenant";
 
 const hasChanged = (columns: string) => {
   const of = (row: string) => columns.split(" ").map((column) => `${row}.${column}`);
@@ -48,7 +49,7 @@ END`,
   // does so only to those that a run has claimed, and so has read already. Pausing reaches the leftovers of a series
   // through another trigger, which raises their revision.
   `CREATE TRIGGER duebell_sends_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
-WHEN (${BY_OWNER} OR NEW.paused <> OLD.paused) AND OLD.occurrence_at IS NOT NULL
+WHEN (${BY_OWNER} OR NEW.paused <> OLD.paused) AND coalesce(OLD.occurrence_at, OLD.review_at) IS NOT NULL
 BEGIN
   UPDATE notifications SET revision = revision + 1, review_at = 0 WHERE id = NEW.id AND review_at > 0;
   UPDATE duebell_sends SET waiting_since = NULL WHERE ${sendsOf("OLD")} AND ${hasChanged(TIMING)};

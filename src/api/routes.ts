@@ -60,7 +60,8 @@ async function serve(c: Context, sharing: [Served, ...Served[]], options: AppOpt
 export function needsBody({ definition, route }: Served): boolean {
   const { first, last } = layoutOf(definition);
   const { keys } = readRoute(route);
-  return (last !== undefined && !isOptional(last.schema)) || Object.keys(first).some((name) => !keys.includes(name));
+  const isLeftOut = ([name, schema]: [string, z.ZodMiniType]) => keys.includes(name) || isOptional(schema);
+  return (last !== undefined && !isOptional(last.schema)) || !Object.entries(first).every(isLeftOut);
 }
 
 function choose(sharing: Served[], body: unknown): Served {

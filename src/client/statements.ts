@@ -49,10 +49,11 @@ export function statementsAs<Statement, Custom>(
   convert: (statement: SQL) => Statement,
   known: KnownChannels,
 ): Statements<Statement, Custom> {
-  const builders = ENTRIES.flatMap(([name, { statement, input }]) => {
+  const builders = ENTRIES.flatMap(([name, definition]) => {
+    const { statement } = definition;
     if (!statement) return [];
     const build = (...args: unknown[]) =>
-      [CHECK_PREFIX, ...statement(known, ...checkArguments({ input }, args)).statements].map(convert);
+      [CHECK_PREFIX, ...statement(known, ...checkArguments(definition, args)).statements].map(convert);
     return [[name, build]];
   });
   return Object.fromEntries(builders);

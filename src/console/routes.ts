@@ -9,6 +9,7 @@ import { assetRoutes } from "./assets.ts";
 import { type ConsoleEnv, Refusal } from "./context.ts";
 import { operatorsOnly, ownFormsOnly, signedIn, strictHeaders, underBasePath } from "./guards.ts";
 import { editRoutes } from "./mend/edit.ts";
+import { occurrenceRoutes } from "./mend/occurrence.ts";
 import { resendRoutes } from "./mend/resend.ts";
 import { rowActionRoutes } from "./mend/row-actions.ts";
 import { tenantRoutes } from "./mend/tenant.ts";
@@ -43,7 +44,10 @@ export function consoleRoutes(options: AppOptions) {
     .route("/sign-out", signOutRoutes());
 
   const actions = {
-    "/notification": rowActionRoutes().route("/edit", editRoutes()).route("/resend", resendRoutes()),
+    "/notification": rowActionRoutes()
+      .route("/", occurrenceRoutes())
+      .route("/edit", editRoutes())
+      .route("/resend", resendRoutes()),
     "/tenant": tenantRoutes(),
     "/dead-letters": deadLetterActionRoutes(),
     "/suppressions": suppressionRoutes(),

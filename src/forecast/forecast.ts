@@ -102,7 +102,7 @@ export async function forecastRows(
 /** Sending a row early also starts its `expires_after_ms` early, and a lane that is held may outlast that. */
 export async function whyLostIfDue(env: Env, options: DeliveryOptions, id: string, now: number) {
   const forecast = (await forecastRows(env, options, [id], now, true)).get(id);
-  if (!forecast || forecast.row.has_begun) return undefined;
+  if (!forecast) return undefined;
   const { end, fates } = forecast;
   const expires = end?.kind === "discarded" || (end?.kind === "dead" && end.reason === "expired");
   const waits = [...fates.values()].some(({ kind }) => kind === "waits");
@@ -120,7 +120,12 @@ function resumed({ row, sends }: Found, now: number): Found {
 /** What `makeDue` and the triggers write. */
 function madeDue({ row, sends }: Found, now: number): Found {
   const next_fire_at = Math.min(row.next_fire_at, now);
-  const moved = { occurrence_at: next_fire_at, markers: {}, starts_at: row.starts_at ?? row.occurrence_at };
+  const extra = row.recurrence !== null && {
+    has_begun: 1,
+    anchor: row.anchor && JSON.stringify({ ...JSON.parse(row.anchor), due: undefined }),
+    starts_at: row.starts_at ?? row.occurrence_at,
+  };
+  const moved = { occurrence_at: next_fire_at, markers: {}, starts_at: null, ...extra };
   return {
     row: { ...row, next_fire_at, review_at: row.review_at && 0, ...(!row.has_begun && moved) },
     sends: sends.map((send) => ({ ...send, not_before: send.not_before && Math.min(send.not_before, now) })),

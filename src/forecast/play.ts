@@ -30,7 +30,7 @@ export type Fate = { at: number; note?: string | null } & (
 /** How the occurrence ends. If a destination waits, that is so only if it still does. */
 export type End = { at: number } & (
   | { kind: "dead"; reason: DeadReason; message: string | null }
-  | { kind: "done" | "gathered" | "ended" | "discarded" }
+  | { kind: "done" | "gathered" | "ended" | "discarded" | "skipped" }
 );
 
 export interface Forecast {
@@ -155,6 +155,7 @@ function endOf(row: DueRow, decision: Decision, at: number): End | undefined {
     const isKept = row.items.some(({ on_expiry }) => on_expiry !== "discard");
     return isKept ? { kind: "dead", at, reason: "expired", message: null } : { kind: "discarded", at };
   }
+  if (rule === "skipped" && state === null) return { kind: "skipped", at };
   if (event) return { kind: "done", at };
   return state === null ? { kind: rule === "paused" ? "ended" : "done", at } : undefined;
 }
@@ -166,9 +167,10 @@ function after(row: DueRow, { state, leftover, expiredItems }: Decision): DueRow
   return {
     ...row,
     ...state,
-    ...(leftover && { recurrence: null }),
+    ...(leftover && { recurrence: null, follow_ups: null }),
     next_fire_at,
     occurrence_at,
+    has_begun: Number(state?.occurrence_at != null),
     ...(occurrence_at !== row.occurrence_at && { markers: {}, marked_at: null }),
     items: row.items?.filter(({ id }) => !expiredItems?.includes(id)),
   };

@@ -19,9 +19,14 @@ export type DeadReason = (typeof DEAD_REASONS)[number];
 export type State = (typeof STATES)[number];
 
 /** A row as D1 returns it: JSON is still text, and flags are numbers. */
-export type Row = Omit<typeof notifications.$inferSelect, "channels" | "data" | "paused" | "replayed"> & {
+export type Row = Omit<
+  typeof notifications.$inferSelect,
+  "channels" | "data" | "exceptions" | "follow_ups" | "paused" | "replayed"
+> & {
   channels: string;
   data: string | null;
+  exceptions: string | null;
+  follow_ups: string | null;
   paused: number;
   replayed: number;
 };
@@ -67,6 +72,10 @@ export const STATE_COLUMNS = [
   "error_lane",
   "tenants_own",
   "anchor",
+  "starts_at",
+  "ends_at",
+  "exceptions",
+  "edit",
   "replayed",
   "resumed_at",
   "strikes",

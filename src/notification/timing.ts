@@ -1,20 +1,10 @@
 import { parseBackoff } from "../schedule/duration.ts";
 import type { Effort } from "../schedule/effort.ts";
-import { parseRecurrence } from "../schedule/recurrence.ts";
 import { afterOpenFor, lastOpen, nextOpening, parseSendWindow } from "../schedule/send-window.ts";
-import { type Anchor, anchorLazily, countPast, latestOccurrence, nextOccurrence } from "../schedule/series.ts";
 import { parseZone, type Zone } from "../schedule/zone.ts";
+import { type Calendar, type CalendarRow, readCalendar } from "./calendar.ts";
+import { readFollowUps } from "./follow-ups.ts";
 import type { CurrentRow, ItemFacts } from "./row.ts";
-
-/** A row's rule, zone, start and end, as questions that can be asked of them. */
-export interface Series {
-  /** Read it last: asking a question can add to it. */
-  readonly anchor: Anchor;
-  /** The first occurrence after `time`, or null if the series is over by then. */
-  after(time: number): number | null;
-  /** The last occurrence from `from` to `until`, or `from` if there is none. */
-  latest(from: number, until: number): number;
-}
 
 /** A row's send window. One that has none is always open. */
 export interface Window {
@@ -27,20 +17,21 @@ export interface Window {
 }
 
 export interface Timing {
-  series: Series | null;
+  /** Null on a one-shot that has no exceptions. */
+  calendar: Calendar | null;
+  /** The same, on a series alone. */
+  series: Calendar | null;
+  /** How long after the occurrence each follow-up goes. */
+  followUps: number[];
   backoff: number[] | null;
   /** The last moment at which the occurrence in hand may be sent. */
   expiresAt: number;
   window: Window;
 }
 
-type Timed = Expiring &
-  Pick<
-    CurrentRow,
-    "timezone" | "send_window" | "backoff" | "recurrence" | "starts_at" | "start_wall" | "anchor" | "ends_at"
-  > & {
-    items?: ItemFacts[];
-  };
+export type Timed = Expiring &
+  CalendarRow &
+  Pick<CurrentRow, "send_window" | "backoff" | "follow_ups"> & { items?: ItemFacts[] };
 
 const ALWAYS_OPEN: Window = {
   opening: (time) => time,
@@ -49,11 +40,14 @@ const ALWAYS_OPEN: Window = {
 };
 
 /** @throws InvalidInput naming the column that cannot be read. */
-export function readTiming(row: Timed, effort?: Effort): Timing {
-  const zone = parseZone(row.timezone);
+export function readTiming(row: Timed, now: number, effort?: Effort): Timing {
+  const window = readWindow(row, parseZone(row.timezone));
+  const calendar = (row.recurrence ?? row.exceptions ?? row.edit) === null ? null : readCalendar(row, now, effort);
   return {
-    window: readWindow(row, zone),
-    series: row.recurrence === null ? null : readSeries(row, String(row.recurrence), zone, effort),
+    window,
+    calendar,
+    series: calendar?.isSeries ? calendar : null,
+    followUps: readFollowUps(row.follow_ups),
     backoff: readBackoff(row),
     expiresAt: Math.min(expiryOf(row), ...(row.items ?? []).map((item) => expiryOfItem(item, row))),
   };
@@ -83,27 +77,4 @@ export function expiryOf({ replayed, expires_after_ms, on_expiry, occurrence_at 
 
 export function expiryOfItem(item: ItemFacts, digest: Pick<CurrentRow, "replayed">): number {
   return expiryOf({ ...item, replayed: item.replayed || digest.replayed });
-}
-
-function readSeries(row: Timed, text: string, zone: Zone, effort: Effort | undefined): Series {
-  const rule = { ...parseRecurrence(text), effort };
-  const start = Math.floor(row.starts_at ?? row.occurrence_at);
-  // `start_wall` outlives a restart of the series, and then no longer describes its start.
-  const wall = row.start_wall !== null && zone.toInstant(row.start_wall) === start ? row.start_wall : undefined;
-  let anchor: Anchor = row.anchor === null ? anchorLazily(rule, zone, start, wall) : JSON.parse(row.anchor);
-  const endsAt = row.ends_at ?? Infinity;
-  return {
-    get anchor() {
-      return anchor;
-    },
-    after(time) {
-      anchor = countPast(rule, zone, anchor, time);
-      const next = nextOccurrence(rule, zone, anchor, time);
-      return next !== null && next <= endsAt ? next : null;
-    },
-    latest(from, until) {
-      anchor = countPast(rule, zone, anchor, until);
-      return latestOccurrence(rule, zone, anchor, from, Math.min(until, endsAt));
-    },
-  };
 }

@@ -40,6 +40,8 @@ export interface Definition<Args extends unknown[] = never[], Result = unknown, 
   routes: [Route<Result>, ...Route<Result>[]];
   /** What a 404 says. HTTP answers so for a result that is null, or for a count of none by a key in the path. */
   missing?: string;
+  /** Set by `packed`. */
+  pack?(...args: never[]): object;
   /** Its arguments have been checked against `input`. */
   run(context: Given, ...args: Args): Promise<Result>;
 }
@@ -80,13 +82,26 @@ export function define(definition: object): object {
   return definition;
 }
 
+/**
+ * For a method whose arguments are not laid out as `input` needs, such as an id or a selector and then a time. `pack`
+ * makes of them the one object that is its `input`. Given only that object, as over HTTP, it must give the same back.
+ */
+export function packed<Args extends unknown[], One>(pack: (...args: Args) => object, definition: One) {
+  return { ...definition, pack } as One & { pack(...args: Args): object };
+}
+
 export type AnyDefinition<Given = Context> = Definition<never[], unknown, Given> & Partial<InBatch>;
 
-export type ArgsOf<One> = One extends Definition<infer Args, infer _Result, never> ? Args : never;
+export type ArgsOf<One> = One extends { pack(...args: infer Args): object }
+  ? Args
+  : One extends Definition<infer Args, infer _Result, never>
+    ? Args
+    : never;
 export type ResultOf<One> = One extends Definition<infer _Args, infer Result, never> ? Result : never;
 
 /** @throws InvalidInput naming the first field that is wrong. */
-export function checkArguments({ input }: Pick<Definition, "input">, args: unknown[]): never[] {
+export function checkArguments({ input, pack }: Pick<Definition, "input" | "pack">, given: unknown[]): never[] {
+  const args = pack ? [pack(...(given as never[]))] : given;
   return Object.entries(input).map(([name, schema], index) => parseInput(schema, args[index], name) as never);
 }
 

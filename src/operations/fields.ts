@@ -8,7 +8,7 @@ import { parseInput } from "../notification/parse-input.ts";
 import type { Definition, Route } from "./definition.ts";
 
 export type Fields = Record<string, unknown>;
-type Takes = Pick<Definition, "input">;
+type Takes = Pick<Definition, "input" | "pack">;
 
 /** How a value is written in a query or a flag. Only a `time` may be either a number or text. */
 export type Kind = "text" | "number" | "time" | "flag" | "list" | "object" | "json";
@@ -56,6 +56,7 @@ export function toArguments(definition: Takes, fields: Fields): unknown[] {
 }
 
 export function toFields(definition: Takes, args: unknown[]): Fields {
+  if (definition.pack) return { ...definition.pack(...(args as never[])) };
   const names = Object.keys(layoutOf(definition).first);
   return { ...Object.fromEntries(names.map((name, index) => [name, args[index]])), ...Object(args[names.length]) };
 }

@@ -6,11 +6,13 @@ import type { AnyDefinition } from "./definition.ts";
 import { deliveryOperations } from "./deliveries.ts";
 import { laneOperations } from "./lanes.ts";
 import { notificationOperations } from "./notifications.ts";
+import { occurrenceOperations } from "./occurrences.ts";
 import { previewOperations } from "./preview.ts";
 import { schedulingOperations } from "./scheduling.ts";
 import { selectionOperations } from "./selections.ts";
 import { suppressionOperations } from "./suppressions.ts";
 import { tenantOperations } from "./tenants.ts";
+import { upcomingOperations } from "./upcoming.ts";
 import { userOperations } from "./users.ts";
 
 /**
@@ -20,6 +22,8 @@ import { userOperations } from "./users.ts";
 export type Operations<Custom = never> = ReturnType<typeof schedulingOperations<Custom>> &
   ReturnType<typeof notificationOperations<Custom>> &
   typeof selectionOperations &
+  typeof upcomingOperations &
+  ReturnType<typeof occurrenceOperations<Custom>> &
   ReturnType<typeof deliveryOperations<Custom>> &
   ReturnType<typeof deadLetterOperations<Custom>> &
   typeof laneOperations &
@@ -33,6 +37,8 @@ export const OPERATIONS: Operations<unknown> = {
   ...schedulingOperations(),
   ...notificationOperations(),
   ...selectionOperations,
+  ...upcomingOperations,
+  ...occurrenceOperations(),
   ...deliveryOperations(),
   ...deadLetterOperations(),
   ...laneOperations,

@@ -4,7 +4,8 @@ import * as z from "zod/mini";
 import { whyNotNow } from "../notification/send-now.ts";
 import { type Operation, together } from "../runtime/database.ts";
 import { parseInstant } from "../schedule/instant.ts";
-import type { OwnerValues, PublicRow } from "../store/notifications/columns.ts";
+import { listHolds } from "../store/monitoring/waiting.ts";
+import type { OwnerValues } from "../store/notifications/columns.ts";
 import { makeDue, updateNotification } from "../store/notifications/edit.ts";
 import type { Labels } from "../store/notifications/labels.ts";
 import { listNotifications, readNotification, readRow, type WholeRow } from "../store/notifications/read.ts";
@@ -61,7 +62,7 @@ export const notificationOperations = <Custom>() => ({
   }),
 
   /**
-   * Starts a new occurrence at that time. On a series it moves the next one only. Null if there is no such notification.
+   * Starts a new occurrence at that time. On a series it moves the next one, and adds none. Null if there is no such notification.
    * As a statement it does not read the row, so a time in ISO 8601 then needs its offset.
    */
   reschedule: define({
@@ -109,8 +110,8 @@ function update<Custom>(context: Context, id: string, changes: NotificationChang
   return edit<Custom>({ ...context, asRead }, id, (stored) => toChanges(fields, stored, context.known));
 }
 
-async function edit<Custom>(context: Context, id: string, toValues: (stored: PublicRow) => OwnerValues) {
-  const stored = await context.db.run(readNotification(id));
+async function edit<Custom>(context: Context, id: string, toValues: (stored: WholeRow) => OwnerValues) {
+  const stored = await context.db.run(readRow(id));
   if (!stored) return null;
   const asRead = context.asRead && { ...context.asRead, id: stored.id };
   return writeOne<Custom>(context, stored.id, updateNotification(stored.id, toValues(stored), asRead));
@@ -126,8 +127,13 @@ async function send<Custom>(context: Context, id: string): Promise<StoredNotific
 }
 
 /** Why `send` would refuse this row, if it would. */
-export async function whyNotSent({ worker }: Context, row: WholeRow, now: number): Promise<string | undefined> {
-  return whyNotNow(row, now) ?? (row.expires_after_ms === null ? undefined : worker?.whyLostIfDue(row.id));
+export async function whyNotSent({ db, worker }: Context, row: WholeRow, now: number): Promise<string | undefined> {
+  const obstacle = whyNotNow(row, now);
+  if (obstacle || row.expires_after_ms === null || row.occurrence_at !== null) return obstacle;
+  if (worker) return worker.whyLostIfDue(row.id);
+  // Only the Worker that sends can tell which lanes the row needs.
+  const [hold] = await db.run(listHolds(1, undefined));
+  return hold && `the lane ${hold.lane} is held, and the row could expire first if it needs that lane`;
 }
 
 /** `write` changes nothing if the row has gone, or is not as it was read. */

@@ -42,6 +42,9 @@ export const notification = z.object({
   ...z.required(newNotification).shape,
   id: z.string(),
   data: z.unknown(),
+  // Plain SQL can store anything in these.
+  exceptions: z.unknown(),
+  follow_ups: z.unknown(),
   next_fire_at: optionalTime,
   ends_at: optionalTime,
   paused: z.boolean(),
@@ -49,6 +52,8 @@ export const notification = z.object({
   occurrence_at: optionalTime,
   parent_id: optionalText,
   digest_id: optionalText,
+  follows: optionalText,
+  follows_occurrence: optionalText,
   error_count: z.int(),
   last_error: optionalText,
   last_fired_at: optionalTime,

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { parseInstant } from "../schedule/instant.ts";
-import { parseRecurrence } from "../schedule/recurrence.ts";
-import { anchorSeries, nextOccurrence } from "../schedule/series.ts";
+import { foldExceptions, isSkipped } from "../schedule/exceptions.ts";
+import { parseEnd, parseInstant } from "../schedule/instant.ts";
 import { parseZone } from "../schedule/zone.ts";
 import { define } from "./definition.ts";
+import { readingFrom, withCalendarText } from "./input/calendar.ts";
 import type { NewNotification } from "./input/notification.ts";
 import { newNotification, time } from "./input/schemas.ts";
 import { isoTime } from "./output.ts";
@@ -40,19 +40,17 @@ export const previewOperations = {
 };
 
 function preview(request: PreviewRequest, now: number): number[] {
-  const { recurrence, timezone, next_fire_at = now, ends_at = null, count = DEFAULT_COUNT } = request;
-  const rule = parseRecurrence(recurrence);
+  const { fields } = withCalendarText<PreviewRequest & Pick<NewNotification, "exceptions">>(request);
+  const { recurrence, timezone, next_fire_at = now, ends_at = null, exceptions = [], count = DEFAULT_COUNT } = fields;
   const named = timezone === undefined ? undefined : parseZone(timezone);
-  const zone = named ?? parseZone("UTC");
-  const { instant, wall } = parseInstant(next_fire_at, "next_fire_at", named);
-  const endsAt = ends_at === null ? Infinity : parseInstant(ends_at, "ends_at", named).instant;
-  const anchor = anchorSeries(rule, zone, instant, wall);
+  const start = parseInstant(next_fire_at, "next_fire_at", named);
+  const endsAt = ends_at === null ? null : parseEnd(ends_at, "ends_at", named);
+  const reading = readingFrom({ recurrence, zone: named ?? parseZone("UTC"), start, endsAt }, start.instant, now);
+  const skipped = foldExceptions(exceptions, reading);
 
-  const occurrences: number[] = [];
-  while (occurrences.length < count) {
-    const next = nextOccurrence(rule, zone, anchor, occurrences.at(-1) ?? instant - 1);
-    if (next === null || next > endsAt) break;
-    occurrences.push(next);
+  const times: number[] = [];
+  for (let next = reading.inHand?.due ?? null; next !== null; next = reading.occurrences.after(next)) {
+    if (!isSkipped(skipped, reading.occurrences, next) && times.push(next) === count) break;
   }
-  return occurrences;
+  return times;
 }

@@ -10,7 +10,7 @@ import {
   insertNotifications,
   replaceNotification,
 } from "../store/notifications/insert.ts";
-import { readFireTimes, readNotification } from "../store/notifications/read.ts";
+import { readFireTimes, readNotification, readRow } from "../store/notifications/read.ts";
 import { type Answer, type Context, define } from "./definition.ts";
 import { type NewNotification, type StoredNotification, toDate, toNotification } from "./input/notification.ts";
 import { newNotification, newNotifications, replacement } from "./input/schemas.ts";
@@ -63,7 +63,10 @@ export const schedulingOperations = <Custom>() => ({
     statement: (known, list) => insertNotifications(toNewRows(list, known).map((row) => row.values)),
   }),
 
-  /** Makes the notification with this id be as given, whether or not there is one. */
+  /**
+   * Makes the notification with this id be as given, whether or not there is one. A series keeps its place and its
+   * exceptions, unless it is given another start or other exceptions.
+   */
   replace: define({
     summary: "Create or replace a notification",
     access: "write",
@@ -71,7 +74,7 @@ export const schedulingOperations = <Custom>() => ({
     output: written,
     routes: [{ at: "PUT /v1/notifications/:id", statuses: [200, 201], answer: (stored) => created(stored) }],
     run: replace<Custom>,
-    statement: (known, given) => replaceNotification(toNewRow(given, known).values),
+    statement: (known, given) => replaceNotification(toNewRow(given, known, { stored: "unread" }).values),
   }),
 });
 
@@ -116,7 +119,10 @@ async function replace<Custom>(
   { db, known, worker, onChange }: Context,
   notification: NewNotification<Custom> & { id: string },
 ): Promise<StoredNotification<Custom> & Receipt> {
-  const { values } = toNewRow(notification, known);
+  const hasExceptions = notification.exceptions?.length || /EXDATE/i.test(notification.recurrence ?? "");
+  const { values } = toNewRow(notification, known, {
+    stored: hasExceptions ? await db.run(readRow(notification.id)) : "unread",
+  });
   const [before, , row, repeats] = await db.run(
     together(
       readFireTimes(spellingsOf(values.id)),

@@ -10,7 +10,7 @@ import { get, NO_SUCH_NOTIFICATION } from "./notifications.ts";
 import { countOf } from "./output.ts";
 import { inSteps } from "./steps.ts";
 
-/** The notifications that match every field given. An id covers a series' pending leftovers too. */
+/** The notifications that match every field given. An id covers its pending leftovers and follow-ups too. */
 export type Selector = Labels & { id?: string } & (
     | { id: string }
     | { tag: string }
@@ -73,4 +73,9 @@ async function withNotification(_: number, context: Context, { id = "" }: Record
   const stored = await get(context, id);
   if (stored) context.worker?.sendIfDue([stored]);
   return stored ? { body: stored } : {};
+}
+
+/** An id stands for `{ id }`. */
+export function toSelector(which: string | Selector): Selector {
+  return typeof which === "string" ? { id: which } : which;
 }

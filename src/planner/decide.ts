@@ -8,6 +8,7 @@ import { expiryOfItem, readTiming, type Timing } from "../notification/timing.ts
 import { EffortSpent } from "../schedule/effort.ts";
 import { conclude, deadLetter, expire, goOn, leaveAlone, refuse, waitForTenant } from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
+import { followUpsOf } from "./follow-ups.ts";
 import { isOpen, lineUp, takeOutOfLine } from "./line-up.ts";
 import { giveUpWaiting } from "./max-wait.ts";
 import {
@@ -54,7 +55,8 @@ function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
   const occurrence = readOccurrence(row, sends, readUsableTiming(row, moment), moment);
   const elsewhere = findOtherOccurrence(occurrence);
   if (elsewhere) return elsewhere;
-  if (row.occurrence_at > (row.ends_at ?? Infinity))
+  const { calendar } = occurrence;
+  if (Math.min(row.occurrence_at, calendar?.due ?? Infinity) > ((calendar ? calendar.endsAt : row.ends_at) ?? Infinity))
     return { state: null, sends: [], records: [{ outcome: "skipped", code: "ended" }] };
 
   const maySend = moment.now <= occurrence.expiresAt && isOpen(occurrence.window, moment);
@@ -63,7 +65,12 @@ function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
   const ended = endSends(occurrence, maySend);
   const decision = decideOccurrence(callFallbacks(ended), maySend);
   const { records, failures } = whatEnded(occurrence, ended, decision);
-  return { ...decision, records: [...records, ...decision.records], failures };
+  return {
+    ...decision,
+    records: [...records, ...decision.records],
+    failures,
+    followUps: followUpsOf(occurrence, sends),
+  };
 }
 
 /** Ends the sends for which no request is to be made. */
@@ -84,10 +91,10 @@ function decideOccurrence(given: Occurrence, maySend: boolean): Decision {
 }
 
 /** @throws InvalidInput if the row cannot be used as it is stored. */
-function readUsableTiming(row: DueRow, { effort }: Moment): Timing {
+function readUsableTiming(row: DueRow, { now, effort }: Moment): Timing {
   const unusable = findUnusableValue(row);
   if (unusable) throw unusable;
-  const timing = readTiming(row, effort);
+  const timing = readTiming(row, now, effort);
   // With nothing valid to send to, a series would leave a dead letter at every occurrence.
   if (row.destinations.every(({ route }) => route instanceof InvalidInput)) throw row.destinations[0]?.route;
   return timing;

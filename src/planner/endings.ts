@@ -1,6 +1,7 @@
 // The ways in which an occurrence goes on or ends, each as the decision that says so.
 
 import type { InvalidInput } from "../input/invalid-input.ts";
+import { timeOf, toColumns } from "../notification/calendar.ts";
 import type { DeadReason, RowState } from "../notification/row.ts";
 import { isSettled } from "../notification/send.ts";
 import { isTime } from "../notification/stored-values.ts";
@@ -20,8 +21,8 @@ import {
 } from "./occurrence.ts";
 import { eventOf, eventOfDeadRow } from "./outcome-event.ts";
 import type { Verdict } from "./partial-success.ts";
-import { advance, positionOf } from "./series.ts";
-import { asDead, type Decision, stateOf } from "./state.ts";
+import { advance, stepOf } from "./series.ts";
+import { asDead, asItWas, type Decision, stateOf } from "./state.ts";
 
 /**
  * Something is still to be sent. A series that has reached somebody leaves the rest to a leftover: at once if that is
@@ -36,11 +37,11 @@ export function goOn(occurrence: Occurrence): Decision {
   });
   if (!series || firstAcceptedAt(occurrence) === undefined) return waiting();
 
-  const position = positionOf(occurrence, series);
-  const nextAt = position.next ?? Infinity;
+  const step = stepOf(occurrence, series);
+  const nextAt = step.next === null ? Infinity : timeOf(series, step.next);
   const isOnlyRetried = parts.every(({ send }) => !isPending(send) || isIn(send, "retrying"));
   const movesOn = (isOnlyRetried || moment.now >= nextAt) && !parts.some(({ send }) => isBusy(send, row));
-  return movesOn ? advance(occurrence, series, position, waiting()) : waiting(nextAt);
+  return movesOn ? advance(occurrence, series, step, waiting()) : waiting(nextAt);
 }
 
 /** Every send has ended. A dead letter keeps its failed sends, which are its causes. */
@@ -70,10 +71,13 @@ export function deadLetter(
   { reason, code, message }: { reason: DeadReason; code: string; message: string },
   now: number,
 ): Decision {
-  // A time that is not one is cleared, so that the row can be replayed.
-  const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : null;
+  // A time that is not one is cleared, so that the row can be replayed. A row that was looked at only for an edit is at
+  // no occurrence, and once it is replayed it waits for its time again.
+  const isAhead = row.edit !== null && !row.has_begun;
+  const occurrence_at = isTime(row.occurrence_at) && !isAhead ? row.occurrence_at : null;
+  const starts_at = row.starts_at ?? (isAhead && row.anchor === null ? row.occurrence_at : null);
   const errors = { error_code: code, error_lane: null, last_error: message, tenants_own: 0 };
-  const state = asDead({ ...stateOf(row), ...errors, occurrence_at }, reason, now);
+  const state = asDead({ ...stateOf(row), ...errors, occurrence_at, starts_at }, reason, now);
   const kept = sends.filter((send) => send.row_id === row.id && isSettled(send));
   return { state, sends: kept, records: [], event: eventOfDeadRow(row, kept, state) };
 }
@@ -89,14 +93,14 @@ export function refuse(row: DueRow, sends: Send[], { message }: InvalidInput, no
 
 /** Changes nothing but the time at which the row is looked at again. */
 export function leaveAlone(row: DueRow, sends: Send[], now: number, review_at = now + RECHECK_MS): Decision {
-  return { state: { ...stateOf(row), resumed_at: row.resumed_at, review_at }, sends, records: [] };
+  return { state: { ...asItWas(row), review_at }, sends, records: [] };
 }
 
 /** The row waits, with no send in line, until its tenant's pause ends. `store/tenants.ts` does the same to many at once. */
 export function waitForTenant(row: DueRow, sends: Send[]): Decision {
   const outOfLine = (send: Send): Send =>
     isIn(send, "waiting", "deferred") && !isBusy(send, row) ? { ...send, state: "owed", waiting_since: null } : send;
-  const state = { ...stateOf(row), resumed_at: row.resumed_at, review_at: LATEST_TIME };
+  const state = { ...asItWas(row), review_at: LATEST_TIME };
   return { state: { ...state, wait_reason: "tenant" }, sends: sends.map(outOfLine), records: [] };
 }
 
@@ -104,7 +108,7 @@ export function waitForTenant(row: DueRow, sends: Send[]): Decision {
 function finish(occurrence: Occurrence, rule?: string): Decision {
   const { series } = occurrence;
   const finished = series
-    ? advance(occurrence, series, positionOf(occurrence, series))
+    ? advance(occurrence, series, stepOf(occurrence, series))
     : { state: null, sends: [], records: [] };
   return { ...finished, event: eventOf(occurrence, undefined, rule) };
 }
@@ -116,15 +120,16 @@ function leaveDeadLetter(occurrence: Occurrence, dead: RowState, sends: Send[]):
     owed.length > 0 && owed.every((part) => isTenantsOwn(part, occurrence)) && !isAppsFault(dead.error_code);
   const state = { ...dead, tenants_own: Number(isOwn) };
   const oneShot: Decision = { state, sends, records: [] };
-  const decision = series ? advance(occurrence, series, positionOf(occurrence, series), oneShot) : oneShot;
+  const decision = series ? advance(occurrence, series, stepOf(occurrence, series), oneShot) : oneShot;
   return { ...decision, event: eventOf(occurrence, state) };
 }
 
 function inProgress(occurrence: Occurrence): RowState {
-  const { row, series } = occurrence;
+  const { row, calendar } = occurrence;
+  const due = calendar?.due ?? row.occurrence_at;
   return {
     ...stateOf(row),
-    anchor: series ? JSON.stringify(series.anchor) : null,
+    ...(calendar && toColumns(calendar, calendar.isExtra ? undefined : due, due)),
     last_fired_at: firstAcceptedAt(occurrence) ?? row.last_fired_at,
   };
 }

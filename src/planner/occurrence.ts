@@ -10,7 +10,7 @@ import { type Destination, laneOf } from "../sends/destinations.ts";
 
 /** A row as the planner reads it, which is without its text. */
 export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "prepared" | "event" | "items"> {
-  /** 0 until the planner has looked at this occurrence. `occurrence_at` is then not stored yet. */
+  /** 0 until the planner has begun this occurrence. `occurrence_at` is then not stored yet. */
   has_begun: number;
   /** 1 while its tenant has a standing pause. */
   tenant_paused: number;

@@ -18,8 +18,8 @@ import { type Decision, deadStateOf } from "./state.ts";
 
 export function recordsOf(row: DueRow, { records }: Decision, { token, now }: Writing): DeliveryRecord[] {
   // A row may be refused for a time that is not one.
-  const occurrence_at = isTime(row.occurrence_at) ? row.occurrence_at : now;
-  return records.flatMap(({ outcome, code, detail, destination }) => {
+  const inHand = isTime(row.occurrence_at) ? row.occurrence_at : now;
+  return records.flatMap(({ outcome, code, detail, destination, occurrence_at = inHand }) => {
     const what = {
       outcome,
       error_code: code,

@@ -1,57 +1,81 @@
-// How a series moves from one occurrence to the next. What is still owed stays behind in a leftover, in just the state
-// that a one-shot would have been in, so there is one set of rules for both.
+// How a row moves along its calendar. What a series still owes stays behind in a leftover, in just the state that a
+// one-shot would have been in, so there is one set of rules for both.
 
+import {
+  type Calendar,
+  firstToGoAfter,
+  type Position,
+  positionAfter,
+  skips,
+  timeOf,
+  toColumns,
+} from "../notification/calendar.ts";
 import type { RowState } from "../notification/row.ts";
 import { isSettled } from "../notification/send.ts";
-import type { Series } from "../notification/timing.ts";
 import { type DueRow, firstAcceptedAt, type Occurrence, type Send } from "./occurrence.ts";
-import { type Decision, NO_ERROR, stateOf } from "./state.ts";
+import { type Decision, NO_CALENDAR, NO_ERROR, type Notice, stateOf } from "./state.ts";
 
-/** The occurrence straight after the one in hand, and the one to advance to. They differ if some have collapsed. */
-export interface Position {
-  following: number | null;
-  next: number | null;
+/** After an outage, this many skipped occurrences get their records in one write. */
+const MOST_SKIPPED_AT_ONCE = 100;
+
+/**
+ * Undefined if the row is at the occurrence that it is to send. It may not be if it is new or has been edited, if it
+ * slept through that occurrence in a pause, or if that occurrence is skipped.
+ */
+export function findOtherOccurrence(occurrence: Occurrence): Decision | undefined {
+  const { row, calendar } = occurrence;
+  if (!calendar) return undefined;
+  const { due, time, isSeries, isExtra, dropsOverdue } = calendar;
+  const goTo = (next: number | null, ...codes: string[]): Decision => ({
+    state: stateAt(next, row, calendar),
+    sends: [],
+    records: codes.map((code) => ({ outcome: "skipped", code })),
+  });
+
+  if (due === null || time === null) return goTo(null, "ended");
+  if (isSeries && time <= (row.resumed_at ?? -Infinity))
+    return goTo(firstToGoAfter(calendar, due, row.resumed_at ?? time), "paused");
+  if (time !== row.occurrence_at || (row.edit !== null && !row.has_begun))
+    return dropsOverdue ? goTo(due, "edited") : goTo(due);
+  const isSkipped = !isExtra && skips(calendar, due) && firstAcceptedAt(occurrence) === undefined;
+  return isSkipped ? skip(occurrence, calendar, due) : undefined;
+}
+
+/** A skipped occurrence stays in hand until its time, so that it can be restored. Then it leaves a record. */
+function skip({ row, moment }: Occurrence, calendar: Calendar, first: number): Decision {
+  const records: Notice[] = [{ outcome: "skipped", code: "skipped" }];
+  let [last, next] = [first, calendar.after(first)];
+  while (next !== null && next <= moment.now && skips(calendar, next) && records.length < MOST_SKIPPED_AT_ONCE) {
+    records.push({ outcome: "skipped", code: "skipped", occurrence_at: next });
+    [last, next] = [next, calendar.after(next)];
+  }
+  return { state: stateAt(next, row, calendar, last), sends: [], records };
+}
+
+export interface Step extends Position {
   firedAt: number;
 }
 
-/**
- * A new series is due at its start, and a resumed one at a time that it missed. Either may have to move to a later
- * occurrence, or end.
- */
-export function findOtherOccurrence({ row, series }: Occurrence): Decision | undefined {
-  if (!series) return undefined;
-  const isNew = row.anchor === null && row.starts_at === null;
-  const first = isNew ? series.after(row.occurrence_at - 1) : row.occurrence_at;
-  const slept = first !== null && row.resumed_at !== null && first <= row.resumed_at;
-  const next = slept ? series.after(row.resumed_at ?? first) : first;
-  if (next === row.occurrence_at) return undefined;
-  const code = slept ? "paused" : next === null ? "ended" : undefined;
-  return { state: stateAt(next, row, series), sends: [], records: code ? [{ outcome: "skipped", code }] : [] };
-}
-
-/** Occurrences that passed before this one first reached anybody collapse into it. Later ones are still owed. */
-export function positionOf(occurrence: Occurrence, series: Series): Position {
+/** Where a series goes once its occurrence in hand has ended. */
+export function stepOf(occurrence: Occurrence, series: Calendar): Step {
   const { row, moment, expiresAt } = occurrence;
   const acceptedAt = firstAcceptedAt(occurrence);
   const firedAt = acceptedAt ?? moment.now;
-  const following = series.after(row.occurrence_at);
-  if (following === null || following > firedAt) return { following, next: following, firedAt };
-  // An expired occurrence is not sent, so it cannot count for those that were missed. The latest may still be in time.
-  const isUnsent = acceptedAt === undefined && moment.now > expiresAt;
-  return { following, next: isUnsent ? series.latest(following, firedAt) : series.after(firedAt), firedAt };
+  const hasExpired = acceptedAt === undefined && moment.now > expiresAt;
+  return { ...positionAfter(series, series.due ?? row.occurrence_at, firedAt, hasExpired), firedAt };
 }
 
 /** Moves a series on. If something is still owed, `owed` is what a one-shot would have become. */
-export function advance(occurrence: Occurrence, series: Series, position: Position, owed?: Decision): Decision {
+export function advance(occurrence: Occurrence, series: Calendar, step: Step, owed?: Decision): Decision {
   const { row, parts } = occurrence;
-  const { following, next, firedAt } = position;
+  const { following, next, firedAt } = step;
   const acceptedAt = firstAcceptedAt(occurrence);
   const failedTypes = [
     ...new Set(parts.flatMap(({ send }) => (send?.failure && !isSettled(send) ? send.channel : []))),
   ];
   const isPartial = acceptedAt !== undefined && failedTypes.length > 0;
   const last_error = owed?.state ? (isPartial ? `partial: ${failedTypes.join(", ")}` : owed.state.last_error) : null;
-  const state = stateAt(next, row, series);
+  const state = stateAt(next, row, series, series.due ?? row.occurrence_at);
   return {
     state: state && { ...state, last_error, last_fired_at: acceptedAt ?? row.last_fired_at },
     sends: [],
@@ -66,21 +90,21 @@ function toLeftover({ parts }: Occurrence, state: RowState, sends: Send[]): Deci
   const renumber = (some: number[]) => some.map((slot) => slots.indexOf(slot)).filter((slot) => slot >= 0);
   return {
     slots,
-    state: { ...state, anchor: null, last_fired_at: null },
+    state: { ...state, ...NO_CALENDAR, last_fired_at: null },
     sends: sends
       .filter((send) => !isSettled(send))
       .map((send) => ({ ...send, slots: renumber(send.slots), replaces: send.replaces && renumber(send.replaces) })),
   };
 }
 
-/** The state in which a series starts the occurrence at `next`. Null if it has ended. */
-function stateAt(next: number | null, row: DueRow, { anchor }: Series): RowState | null {
-  if (next === null) return null;
+/** The state in which a row waits for the occurrence `due`. Null if it has ended. */
+function stateAt(due: number | null, row: DueRow, calendar: Calendar, dealtWith?: number): RowState | null {
+  if (due === null) return null;
   return {
     ...stateOf(row),
     ...NO_ERROR,
-    anchor: JSON.stringify(anchor),
-    next_fire_at: next,
+    ...toColumns(calendar, due, dealtWith),
+    next_fire_at: (due === calendar.due && calendar.time) || timeOf(calendar, due),
     occurrence_at: null,
     replayed: 0,
   };

@@ -14,6 +14,8 @@ export interface Decision {
   /** What a series still owes as it advances. `slots` are the places of those destinations in `channels`. */
   leftover?: { slots: number[]; state: RowState; sends: Send[] };
   records: Notice[];
+  /** The follow-ups of an occurrence that begins: its name, and when each of them goes. */
+  followUps?: { occurrence: string; times: number[] };
   /** How the occurrence has ended, if the app is to hear of that. */
   event?: Pick<OutcomeEvent, "type" | "reason" | "error_code"> & { fates: DestinationFate[] };
   /** The sends that fail without a request. */
@@ -32,14 +34,23 @@ export interface Notice {
   code: string;
   detail?: string | null;
   destination?: Destination;
+  /** If it is about a later occurrence than the one in hand. */
+  occurrence_at?: number;
 }
 
 export const NO_ERROR = { error_count: 0, last_error: null, error_code: null, error_lane: null };
+
+export const NO_CALENDAR = { anchor: null, starts_at: null, ends_at: null, exceptions: null, edit: null };
 
 /** The row's state as it is, but that it waits for nothing. */
 export function stateOf(row: DueRow): RowState {
   const stored = Object.fromEntries(STATE_COLUMNS.map((column) => [column, row[column]])) as RowState;
   return { ...stored, review_at: null, wait_reason: null, resumed_at: null, strikes: 0 };
+}
+
+/** The same for a row that is not dealt with now. If it has not begun an occurrence, it begins none. */
+export function asItWas(row: DueRow): RowState {
+  return { ...stateOf(row), resumed_at: row.resumed_at, occurrence_at: row.has_begun ? row.occurrence_at : null };
 }
 
 export function asDead(state: RowState, dead_reason: DeadReason, now: number): RowState {

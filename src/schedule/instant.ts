@@ -1,8 +1,8 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { quote, tidy } from "../input/text.ts";
 import { toWallTime } from "./calendar.ts";
-import { EARLIEST_TIME, HOUR, LATEST_TIME, MINUTE } from "./time.ts";
-import type { Zone } from "./zone.ts";
+import { DAY, EARLIEST_TIME, HOUR, LATEST_TIME, MINUTE } from "./time.ts";
+import { parseZone, type Zone } from "./zone.ts";
 
 export interface ParsedInstant {
   instant: number;
@@ -26,6 +26,18 @@ export function parseInstant(value: number | string | Date, field: string, zone:
     throw new InvalidInput(field, `is not between March 1973 and the year 9999; ${cure}`);
   }
   return parsed;
+}
+
+/** Such as `2027-01-31`. */
+export function isDateOnly(value: unknown): boolean {
+  return typeof value === "string" && /^\s*\d{4}-\d\d-\d\d\s*$/.test(value);
+}
+
+/** For the end of something. A date includes all of that day, in `zone` or else in UTC. */
+export function parseEnd(value: number | string | Date, field: string, zone: Zone | undefined): number {
+  if (!isDateOnly(value)) return parseInstant(value, field, zone).instant;
+  const clock = zone ?? parseZone("UTC");
+  return Math.min(clock.toInstant((parseInstant(value, field, clock).wall ?? 0) + DAY) - 1, LATEST_TIME);
 }
 
 function fromNumber(value: number, field: string): number {

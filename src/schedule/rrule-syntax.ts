@@ -71,7 +71,9 @@ export function parseRRule(text: string): RRule {
 
 function readParts(text: string): Parts {
   if (text.includes("DTSTART")) {
-    throw refusal("DTSTART does not belong in the rule; give the start in next_fire_at and its zone in timezone");
+    throw refusal(
+      "DTSTART does not belong in the stored rule; give the start in next_fire_at and its zone in timezone",
+    );
   }
   if (/EXDATE|RDATE|EXRULE|.RRULE/.test(text)) {
     throw refusal(

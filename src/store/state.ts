@@ -15,7 +15,9 @@ export function setState(key: string, value: unknown, expiresAt: number | null, 
 }
 
 /** The statements that go before and after some deletions of notifications, to tell the triggers why they are made. */
-export function deletingAs(why: "finished" | "pruned"): [before: SQL, after: SQL] {
+export function deletingAs(
+  why: "finished" | "pruned" | "skipped" | "acknowledged" | "series_replaced",
+): [before: SQL, after: SQL] {
   return [
     sql`INSERT OR REPLACE INTO duebell_state (key, value) VALUES (${DELETING}, ${why})`,
     sql`DELETE FROM duebell_state WHERE key = ${DELETING}`,

@@ -59,7 +59,7 @@ describe("the timeline", () => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: "0 8 * * mon", timezone: "Asia/Tokyo", next_fire_at: T0 + 3 * DAY });
     expect(await timeline(world, "s")).toMatch(
-      /Asia\/TokyoUTC Mon 2090-01-09 08:00:002090-01-08 23:00:00 UTCMon 2090-01-16 08:00:00/,
+      /Asia\/TokyoUTCChange Mon 2090-01-09 08:00:002090-01-08 23:00:00 UTCSkip… Move… Mon 2090-01-16 08:00:00/,
     );
   });
 

@@ -159,16 +159,17 @@ describe("changing next_fire_at", () => {
 
 describe("a series", () => {
   test.each([
-    ["recurrence = '30 * * * *'", T0 + 30 * MINUTE],
-    ["timezone = 'Asia/Kathmandu'", T0 + 15 * MINUTE],
-  ])("restarts from now after SET %s", async (change, next) => {
+    ["recurrence = '30 * * * *'", T0 + 30 * MINUTE, 1],
+    // It is 14:47 there, so the 10:00 is late.
+    ["timezone = 'Asia/Kathmandu'", T0 + 15 * MINUTE, 2],
+  ])("goes on after SET %s", async (change, next, sent) => {
     const world = await createWorld();
     await world.insert({ id: "s", recurrence: HOURLY });
     await world.ticks(2);
     await world.sql(`UPDATE notifications SET ${change}`);
     await world.tick();
     expect((await world.row("s")).next_fire_at).toBe(next);
-    expect(world.receiver.requests).toHaveLength(1);
+    expect(world.receiver.requests).toHaveLength(sent);
   });
 
   test("that was dead-lettered for its rule comes back when the rule is mended", async () => {

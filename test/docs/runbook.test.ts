@@ -36,6 +36,7 @@ describe("the runbook", () => {
           "invalid_from_address",
           "suppressed",
           "ended",
+          "skipped",
         ].includes(code),
     );
     expect(codes).toEqual(expect.arrayContaining(["timeout", "prepare_failed", "missing_credential", "token_revoked"]));

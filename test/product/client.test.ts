@@ -38,6 +38,7 @@ describe("schedule", () => {
       topic: null,
       digest: null,
       digest_id: null,
+      ...{ exceptions: null, follow_ups: null, follows: null, follows_occurrence: null },
       occurrence_at: null,
       parent_id: null,
       error_count: 0,

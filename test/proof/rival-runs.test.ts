@@ -274,7 +274,7 @@ describe("a series", () => {
     await world.sql("UPDATE notifications SET next_fire_at = ? WHERE id = 's'", T0);
     await world.ticks(2);
     expect(sent(world)).toEqual(expected);
-    expect(await world.rows()).toMatchObject([{ id: "s", next_fire_at: T0 + HOUR }]);
+    expect(await world.rows()).toMatchObject([{ id: "s", next_fire_at: T0 + 2 * HOUR }]);
   });
 
   test("that a neighbour's repeat has delivered does not let that stand in for a later occurrence", async () => {

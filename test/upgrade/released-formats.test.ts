@@ -110,6 +110,15 @@ test.each(RELEASES)(
   },
 );
 
+test.each(RELEASES.slice(1))("a series of format $format keeps its start when it is edited", async (release) => {
+  const world = await upgradedWorld(release);
+  await world.sql("DELETE FROM notifications WHERE id <> 'series-0'");
+  await world.tick(T0 + 17 * MINUTE);
+  await world.sql("UPDATE notifications SET recurrence = 'every 5h', timezone = 'Asia/Tokyo'");
+  await world.tick();
+  expect([await world.row("series-0"), world.fetches]).toMatchObject([{ next_fire_at: T0 + 300 * MINUTE }, []]);
+});
+
 describe("format 3", () => {
   const release = RELEASES[2];
   const { tables, deadLetters, causes } = release.fixture;
@@ -117,7 +126,10 @@ describe("format 3", () => {
   test("dead letters and their causes read as before", async () => {
     const world = await upgradedWorld(release);
     expect(await world.deadLetters()).toEqual(deadLetters);
-    expect((await new Database(world.db, "").run(listCauses({}, 100))).causes).toEqual(causes);
+    for (const [error_code, ofCode] of Map.groupBy(causes, (cause) => cause.error_code)) {
+      const found = await new Database(world.db, "").run(listCauses({ error_code }, 100));
+      expect(found.causes).toEqual(ofCode.map((cause) => ({ ...cause, total: ofCode.length })));
+    }
   });
 
   test("a row that was in line or outside its window has its own time again, and any other keeps its time", async () => {

@@ -3,6 +3,7 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { InvalidInput } from "../../input/invalid-input.ts";
+import { atItsOccurrence } from "../../notification/calendar.ts";
 import { isLeftover } from "../../notification/row.ts";
 import { reachedBy } from "../../notification/send.ts";
 import { cut } from "../../notification/text.ts";
@@ -65,7 +66,7 @@ async function save(c: ConsoleContext, row: WholeRow, typed: Fields): Promise<No
   if (isDead && !replays && next_fire_at)
     throw new InvalidInput("next_fire_at", "is when to replay it; choose Save and replay, or leave it empty");
   // A replay has the whole row checked, since one that cannot be used would be a dead letter again at once.
-  if (replays) readTiming({ ...row, occurrence_at: row.occurrence_at ?? Date.now() });
+  if (replays) readTiming(atItsOccurrence(row, Date.now()), Date.now());
   const isSame = JSON.stringify(channels) === JSON.stringify(JSON.parse(row.channels));
   const changes = {
     channels: isSame && !replays ? undefined : channels,

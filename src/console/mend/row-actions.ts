@@ -91,6 +91,7 @@ const ACTIONS: Record<string, RowAction> = {
       "It is deleted for good, and nothing more of it is sent. Its records stay.",
       row.recurrence !== null && "This ends the whole series, and cancels its pending leftovers.",
       isLeftover(row) && "This is one occurrence. Its series goes on.",
+      row.follow_ups !== null && "Its pending follow-ups are cancelled too.",
       row.item_bytes !== null && "It is a digest, so each of its items is cancelled too.",
       row.state === "sending" && IN_FLIGHT,
     ],

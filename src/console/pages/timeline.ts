@@ -1,6 +1,5 @@
 import { html } from "hono/html";
 import type { RowForecast } from "../../forecast/forecast.ts";
-import { nextOccurrences } from "../../forecast/occurrences.ts";
 import { cureFor } from "../../notification/cures.ts";
 import { endingOf } from "../../notification/ending.ts";
 import type { Row } from "../../notification/row.ts";
@@ -18,15 +17,15 @@ import { show } from "../parts/layout.ts";
 import { labels, notificationTable, searchLink, statusTable, timelineLink } from "../parts/lists.ts";
 import { STATE_NAMES } from "../parts/states.ts";
 import { timelinePath } from "../paths.ts";
-import { copiesCard, detailsCard, occurrencesCard, recordsCard } from "../timeline/cards.ts";
+import { copiesCard, detailsCard, recordsCard } from "../timeline/cards.ts";
 import { destinationsCard } from "../timeline/destinations.ts";
 import { explainEnding, explainRow } from "../timeline/explain.ts";
 import { firstWait, foretell } from "../timeline/foretell.ts";
+import { occurrencesCard } from "../timeline/occurrences.ts";
 import { type Outlook, readOutlook } from "../timeline/outlook.ts";
 import { actionTable } from "./actions.ts";
 import { releaseButton } from "./holds.ts";
 
-const OCCURRENCES_SHOWN = 5;
 const ACTIONS_SHOWN = 10;
 
 export async function showTimeline(c: ConsoleContext): Promise<Response> {
@@ -74,14 +73,12 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
 
   const { row, status } = pending;
   const outlook = await readOutlook(c, row, now);
-  const { forecast } = outlook;
-  const occurrences = forecast ? nextOccurrences(forecast, OCCURRENCES_SHOWN, now) : [];
   return page([
     heading(cut(row.title, 300), html`<code>${id}</code>`),
     standing(c, outlook, status, now),
     html`<div class="columns uneven">
       <div class="stack">${destinationsCard(outlook, history.records, now)}
-        ${occurrences.length > 0 && occurrencesCard(occurrences, row)}${lists}</div>${detailsCard(row)}
+        ${occurrencesCard(outlook, mayWrite(c), now)}${lists}</div>${detailsCard(row)}
     </div>`,
   ]);
 }

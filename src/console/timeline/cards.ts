@@ -2,23 +2,10 @@ import { html } from "hono/html";
 import type { StoredRecord } from "../../notification/ending.ts";
 import { isLeftover, type Row } from "../../notification/row.ts";
 import { cut } from "../../notification/text.ts";
-import { parseZone } from "../../schedule/zone.ts";
 import { RECORDS_SHOWN } from "../../store/notifications/history.ts";
-import type { WholeRow } from "../../store/notifications/read.ts";
 import type { CopySummary } from "../../store/sent.ts";
-import { capitalized, local, relative, shortDuration, utc } from "../format.ts";
-import {
-  type Content,
-  card,
-  emptyState,
-  facts,
-  type Html,
-  nextPage,
-  type Tone,
-  table,
-  timesIn,
-  timestamp,
-} from "../parts/elements.ts";
+import { capitalized, relative, shortDuration, utc } from "../format.ts";
+import { type Content, card, emptyState, facts, type Html, nextPage, type Tone, timesIn } from "../parts/elements.ts";
 import { searchLink, timelineLink } from "../parts/lists.ts";
 import { pathTo, timelinePath } from "../paths.ts";
 import { whatProviderSaid, whyNotSent } from "./explain.ts";
@@ -100,19 +87,6 @@ export function copiesCard(
   return card("Kept copies", html`<ul class="items">${items}</ul>`);
 }
 
-export function occurrencesCard(times: number[], { timezone, state, send_window }: WholeRow): Html {
-  const zone = parseZone(timezone);
-  const lines = times.map((time) => (zone.name === "UTC" ? [local(time, zone)] : [local(time, zone), timestamp(time)]));
-  const headings = zone.name === "UTC" ? ["UTC"] : [zone.name, "UTC"];
-  return card(
-    `Next occurrences, in ${zone.name}`,
-    table(headings, lines),
-    state === "paused"
-      ? html`<small>Once it is resumed</small>`
-      : send_window && html`<small>Within its window</small>`,
-  );
-}
-
 export function textBlock(text: string | null): Content {
   return text && html`<pre>${cut(String(text), LONGEST_TEXT)}</pre>`;
 }
@@ -124,6 +98,9 @@ export function detailsCard(row: Row): Html {
   const details = facts({
     [isLeftover(row) ? "Leftover of" : "A copy of"]:
       row.parent_id && html`<a href="${timelinePath(row.parent_id)}">${row.parent_id}</a>`,
+    "Follow-up of":
+      row.follows &&
+      html`<a href="${pathTo("/notification", { id: row.follows, before: (row.follows_at ?? 0) + 1 })}">${row.follows}, at ${row.follows_occurrence}</a>`,
     Tag: searchLink(row.tag, "tag"),
     User: searchLink(row.user_id, "user_id"),
     Tenant: searchLink(row.tenant, "tenant"),
@@ -133,6 +110,8 @@ export function detailsCard(row: Row): Html {
     Due: row.recurrence === null && row.occurrence_at === null && time(row.next_fire_at),
     Starts: row.recurrence !== null && row.anchor === null && time(row.starts_at ?? row.next_fire_at),
     Recurrence: code(row.recurrence),
+    Exceptions: code(row.exceptions),
+    "Follow-ups": code(row.follow_ups),
     "Send window": code(row.send_window),
     "Time zone": (row.timezone !== "UTC" || (row.recurrence ?? row.send_window) !== null) && code(row.timezone),
     Ends: time(row.ends_at),

@@ -40,6 +40,7 @@ function whyNeverSent(forecast: RowForecast): string | undefined {
   if (firstSend(forecast) || firstWait(forecast)) return undefined;
   if (end?.kind === "dead") return `Will not be sent: ${end.message ?? "it expires first"}.`;
   if (end?.kind === "discarded") return "Will not be sent: it expires first.";
+  if (end?.kind === "skipped") return "Will not be sent: all that is left of it is skipped.";
   if (end?.kind === "ended") return "Ended: it has no occurrence left before its end.";
   if (end?.kind !== "done") return undefined;
   const isRepeat = [...fates.values()].some(({ kind }) => kind === "had_it");
@@ -71,6 +72,8 @@ function explainWait(
     return row.recurrence === null ? "Its time has not come yet." : "Its next occurrence is ahead.";
 
   if (occurrenceAt > now) {
+    if (row.edit !== null || row.exceptions !== null)
+      return "The next tick moves it to the occurrence that is to go next.";
     if (row.resumed_at !== null) return "Resumed: the next tick skips what it slept through.";
     return "Scheduled by its rule: the series has started, and the next tick moves it to its first occurrence.";
   }
@@ -105,6 +108,10 @@ const NOT_SENT = new Map([
   ["expired", "It expired, and on_expiry is discard."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],
+  ["skipped", "Its occurrence was skipped, or was acknowledged before it went."],
+  ["acknowledged", "It is a follow-up, and its occurrence was acknowledged."],
+  ["moved", "It is a follow-up, and its occurrence was given a new time."],
+  ["edited", "It was overdue when the rule was changed, and the new rule does not have it."],
   ["deleted", "Its row was deleted before it was sent."],
   ["discarded", "It was a dead letter, and was discarded."],
   ["series_deleted", "Its series was deleted."],

@@ -50,7 +50,7 @@ export function inWords(forecast: RowForecast, state: State, now: number): strin
     return `It is sent ${endOfWait(wait, forecast, now)}. ${otherwise}`;
   }
   if (!end || end.kind === "gathered") return undefined;
-  if (end.kind === "ended") return "A tick deletes it, unsent.";
+  if (end.kind === "ended" || end.kind === "skipped") return "A tick deletes it, unsent.";
   if (end.kind === "done") return `It ends with nothing more sent, ${when(end.at, now)}.`;
   return `Unless the row is changed, it is ${givenUp(end)} ${when(end.at, now)}.`;
 }

@@ -1,5 +1,8 @@
+import { atItsOccurrence, calendarIfValid } from "../../notification/calendar.ts";
 import type { EmailDestination, SlackDestination, WebhookDestination } from "../../notification/destination-types.ts";
+import { parseJson } from "../../notification/json.ts";
 import type { State } from "../../notification/row.ts";
+import { type Exception, writeExceptions } from "../../schedule/exceptions.ts";
 import type { PublicRow } from "../../store/notifications/columns.ts";
 
 /** A Date, epoch milliseconds or ISO 8601. Without an offset, ISO 8601 is read in the notification's `timezone`. */
@@ -7,6 +10,13 @@ export type Time = Date | number | string;
 
 /** An entry of `channels`. `Custom` is the entries of your own channels, if you have any. */
 export type Destination<Custom = never> = SlackDestination | EmailDestination | WebhookDestination | Custom;
+
+/** An entry of `follow_ups`. What it leaves out is as in the notification. */
+export interface FollowUp<Custom = never>
+  extends Partial<Pick<NewNotification<Custom>, "title" | "body" | "channels">> {
+  /** How long after its occurrence was due to be sent, such as `30m`. */
+  after: string;
+}
 
 /** A notification to schedule. Its fields are the columns of `notifications`. */
 export interface NewNotification<Custom = never> {
@@ -22,12 +32,16 @@ export interface NewNotification<Custom = never> {
   channels: readonly Destination<Custom>[];
   /** Now, if left out. For a series, where it starts. */
   next_fire_at?: Time;
-  /** Cron (`0 9 * * mon-fri`), an interval (`every 15m`) or an RRULE (`FREQ=WEEKLY;BYDAY=MO`). */
+  /** Cron (`0 9 * * mon-fri`), an interval (`every 15m`) or an RRULE (`FREQ=WEEKLY;BYDAY=MO`), which may have DTSTART and EXDATE lines. */
   recurrence?: string | null;
   /** An IANA name, for `recurrence` and `send_window`. UTC if left out. */
   timezone?: string;
-  /** A series has no occurrence after this. */
+  /** A series has no occurrence after this. A date includes all of that day. */
   ends_at?: Time | null;
+  /** The occurrences that are skipped or moved, up to 200. */
+  exceptions?: readonly Exception[] | null;
+  /** Up to five messages that go after each occurrence, unless you `acknowledge` it. */
+  follow_ups?: readonly FollowUp<Custom>[] | null;
   /** Such as `08:00-21:00` or `mon-fri 09:00-17:00`. Outside it the notification waits. */
   send_window?: string | null;
   /** An occurrence later than this is dead-lettered as `expired`, not sent. */
@@ -79,6 +93,10 @@ export interface StoredNotification<Custom = never> extends Required<Omit<NewNot
   parent_id: string | null;
   /** On an item, the digest that has taken it. Its own time is then `occurrence_at`. */
   digest_id: string | null;
+  /** On a follow-up, the notification that it follows. */
+  follows: string | null;
+  /** On a follow-up, the local time of the occurrence that it follows. */
+  follows_occurrence: string | null;
   /** How many attempts at this occurrence have failed. */
   error_count: number;
   /** What the latest failure said. */
@@ -91,9 +109,12 @@ export interface StoredNotification<Custom = never> extends Required<Omit<NewNot
   updated_at: Date;
 }
 
-export function toNotification<Custom>(row: PublicRow): StoredNotification<Custom> {
+export function toNotification<Custom>(stored: PublicRow): StoredNotification<Custom> {
+  const row = withEditApplied(stored);
   return {
     ...row,
+    exceptions: (parseJson(row.exceptions ?? "") ?? null) as Exception[] | null,
+    follow_ups: (parseJson(row.follow_ups ?? "") ?? null) as FollowUp<Custom>[] | null,
     data: JSON.parse(row.data ?? "null"),
     channels: JSON.parse(row.channels),
     paused: row.paused === 1,
@@ -104,6 +125,16 @@ export function toNotification<Custom>(row: PublicRow): StoredNotification<Custo
     created_at: new Date(row.created_at),
     updated_at: new Date(row.updated_at),
   };
+}
+
+/** The row as the next tick will store it. */
+function withEditApplied({ unsettled, ...row }: PublicRow): PublicRow {
+  if (!unsettled || row.next_fire_at === null) return row;
+  const now = Date.now();
+  const calendar = calendarIfValid({ ...JSON.parse(unsettled), ...atItsOccurrence(row, now) }, now);
+  if (!calendar) return row;
+  const next_fire_at = (row.occurrence_at === null && calendar.time) || row.next_fire_at;
+  return { ...row, next_fire_at, ends_at: calendar.endsAt, exceptions: writeExceptions(calendar.exceptions) };
 }
 
 export function toDate(time: number | null): Date | null {

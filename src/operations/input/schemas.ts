@@ -2,6 +2,7 @@
 
 import * as z from "zod/mini";
 import { EXPIRY_POLICIES, PARTIAL_POLICIES, PRIORITIES } from "../../../drizzle/notifications.ts";
+import { followUps } from "../../notification/follow-ups.ts";
 import { LATEST_TIME } from "../../schedule/time.ts";
 import type { Time } from "./notification.ts";
 
@@ -53,6 +54,8 @@ export const newNotification = z.strictObject({
   recurrence: z.nullish(z.string()),
   timezone: z.optional(z.string()),
   ends_at: z.nullish(time),
+  exceptions: z.nullish(z.array(z.unknown(), 'must be a list, such as [{"skip": "2027-01-11T08:00"}]')),
+  follow_ups: z.nullish(followUps),
   send_window: z.nullish(z.string()),
   expires_after_ms: z.nullish(z.int().check(z.minimum(1), z.maximum(LATEST_TIME))),
   priority: z.optional(choice(PRIORITIES)),
@@ -96,14 +99,15 @@ export function anyOf(fields: string[], problem: string) {
   return z.refine<object>((given) => fields.some((field) => field in given), problem);
 }
 
-export const selector = z
-  .strictObject({ id: selecting(key), ...labels })
-  .check(
-    anyOf(
-      ["id", ...Object.keys(labels)],
-      "give an id, a tag, a user_id or a tenant; with none, it would cover every notification",
-    ),
-  );
+/** A selector, with these fields beside it. */
+export function selectorWith<Shape extends Record<string, z.ZodMiniType>>(shape: Shape) {
+  const problem = "give an id, a tag, a user_id or a tenant; with none, it would cover every notification";
+  return z
+    .strictObject({ id: selecting(key), ...labels, ...shape })
+    .check(anyOf(["id", ...Object.keys(labels)], problem));
+}
+
+export const selector = selectorWith({});
 
 /** Which page of a list. */
 export interface PageQuery {

@@ -3,19 +3,22 @@
 
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor, type KnownChannels } from "../../notification/address.ts";
+import { atItsOccurrence, type Calendar, calendarIfValid, readingOf } from "../../notification/calendar.ts";
 import { keepingBytesAndHeaders } from "../../notification/email-input.ts";
+import { readFollowUps } from "../../notification/follow-ups.ts";
 import { byteLength, nestingOf } from "../../notification/json.ts";
-import { MAX_ROW_BYTES } from "../../notification/row.ts";
+import { MAX_ROW_BYTES, type Row } from "../../notification/row.ts";
 import { JsonText } from "../../notification/written-data.ts";
 import { parseBackoff } from "../../schedule/duration.ts";
-import { parseInstant } from "../../schedule/instant.ts";
+import { type ParsedInstant, parseEnd, parseInstant } from "../../schedule/instant.ts";
 import { parseSendWindow } from "../../schedule/send-window.ts";
 import { parseZone, type Zone, zoneNamed } from "../../schedule/zone.ts";
-import type { OwnerValues, PublicRow } from "../../store/notifications/columns.ts";
+import type { OwnerValues } from "../../store/notifications/columns.ts";
 import type { Insertion } from "../../store/notifications/insert.ts";
+import { readingFrom, toExceptions, withCalendarText } from "./calendar.ts";
 import { checkChannels, checkItem, checkPayloads, recipientOf } from "./check-channels.ts";
 import { seriesChecker } from "./check-series.ts";
-import type { NewNotification, NotificationChanges, Time } from "./notification.ts";
+import type { FollowUp, NewNotification, NotificationChanges, Time } from "./notification.ts";
 
 const MAX_NESTING = 60;
 
@@ -27,19 +30,40 @@ export interface NewRow {
   anonymous: boolean;
 }
 
+/** For a row that replaces another. `stored` is that row, if it has been read. */
+export interface Replacing {
+  stored: Row | undefined | "unread";
+}
+
 export function toNewRow(
-  { id, ...fields }: NewNotification<unknown>,
+  given: NewNotification<unknown>,
   known: KnownChannels,
+  replacing?: Replacing,
   checkSeries = seriesChecker(Date.now()),
 ): NewRow {
-  const { values, start, zone = parseZone("UTC") } = toValues(fields, undefined, known);
+  const now = Date.now();
+  const { fields, hasStart } = withCalendarText(given);
+  const { id, ...rest } = fields;
+  const { recurrence, exceptions } = fields;
+  const { values, start, zone = parseZone("UTC") } = toValues(rest, undefined, known);
   checkPayloads(values);
   const endsAt = values.ends_at ?? Infinity;
-  if (typeof fields.recurrence === "string") {
-    checkSeries(fields.recurrence, zone, start, endsAt);
+  if (typeof recurrence === "string") {
+    checkSeries(recurrence, zone, start, endsAt);
     values.start_wall = start?.wall;
-  } else if (endsAt < (start?.instant ?? Date.now())) {
+    // A calendar's start lies in the past once it has begun, and so does that of a series that is saved again.
+    if (hasStart || replacing) values.starts_at = start?.instant;
+  } else if (endsAt < (start?.instant ?? now)) {
     throw new InvalidInput("ends_at", "is before next_fire_at, so nothing would be sent");
+  }
+
+  if (exceptions !== undefined) {
+    const { stored } = replacing ?? {};
+    const kept = recurrence && typeof stored === "object" && stored.recurrence ? calendarOf(stored) : undefined;
+    const entry = { recurrence, zone, endsAt, start: startOf(start, kept, zone) ?? { instant: now } };
+    const from = hasStart || replacing ? now : entry.start.instant;
+    const isKnown = stored !== "unread" || start !== undefined;
+    values.exceptions = toExceptions(exceptions, isKnown ? readingFrom(entry, from, now) : undefined, kept);
   }
   const entries: { fallback?: unknown }[] = JSON.parse(values.channels ?? "[]");
   const recipients = entries.filter(({ fallback }) => !fallback).map((entry) => recipientOf(entry, known));
@@ -54,7 +78,7 @@ export function toNewRows(inputs: readonly NewNotification<unknown>[], known: Kn
   const contents = new Map<string, string>();
   return inputs.map((input, index) => {
     try {
-      const row = toNewRow(input, known, checkSeries);
+      const row = toNewRow(input, known, undefined, checkSeries);
       const content = JSON.stringify(row.values);
       if ((contents.get(row.values.id) ?? content) !== content) {
         throw new InvalidInput("id", "is also the id of a different notification in this list; give each its own");
@@ -69,27 +93,61 @@ export function toNewRows(inputs: readonly NewNotification<unknown>[], known: Kn
 }
 
 /** `stored` is the row as it stands, if it has been read. */
-export function toRescheduling(time: Time, stored?: PublicRow): OwnerValues {
+export function toRescheduling(time: Time, stored?: Row): OwnerValues {
   return { next_fire_at: parseInstant(time, "next_fire_at", zoneNamed(stored?.timezone)).instant, occurrence_at: null };
 }
 
-export function toChanges(fields: Fields, stored: PublicRow, known: KnownChannels): OwnerValues {
-  if (Object.values(fields).every((value) => value === undefined)) {
+export function toChanges(given: Fields, stored: Row, known: KnownChannels): OwnerValues {
+  if (Object.values(given).every((value) => value === undefined)) {
     throw new InvalidInput("changes", "give at least one field to change");
   }
+  const now = Date.now();
+  const { fields, hasStart } = withCalendarText(given);
   const { values, start, zone } = toValues(fields, zoneNamed(stored.timezone), known);
-  const { recurrence = stored.recurrence, timezone = stored.timezone } = values;
+  const { recurrence = stored.recurrence, timezone = stored.timezone, ends_at = stored.ends_at } = values;
   const { channels = stored.channels, data = stored.data, digest = stored.digest } = values;
   if (["channels", "data", "digest"].some((name) => name in fields)) checkPayloads({ channels, data, digest });
-  if (typeof recurrence === "string" && (recurrence !== stored.recurrence || timezone !== stored.timezone)) {
-    seriesChecker(Date.now())(recurrence, zone ?? parseZone(timezone), start, Infinity);
-    values.start_wall = start?.wall ?? null;
+
+  const isRedefined = hasStart || recurrence !== stored.recurrence || timezone !== stored.timezone;
+  if (!isRedefined && fields.exceptions === undefined) return values;
+  const calendar = calendarOf(stored);
+  const clock = zone ?? parseZone(timezone);
+  const kept = startOf(undefined, calendar, clock);
+  if (hasStart && start?.instant === kept?.instant && stored.recurrence !== null) values.next_fire_at = undefined;
+  const restarts = values.next_fire_at !== undefined && (isRedefined || recurrence === null);
+  const entry = { recurrence, zone: clock, endsAt: ends_at, start: (restarts ? start : kept) ?? { instant: now } };
+  if (recurrence !== null && isRedefined) seriesChecker(now)(recurrence, clock, entry.start, Infinity);
+  if (recurrence !== null && restarts)
+    Object.assign(values, { starts_at: start?.instant, start_wall: start?.wall ?? null });
+
+  if (fields.exceptions !== undefined) {
+    const isSame = calendar && !isRedefined && !restarts && ends_at === stored.ends_at;
+    const reading = isSame ? readingOf(calendar, now) : readingFrom(entry, Math.min(now, calendar?.due ?? now), now);
+    values.exceptions = toExceptions(fields.exceptions, reading, calendar);
   }
   return values;
 }
 
+function calendarOf(stored: Row): Calendar | undefined {
+  return calendarIfValid(atItsOccurrence(stored, Date.now()), Date.now());
+}
+
+/** The start that is given, or else the one that is stored, on this zone's clock. */
+function startOf(
+  given: ParsedInstant | undefined,
+  stored: Calendar | undefined,
+  zone: Zone,
+): ParsedInstant | undefined {
+  if (!stored || (given && given.instant !== stored.time)) return given;
+  const { start, wall } = stored.anchor();
+  return stored.followsClock && stored.zone.name !== zone.name
+    ? { instant: zone.toInstant(wall), wall }
+    : { instant: start };
+}
+
+/** It leaves out `exceptions`, which can only be read against the rest. */
 function toValues(fields: Fields, storedZone: Zone | undefined, known: KnownChannels) {
-  const { data, channels, next_fire_at, timezone, ends_at, paused, ...plain } = fields;
+  const { data, channels, next_fire_at, timezone, ends_at, paused, exceptions: _, follow_ups, ...plain } = fields;
   const zone = timezone === undefined ? storedZone : parseZone(timezone);
   const start = next_fire_at === undefined ? undefined : parseInstant(next_fire_at, "next_fire_at", zone);
   if (typeof plain.send_window === "string") parseSendWindow(plain.send_window);
@@ -97,16 +155,11 @@ function toValues(fields: Fields, storedZone: Zone | undefined, known: KnownChan
   const values: OwnerValues = {
     ...plain,
     data: data === undefined || data === null ? data : toJson(data, "data"),
-    channels:
-      channels &&
-      toJson(
-        channels.map((entry, index) => channelFor(entry, `channels[${index}]`, known).entry),
-        "channels",
-        keepingBytesAndHeaders,
-      ),
+    channels: channels && toJson(toEntries(channels, known), "channels", keepingBytesAndHeaders),
+    follow_ups: follow_ups && toFollowUps(follow_ups, known),
     next_fire_at: start?.instant,
     timezone: timezone === undefined ? undefined : zone?.name,
-    ends_at: ends_at === undefined || ends_at === null ? ends_at : parseInstant(ends_at, "ends_at", zone).instant,
+    ends_at: ends_at === undefined || ends_at === null ? ends_at : parseEnd(ends_at, "ends_at", zone),
     paused: paused === undefined ? undefined : Number(paused),
   };
   checkSize(values);
@@ -114,6 +167,26 @@ function toValues(fields: Fields, storedZone: Zone | undefined, known: KnownChan
   if (values.channels) checkChannels(JSON.parse(values.channels), known);
   if (values.digest) checkItem(values.recurrence, JSON.parse(values.channels ?? "[]"));
   return { values, start, zone };
+}
+
+function toEntries(channels: readonly unknown[], known: KnownChannels): unknown[] {
+  return channels.map((entry, index) => channelFor(entry, `channels[${index}]`, known).entry);
+}
+
+function toFollowUps(list: readonly FollowUp<unknown>[], known: KnownChannels): string | null {
+  const checked = list.map(({ channels, ...rest }, index) => {
+    try {
+      const json = channels && toJson(toEntries(channels, known), "channels", keepingBytesAndHeaders);
+      if (json) checkChannels(JSON.parse(json), known);
+      return { ...rest, channels: json ? JSON.parse(json) : undefined };
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error;
+      throw new InvalidInput(`follow_ups[${index}].${error.field}`, error.problem);
+    }
+  });
+  const json = list.length > 0 ? JSON.stringify(checked) : null;
+  readFollowUps(json);
+  return json;
 }
 
 function toJson(value: unknown, field: string, replacer?: (key: string, value: unknown) => unknown): string {

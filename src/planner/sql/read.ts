@@ -13,7 +13,7 @@ import { MARKED_AT, MARKERS, OWN_TIME } from "../../store/markers.ts";
 import { IS_CLAIMED } from "../../store/sends.ts";
 import type { DueRow, Send } from "../occurrence.ts";
 
-/** A page ends once its rows' `channels` come to this much. */
+/** A page ends once its rows' JSON comes to this much. */
 const PAGE_BYTES = 2_000_000;
 
 const NOT_READ = ["title", "body", "data", "occurrence_at"];
@@ -108,7 +108,8 @@ export function readPending(ids: string[]): Operation<Found[]> {
 function readPage(conditionAndOrder: SQL, limit: number): Operation<Page> {
   const rows = query<Stored & { bytes: number }>(sql`SELECT ${COLUMNS}, bytes FROM (
       SELECT id AS chosen, size, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS bytes FROM (
-        SELECT id, octet_length(channels) AS size FROM notifications WHERE ${conditionAndOrder} LIMIT ${limit}))
+        SELECT id, octet_length(channels) + coalesce(octet_length(follow_ups), 0) + coalesce(octet_length(exceptions), 0) AS size
+        FROM notifications WHERE ${conditionAndOrder} LIMIT ${limit}))
     CROSS JOIN notifications ON id = chosen WHERE bytes - size < ${PAGE_BYTES}`);
   return mapResult(rows, (stored) => ({
     found: stored.map(toFound),

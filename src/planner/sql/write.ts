@@ -4,6 +4,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import { tenantIsPaused } from "../../../drizzle/rules/parts.ts";
+import { followUpId } from "../../notification/follow-ups.ts";
 import { groupBy } from "../../notification/group-by.ts";
 import { leftoverId, type RowState, STATE_COLUMNS } from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
@@ -34,9 +35,18 @@ export interface Writing {
   now: number;
 }
 
-/** A leftover has its own id, destinations and time, and is no series. It takes every other column from its series. */
-const NOT_INHERITED = ["id", "channels", "next_fire_at", "recurrence", "start_wall", "ends_at"];
-const INHERITED = columnList([...OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column)), "prepared"]);
+/** A leftover or a follow-up has its own id, destinations and time, and no calendar. It takes the rest from its row. */
+const NOT_INHERITED = [
+  "id",
+  "channels",
+  "next_fire_at",
+  "recurrence",
+  "start_wall",
+  "ends_at",
+  "exceptions",
+  "follow_ups",
+];
+const INHERITED = OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column));
 
 /** Gives the ids of the rows that had changed since they were read. Nothing was written for those. */
 export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writing): Operation<string[]> {
@@ -66,6 +76,7 @@ export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writi
       ...deleteSends(guarded(droppedSends), isUnchanged),
       ...saveSends(guarded(changedSends), isUnchanged, writing),
       ...insertLeftovers(guarded(leftoverOf), isUnchanged, writing),
+      ...insertFollowUps(guarded(followUpsOf), isUnchanged, writing),
       ...updateRows(guarded(changesOf), isUnchanged, writing),
       ...deleteFinished(
         guarded(({ decision }) => (decision.state ? [] : [{}])),
@@ -175,14 +186,44 @@ function leftoverOf({ row, decision: { leftover } }: Planned) {
 }
 
 function insertLeftovers(items: object[], isUnchanged: SQL, writing: Writing): SQL[] {
+  const inherited = columnList([...INHERITED, "prepared"]);
   const channels = sql`(SELECT json_group_array(channels -> slot.value) FROM json_each(item.value, '$.slots') AS slot)`;
   return forEachItem(
     items,
     (item) => sql`INSERT INTO notifications
-        (id, parent_id, channels, created_at, updated_at, ${INHERITED}, ${columnList(STATE_COLUMNS)})
-      SELECT ${nameOfLeftover(writing)}, notifications.id, ${channels}, ${writing.now}, ${writing.now}, ${INHERITED},
+        (id, parent_id, channels, created_at, updated_at, ${inherited}, ${columnList(STATE_COLUMNS)})
+      SELECT ${nameOfLeftover(writing)}, notifications.id, ${channels}, ${writing.now}, ${writing.now}, ${inherited},
         ${itemFields(STATE_COLUMNS, "$.state")}
       FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}`,
+  );
+}
+
+function followUpsOf({ row: { id, occurrence_at }, decision: { followUps } }: Planned) {
+  return (followUps?.times ?? []).map((next_fire_at, index) => ({
+    id: followUpId(id, index, occurrence_at),
+    next_fire_at,
+    follows: id,
+    follows_occurrence: followUps?.occurrence,
+    follows_at: occurrence_at,
+    path: `$[${index}]`,
+  }));
+}
+
+function insertFollowUps(items: object[], isUnchanged: SQL, { now }: Writing): SQL[] {
+  const own = ["id", "next_fire_at", "follows", "follows_occurrence", "follows_at"];
+  const overridden = ["title", "body", "channels"];
+  const inherited = columnList(INHERITED.filter((column) => !overridden.includes(column)));
+  const given = columnList(
+    overridden.map((column) => `coalesce(follow_ups ->> ((item.value ->> 'path') || '.${column}'), ${column})`),
+  );
+  return forEachItem(
+    items,
+    (
+      item,
+    ) => sql`INSERT INTO notifications (${columnList([...own, ...overridden])}, created_at, updated_at, ${inherited})
+      SELECT ${itemFields(own)}, ${given}, ${now}, ${now}, ${inherited}
+      FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}
+      ON CONFLICT (id) DO NOTHING`,
   );
 }
 

@@ -52,7 +52,7 @@ const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_
   + coalesce(item_bytes, 0)`;
 
 const OF_ROW = [
-  ...OWNER_COLUMNS,
+  ...OWNER_COLUMNS.filter((column) => column !== "exceptions" && column !== "follow_ups"),
   "occurrence_at",
   "revision",
   "parent_id",

@@ -6,6 +6,8 @@ export const PUBLIC_COLUMNS = [
   "occurrence_at",
   "parent_id",
   "digest_id",
+  "follows",
+  "follows_occurrence",
   "error_count",
   "last_error",
   "last_fired_at",
@@ -13,7 +15,11 @@ export const PUBLIC_COLUMNS = [
   "updated_at",
 ] as const;
 
-export type PublicRow = Pick<Row, (typeof PUBLIC_COLUMNS)[number]> & { state: State };
+export type PublicRow = Pick<Row, (typeof PUBLIC_COLUMNS)[number]> & {
+  state: State;
+  /** JSON: the private columns of its calendar, while it has an edit that the planner has yet to apply. */
+  unsettled?: string | null;
+};
 
 /** Values for a statement to write. A column that is undefined is left to its default, or as it is. */
-export type OwnerValues = Partial<Pick<Row, OwnerColumn | "occurrence_at">>;
+export type OwnerValues = Partial<Pick<Row, OwnerColumn | "occurrence_at" | "starts_at">>;

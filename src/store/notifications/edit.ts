@@ -12,19 +12,19 @@ import type { OwnerValues } from "./columns.ts";
 import { alsoHasLabels, hasLabels, type Labels } from "./labels.ts";
 
 export interface Selection extends Labels {
-  /** One notification, and its pending leftovers if it is a series. */
+  /** One notification, with its pending leftovers and follow-ups. */
   id?: string;
   /** Selects nothing if this row has been written since it was read. */
   asRead?: AsRead;
 }
 
-const IS_PENDING = sql`next_fire_at IS NOT NULL`;
+export const IS_PENDING = sql`next_fire_at IS NOT NULL`;
 
 /** The revision is private, so a caller outside the Worker has only the time. */
 export type AsRead = Pick<Row, "id" | "updated_at"> & { revision?: number };
 
 /**
- * The triggers do the rest: they take its sends out of line, start a new occurrence, or restart a series.
+ * The triggers do the rest: they take its sends out of line, start a new occurrence, or note an edit to its calendar.
  */
 export function updateNotification(id: string, values: OwnerValues, asRead?: AsRead): Operation<number> {
   const assignments = Object.entries(values).flatMap(([column, value]) =>
@@ -37,16 +37,20 @@ export function updateNotification(id: string, values: OwnerValues, asRead?: AsR
 }
 
 /**
- * Makes a row due. One that is at an occurrence keeps it, and with it its delivery keys and what it has reached: raising
- * the revision keeps the triggers from starting a new one.
+ * Makes a row due. One that is at an occurrence keeps it, and with it its delivery keys and what it has reached. A series
+ * begins one that is none of its rule's, and so its anchor has no `due`. Raising the revision keeps the triggers out of both.
  */
 export function makeDue(asRead: AsRead, now: number): Operation<number> {
+  const isExtra = sql`recurrence IS NOT NULL AND occurrence_at IS NULL`;
   const endingWaits = sql`UPDATE duebell_sends SET not_before = min(not_before, ${now}) WHERE key IN (
     SELECT key FROM notifications CROSS JOIN duebell_sends ON ${sql.raw(sendsOf("notifications"))}
     WHERE id = ${asRead.id} AND ${isStill(asRead)})`;
-  const making =
-    counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}), review_at = min(review_at, 0),
-    revision = revision + (occurrence_at IS NOT NULL) WHERE id = ${asRead.id} AND ${isStill(asRead)}`);
+  const making = counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}),
+      review_at = iif(${isExtra}, 0, min(review_at, 0)), occurrence_at = iif(${isExtra}, ${now}, occurrence_at),
+      anchor = iif(${isExtra}, json_remove(anchor, '$.due'), anchor),
+      starts_at = iif(${isExtra} AND anchor IS NULL, coalesce(starts_at, next_fire_at), starts_at),
+      revision = revision + (coalesce(occurrence_at, recurrence) IS NOT NULL)
+    WHERE id = ${asRead.id} AND ${isStill(asRead)}`);
   return mapResult(together(write(endingWaits), making), ([, count]) => count);
 }
 
@@ -77,7 +81,7 @@ function leftoversToPause(paused: boolean): SQL {
 }
 
 /** One notification takes one step. */
-function stepOver(selection: Selection, change: SQL, leftovers: SQL, wanted: SQL, after: string, size: number) {
+export function stepOver(selection: Selection, change: SQL, leftovers: SQL, wanted: SQL, after: string, size: number) {
   const { id, asRead: _, ...labels } = selection;
   if (id !== undefined) {
     const changing = counted(sql`${change} WHERE ${hasId(id, selection, leftovers)} AND ${wanted}`);
@@ -88,14 +92,15 @@ function stepOver(selection: Selection, change: SQL, leftovers: SQL, wanted: SQL
 }
 
 /**
- * An id also selects a series' leftovers. The triggers would reach those too, but not if the series has ended already.
+ * An id also selects leftovers and follow-ups. The triggers would reach those too, but not if the row has gone already.
  */
 function hasId(id: string, { asRead, ...labels }: Selection, leftovers: SQL): SQL {
-  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers}) AND ${alsoHasLabels(labels)} AND ${isStill(asRead)}`;
+  return sql`(${hasKey("id", id)} OR ${hasKey("parent_id", id)} AND ${leftovers} OR ${hasKey("follows", id)} AND ${leftovers})
+    AND ${alsoHasLabels(labels)} AND ${isStill(asRead)}`;
 }
 
 /** A REPLACE starts the revision again, and changes `updated_at`. */
-function isStill(asRead: AsRead | undefined): SQL {
+export function isStill(asRead: AsRead | undefined): SQL {
   if (!asRead) return sql`true`;
   return sql`EXISTS (SELECT 1 FROM notifications AS own
     WHERE own.id = ${asRead.id} AND own.revision = coalesce(${asRead.revision ?? null}, own.revision)

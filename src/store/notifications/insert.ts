@@ -5,10 +5,12 @@ import { mapResult, type Operation, query, write } from "../../runtime/database.
 import { columnList, inParts } from "../json-rows.ts";
 import { storedId } from "../keys.ts";
 import { OWN_TIME } from "../markers.ts";
+import { deletingAs } from "../state.ts";
 import { type OwnerValues, PUBLIC_COLUMNS, type PublicRow } from "./columns.ts";
 
-const COLUMNS = columnList(OWNER_COLUMNS);
-const GIVEN = OWNER_COLUMNS.map((column) => {
+const WRITTEN = [...OWNER_COLUMNS, "starts_at"] as const;
+const COLUMNS = columnList(WRITTEN);
+const GIVEN = WRITTEN.map((column) => {
   const given = sql.raw(`item.value ->> '${column}'`);
   return notifications[column].hasDefault ? sql`coalesce(${given}, ${notifications[column].default})` : given;
 });
@@ -59,7 +61,8 @@ export function describeUnstored(row: OwnerValues): Operation<PublicRow> {
     sql`, `,
   );
   const described = query<PublicRow>(sql`SELECT ${columnList(PUBLIC_COLUMNS)}, 'due' AS state FROM (
-    SELECT ${given}, NULL AS occurrence_at, NULL AS parent_id, NULL AS digest_id, 0 AS error_count, NULL AS last_error,
+    SELECT ${given}, NULL AS occurrence_at, NULL AS parent_id, NULL AS digest_id, NULL AS follows,
+      NULL AS follows_occurrence, 0 AS error_count, NULL AS last_error,
       NULL AS last_fired_at, ${sql.raw(NOW)} AS created_at, ${sql.raw(NOW)} AS updated_at FROM json_each(${JSON.stringify([row])}) AS item)`);
   return mapResult(described, ([one]) => one as PublicRow);
 }
@@ -71,12 +74,44 @@ function idsFrom(rows: object[], statement: (item: SQL) => SQL): Operation<strin
   };
 }
 
-/** The revision goes on from the old row's, so that a planner which has read that one writes nothing. */
+/**
+ * A series that replaces a pending one is an edit of it, and so keeps its place. Any other row is inserted afresh. Its
+ * revision goes on from the old row's, so that a planner which has read that one writes nothing.
+ */
 export function replaceNotification(row: OwnerValues & { id: string }): Operation {
-  const underStoredId = sql`json_set(${JSON.stringify([row])}, '$[0].id', coalesce(${storedId(row.id)}, ${row.id}))`;
+  const item = sql`json_each(json_set(${JSON.stringify([row])}, '$[0].id', coalesce(${storedId(row.id)}, ${row.id}))) AS item`;
+  const isEdit = row.recurrence ? sql`old.recurrence IS NOT NULL AND old.next_fire_at IS NOT NULL` : sql`false`;
   return write(
+    ...(row.recurrence ? replaceSeries(row, item) : []),
     sql`INSERT OR REPLACE INTO notifications (${COLUMNS}, revision)
         SELECT ${VALUES}, coalesce(old.revision + 1, 0)
-        FROM json_each(${underStoredId}) AS item LEFT JOIN notifications AS old ON old.id = item.value ->> 'id'`,
+        FROM ${item} LEFT JOIN notifications AS old ON old.id = item.value ->> 'id' WHERE NOT (${isEdit})`,
   );
+}
+
+function replaceSeries(row: OwnerValues & { id: string }, item: SQL): SQL[] {
+  const { next_fire_at: start = null, start_wall: wall = null, timezone = "UTC" } = row;
+  const isPendingSeries = sql`notifications.id = ${storedId(row.id)} AND recurrence IS NOT NULL AND next_fire_at IS NOT NULL`;
+  // A row that was read and is saved again has its next occurrence as `next_fire_at`.
+  const keepsStart = sql`coalesce(${start} = next_fire_at OR ${wall} IS coalesce(anchor ->> 'wall', start_wall, 0)
+    OR ${start} = coalesce(anchor ->> 'start', starts_at, occurrence_at, next_fire_at) AND timezone = ${timezone}, true)`;
+  const special: Partial<Record<(typeof WRITTEN)[number], SQL>> = {
+    next_fire_at: sql`iif(${keepsStart}, next_fire_at, ${start})`,
+    starts_at: sql`iif(${keepsStart}, starts_at, ${start})`,
+    start_wall: sql`iif(${keepsStart}, start_wall, ${wall})`,
+    exceptions: row.exceptions === undefined ? sql`exceptions` : undefined,
+  };
+  const assignments = WRITTEN.flatMap((column, index) =>
+    column === "id" ? [] : sql`${sql.raw(column)} = ${special[column] ?? GIVEN[index]}`,
+  );
+  const [before, after] = deletingAs("series_replaced");
+  const series = sql`(SELECT id FROM notifications WHERE ${isPendingSeries} AND channels <> ${row.channels})`;
+  return [
+    // What it still owes would go to the destinations that it had.
+    before,
+    sql`DELETE FROM notifications
+      WHERE (parent_id = ${series} OR follows = ${series}) AND next_fire_at IS NOT NULL AND resent_from IS NULL`,
+    after,
+    sql`UPDATE notifications SET ${sql.join(assignments, sql`, `)} FROM ${item} WHERE ${isPendingSeries}`,
+  ];
 }

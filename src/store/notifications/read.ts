@@ -14,7 +14,9 @@ import { hasLabels, type Labels } from "./labels.ts";
 const PAGE_BYTES = 4_000_000;
 
 const STATE = sql`(SELECT state FROM duebell_status WHERE duebell_status.id = notifications.id) AS state`;
-const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)}, ${STATE}`;
+const UNSETTLED = sql`iif(edit IS NULL, NULL,
+  json_object('start_wall', start_wall, 'starts_at', starts_at, 'anchor', anchor, 'edit', edit)) AS unsettled`;
+const PUBLIC = sql`${columnList(PUBLIC_COLUMNS)}, ${STATE}, ${UNSETTLED}`;
 
 export function readNotification(id: string): Operation<PublicRow | undefined> {
   const found = query<PublicRow>(sql`SELECT ${PUBLIC} FROM notifications WHERE id = ${storedId(id)}`);
@@ -59,7 +61,7 @@ export function listNotifications(
     sql`SELECT ${PUBLIC}, more FROM (
           SELECT id, lead(id) OVER so_far IS NOT NULL AS more, sum(bytes) OVER so_far - bytes AS bytes_before FROM (
             SELECT id, octet_length(title) + octet_length(channels) + coalesce(octet_length(body), 0)
-              + coalesce(octet_length(data), 0) AS bytes
+              + coalesce(octet_length(data), 0) + coalesce(octet_length(follow_ups), 0) AS bytes
             FROM notifications WHERE ${hasLabels(labels, { after, limit: limit + 1 })} ORDER BY id LIMIT ${limit + 1})
           WINDOW so_far AS (ORDER BY id))
         CROSS JOIN notifications USING (id) WHERE bytes_before < ${PAGE_BYTES} ORDER BY id LIMIT ${limit}`,

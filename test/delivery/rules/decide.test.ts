@@ -11,6 +11,7 @@ const ROW = {
   ...{ next_fire_at: T0, occurrence_at: T0, recurrence: null, timezone: "UTC", starts_at: null, start_wall: null },
   ...{
     ends_at: null,
+    follow_ups: null,
     send_window: null,
     expires_after_ms: null,
     backoff: null,
