@@ -18,6 +18,7 @@ import { polling } from "./scenarios/polling.ts";
 import { series } from "./scenarios/series.ts";
 import { starvation } from "./scenarios/starvation.ts";
 import { tenants } from "./scenarios/tenants.ts";
+import { upcoming } from "./scenarios/upcoming.ts";
 import { waiting } from "./scenarios/waiting.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
 
@@ -36,6 +37,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ["memory", memory],
   ["cpu", cpu],
   ["operations", operations],
+  ["upcoming", upcoming],
   ["cost", cost],
   ["digests", digests],
   ["login-codes", loginCodes],

@@ -30,6 +30,11 @@ test("the webhook guide's code for disabling and sending again is the tested exa
   expect(examples["../../examples/tenant-webhooks/history.ts"]).toContain(sendingAgain.code);
 });
 
+test("all the code of the guide to reminders is the tested example's", () => {
+  const example = examples["../../examples/medication/medication.ts"];
+  expect(blocks("reminders").map(({ code }) => example.includes(code))).toEqual([true, true, true, true]);
+});
+
 test("the recipe for an announcement is a tested example", () => {
   expect(examples["../../examples/announcement/announcement.ts"]).toContain(blocks("email").at(-1).code);
 });
