@@ -4,7 +4,7 @@ import type { Message } from "../channels/channel.ts";
 import type { Deferred } from "../channels/outcome.ts";
 import type { InvalidInput } from "../input/invalid-input.ts";
 import { isOwnRow } from "../notification/own-rows.ts";
-import { type CurrentRow, type Item, type ItemContent, notificationId } from "../notification/row.ts";
+import { type CurrentRow, type Item, type ItemContent, isLeftover, notificationId } from "../notification/row.ts";
 import type { Copy } from "../store/sent.ts";
 import type { Destination, Route } from "./destinations.ts";
 import { composeDigest } from "./digest.ts";
@@ -39,11 +39,13 @@ export async function composeMessage(
 }
 
 /**
- * `reached` are the places in `channels` of the destination that has accepted it, as JSON. Each item of a digest is kept
+ * `slots` are the places in `channels` of the destination that has accepted it, as JSON. Each item of a digest is kept
  * as a digest of one. The whole digest is kept too, if it could be erased with every one of them.
  */
-export function copiesOf(row: CurrentRow, reached: string, sent_at: number): Copy[] {
+export function copiesOf(row: CurrentRow, slots: string, sent_at: number): Copy[] {
   const { occurrence_at, channels, tag, user_id, tenant, topic, backoff, resent_from, items = [] } = row;
+  // A leftover goes on listing the destinations that it has reached, until an edit removes them.
+  const reached = isLeftover(row) ? "[]" : slots;
   const shared = { channels, reached, tenant, topic, backoff, resent_from, sent_at };
   const mayKeep = ({ on_expiry }: Pick<Item, "on_expiry">) => on_expiry !== "discard";
   if (isOwnRow(row)) return [];

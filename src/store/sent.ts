@@ -24,19 +24,27 @@ const CONTENT = [
 const COLUMNS = ["id", "occurrence_at", "sent_at", "resent_from", "reached", ...CONTENT] as const;
 const REPLACED = [...CONTENT.filter((column) => column !== "channels"), "sent_at"];
 
-const reachedIn = (copy: string) =>
-  sql.raw(`SELECT entry.value FROM json_each(${copy}.channels) AS entry
-    WHERE entry.key IN (SELECT value FROM json_each(${copy}.reached))`);
+/** What tells an entry of `channels` from another, whatever it says: an e-mail's `html` and `cc` are no part of it. */
+const addressOf = (entry: string) =>
+  sql.raw(`coalesce(CASE lower(${entry} ->> 'type') WHEN 'email' THEN lower(${entry} ->> 'to')
+    WHEN 'slack' THEN ${entry} ->> 'channel' WHEN 'webhook' THEN ${entry} ->> 'url' END, ${entry})`);
+
+const entriesOf = (copy: string) =>
+  sql`SELECT entry, ${addressOf("entry")} AS address, is_reached FROM (${sql.raw(`SELECT ${copy}.channels -> fullkey AS entry,
+    key IN (SELECT value FROM json_each(${copy}.reached)) AS is_reached FROM json_each(${copy}.channels)`)})`;
+
+const REACHED_EARLIER = sql`(${entriesOf("duebell_sent")}) WHERE is_reached`;
 
 /**
- * A later delivery of the same occurrence may come after an edit, or from a leftover that lists only some destinations.
- * The copy then has those of that delivery, and the earlier ones that have accepted it. A mistyped address drops out.
+ * The copy has the destinations of the row that delivered it last, so one that an edit has removed drops out. A leftover
+ * lists only those that were still owed, and adds none to `reached`. Its copy keeps those that its series reached.
  */
 const MERGED = sql`(SELECT json_group_array(json(entry)),
-    json_group_array(place) FILTER (WHERE entry IN (${reachedIn("duebell_sent")} UNION ${reachedIn("excluded")}))
-  FROM (SELECT entry, row_number() OVER () - 1 AS place FROM (
-    SELECT excluded.channels -> fullkey AS entry FROM json_each(excluded.channels) UNION ALL
-    SELECT value FROM (${reachedIn("duebell_sent")}) WHERE value NOT IN (SELECT value FROM json_each(excluded.channels))
+    json_group_array(place) FILTER (WHERE is_reached OR address IN (SELECT address FROM ${REACHED_EARLIER}))
+  FROM (SELECT *, row_number() OVER () - 1 AS place FROM (
+    ${entriesOf("excluded")} UNION ALL
+    SELECT * FROM ${REACHED_EARLIER} AND excluded.reached = '[]'
+      AND address NOT IN (SELECT address FROM (${entriesOf("excluded")}))
     LIMIT ${MOST_DESTINATIONS})))`;
 
 /**

@@ -98,6 +98,35 @@ describe("resend", () => {
     },
   );
 
+  test.each([
+    ["a one-shot", {}, ["right@example.com", "mended"]],
+    ["a leftover", { recurrence: "0 9 * * *" }, ["right@example.com", "mended", "C1"]],
+  ])("leaves out a destination that had accepted, once an edit of %s has removed it", async (_, row, expected) => {
+    const { world, client, copies } = await keeping();
+    await world.insert({ id: "a", ...row, channels: [slack("C1"), hook("status/410")] });
+    await world.tick();
+    const [{ id }] = await world.deadLetters();
+    for (const channels of [
+      [email("wrong@example.com"), hook("status/410")],
+      [email("right@example.com"), hook("mended")],
+    ]) {
+      await client.update(id, { channels, next_fire_at: T0 });
+      await world.tick();
+    }
+    const kept = JSON.parse((await copies())[0].channels);
+    expect(kept.map(({ to, channel, url }) => to ?? channel ?? url.split("/").at(-1))).toEqual(expected);
+  });
+
+  test.each([[{}], [{ recurrence: "0 9 * * *" }]])("lists an e-mail of %j once after an edit of it", async (row) => {
+    const { world, client, copies } = await keeping();
+    await world.insert({ id: "a", ...row, channels: [email(), hook("status/410")] });
+    await world.tick();
+    const channels = [{ ...email(), html: "<p>New</p>", cc: "bob@example.com" }, hook("mended")];
+    await client.update((await world.deadLetters())[0].id, { channels, next_fire_at: T0 });
+    await world.tick();
+    expect(JSON.parse((await copies())[0].channels)).toEqual(channels);
+  });
+
   test("a digest goes again as it went, and an item as a digest of one", async () => {
     const { world, client } = await keeping();
     await world.insert(...["x", "y"].map((id) => ({ id, title: id, digest: "d", data: '{"n":12345678901234567890}' })));
