@@ -32,7 +32,7 @@ export interface UserExport<Custom = never> {
   sent: (Dated<Omit<PublicCopy, "data" | "channels">> & { data: unknown; channels: unknown[] })[];
   /** The outcome events about them that your app has yet to hear. */
   events: unknown[];
-  /** Those of the addresses that their notifications and records have. */
+  /** Those of the addresses that their notifications, records and copies have, `cc` and `bcc` included. */
   suppressions: Suppression[];
 }
 
@@ -124,22 +124,26 @@ async function exportUser<Custom>(
     deliveries: records.flatMap((page) => page.deliveries),
   };
 
+  const who = { userId, ...options };
+  const sent = await allCopies(context, who);
+
+  const entries = [...theirs.notifications, ...sent].flatMap(({ channels }) => channels.flatMap(withCopied));
   const destinations = [
-    ...theirs.notifications.flatMap(({ channels }) => channels.map((entry) => addressOfEntry(entry, context.known))),
+    ...entries.map((entry) => addressOfEntry(entry, context.known)),
     ...theirs.deliveries.map(({ channel, destination }) => ({ type: channel, address: destination })),
   ];
   const addresses = new Set(
     destinations.flatMap(({ type, address }) => (type === "email" ? address?.split(/, ?/) : address) ?? []),
   );
-  const who = { userId, ...options };
   const [events, suppressions] = await context.db.run(together(listEventsOf(who), findSuppressions([...addresses])));
   const applies = ({ tenant }: { tenant: string }) => ["", options.tenant ?? tenant].includes(tenant);
-  return {
-    ...theirs,
-    sent: await allCopies(context, who),
-    events,
-    suppressions: suppressions.filter(applies).map(withDates),
-  };
+  return { ...theirs, sent, events, suppressions: suppressions.filter(applies).map(withDates) };
+}
+
+/** An e-mail's address is its `to`, so each recipient in `cc` and `bcc` is made an entry of its own. */
+function withCopied(entry: unknown): unknown[] {
+  const { type, cc = [], bcc = [] } = Object(entry);
+  return [entry, ...[cc, bcc].flat().map((to) => ({ type, to }))];
 }
 
 async function allPages<One extends Page>(read: (cursor: string | null) => Promise<One>): Promise<One[]> {

@@ -170,3 +170,16 @@ test("a user is exported and erased within one tenant, or in all", async () => {
   ]);
   await expect(client.eraseUser("7", { tenant: undefined })).rejects.toThrow("is undefined");
 });
+
+test("an export has the suppressions of recipients in cc and bcc", async () => {
+  const world = await createWorld({ settings: { KEEP_SENT_DAYS: 1 } });
+  const client = clientOf(world);
+  await world.insert(
+    { user_id: "7", channels: [{ ...email(), cc: "Cy <Cy@example.com>" }] },
+    { user_id: "7", channels: [{ ...email(), bcc: ["di@example.com"] }], next_fire_at: T0 + DAY },
+  );
+  await world.tick();
+  for (const name of ["cy", "di", "eve"]) await client.suppress({ address: `${name}@example.com` });
+  const { suppressions } = await client.exportUser("7");
+  expect(suppressions.map(({ address }) => address).sort()).toEqual(["cy@example.com", "di@example.com"]);
+});
