@@ -16,11 +16,15 @@ export interface Call {
   args: unknown[];
 }
 
-/** The fields that an action's record may hold. None is the text of a message. */
+/** The fields whose values an action's record may hold. None is the text of a message. */
 const SELECTING = [
-  ...["ids", "all", "notification_id", "tag", "user_id", "tenant", "lane", "error_code", "reason", "since", "until"],
-  ...["address", "channel", "topic", "name"],
+  ...["id", "ids", "all", "notification_id", "tag", "user_id", "tenant"],
+  ...["lane", "receiver", "error_code", "reason", "since", "until"],
+  ...["occurrence", "from", "to", "timezone", "address", "channel", "topic", "name"],
 ];
+
+/** Apart from the id, their fields are what to write, and only the names are kept. */
+const EDITS = ["update", "replace"];
 
 export function requireRole({ role }: Staff, { access }: Pick<AnyDefinition, "access">): void {
   if (access !== "read" && role !== "operator")
@@ -39,7 +43,7 @@ export async function perform(call: Call, staff: Staff, context: RequestContext)
   return running;
 }
 
-/** The record is written first, so that no write can go unrecorded. It is taken back if there was no write after all. */
+/** The record is written first, so that no write can go unrecorded. It is taken back if nothing was changed. */
 async function runRecorded(
   { name, definition, args }: Call & { args: never[] },
   staff: Staff,
@@ -47,21 +51,21 @@ async function runRecorded(
 ) {
   const { db } = context;
   const id = crypto.randomUUID();
-  const selected = selectedBy(toFields(definition, args));
+  const selected = selectedBy(name, toFields(definition, args));
   await db.run(startAction({ id, at: Date.now(), actor: staff.name, operation: name, selected }));
 
-  let changed: number | undefined;
+  let changed = 0;
   const onChange = (rows: number) => {
-    changed = (changed ?? 0) + rows;
+    changed += rows;
   };
   // If this fails, the record stays without its count, and the caller must still hear how the operation ended.
-  const finish = () => db.run(changed === undefined ? deleteAction(id) : endAction(id, changed)).catch(() => undefined);
+  const finish = () => db.run(changed === 0 ? deleteAction(id) : endAction(id, changed)).catch(() => undefined);
   try {
     const result = await runChecked(definition, { ...context, onChange }, args);
     await finish();
     return result;
   } catch (error) {
-    if (changed !== undefined || isRefusal(error)) await finish();
+    if (changed > 0 || isRefusal(error)) await finish();
     throw error;
   }
 }
@@ -71,10 +75,12 @@ function isRefusal(error: unknown): boolean {
   return error instanceof InvalidInput || error instanceof Conflict || (error instanceof Problem && error.status < 500);
 }
 
-/** With one id, the other fields are what to write, and only their names are kept. */
-function selectedBy({ id, ...others }: Fields): Fields {
-  const given = Object.entries(others).filter(([, value]) => value !== undefined);
-  if (id !== undefined) return given.length > 0 ? { id, fields: given.map(([name]) => name) } : { id };
-  const { ids, ...filter } = Object.fromEntries(given.filter(([name]) => SELECTING.includes(name)));
+function selectedBy(operation: string, fields: Fields): Fields {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  if (EDITS.includes(operation))
+    return { id: fields.id, fields: given.flatMap(([name]) => (name === "id" ? [] : name)) };
+  // An empty lane selects the causes that have none. Any other empty field is as good as left out.
+  const narrowing = given.filter(([name, value]) => SELECTING.includes(name) && (value || name === "lane"));
+  const { ids, ...filter } = Object.fromEntries(narrowing);
   return Array.isArray(ids) && ids.length === 1 ? { id: ids[0], ...filter } : { ids, ...filter };
 }

@@ -56,17 +56,18 @@ function switching(
     input: { tenant: label },
     output: countOf("changed"),
     routes: [{ at: `${method} /v1/tenants/:tenant/pause` }],
-    async run(context, tenant: string): Promise<boolean> {
+    async run({ onChange, ...context }, tenant: string): Promise<boolean> {
       let isChange = false;
+      // The change that is counted is the pause itself, and not the rows that happen to be under way.
       await inSteps(context, "", (after) => {
         const next = step(tenant, after, ROWS_PER_STEP);
         if (after !== "") return next;
         return mapResult(together(start(tenant), next), ([started, first]) => {
           isChange = started;
+          onChange?.(Number(started));
           return first;
         });
       });
-      context.onChange?.(Number(isChange));
       return isChange;
     },
     statement: (_, tenant) => together(start(tenant), step(tenant, "", ALL_ROWS)),

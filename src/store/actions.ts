@@ -15,8 +15,10 @@ export interface ActionRow {
   changed: number | null;
 }
 
-/** The keys that a notification can have been selected by. */
-export type Selectable = Partial<Record<"id" | "parent_id" | "tag" | "user_id" | "tenant", string | null>>;
+/** The keys that a notification can have been selected by, and since when, if that is known. */
+export interface Selectable extends Partial<Record<"id" | "parent_id" | "tag" | "user_id" | "tenant", string | null>> {
+  created_at?: number;
+}
 
 export type ActionPosition = [at: number, id: string];
 
@@ -38,16 +40,17 @@ export function listActions(limit: number, after?: ActionPosition): Operation<Ac
   return readActions(sql`duebell_actions WHERE ${after ? sql`(at, id) < ${after}` : sql`true`}`, limit);
 }
 
-/** The latest actions that named this notification, or that selected by labels which it has. */
+/** The latest actions that named this notification, or that selected by labels which it has while it existed. */
 export function listActionsOn(
-  { id, parent_id, tag, user_id, tenant }: Selectable,
+  { id, parent_id, tag, user_id, tenant, created_at = 0 }: Selectable,
   limit: number,
 ): Operation<ActionRow[]> {
   const spelled = (...keys: (string | null | undefined)[]) => keys.flatMap((key) => (key ? spellingsOf(key) : []));
   const fits = Object.entries({ tag, user_id, tenant }).map(
     ([name, key]) => sql`(selected ->> ${name} IS NULL OR selected ->> ${name} IN ${listOf(spelled(key))})`,
   );
-  const isByLabels = sql`coalesce(${NAMED_ID}, selected ->> 'ids', selected ->> 'address') IS NULL
+  const isByLabels = sql`coalesce(${NAMED_ID}, selected ->> 'ids', selected ->> 'address', selected ->> 'erased') IS NULL
+    AND at >= ${created_at}
     AND coalesce(selected ->> 'tag', selected ->> 'user_id', selected ->> 'tenant') IS NOT NULL`;
   const keys = [...new Set([...spelled(id, parent_id, tag, user_id, tenant), ""])];
   const latest = sql`SELECT latest.value FROM json_each(${JSON.stringify(keys)}) AS wanted, json_each((
@@ -55,27 +58,41 @@ export function listActionsOn(
       SELECT id FROM duebell_actions WHERE about = wanted.value ORDER BY at DESC LIMIT ${MOST_FOR_A_KEY}))) AS latest`;
   return readActions(
     sql`duebell_actions WHERE id IN (${latest}) AND ${sql.join(fits, sql` AND `)}
-      AND (${namesAnyOf(listOf(spelled(id, parent_id)))} OR ${isByLabels})`,
+      AND (${names((named) => sql`${named} IN ${listOf(spelled(id, parent_id))}`)} OR ${isByLabels})`,
     limit,
   );
 }
 
-/** Takes a user's id out of what actions selected, and the ids of their notifications, which `ids` selects. */
+/**
+ * Takes a user's id out of what actions selected, and the ids of their notifications, which `ids` selects as `id`. It
+ * leaves `erased` in their place, since the labels that remain would select more than the action did.
+ */
 export function forgetInActions({ userId, tenant }: { userId: string; tenant?: string }, ids: SQL): SQL {
   const mayBeTenants =
     tenant === undefined ? sql`true` : sql`coalesce(${hasKey("selected ->> 'tenant'", tenant)}, true)`;
-  const keys = sql`${ids} UNION SELECT value FROM ${listOf([...spellingsOf(userId), ""])}`;
-  return sql`UPDATE duebell_actions SET selected = json_remove(selected, '$.user_id', '$.id', '$.ids', '$.notification_id')
-    WHERE about IN (${keys})
-      AND (${hasKey("selected ->> 'user_id'", userId)} AND ${mayBeTenants} OR ${namesAnyOf(sql`(${ids})`)})`;
+  const keys = sql`SELECT id FROM theirs UNION SELECT value FROM ${listOf([...spellingsOf(userId), ""])}
+    UNION SELECT about FROM theirs CROSS JOIN json_each('["@", "+"]') AS mark CROSS JOIN duebell_actions
+      WHERE about BETWEEN theirs.id || mark.value || '0' AND theirs.id || mark.value || ':'`;
+  return sql`WITH theirs AS (${ids}) UPDATE duebell_actions
+    SET selected = json_set(json_remove(selected, '$.user_id', '$.id', '$.ids', '$.notification_id'), '$.erased', json('true'))
+    WHERE about IN (${keys}) AND (${hasKey("selected ->> 'user_id'", userId)} AND ${mayBeTenants} OR ${names(isTheirs)})`;
+}
+
+/** A row that the queue makes from a notification is `<id>@<time>` or `<id>+<digit>@<time>`, and may have gone since. */
+function isTheirs(named: SQL): SQL {
+  const stem = sql`substr(${named}, 1, length(rtrim(${named}, replace(${named}, '@', ''))) - 1)`;
+  return sql`(${named} IN theirs OR ${named} GLOB '*@[0-9]*' AND (${stem} IN theirs
+    OR ${stem} GLOB '*+[0-9]' AND substr(${stem}, 1, length(${stem}) - 2) IN theirs))`;
 }
 
 /** A tenant may have thousands of actions, of which few are about any one notification. */
 const MOST_FOR_A_KEY = 200;
 const NAMED_ID = sql`coalesce(selected ->> 'id', selected ->> 'notification_id')`;
 
-function namesAnyOf(ids: SQL): SQL {
-  return sql`(${NAMED_ID} IN ${ids} OR EXISTS (SELECT 1 FROM json_each(selected, '$.ids') AS named WHERE named.value IN ${ids}))`;
+/** A condition: the action names an id that is wanted. */
+function names(isWanted: (id: SQL) => SQL): SQL {
+  return sql`(${isWanted(NAMED_ID)}
+    OR EXISTS (SELECT 1 FROM json_each(selected, '$.ids') AS named WHERE ${isWanted(sql`named.value`)}))`;
 }
 
 function readActions(from: SQL, limit: number): Operation<ActionRow[]> {

@@ -114,3 +114,21 @@ test("a late bounce or unsubscribe brings nothing of an erased user back, nor at
     [{ reason: "unsubscribed" }],
   ]);
 });
+
+test.each(Object.keys(WAYS))("%s takes the ids of their rows that have gone out of the actions", async (way) => {
+  const world = await createWorld();
+  await world.insert({ id: "a@b", user_id: "user-7", next_fire_at: T0 + DAY });
+  const time = "2090-01-02T09:00:00.000Z";
+  const others = [{ id: "a@b@example.com" }, { id: `a@b2@${time}` }, { id: "a@b+12" }];
+  const named = [{ id: `a@b@${time}` }, { id: `a@b+1@${time}` }];
+  if (way === "eraseUser") named.push({ ids: ["other", `a@b@${time}`] });
+  for (const [at, selected] of [...others, ...named].entries())
+    await world.sql(
+      "INSERT INTO duebell_actions (id, at, actor, operation, selected) VALUES (?1, ?1, 'token', 'replay', ?2)",
+      at,
+      JSON.stringify(selected),
+    );
+  await WAYS[way](world);
+  const left = await world.sql("SELECT selected FROM duebell_actions ORDER BY at");
+  expect(left.map(({ selected }) => JSON.parse(selected))).toEqual([...others, ...named.map(() => ({ erased: true }))]);
+});

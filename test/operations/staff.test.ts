@@ -110,6 +110,7 @@ describe("the console", () => {
     const olga = as("olga");
     await (await (await olga.timeline("later")).follow("/pause?")).submit("/pause?");
     world.time.jumpTo(T0 + HOUR);
+    await world.insert({ tag: "t", tenant: "other", next_fire_at: T0 + DAY });
     await ask("olga", "DELETE", "/v1/notifications?tag=t&tenant=other");
     await ask("olga", "DELETE", "/v1/notifications?user_id=ada");
     const page = (await as("vi").timeline("later")).text;
@@ -133,7 +134,7 @@ describe("the console", () => {
 });
 
 describe("the record of actions", () => {
-  test("has no row for scheduling, a dry run or a refusal", async () => {
+  test("has no row for scheduling, a dry run, a refusal or a write that changes nothing", async () => {
     const { world, actions } = await staffed({}, {});
     const note = { title: "Hi", channels: [hook()], next_fire_at: T0 + DAY };
     await world.request("/v1/notifications", { method: "POST", json: note });
@@ -141,7 +142,48 @@ describe("the record of actions", () => {
     await world.request("/v1/dead-letters/replay", { method: "POST", json: { all: true, dry_run: true } });
     await world.request("/v1/notifications/dead/send", { method: "POST" });
     await world.request("/v1/notifications/later", { method: "PATCH", json: { timezone: "Mars" } });
+    for (const path of ["/v1/notifications/nope", "/v1/notifications/later?tenant=other", "/v1/holds/nope"])
+      expect((await world.request(path, { method: "DELETE" })).status).toBe(404);
+    await world.request("/v1/notifications/nope", { method: "PATCH", json: { paused: true } });
+    await world.request("/v1/tenants/nope/pause", { method: "DELETE" });
     expect(await actions()).toEqual([]);
+  });
+
+  test("has the values that selected, and only the names that an edit wrote", async () => {
+    const { world, as, actions } = await staffed({ authorize }, {});
+    await world.insert({ id: "retry", tenant: "acme", channels: [hook("status/500", "down.example.com")] });
+    await world.tick();
+    const discard = await (await as("olga").open("/console/dead-letters")).follow("dead-letters/discard");
+    await discard.submit("discard");
+    await as("olga").post("/console/suppressions", { address: "bob@example.com", topic: "", tenant: "" });
+    await world.request("/v1/tenants/acme/pause", { method: "PUT" });
+    await world.request("/v1/notifications/later", { method: "PATCH", json: { timezone: "UTC", tag: "u" } });
+    await world.request("/v1/notifications/later?tenant=acme", { method: "DELETE" });
+    const rows = (await actions()).map(({ operation, selected, changed }) => [
+      operation,
+      [JSON.parse(selected), changed],
+    ]);
+    expect(Object.fromEntries(rows)).toEqual({
+      discard: [expect.objectContaining({ error_code: "http_410", receiver: expect.stringMatching(/./) }), 1],
+      suppress: [{ address: "bob@example.com" }, 1],
+      pauseTenant: [{ tenant: "acme" }, 1],
+      update: [{ id: "later", fields: ["timezone", "tag"] }, 1],
+      cancel: [{ id: "later", tenant: "acme" }, 1],
+    });
+  });
+
+  test("a notification's page has no action on its labels from before it existed, or on an erased user", async () => {
+    const { world, as, ask } = await staffed();
+    await world.insert({ id: "bobs", user_id: "bob", tenant: "acme", next_fire_at: T0 + DAY });
+    await ask("olga", "DELETE", "/v1/notifications?tenant=acme&user_id=ada");
+    await ask("olga", "DELETE", "/v1/users/ada?tenant=acme");
+    expect((await as("vi").timeline("bobs")).text).not.toContain("olga");
+    expect((await as("vi").open("/console/actions")).text).toContain("cancelby olgatenant acme only an erased user's");
+
+    await ask("olga", "DELETE", "/v1/notifications?tenant=acme");
+    await world.insert({ id: "new", tenant: "acme", next_fire_at: T0 + DAY, created_at: T0 + HOUR });
+    expect((await as("vi").timeline("bobs")).text).toContain("cancelby olgatenant acme 1");
+    expect((await as("vi").timeline("new")).text).not.toContain("olga");
   });
 
   test("keeps a write whose outcome is not known, and makes none if it cannot be recorded", async () => {

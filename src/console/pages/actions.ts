@@ -32,7 +32,7 @@ export async function showActions(c: ConsoleContext): Promise<Response> {
 export function actionTable(actions: Action[], now: number): Html {
   const lines = actions.map(({ at, actor, operation, selected, changed }) => [
     html`<strong>${operation}</strong><small>by ${actor}</small>`,
-    Object.entries(selected).map(([name, value]) => html`<span class="label">${name} ${shown(name, value)}</span> `),
+    Object.entries(selected).map(([name, value]) => html`<span class="label">${shown(name, value)}</span> `),
     changed === null ? "Not known" : number(changed),
     ago(at.getTime(), now),
   ]);
@@ -40,5 +40,6 @@ export function actionTable(actions: Action[], now: number): Html {
 }
 
 function shown(name: string, value: unknown): Content {
-  return name === "id" ? timelineLink(String(value)) : cut([value].flat().join(", "), 200);
+  if (name === "erased") return "only an erased user's";
+  return [name, " ", name === "id" ? timelineLink(String(value)) : cut([value].flat().join(", ") || "none", 200)];
 }
