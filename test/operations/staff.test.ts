@@ -120,13 +120,16 @@ describe("the console", () => {
     expect((await as("vi").open("/console/actions")).text.match(/by olga/g)).toHaveLength(3);
   });
 
-  test("keeps what was typed when the app's login has ended", async () => {
-    const { world, as } = await staffed();
+  test.each([
+    ["with no API_TOKEN", undefined, 403],
+    ["with API_TOKEN", {}, 401],
+  ])("keeps what was typed when the app's login has ended, %s", async (_, settings, status) => {
+    const { world, as } = await staffed({ authorize }, settings);
     const olga = as("olga");
     const form = await olga.open("/console/notification/edit?id=later");
     olga.cookie = "";
     const kept = await form.submit("/edit?", { "0.url": hook("new").url });
-    expect([kept.status, kept.html.includes(`value="${hook("new").url}"`)]).toEqual([403, true]);
+    expect([kept.status, kept.html.includes(`value="${hook("new").url}"`)]).toEqual([status, true]);
     olga.cookie = "who=olga";
     await kept.submit("/edit?", { "0.url": hook("new").url });
     expect((await world.row("later")).channels).toContain("/new");

@@ -3,6 +3,7 @@
 
 import { html } from "hono/html";
 import { type ConsoleContext, formFields } from "../context.ts";
+import type { Html } from "../parts/elements.ts";
 import { show } from "../parts/layout.ts";
 import { addQuery } from "../paths.ts";
 
@@ -21,16 +22,17 @@ interface Kept {
   typed: Typed;
 }
 
-export function showKept(c: ConsoleContext, { title, advice, action, typed }: Kept, status: 200 | 403) {
+export function showKept(c: ConsoleContext, kept: Kept, status: 200 | 403) {
+  return show(c, { title: kept.title, body: html`<div class="gate">${keptForm(c, kept)}</div>` }, status);
+}
+
+export function keptForm(c: ConsoleContext, { title, advice, action, typed }: Kept): Html {
   const fields = Object.entries({ ...typed, form_token: c.get("formToken") }).map(
     ([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`,
   );
-  const body = html`<div class="gate">
-    <form class="card" method="post" action="${addQuery(action, { once: crypto.randomUUID() })}">
-      <h1>${title}</h1>
-      <p>${advice} What you typed has been kept.</p>
-      ${fields}<button class="button primary">Send the form again</button>
-    </form>
-  </div>`;
-  return show(c, { title, body }, status);
+  return html`<form class="card" method="post" action="${addQuery(action, { once: crypto.randomUUID() })}">
+    <h1>${title}</h1>
+    <p>${advice} What you typed has been kept.</p>
+    ${fields}<button class="button primary">Send the form again</button>
+  </form>`;
 }

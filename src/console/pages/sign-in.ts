@@ -8,7 +8,12 @@ import { question } from "../parts/question.ts";
 import { HOME, pathTo, withinConsole } from "../paths.ts";
 import { apiToken, endSession, readFormToken, SESSION_HOURS, startSession } from "../session.ts";
 import { createSignInDelay } from "../sign-in-delay.ts";
-import { showKept, typedFields } from "./kept-form.ts";
+import { keptForm, showKept, typedFields } from "./kept-form.ts";
+
+const NOT_STAFF = {
+  title: "You are not signed in as staff",
+  advice: "Sign in to the app in another tab, with an account that may use the console.",
+};
 
 export function signInRoutes() {
   const delayFor = createSignInDelay();
@@ -63,22 +68,24 @@ export async function turnAway(c: ConsoleContext): Promise<Response> {
       "Choose a long random token, store it with `npx wrangler secret put API_TOKEN`, and sign in with it here.";
     throw new Refusal(403, "The console is off, because API_TOKEN is not set", advice);
   }
-  const [title, advice] = [
-    "You are not signed in as staff",
-    "Sign in to the app in another tab, with an account that may use the console.",
-  ];
-  if (typed) return showKept(c, { title, advice, action: wanted, typed }, 403);
-  throw new Refusal(403, title, advice, wanted);
+  if (typed) return showKept(c, { ...NOT_STAFF, action: wanted, typed }, 403);
+  throw new Refusal(403, NOT_STAFF.title, NOT_STAFF.advice, wanted);
 }
 
 /** `kept` is what was typed in a form that came without a session. */
 function signInPage(c: ConsoleContext, next: string | undefined, kept?: string, mistake?: string): Page {
+  const [{ authorize }, action] = [c.var.options, withinConsole(next)];
+  const typed = Object.fromEntries(new URLSearchParams(kept));
+  const forStaff = kept
+    ? html`<p>Or give the token.</p>`
+    : html`<p>If you are one of the app's staff, sign in to the app, and <a href="${action}">try again</a>. Or give the token.</p>`;
   const body = html`<div class="gate">
     <p class="brand">${BRAND}</p>
+    ${authorize && kept && keptForm(c, { ...NOT_STAFF, action, typed })}
     <form class="card" method="post" action="${pathTo("/sign-in", { next })}">
       <h1>Sign in</h1>
       ${kept && html`<p>Your session has ended. What you typed has been kept.</p><input type="hidden" name="kept" value="${kept}">`}
-      ${c.var.options.authorize && html`<p>If you are one of the app's staff, sign in to the app, and <a href="${withinConsole(next)}">try again</a>. Or give the token.</p>`}
+      ${authorize && forStaff}
       <label for="token">API token</label>
       <input id="token" name="token" type="password" autocomplete="current-password" required autofocus
         aria-describedby="hint" aria-invalid="${mistake ? "true" : "false"}">
