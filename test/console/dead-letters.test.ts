@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { cli } from "../operations/callers.ts";
+import { bury } from "../operations/dead-rows.ts";
 import { createWorld, hook, MINUTE, slack, status, T0 } from "../support/world.ts";
 import { fail, GONE, timeline } from "./helpers.ts";
 import { signIn } from "./visitor.ts";
@@ -209,4 +210,13 @@ describe("dead letters", () => {
     expect(second.html.match(/notification\?id=/g)).toHaveLength(5);
     expect((await visitor.timeline("n1")).text).toMatch(/Dead letter.*The row cannot be used as written/);
   });
+});
+
+test("a page that finds no match among the latest names the command that looks through them all", async () => {
+  const world = await createWorld();
+  await bury(world, 2100);
+  await bury(world, 1, { prefix: "old", code: "http_400", deadAt: T0 - 9000 });
+  const page = await (await signIn(world)).open("/console/dead-letters?error_code=http_400");
+  expect(page.text).toMatch(/None among these.*duebell dead --error-code 'http_400'/);
+  expect((await cli(world, ["dead"], { "error-code": "http_400" })).out).toContain("old1");
 });

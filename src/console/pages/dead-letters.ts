@@ -75,7 +75,7 @@ export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
           deadLetterTable(shown, now, back),
           letters.length > PAGE_SIZE && nextPage(from(shown.at(-1)), "Older dead letters"),
         ])
-      : html`<div class="card">${emptyState(none, NONE)}</div>`,
+      : html`<div class="card">${emptyState(none, through ? lookFurther(selection) : NONE)}</div>`,
   ];
   return show(c, { title: "Dead letters", section: "Dead letters", body });
 }
@@ -86,6 +86,14 @@ interface Offering {
   all(count: number): string;
   /** Other dead letters than those that were counted may have the cause too. */
   isPart: boolean;
+}
+
+/** The command has no limit on how many dead letters it looks through. */
+function lookFurther({ reason, error_code, lane, tenant }: Selection): Html {
+  const flags = Object.entries({ reason, "error-code": error_code, lane, tenant }).flatMap(([name, value]) =>
+    value === undefined ? [] : ` --${name} '${value.replaceAll("'", "'\\''")}'`,
+  );
+  return html`An older one may match. To look through them all, run <code>duebell dead${flags}</code>`;
 }
 
 function titleOf({ lane, tenant }: Selection): string {
