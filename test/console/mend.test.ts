@@ -241,3 +241,17 @@ describe("the command line", () => {
     expect([world.slack.messages.length, await world.rows()]).toEqual([1, []]);
   });
 });
+
+test("the form's mistakes ask only for what the form can do", async () => {
+  const world = await createWorld();
+  await world.insert({ id: "a", channels: [email()], next_fire_at: T0 + DAY });
+  const visitor = await signIn(world);
+  const said = async (typed) => {
+    const form = await visitor.open("/console/notification/edit?id=a");
+    return (await form.submit("/edit?", { form_token: form.form_token, ...typed })).text;
+  };
+  expect(await said({ "0.to": "a@example.com b@example.com" })).toContain("separate them with commas.");
+  expect(/The time.*?\./.exec(await said({ time: "2090-02-01 09:00" }))[0]).toBe(
+    'The time "2090-02-01 09:00" has no offset; add one, as in 2027-01-31T09:00:00Z.',
+  );
+});

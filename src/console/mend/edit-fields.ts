@@ -96,7 +96,7 @@ export function nameOfPlace(place: string): string {
 
 /** What is wrong, in the form's own words, and which of its inputs that is about. */
 export function describeMistake({ field, problem }: InvalidInput, places: Edit["places"]): Mistake {
-  if (field === "next_fire_at") return { input: "time", text: `The time ${problem}.` };
+  if (field === "next_fire_at") return { input: "time", text: `The time ${problem.replace(", or set timezone", "")}.` };
   if (field === "changes") return { text: "You have changed nothing." };
   if (!field.startsWith("channels"))
     return { text: `Its ${field} cannot be used, and this form cannot change it: ${problem}.` };
@@ -104,7 +104,9 @@ export function describeMistake({ field, problem }: InvalidInput, places: Edit["
   if (places.length === 0) return { text: "Keep one destination, or add one." };
 
   const placeAt = (index: string) => places[Number(index)] ?? index;
-  const said = problem.replace(/channels\[(\d+)\]/g, (_, index) => nameOfPlace(placeAt(index)));
+  const said = problem
+    .replace("give them as a list", "separate them with commas")
+    .replace(/channels\[(\d+)\]/g, (_, index) => nameOfPlace(placeAt(index)));
   const [, index, name] = /^channels\[(\d+)\]\.?(\w+)?/.exec(field) ?? [];
   if (index === undefined) return { text: `Destinations: ${said}.` };
   const place = placeAt(index);

@@ -85,6 +85,7 @@ main { padding-block: 1.5rem 3rem; }
   main, .masthead > div { padding-inline: 0.875rem; }
   main { padding-top: 1rem; }
   .masthead nav { column-gap: 0.625rem; font-size: 0.8125rem; }
+  .visitor { text-align: left; }
   /* Below 16px, a phone zooms in on the field. */
   input { font-size: 1rem; }
 }
