@@ -57,6 +57,8 @@ export class Api {
     const [route] = definition.routes;
     const { method, path, keys, inBody } = readRoute(route);
     const fields = toFields(definition, args);
+    const missing = keys.find((key) => fields[key] === undefined || fields[key] === "");
+    if (missing) throw new Failure(EXIT.usage, `the ${missing} is missing or empty`);
     const address = path.replace(/:(\w+)/g, (_, key) => encodeURIComponent(String(fields[key])));
     const rest = Object.entries(fields).filter(([field, value]) => !keys.includes(field) && value !== undefined);
     if (inBody) return this.#request(address, method, layoutOf(definition).isList ? toJson(args[0]) : toBody(rest));

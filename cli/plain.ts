@@ -1,9 +1,10 @@
-// The plain command of an operation. Its arguments are the operation's first arguments, and its flags are the fields of
-// the operation's last. So `client.eraseUser("u7", { tenant: "acme" })` is `duebell erase-user u7 --tenant acme`.
+// The plain command of an operation. Its arguments are the operation's first arguments and the keys in its route's path,
+// and its flags are the other fields. So `client.eraseUser("u7", { tenant: "acme" })` is
+// `duebell erase-user u7 --tenant acme`.
 
 import * as z from "zod/mini";
 import type { Definition } from "../src/operations/definition.ts";
-import { type Fields, fromText, isOptional, kindOf, layoutOf } from "../src/operations/fields.ts";
+import { type Fields, fromText, isOptional, kindOf, layoutOf, readRoute } from "../src/operations/fields.ts";
 import { OPERATIONS, type OperationName } from "../src/operations/list.ts";
 import type { AnswerOf } from "./api.ts";
 import type { Command, Report } from "./command.ts";
@@ -29,7 +30,8 @@ export function plainCommand<Name extends OperationName>(name: Name, differences
   const definition: Definition = OPERATIONS[name];
   const { first, last, isList, fields } = layoutOf(definition);
   const schemas = isList && last ? { [last.name]: last.schema } : fields;
-  const positional = isList ? Object.keys(schemas) : [...Object.keys(first), ...(argument ? [argument] : [])];
+  const named = [...readRoute(definition.routes[0]).keys, ...(argument ? [argument] : [])];
+  const positional = isList ? Object.keys(schemas) : [...new Set([...Object.keys(first), ...named])];
   const required = positional.filter((field) => !isOptional(schemas[field] as z.ZodMiniType));
   const flagged = Object.keys(schemas).filter((field) => !positional.includes(field));
   const flagOf = (field: string) => renamed[field] ?? toFlagName(field);

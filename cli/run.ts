@@ -13,6 +13,8 @@ import { run, tick } from "./commands/runs.ts";
 import { preview, send } from "./commands/schedule.ts";
 import { show } from "./commands/show.ts";
 import { suppress, suppressions, unsuppress } from "./commands/suppressions.ts";
+import { resumeTenant } from "./commands/tenants.ts";
+import { exportUser } from "./commands/users.ts";
 import { waiting } from "./commands/waiting.ts";
 import { EXIT, type ExitCode, Failure } from "./exit.ts";
 import { FLAGS, type Flags, toFlagName } from "./flags.ts";
@@ -70,6 +72,8 @@ const WRITTEN_OUT: Record<string, Command> = {
   preview,
   tick,
   run,
+  "resume-tenant": resumeTenant,
+  "export-user": exportUser,
 };
 
 const PLAIN = ENTRIES.filter(

@@ -118,7 +118,7 @@ async function changeInBulk(api: Api, verb: "replay" | "discard", ids: string[],
 function warnings({ expired, paused, outside_window, pending_leftovers, kept }: Outlook): string[] {
   return [
     expired ? `${expired} past their expiry would be sent all the same. Add --skip-expired to leave those out.` : [],
-    paused ? `${paused} would wait until they are resumed.` : [],
+    paused ? `${paused} would wait until they are resumed. That includes any whose tenant has a standing pause.` : [],
     outside_window ? `${outside_window} would wait for their send window.` : [],
     pending_leftovers ? `${pending_leftovers} pending leftovers would be cancelled with their series.` : [],
     kept

@@ -12,6 +12,8 @@ interface Health {
   jobs?: Record<"name" | "outcome" | "last_success_at" | "due_at" | "detail", string | null>[];
 }
 
+const PAUSED_SHOWN = 25;
+
 export const status: Command = {
   usage: "",
   summary: "Health, and the reasons for it",
@@ -23,6 +25,8 @@ export const status: Command = {
     if (api.hasToken && !reasons) {
       throw new Failure(EXIT.unreachable, `the status is ${status}, but the Worker did not accept the token`);
     }
+    // Health has no counts if it was asked without the token, or could not read the database.
+    const paused = health.counts && (await api.call("pausedTenants", { limit: PAUSED_SHOWN }));
     return {
       json: health,
       code: status === "ok" ? EXIT.ok : status === "degraded" ? EXIT.degraded : EXIT.failed,
@@ -33,6 +37,11 @@ export const status: Command = {
           ["HELD LANE", "ERROR", "SINCE"],
           holds.map(({ lane, error_code, held_since }) => [lane, error_code, toSeconds(held_since)]),
         ),
+        table(
+          ["PAUSED TENANT", "SINCE"],
+          (paused?.tenants ?? []).map(({ tenant, paused_at }) => [tenant, toSeconds(paused_at)]),
+        ),
+        paused?.next_cursor ? ["More tenants are paused; see duebell paused-tenants."] : [],
         table(
           ["JOB", "OUTCOME", "LAST SUCCESS", "NEXT", "DETAIL"],
           jobs.map((job) => [

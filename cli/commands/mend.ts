@@ -1,11 +1,13 @@
 // The commands that change a notification, or all that have a label.
 
+import { type AnswerOf, orNone } from "../api.ts";
 import type { Command } from "../command.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { asNumber, type Flags } from "../flags.ts";
 import { plainCommand } from "../plain.ts";
 import { toSeconds } from "../table.ts";
 import { channelsOf } from "./schedule.ts";
+import { noteOnPause } from "./tenants.ts";
 
 type Entry = Record<string, unknown>;
 
@@ -13,7 +15,18 @@ const ADDRESS_FIELDS = ["to", "cc", "bcc", "channel", "url"];
 
 export const cancel = countingCommand("cancel", "cancelled");
 export const pause = countingCommand("pause", "paused");
-export const resume = countingCommand("resume", "resumed");
+
+const resumeRows = countingCommand("resume", "resumed");
+
+export const resume: Command = {
+  ...resumeRows,
+  async run(api, args, flags) {
+    const report = await resumeRows.run(api, args, flags);
+    const [id] = args;
+    const tenant = flags.tenant ?? (id && (await orNone(api.call("get", id)))?.tenant);
+    return { ...report, text: [...report.text, await noteOnPause(api, tenant)] };
+  },
+};
 
 function countingCommand(verb: "cancel" | "pause" | "resume", done: string): Command {
   return plainCommand(verb, {
@@ -37,7 +50,11 @@ export const sendNow = plainCommand("send", {
 
 export const resend = plainCommand("resend", {
   renamed: { destination: "to" },
-  show: ({ id }) => ({ text: [[`Queued again as ${id}.`]] }),
+  show: ({ id, state }) => ({
+    text: [
+      [`Queued again as ${id}.`, ...(state === "paused" ? ["It waits, since its tenant has a standing pause."] : [])],
+    ],
+  }),
 });
 
 export const edit: Command = {
@@ -57,8 +74,7 @@ export const edit: Command = {
     if (isDead && flags.at !== undefined && !flags.replay) {
       throw new Failure(EXIT.failed, `${id} is a dead letter; add --replay to send it at that time`);
     }
-    const isWaitingReplay = stored.state === "scheduled" && Date.parse(stored.next_fire_at ?? "") > Date.now();
-    if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !isWaitingReplay && !flags.yes) {
+    if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !isWaitingReplay(stored) && !flags.yes) {
       const effect = "a new time sends it to every destination, also to one that has had it";
       throw new Failure(EXIT.failed, `${id} is under way, and ${effect}. Add --yes if you mean that, or see send-now`);
     }
@@ -72,6 +88,15 @@ export const edit: Command = {
     return { json, text: [[isDead && flags.at === undefined ? dead : due]] };
   },
 };
+
+/**
+ * Of a row that is at an occurrence. The column `replayed` is private, so this goes by the time: the queue itself moves
+ * that into the future only for a retry, which counts an error, or for an item that a digest has taken.
+ */
+function isWaitingReplay({ state, next_fire_at, error_count, digest_id }: AnswerOf<"get">): boolean {
+  const isWaiting = state === "scheduled" || (state === "paused" && error_count === 0);
+  return isWaiting && digest_id === null && Date.parse(next_fire_at ?? "") > Date.now();
+}
 
 /** Unless all are to be replaced, the one that is meant keeps whatever is not given, such as its HTML or its secret. */
 function mended(stored: Entry[], given: Entry[], { to, all }: Flags): Entry[] {

@@ -4,6 +4,7 @@ import { EXIT, Failure } from "../exit.ts";
 import { asFields, type Flags } from "../flags.ts";
 import { align, nextPageHint, shorten, table, toSeconds } from "../table.ts";
 import { deadLetterTable } from "./dead-letters.ts";
+import { noteOnPause } from "./tenants.ts";
 import { statusTable } from "./waiting.ts";
 
 type Notification = AnswerOf<"get">;
@@ -48,6 +49,7 @@ export const show: Command = {
       json: { notification: notification ?? null, dead_letters: dead.dead_letters, deliveries, next_cursor },
       text: [
         notification ? describe(notification) : [`${id} is no longer in the queue: it was finished or deleted.`],
+        await noteOnPause(api, notification?.tenant),
         notesOn(notification, deliveries),
         deadLetterTable(dead),
         dead.next_cursor ? ["It has more dead letters; see duebell dead --notification-id."] : [],
@@ -78,7 +80,7 @@ async function showTenant(api: Api, flags: Flags): Promise<Report> {
   });
   const records = json.deliveries.length > 0 ? recordTable(json.deliveries) : ["No send has been attempted."];
   const rest = "For what has not gone, give --tenant to duebell waiting and duebell dead.";
-  return { json, text: [records, nextPageHint(json.next_cursor), [rest]] };
+  return { json, text: [await noteOnPause(api, flags.tenant), records, nextPageHint(json.next_cursor), [rest]] };
 }
 
 function recordTable(deliveries: DeliveryPage["deliveries"]): string[] {

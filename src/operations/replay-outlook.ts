@@ -7,7 +7,7 @@ export interface ReplayOutlook {
   matched: number;
   /** Past their expiry. A replay sends them all the same. */
   expired: number;
-  /** They go only once they are resumed. */
+  /** They go only once they, or their tenant, are resumed. */
   paused: number;
   outside_window: number;
   /** When the first and the last of those windows open. */

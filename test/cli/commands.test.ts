@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { missingSchema } from "../../src/store/monitoring/missing-schema.ts";
+import { signIn } from "../console/visitor.ts";
 import { cli } from "../operations/callers.ts";
 import { bury } from "../operations/dead-rows.ts";
 import { failing } from "../operations/helpers.ts";
@@ -84,6 +85,63 @@ describe("the CLI", () => {
     ];
     for (const misuse of misuses) expect(await exit(...misuse)).toBe(2);
     expect(await world.deadLetters()).toHaveLength(1);
+  });
+
+  test("replace takes its id as an argument, and sends nothing without one", async () => {
+    const world = await createWorld();
+    const flags = { title: "Hi", channels: JSON.stringify([hook()]), "next-fire-at": String(T0 + HOUR) };
+    const codes = [];
+    for (const args of [["replace"], ["replace", ""], ["replace", "a"]])
+      codes.push((await cli(world, args, flags)).code);
+    expect([codes, (await world.rows()).map(({ id }) => id)]).toEqual([[2, 2, 0], ["a"]]);
+  });
+
+  test("edit moves a paused replay that waits for its time, but asks about a paused retry", async () => {
+    const world = await createWorld();
+    await world.insert(
+      { id: "replay", channels: [hook(), hook("status/410")] },
+      { id: "retry", channels: [hook("status/500", "down.example.com")], backoff: "1h" },
+    );
+    await world.tick();
+    await cli(world, ["edit", "replay"], { at: String(T0 + HOUR), replay: true });
+    const codes = [];
+    for (const id of ["replay", "retry"]) {
+      await cli(world, ["pause", id]);
+      codes.push((await cli(world, ["edit", id], { at: String(T0 + 2 * HOUR) })).code);
+    }
+    expect([codes, await world.row("replay")]).toMatchObject([[0, 1], { replayed: 1, next_fire_at: T0 + 2 * HOUR }]);
+  });
+
+  test("export-user prints all of the export, and update describes each of its flags", async () => {
+    const world = await createWorld();
+    await world.insert({ id: "a", user_id: "7", body: "x".repeat(500) });
+    expect(JSON.parse((await cli(world, ["export-user", "7"])).out).notifications[0].body).toHaveLength(500);
+    expect((await cli(world, ["help", "update"])).out).not.toContain("The field");
+  });
+
+  test("tells of a tenant's standing pause, as the console does", async () => {
+    const world = await createWorld({ settings: { KEEP_SENT_DAYS: 1 } });
+    const said = async (...args) => (await cli(world, ...args)).out;
+    await world.insert({ id: "sent", tenant: "acme" }, { id: "dead", tenant: "acme", channels: [hook("status/410")] });
+    await world.tick();
+    await world.insert({ id: "a", tenant: "acme" });
+    await said(["pause-tenant", "acme"]);
+    const asks = [[["resume", "a"]], [["resume"], { tenant: "acme" }], [["show", "a"]], [["show"], { tenant: "acme" }]];
+    for (const ask of asks) expect(await said(...ask)).toContain("duebell resume-tenant acme");
+    expect(await said(["status"])).toMatch(/PAUSED TENANT +SINCE\nacme /);
+    expect(JSON.parse(await said(["replay", "dead"], { "dry-run": true, json: true })).paused).toBe(1);
+    expect(await said(["resend", "sent"])).toContain("its tenant has a standing pause");
+
+    const visitor = await signIn(world);
+    const replay = (await visitor.open("/console/dead-letters/replay?id=dead")).text;
+    expect([replay.includes("1 is paused"), replay.includes("next tick")]).toEqual([true, false]);
+    const resend = await visitor.open("/console/notification/resend?id=sent");
+    expect(resend.text).toContain("goes again once the standing pause of the tenant acme ends");
+    expect((await resend.submit("/resend?")).text).toContain("once its tenant is resumed");
+
+    const exit = async (tenant) => (await cli(world, ["resume-tenant", tenant])).code;
+    expect([await exit("acmee"), await exit("acme")]).toEqual([1, 0]);
+    for (const ask of asks) expect(await said(...ask)).not.toContain("standing pause");
   });
 
   test("doctor names what is wrong, and shows no credential", async () => {

@@ -6,6 +6,7 @@ import { workerChannels } from "../../api/worker-client.ts";
 import { addressOfEntry } from "../../notification/address.ts";
 import { cut } from "../../notification/text.ts";
 import { type FoundCopy, readCopy } from "../../store/sent.ts";
+import { listPausedTenants } from "../../store/tenants.ts";
 import { actionPath, actOnce } from "../actions.ts";
 import { type ConsoleContext, type ConsoleEnv, integerQuery, operate, Refusal } from "../context.ts";
 import { counted, utc } from "../format.ts";
@@ -28,7 +29,10 @@ export function resendRoutes() {
       const destination = slot === undefined ? undefined : (destinationsOf(c, copy)[slot]?.address ?? "");
       const which = { occurrence_at: copy.occurrence_at, destination };
       const row = await operate(c, "resend", [id, which]);
-      return row ? { tone: "good", text: "It is being sent again. Reload in a few seconds for the outcome." } : CHANGED;
+      if (!row) return CHANGED;
+      return row.state === "paused"
+        ? { tone: "warn", text: "It will be sent again once its tenant is resumed." }
+        : { tone: "good", text: "It is being sent again. Reload in a few seconds for the outcome." };
     });
   });
 }
@@ -49,7 +53,9 @@ function destinationsOf(c: ConsoleContext, { channels }: FoundCopy) {
 async function showPreview(c: ConsoleContext): Promise<Response> {
   const copy = await readChosen(c);
   if (!copy) throw new Refusal(404, "No such copy is kept", "Copies are kept for `KEEP_SENT_DAYS`, if that is set.");
-  const { id, occurrence_at, latest_at, title, sent_at } = copy;
+  const { id, occurrence_at, latest_at, title, tenant, sent_at } = copy;
+  const [pause] = tenant === null ? [] : await c.var.db.run(listPausedTenants(1, { only: tenant }));
+  const when = pause && !pause.resuming ? `once the standing pause of the tenant ${tenant} ends` : "now";
   const path = (only?: number) => actionPath("/notification/resend", { id, occurrence_at, version: latest_at, only });
   const destinations = destinationsOf(c, copy);
   const items = destinations.map(({ written, address, isFallback }, slot) => {
@@ -61,7 +67,7 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
     question(c, {
       title: `Send “${cut(title, 120)}” again?`,
       effects: [
-        `What was sent at ${utc(sent_at)} goes again now, to ${counted(destinations.filter(({ isFallback }) => !isFallback).length, "destination")}.`,
+        `What was sent at ${utc(sent_at)} goes again ${when}, to ${counted(destinations.filter(({ isFallback }) => !isFallback).length, "destination")}.`,
         "It has a new delivery key, so a receiver takes it for a new message. Suppressions and holds apply as usual.",
       ],
       confirm: { label: "Send again", action: path() },

@@ -95,7 +95,8 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
   const withoutExpired = html`<a href="${addQuery(path, { skip_expired: 1 })}">Leave out the expired</a>`;
   return [
     prompt > 0 && `${are(prompt)} tried from the next tick on, or if a lane is held or busy, when it has room.`,
-    paused > 0 && html`<strong>${are(paused)} paused</strong>, and will go only once resumed.`,
+    paused > 0 &&
+      html`<strong>${are(paused)} paused</strong>, and will go only once resumed. That includes any whose tenant has a standing pause.`,
     outside_window > 0 &&
       html`<strong>${are(outside_window)} outside the send window</strong>, and will go when it opens, ${opens}.`,
     expired > 0 &&

@@ -1,6 +1,7 @@
 // Replaying and discarding in bulk, and what either would do.
 
 import { type SQL, sql } from "drizzle-orm";
+import { tenantIsPaused } from "../../../drizzle/rules/parts.ts";
 import type { Row } from "../../notification/row.ts";
 import { type Operation, query } from "../../runtime/database.ts";
 import { counted } from "../steps.ts";
@@ -25,7 +26,8 @@ export interface AlikeDeadLetters
 
 /** Reads every match once. */
 export function surveyDeadLetters(filter: DeadLetterFilter, now: number): Operation<AlikeDeadLetters[]> {
-  return query<AlikeDeadLetters>(sql`SELECT dead_reason AS reason, paused, send_window,
+  return query<AlikeDeadLetters>(sql`SELECT dead_reason AS reason,
+      paused OR ${sql.raw(tenantIsPaused("notifications"))} AS paused, send_window,
       iif(send_window IS NULL, NULL, timezone) AS timezone, count(*) AS count, sum(${isExpired(now)}) AS expired,
       sum(${hasOtherCause(filter)}) AS with_other_cause, max(updated_at) AS updated_at,
       sum(iif(recurrence IS NULL, 0, (SELECT count(*) FROM notifications AS leftover
