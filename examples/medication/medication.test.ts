@@ -26,7 +26,7 @@ test("a dose that is not taken is followed up, and then the carer is told", asyn
     "03-01T07:30 Have you taken your iron?",
     "03-01T08:00 A dose of iron was missed",
   ]);
-  expect(queue.emails[2].to).toEqual(["carer@example.com"]);
+  expect(queue.emails[2].to).toBe("carer@example.com");
 });
 
 test("a dose can be snoozed, and once it is taken nothing more is sent", async () => {

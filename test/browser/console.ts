@@ -81,6 +81,8 @@ function everyPage() {
     ...paths,
     ...timelines,
     ...forms,
+    "/notification?id=standup",
+    "/notification/move?id=standup&occurrence=2090-01-02T09:30",
     "/suppressions",
     "/actions",
     "/search?q=exports",

@@ -25,6 +25,7 @@ const PAGES = {
   address: "/search?q=ada@example.com",
   tenant: "/search?q=acme",
   series: "/notification?id=standup",
+  move: "/notification/move?id=standup&occurrence=2090-01-02T09:30",
   dead: "/notification?id=export-1040",
   edit: "/notification/edit?id=booking-42",
   cancel: "/notification/cancel?id=standup",

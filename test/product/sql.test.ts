@@ -46,6 +46,32 @@ const CHECKS = {
     expect(await world.tick(T0 + DAY + HOUR)).toMatchObject({ delivered: 2 });
   },
 
+  async "Change a rule or a zone"(world, run) {
+    await run("Schedule a series");
+    await world.tick();
+    await run();
+    await world.tick();
+    expect(await world.row("standup")).toMatchObject({ next_fire_at: T0 + 5.5 * HOUR });
+  },
+
+  async "Skip or move an occurrence"(world, run) {
+    await run("Schedule a series");
+    await world.tick();
+    await run();
+    await world.tick(T0 + 30 * MINUTE);
+    await world.tick(T0 + DAY + 30 * MINUTE);
+    expect(await world.row("standup")).toMatchObject({ next_fire_at: T0 + 2 * DAY + 2 * HOUR });
+    expect((await world.deliveryLog()).at(-1)).toMatchObject({ outcome: "skipped" });
+  },
+
+  async "Stop follow-ups"(world, run) {
+    const follow_ups = [{ after: "1h" }];
+    await world.insert({ id: "standup", next_fire_at: T0 + 30 * MINUTE, follow_ups }, { id: "other", follow_ups });
+    await world.tick(T0 + 30 * MINUTE);
+    await run();
+    expect(await world.rows()).toMatchObject([{ follows: "other" }]);
+  },
+
   async "Reschedule or create"(world, run) {
     await run();
     await world.sql("UPDATE notifications SET next_fire_at = NULL, occurrence_at = ?", T0);

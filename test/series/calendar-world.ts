@@ -16,8 +16,8 @@ export const reminder = (fields) => ({
 });
 
 /** A world with a client, in which weeks pass quickly. */
-export async function calendarWorld(start = "01-02T09:00") {
-  const world = await createWorld();
+export async function calendarWorld(start = "01-02T09:00", options = {}) {
+  const world = await createWorld({ options });
   const client = createClient(world.db, PLACEMENT);
   let tickAt = utc(start);
   world.time.jumpTo(tickAt);

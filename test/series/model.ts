@@ -27,7 +27,7 @@ export class Calendar {
 
   /** `rule` has `hours`, `everyDays` and `count`. Each occurrence is at half past one of its hours. */
   constructor(start, rule, zone) {
-    Object.assign(this, { start, rule, zone, mark: start - 1 });
+    Object.assign(this, { start, rule, zone, mark: start - 1, gone: start - 1 });
   }
 
   all() {
@@ -68,6 +68,7 @@ export class Calendar {
     const all = this.all();
     for (const local of [...this.skips, ...this.moves.keys()])
       if (!all.includes(local)) this.skips.delete(local) || this.moves.delete(local);
+    this.mark = this.gone;
     const passed = this.ahead().filter((local) => instantOf(local, this.zone) <= now);
     this.mark = passed.includes(next) ? next - 1 : (passed.at(-1) ?? this.mark);
   }
@@ -87,7 +88,7 @@ export class Calendar {
   run(first, last) {
     const done = { sent: [], skipped: [], collapsed: [] };
     for (let [local] = this.ahead(); local && !this.paused && this.timeOf(local) <= last; [local] = this.ahead()) {
-      this.mark = local;
+      this.mark = this.gone = local;
       const at = Math.max(this.timeOf(local), first);
       if (this.isSkipped(local)) done.skipped.push(this.timeOf(local));
       else {

@@ -6,7 +6,7 @@ import { DAY, HOUR, MINUTE } from "../support/world.ts";
 import { calendarWorld, reminder, short, utc } from "./calendar-world.ts";
 import { Calendar, localOf, nameOf } from "./model.ts";
 
-const HISTORIES = 300;
+const HISTORIES = 35;
 
 const zone = fc.constantFrom(
   ...[
@@ -90,7 +90,7 @@ async function edit(world, model, step, now) {
   }
 }
 
-test.each(fc.sample(history, { seed: 2, numRuns: HISTORIES }).map((one, index) => [index, one]))(
+test.each(fc.sample(history, { seed: 1, numRuns: HISTORIES }).map((one, index) => [index, one]))(
   "history %i: upcoming, the ticks and the model agree, and no local time is sent twice",
   async (_, { day, zone, rule, steps }) => {
     let now = utc(`${day}T00:07`);

@@ -114,7 +114,7 @@ test.each(RELEASES.slice(1))("a series of format $format keeps its start when it
   const world = await upgradedWorld(release);
   await world.sql("DELETE FROM notifications WHERE id <> 'series-0'");
   await world.tick(T0 + 17 * MINUTE);
-  await world.sql("UPDATE notifications SET recurrence = 'every 5h', timezone = 'Asia/Tokyo'");
+  await world.sql("UPDATE notifications SET recurrence = 'every 5h', timezone = 'Asia/Tokyo', ends_at = NULL");
   await world.tick();
   expect([await world.row("series-0"), world.fetches]).toMatchObject([{ next_fire_at: T0 + 300 * MINUTE }, []]);
 });
