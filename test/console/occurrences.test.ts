@@ -50,7 +50,7 @@ test("a follow-up links to its occurrence", async () => {
   const page = await (await signIn(world)).timeline("s+1@2090-01-02T11:00:00.000Z");
   expect(page.text).toContain("Follow-up ofs, at 2090-01-02T12:00");
   const timeline = (await page.follow("id=s&before=")).text.split("Timeline")[1].split("Details")[0];
-  expect([timeline.includes("due 2090-01-02"), timeline.includes("due 2090-01-03")]).toEqual([true, false]);
+  expect([timeline.includes("Mon 2090-01-02"), timeline.includes("Tue 2090-01-03")]).toEqual([true, false]);
 });
 
 test("a viewer sees the exceptions, and no link to change them", async () => {
