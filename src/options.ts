@@ -10,6 +10,7 @@ import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
+import { type Limit, readLimits } from "./planner/limits.ts";
 import type { Env } from "./runtime/env.ts";
 import type { OnError } from "./runtime/errors.ts";
 import { checkPlacement, type Placement } from "./runtime/placement.ts";
@@ -31,12 +32,23 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   email?: EmailTransport<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
   channels?: CustomChannel<unknown, Bindings>[];
+  /** How many messages of some topics one person may get. */
+  limits?: Limit[];
   /** Scheduled work that shares the tick. */
   jobs?: Job<Bindings>[];
 }
 
 const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError", "authorize"] as const;
-const NAMES: (keyof WorkerOptions)[] = ["database", "tablePrefix", "basePath", ...HOOKS, "email", "channels", "jobs"];
+const NAMES: (keyof WorkerOptions)[] = [
+  "database",
+  "tablePrefix",
+  "basePath",
+  ...HOOKS,
+  "email",
+  "channels",
+  "limits",
+  "jobs",
+];
 
 /** Runs as the Worker starts, so that a mistake fails the deploy and not a tick. */
 export function checkOptions<Bindings extends object>(options: WorkerOptions<Bindings>): AppOptions {
@@ -46,6 +58,7 @@ export function checkOptions<Bindings extends object>(options: WorkerOptions<Bin
   if (notCallable) throw new InvalidInput(notCallable, "must be a function");
   checkCustomChannels(options.channels ?? []);
   if (options.email !== undefined) checkTransport(options.email);
+  readLimits(options.limits);
   checkJobs(options.jobs);
   // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
   return { ...options, ...checkPlacement(options) } as unknown as AppOptions;

@@ -6,7 +6,7 @@ export const DAILY_QUOTA = "daily_quota_exceeded";
 /** The code of a refusal because the request's idempotency key has been used with another body. */
 export const KEY_TAKEN = "invalid_idempotent_request";
 
-/** How a send ended. Make one with `delivered`, `failed`, `throttled` or `held`. */
+/** How a send ended. Make one with `delivered`, `failed`, `unreachable`, `throttled` or `held`. */
 export type Outcome = Delivered | Failed | Deferred;
 
 export interface Delivered {
@@ -29,7 +29,7 @@ export interface Failed {
   message: string;
   /** The retry waits at least this long. */
   retryAfterMs?: number;
-  /** Set by duebell: the provider has suppressed every recipient. The send is `skipped`, and makes no dead letter. */
+  /** Set by `unreachable`, or if the provider has suppressed every recipient. The send is `skipped`, and makes no dead letter. */
   isSkip?: true;
   /** Set by duebell: the provider itself answered with an error, and not a gateway. That may have used the key up. */
   isProvidersOwn?: boolean;
@@ -59,6 +59,11 @@ export function delivered(providerId?: string): Delivered {
  */
 export function failed(cause: Failed["cause"], code: string, message = code): Failed {
   return { kind: "failed", cause, code, message };
+}
+
+/** This recipient has no such address. The send is `skipped`, calls a fallback at once, and makes no dead letter. */
+export function unreachable(code: string, message = code): Failed {
+  return { ...failed("permanent", code, message), isSkip: true };
 }
 
 export function isSkip(outcome: Outcome | undefined): outcome is Failed & { isSkip: true } {

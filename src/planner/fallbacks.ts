@@ -56,7 +56,7 @@ export function describeFallback(part: Part, occurrence: Occurrence) {
   if (others.length === 0) return { replaces: null, note: null };
   const names = others.map(({ destination: { type }, send }) => {
     const code =
-      send?.state === "skipped" ? "bounced before" : (send?.error_code ?? send?.lanes.find(isHeld)?.error_code);
+      send?.error_code === "suppressed" ? "bounced before" : (send?.error_code ?? send?.lanes.find(isHeld)?.error_code);
     return code ? `${type} (${code})` : type;
   });
   const why = haveEnded(others, occurrence) ? "could not be reached" : "had not accepted it in time";

@@ -2,7 +2,7 @@
 
 import { isOwnRow } from "../notification/own-rows.ts";
 import type { RowState } from "../notification/row.ts";
-import { SKIPPED_BY_PREPARE } from "../notification/send.ts";
+import { NOT_NEEDED, SKIPPED_BY_PREPARE } from "../notification/send.ts";
 import type { DestinationFate } from "../store/events.ts";
 import type { DueRow, Occurrence, Part, Send } from "./occurrence.ts";
 import type { Decision } from "./state.ts";
@@ -14,8 +14,10 @@ export function eventOf(
   rule?: string,
 ): Decision["event"] {
   if (isOwnRow(row)) return undefined;
-  const isSkipped = parts.some(({ send }) => send?.error_code === SKIPPED_BY_PREPARE);
-  const reason = rule ?? (isSkipped ? SKIPPED_BY_PREPARE : "suppressed");
+  const codes = parts.flatMap(({ send }) => (send?.state === "skipped" ? (send.error_code ?? []) : []));
+  const isUnreachable = codes.some((code) => code !== NOT_NEEDED) && !codes.includes("suppressed");
+  const reason =
+    rule ?? (codes.includes(SKIPPED_BY_PREPARE) ? SKIPPED_BY_PREPARE : isUnreachable ? "unreachable" : "suppressed");
   const unsent = dead ? { outcome: "failed", error_code: dead.error_code } : { outcome: "skipped", error_code: reason };
   const fates = parts.map(({ destination: { id, type, address }, send }): DestinationFate => {
     return { id, channel: type, address, ...(fateOf(send) ?? unsent) };
