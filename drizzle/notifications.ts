@@ -12,8 +12,8 @@ export const UNTIMED = sql`(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) +
 export const PRIORITIES = ["high", "normal", "low"] as const;
 export const PARTIAL_POLICIES = ["advance", "retry"] as const;
 export const EXPIRY_POLICIES = ["dead_letter", "discard"] as const;
-/** What a row waits for, if that is its send window's opening, a retry, a fallback's time or the end of its tenant's pause. */
-export const WAIT_REASONS = ["window", "retry", "fallback", "tenant"] as const;
+/** What a row waits for: its window's opening, the time that `prepare` named, a retry, a fallback, or its tenant. */
+export const WAIT_REASONS = ["window", "prepare", "retry", "fallback", "tenant"] as const;
 export const STATES = [
   "scheduled",
   "due",
@@ -114,6 +114,8 @@ export const defineNotifications = (prefix: string) =>
       mended: integer().notNull().default(0),
       /** JSON: what `prepare` answered for this occurrence. */
       prepared: text(),
+      /** The latest `until` that it answered for this occurrence. */
+      postponed_until: integer(),
       wait_reason: text({ enum: WAIT_REASONS }),
       /** The lane on which the row last failed. */
       error_lane: text(),

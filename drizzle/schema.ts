@@ -4,6 +4,7 @@ export * from "./deliveries.ts";
 export * from "./jobs.ts";
 export * from "./lanes.ts";
 export * from "./notifications.ts";
+export * from "./places.ts";
 export * from "./runs.ts";
 export * from "./sends.ts";
 export * from "./sent.ts";

@@ -251,6 +251,23 @@ CREATE INDEX `duebell_actions_by_time` ON `duebell_actions` (`at`);
 --> statement-breakpoint
 CREATE INDEX `duebell_actions_by_key` ON `duebell_actions` (`about`,`at`);
 --> statement-breakpoint
+CREATE TABLE `duebell_places` (
+	`notification_id` text NOT NULL,
+	`occurrence_at` integer NOT NULL,
+	`person` text NOT NULL,
+	`tenant` text,
+	`topic` text NOT NULL,
+	`token` text NOT NULL,
+	`within_ms` integer NOT NULL,
+	`accepted_at` integer,
+	`expires_at` integer NOT NULL,
+	PRIMARY KEY(`notification_id`, `occurrence_at`)
+) WITHOUT ROWID;
+--> statement-breakpoint
+CREATE INDEX `duebell_places_by_person` ON `duebell_places` (`person`,`tenant`);
+--> statement-breakpoint
+CREATE INDEX `duebell_places_by_expiry` ON `duebell_places` (`expires_at`);
+--> statement-breakpoint
 CREATE TABLE `duebell_paused_tenants` (
 	`spelling` text PRIMARY KEY NOT NULL,
 	`tenant` text NOT NULL,
@@ -273,6 +290,8 @@ ALTER TABLE `notifications` ADD `follows_occurrence` text;
 ALTER TABLE `notifications` ADD `follows_at` integer;
 --> statement-breakpoint
 ALTER TABLE `notifications` ADD `edit` text;
+--> statement-breakpoint
+ALTER TABLE `notifications` ADD `postponed_until` integer;
 --> statement-breakpoint
 CREATE INDEX `duebell_follow_ups` ON `notifications` (`follows`,`follows_at`) WHERE follows IS NOT NULL;
 --> statement-breakpoint
@@ -335,7 +354,7 @@ FROM (
     SELECT id, next_fire_at, review_at, paused OR wait_reason IS 'tenant' OR (own.tenant IS NOT NULL AND own.event IS NULL
     AND EXISTS (SELECT 1 FROM duebell_paused_tenants WHERE spelling = own.tenant AND NOT resuming)) AS paused,
       wait_reason, own.error_code, error_lane, shown_lane, not_before,
-      coalesce(iif(wait_reason = 'fallback', nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
+      coalesce(iif(wait_reason IN ('fallback', 'prepare'), nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
       duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, (duebell_sends.claimed_by IS NOT NULL
         AND duebell_sends.claimed_by IN (SELECT run_id FROM duebell_leases WHERE expires_at > (SELECT now FROM duebell_clock))) AS is_claimed, iif(state = 'waiting', (SELECT min(lane) FROM held_destinations
         WHERE lane IN (duebell_sends.lane, (SELECT within FROM duebell_lanes WHERE lane = duebell_sends.lane))), NULL) AS held
@@ -496,7 +515,7 @@ END;
 CREATE TRIGGER duebell_edited AFTER UPDATE OF id, title, body, data, channels, next_fire_at, recurrence, timezone, start_wall, ends_at, exceptions, follow_ups, send_window, expires_after_ms, on_expiry, priority, on_partial, backoff, tag, user_id, tenant, topic, digest, paused, occurrence_at, error_count ON notifications
 WHEN NEW.revision = OLD.revision
 BEGIN
-  UPDATE notifications SET revision = revision + 1, updated_at = (SELECT now FROM duebell_clock) WHERE id = NEW.id;
+  UPDATE notifications SET revision = revision + 1, updated_at = (SELECT now FROM duebell_clock), postponed_until = NULL WHERE id = NEW.id;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_rescheduled AFTER UPDATE OF next_fire_at, occurrence_at, recurrence, timezone, starts_at ON notifications
@@ -739,6 +758,12 @@ BEGIN
   WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NEW.channels IS NOT OLD.channels AND json_valid(OLD.channels);
   UPDATE duebell_sends SET row_id = NEW.id, notification_id = coalesce(NEW.parent_id, NEW.id)
   WHERE (notification_id, duebell_sends.occurrence_at, row_id) = (coalesce(OLD.parent_id, OLD.id), OLD.occurrence_at, OLD.id) AND NEW.id <> OLD.id AND NEW.occurrence_at = OLD.occurrence_at;
+END;
+--> statement-breakpoint
+CREATE TRIGGER duebell_place_used AFTER INSERT ON duebell_deliveries WHEN NEW.attempt = 'delivered' AND NEW.topic IS NOT NULL
+BEGIN
+  UPDATE duebell_places SET accepted_at = NEW.attempted_at, expires_at = NEW.attempted_at + within_ms
+  WHERE (notification_id, occurrence_at) = (NEW.notification_id, NEW.occurrence_at) AND accepted_at IS NULL;
 END;
 --> statement-breakpoint
 CREATE TRIGGER duebell_sends_restarted AFTER UPDATE OF next_fire_at ON notifications

@@ -9,7 +9,7 @@ export const EDITS = [
   `CREATE TRIGGER duebell_edited AFTER UPDATE OF ${EDITABLE}, error_count ON notifications
 WHEN ${BY_OWNER}
 BEGIN
-  UPDATE notifications SET revision = revision + 1, updated_at = ${NOW} WHERE id = NEW.id;
+  UPDATE notifications SET revision = revision + 1, updated_at = ${NOW}, postponed_until = NULL WHERE id = NEW.id;
 END`,
 
   // A new time, or a cleared occurrence_at, starts a new occurrence.

@@ -61,6 +61,13 @@ BEGIN
   WHERE ${sendsOf("OLD")} AND NEW.id <> OLD.id AND NEW.occurrence_at = OLD.occurrence_at;
 END`,
 
+  // A place under a limit counts from the moment that its occurrence has reached somebody.
+  `CREATE TRIGGER duebell_place_used AFTER INSERT ON duebell_deliveries WHEN NEW.attempt = 'delivered' AND NEW.topic IS NOT NULL
+BEGIN
+  UPDATE duebell_places SET accepted_at = NEW.attempted_at, expires_at = NEW.attempted_at + within_ms
+  WHERE (notification_id, occurrence_at) = (NEW.notification_id, NEW.occurrence_at) AND accepted_at IS NULL;
+END`,
+
   // A row that is replayed, or made a dead letter by hand, keeps only the sends to which nothing more is owed.
   `CREATE TRIGGER duebell_sends_restarted AFTER UPDATE OF next_fire_at ON notifications
 WHEN ${BY_OWNER} AND (OLD.next_fire_at IS NULL) <> (NEW.next_fire_at IS NULL)

@@ -49,7 +49,7 @@ FROM (
   FROM (
     SELECT id, next_fire_at, review_at, paused OR wait_reason IS 'tenant' OR ${tenantIsPaused("own")} AS paused,
       wait_reason, own.error_code, error_lane, shown_lane, not_before,
-      coalesce(iif(wait_reason = 'fallback', nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
+      coalesce(iif(wait_reason IN ('fallback', 'prepare'), nullif(review_at, 0), NULL), not_before, next_fire_at) AS attempt_at,
       duebell_sends.error_code AS send_error_code, state = 'waiting' AS is_in_line, ${IS_CLAIMED} AS is_claimed, ${HELD} AS held
     FROM notifications AS own LEFT JOIN duebell_sends ON key = (
       SELECT key FROM duebell_sends WHERE ${sendsOf("own")} AND (state IN ('waiting', 'deferred', 'retrying') OR ${IS_CLAIMED})

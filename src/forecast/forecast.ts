@@ -2,10 +2,12 @@
 // with `decide`. No rule about rows is written here a second time.
 
 import { InvalidInput } from "../input/invalid-input.ts";
+import { readLimits } from "../notification/limits.ts";
 import type { CurrentRow } from "../notification/row.ts";
 import { expiryOf } from "../notification/timing.ts";
 import { momentOf } from "../planner/moment.ts";
 import type { DueRow, Send } from "../planner/occurrence.ts";
+import { readPlacesOf } from "../planner/sql/places.ts";
 import { type Found, readPending } from "../planner/sql/read.ts";
 import { together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -62,14 +64,20 @@ export async function forecastRows(
 
   const destinations = pending.flatMap(({ row }) => row.destinations);
   const routes = destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : { route, replaced: [] }));
-  const [suppressions, lanes] = await run.db.run(
-    together(readSuppressions(routes), readLaneStates([...new Set(destinations.flatMap(lanesOf))])),
+  const limits = readLimits(options.limits);
+  const [suppressions, lanes, places] = await run.db.run(
+    together(
+      readSuppressions(routes),
+      readLaneStates([...new Set(destinations.flatMap(lanesOf))]),
+      readPlacesOf(pending, limits, now),
+    ),
   );
+  for (const one of pending) one.row = places.withPlaces(one.row);
   const asked = pending.filter(({ row }) => ids.includes(row.id));
   const items = asked.filter(({ row }) => row.digest !== null && row.digest_id === null).map(({ row }) => row);
   const companions = await readCompanions(run.db, items);
 
-  const moment = momentOf(run, false);
+  const moment = { ...momentOf(run, false), limits };
   for (const { row, sends } of asked) {
     const sent = row.digest_id === null ? { row, sends } : pending.find((one) => one.row.id === row.digest_id);
     const content = contents.find(({ id }) => id === sent?.row.id) as CurrentRow | undefined;
@@ -127,7 +135,7 @@ function madeDue({ row, sends }: Found, now: number): Found {
   };
   const moved = { occurrence_at: next_fire_at, markers: {}, starts_at: null, ...extra };
   return {
-    row: { ...row, next_fire_at, review_at: row.review_at && 0, ...(!row.has_begun && moved) },
+    row: { ...row, next_fire_at, review_at: row.review_at && 0, postponed_until: null, ...(!row.has_begun && moved) },
     sends: sends.map((send) => ({ ...send, not_before: send.not_before && Math.min(send.not_before, now) })),
   };
 }

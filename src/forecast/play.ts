@@ -5,6 +5,7 @@
 import type { DeadReason } from "../notification/row.ts";
 import { isHeld, isSettled, type LaneState } from "../notification/send.ts";
 import { decide } from "../planner/decide.ts";
+import { OVER_LIMIT } from "../planner/limits.ts";
 import { type DueRow, fallbackMsOf, type Moment, type Send } from "../planner/occurrence.ts";
 import { type Decision, deadStateOf } from "../planner/state.ts";
 import { nextTickAfter } from "../schedule/time.ts";
@@ -30,7 +31,7 @@ export type Fate = { at: number; note?: string | null } & (
 /** How the occurrence ends. If a destination waits, that is so only if it still does. */
 export type End = { at: number } & (
   | { kind: "dead"; reason: DeadReason; message: string | null }
-  | { kind: "done" | "gathered" | "ended" | "discarded" | "skipped" }
+  | { kind: "done" | "gathered" | "ended" | "discarded" | "skipped" | "limited" }
 );
 
 export interface Forecast {
@@ -155,6 +156,7 @@ function endOf(row: DueRow, decision: Decision, at: number): End | undefined {
     const isKept = row.items.some(({ on_expiry }) => on_expiry !== "discard");
     return isKept ? { kind: "dead", at, reason: "expired", message: null } : { kind: "discarded", at };
   }
+  if (rule === OVER_LIMIT) return { kind: "limited", at };
   if (rule === "skipped" && state === null) return { kind: "skipped", at };
   if (event) return { kind: "done", at };
   return state === null ? { kind: rule === "paused" ? "ended" : "done", at } : undefined;
@@ -171,7 +173,7 @@ function after(row: DueRow, { state, leftover, expiredItems }: Decision): DueRow
     next_fire_at,
     occurrence_at,
     has_begun: Number(state?.occurrence_at != null),
-    ...(occurrence_at !== row.occurrence_at && { markers: {}, marked_at: null }),
+    ...(occurrence_at !== row.occurrence_at && { markers: {}, marked_at: null, postponed_until: null }),
     items: row.items?.filter(({ id }) => !expiredItems?.includes(id)),
   };
 }

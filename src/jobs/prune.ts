@@ -10,6 +10,7 @@ import {
   pruneJobState,
   pruneLanes,
   pruneOpenRequests,
+  prunePlaces,
   pruneTicks,
   type Stretch,
   type Walked,
@@ -58,20 +59,22 @@ async function prune(run: Run, { state, budget, count, signal }: JobContext): Pr
 async function step({ db, clock, settings, scheduledTime }: Run, laneWalk: Walk, requestWalk: Walk) {
   const now = clock.now();
   const keptMs = settings.deadLetterRetentionMs;
-  const [dead_letters, deliveries, actions, sent, ticks, activity, job_state, open_requests, lanes] = await db.run(
-    together(
-      keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, STEP_ROWS),
-      pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
-      pruneActions(now - settings.retentionMs, STEP_ROWS),
-      pruneCopies(now - settings.keepSentMs, STEP_ROWS),
-      pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
-      pruneActivity(now - WEEK, STEP_ROWS),
-      pruneJobState(now, STEP_ROWS),
-      requestWalk.step((stretch) => pruneOpenRequests(now - WEEK, stretch)),
-      laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
-    ),
-  );
-  return { dead_letters, deliveries, actions, sent, ticks, activity, job_state, open_requests, lanes };
+  const [dead_letters, deliveries, actions, places, sent, ticks, activity, job_state, open_requests, lanes] =
+    await db.run(
+      together(
+        keptMs === undefined ? constant(0) : pruneDeadLetters(now - keptMs, STEP_ROWS),
+        pruneDeliveries(now - settings.retentionMs, STEP_ROWS),
+        pruneActions(now - settings.retentionMs, STEP_ROWS),
+        prunePlaces(now, STEP_ROWS),
+        pruneCopies(now - settings.keepSentMs, STEP_ROWS),
+        pruneTicks(Math.min(now - WEEK, startOfMinute(scheduledTime)), STEP_ROWS),
+        pruneActivity(now - WEEK, STEP_ROWS),
+        pruneJobState(now, STEP_ROWS),
+        requestWalk.step((stretch) => pruneOpenRequests(now - WEEK, stretch)),
+        laneWalk.step((stretch) => pruneLanes(now - settings.retentionMs, stretch)),
+      ),
+    );
+  return { dead_letters, deliveries, actions, places, sent, ticks, activity, job_state, open_requests, lanes };
 }
 
 /** A pass over a table that has no index to find its stale rows by. The next run goes on where this one stops. */

@@ -3,22 +3,39 @@
 
 import * as z from "zod/mini";
 import { quote } from "../input/text.ts";
+import { parseInstant } from "../schedule/instant.ts";
+import { MINUTE, startOfMinute } from "../schedule/time.ts";
+import { parseZone } from "../schedule/zone.ts";
 import { slackBlocks } from "./destination.ts";
 import { byteLength } from "./json.ts";
 import { MAX_ROW_BYTES } from "./row.ts";
 
-const FIELDS = ["title", "body", "data", "html", "blocks", "skip"];
+const FIELDS = ["title", "body", "data", "html", "blocks", "skip", "until"];
 
 /**
- * Gives `skip` if that is set. Otherwise it gives the changes as JSON, which is `{}` if there are none.
+ * Gives `skip` if that is set, or else `until` if that lies ahead. Otherwise it gives the changes as JSON, which is `{}` if there are none.
  * @throws Error saying what is wrong with the answer.
  */
-export function readPreparation(answer: unknown): { skip: unknown } | { changes: string } {
+export function readPreparation(
+  answer: unknown,
+  timezone: string,
+  now: number,
+): { skip: unknown } | { until: number } | { changes: string } {
   const fields = answer ?? {};
   if (!isRecord(fields)) throw new Error("it must answer an object, such as { skip: true }, or nothing");
   const unknown = Object.keys(fields).find((name) => !FIELDS.includes(name));
   if (unknown !== undefined) throw new Error(`${quote(unknown)} is not a field; use ${FIELDS.join(", ")}`);
-  return fields.skip ? { skip: fields.skip } : { changes: checkChanges(fields) };
+  if (fields.skip) return { skip: fields.skip };
+  const until = readUntil(fields.until, timezone);
+  // A hook that always named a moment just ahead would otherwise be asked again and again within one run.
+  return until > now ? { until: Math.max(until, startOfMinute(now) + MINUTE) } : { changes: checkChanges(fields) };
+}
+
+function readUntil(until: unknown, timezone: string): number {
+  if (until == null) return 0;
+  if (typeof until === "string" || typeof until === "number" || until instanceof Date)
+    return parseInstant(until, "until", parseZone(timezone)).instant;
+  throw new Error("until must be a Date, epoch milliseconds or ISO 8601");
 }
 
 /** A list, a `Response` or an `Error` has no fields of ours, and would pass for an empty answer. */

@@ -31,7 +31,7 @@ export interface Timing {
 
 export type Timed = Expiring &
   CalendarRow &
-  Pick<CurrentRow, "send_window" | "backoff" | "follow_ups"> & { items?: ItemFacts[] };
+  Pick<CurrentRow, "send_window" | "backoff" | "follow_ups" | "postponed_until"> & { items?: ItemFacts[] };
 
 const ALWAYS_OPEN: Window = {
   opening: (time) => time,
@@ -41,7 +41,7 @@ const ALWAYS_OPEN: Window = {
 
 /** @throws InvalidInput naming the column that cannot be read. */
 export function readTiming(row: Timed, now: number, effort?: Effort): Timing {
-  const window = readWindow(row, parseZone(row.timezone));
+  const window = shutUntil(row.postponed_until, readWindow(row, parseZone(row.timezone)));
   const calendar = (row.recurrence ?? row.exceptions ?? row.edit) === null ? null : readCalendar(row, now, effort);
   return {
     window,
@@ -60,6 +60,16 @@ export function readWindow({ send_window }: Pick<CurrentRow, "send_window">, zon
     opening: (time) => nextOpening(window, zone, time),
     lastOpen: (time) => lastOpen(window, zone, time),
     afterOpenFor: (time, ms) => afterOpenFor(window, zone, time, ms),
+  };
+}
+
+/** A row that `prepare` has postponed waits just as it would for its window. */
+function shutUntil(until: number | null, window: Window): Window {
+  if (!until) return window;
+  return {
+    ...window,
+    opening: (time) => window.opening(Math.max(time, until)),
+    afterOpenFor: (time, ms) => window.afterOpenFor(Math.max(time, until), ms),
   };
 }
 

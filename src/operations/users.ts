@@ -6,7 +6,15 @@ import { constant, together } from "../runtime/database.ts";
 import { listDeliveries } from "../store/notifications/list-deliveries.ts";
 import { listStatusesOfUser, type Status } from "../store/notifications/status.ts";
 import { findSuppressions } from "../store/suppressions.ts";
-import { eraseUser, listCopiesOf, listEventsOf, type PublicCopy, type User } from "../store/users.ts";
+import {
+  eraseUser,
+  listCopiesOf,
+  listEventsOf,
+  listPlacesOf,
+  type PublicCopy,
+  type PublicPlace,
+  type User,
+} from "../store/users.ts";
 import { type Context, define } from "./definition.ts";
 import { type Delivery, type DeliveryPage, deliveries, deliveryPosition, toDelivery } from "./deliveries.ts";
 import { readCursor, toPage } from "./input/cursor.ts";
@@ -30,6 +38,8 @@ export interface UserExport<Custom = never> {
   deliveries: Delivery[];
   /** The kept copies of what was sent. */
   sent: (Dated<Omit<PublicCopy, "data" | "channels">> & { data: unknown; channels: unknown[] })[];
+  /** The occurrences that are kept to be counted against your `limits`. */
+  counted: Dated<PublicPlace>[];
   /** The outcome events about them that your app has yet to hear. */
   events: unknown[];
   /** Those of the addresses that their notifications, records and copies have, `cc` and `bcc` included. */
@@ -63,6 +73,7 @@ export const userOperations = <Custom>() => ({
       notifications: z.array(notification),
       deliveries: z.array(delivery),
       sent: z.array(z.looseObject({ id: z.string(), occurrence_at: isoTime, title: z.string(), sent_at: isoTime })),
+      counted: z.array(z.looseObject({ notification_id: z.string(), occurrence_at: isoTime, topic: z.string() })),
       events: z.array(z.unknown()),
       suppressions: z.array(suppression),
     }),
@@ -135,9 +146,12 @@ async function exportUser<Custom>(
   const addresses = new Set(
     destinations.flatMap(({ type, address }) => (type === "email" ? address?.split(/, ?/) : address) ?? []),
   );
-  const [events, suppressions] = await context.db.run(together(listEventsOf(who), findSuppressions([...addresses])));
+  const [places, events, suppressions] = await context.db.run(
+    together(listPlacesOf(who), listEventsOf(who), findSuppressions([...addresses])),
+  );
   const applies = ({ tenant }: { tenant: string }) => ["", options.tenant ?? tenant].includes(tenant);
-  return { ...theirs, sent, events, suppressions: suppressions.filter(applies).map(withDates) };
+  const counted = places.map(withDates);
+  return { ...theirs, sent, counted, events, suppressions: suppressions.filter(applies).map(withDates) };
 }
 
 /** An e-mail's address is its `to`, so each recipient in `cc` and `bcc` is made an entry of its own. */

@@ -1,12 +1,13 @@
 // An outcome event is a row of `notifications` like any other, so it is sent, retried, held, dead-lettered and replayed
 // by the same rules. Its destinations are the hook and the webhook that were set when it was stored.
 
+import type { OutcomeType } from "../notification/outcome-types.ts";
 import { OUTCOMES } from "../notification/own-rows.ts";
 import type { Env } from "../runtime/env.ts";
 import type { ErrorOptions } from "../runtime/errors.ts";
 import type { HookContext } from "../runtime/hooks.ts";
 import type { Placement } from "../runtime/placement.ts";
-import { isSet } from "../runtime/settings.ts";
+import { isSet, wantedOutcomes } from "../runtime/settings.ts";
 
 /** How one destination fared. */
 export interface DestinationOutcome {
@@ -28,17 +29,7 @@ export interface OutcomeEvent {
    * `notification.*` is about an occurrence. `email.*` is what the provider or the recipient did afterwards.
    * `destination.*` is about a lane that is one tenant's alone, and names a notification that met its hold.
    */
-  type:
-    | "notification.delivered"
-    | "notification.dead_lettered"
-    | "notification.skipped"
-    | "email.bounced"
-    | "email.complained"
-    | "email.rejected"
-    | "email.unsubscribed"
-    | "email.resubscribed"
-    | "destination.held"
-    | "destination.released";
+  type: OutcomeType;
   /** The same on a repeat. */
   key: string;
   /** The id that you gave the notification. */
@@ -81,8 +72,12 @@ export interface EventDestination {
   to: "hook" | "webhook";
 }
 
-/** The `channels` of an event's row. With none, events are off. */
-export function eventChannelsOf({ onOutcome }: OutcomeOptions, env: Env): EventDestination[] {
+/** Gives the `channels` of the row for an event of this type. With none, no such event is made. */
+export type EventChannels = (type: OutcomeType) => EventDestination[];
+
+export function eventChannelsOf({ onOutcome }: OutcomeOptions, env: Env): EventChannels {
   const receivers = [onOutcome && ("hook" as const), isSet(env, "OUTCOME_WEBHOOK_URL") && ("webhook" as const)];
-  return receivers.flatMap((to) => (to ? { type: OUTCOMES, to } : []));
+  const channels = receivers.flatMap((to): EventDestination | [] => (to ? { type: OUTCOMES, to } : []));
+  const wanted = wantedOutcomes(env);
+  return (type) => (wanted.includes(type) ? channels : []);
 }

@@ -6,9 +6,10 @@ import { CRASHED, NOT_NEEDED, SKIPPED_BY_PREPARE, WHY_CRASHED } from "../notific
 import { findUnusableValue } from "../notification/stored-values.ts";
 import { expiryOfItem, readTiming, type Timing } from "../notification/timing.ts";
 import { EffortSpent } from "../schedule/effort.ts";
-import { conclude, deadLetter, expire, goOn, leaveAlone, refuse, waitForTenant } from "./endings.ts";
+import { conclude, deadLetter, expire, goOn, leaveAlone, refuse, skipByRule, waitForTenant } from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
 import { followUpsOf } from "./follow-ups.ts";
+import { findPlace, OVER_LIMIT } from "./limits.ts";
 import { isOpen, lineUp, takeOutOfLine } from "./line-up.ts";
 import { giveUpWaiting } from "./max-wait.ts";
 import {
@@ -83,7 +84,10 @@ function decideOccurrence(given: Occurrence, maySend: boolean): Decision {
   if (verdict) return conclude(occurrence, verdict);
 
   const { row, moment, expiresAt } = occurrence;
-  if (maySend) return goOn(lineUp(occurrence));
+  if (maySend) {
+    const place = findPlace(occurrence);
+    return place === OVER_LIMIT ? skipByRule(occurrence, OVER_LIMIT) : { ...goOn(lineUp(occurrence)), place };
+  }
   if (moment.now <= expiresAt) return goOn(takeOutOfLine(occurrence));
   // A digest goes on without the items that have expired. Each of those then ends as any expired row does.
   const expiredItems = (row.items ?? []).filter((item) => moment.now > expiryOfItem(item, row)).map(({ id }) => id);

@@ -56,12 +56,15 @@ export function conclude(occurrence: Occurrence, verdict: Verdict): Decision {
 
 export function expire(occurrence: Occurrence): Decision {
   const { row, moment } = occurrence;
-  if (row.on_expiry === "discard")
-    return { ...finish(occurrence, "expired"), records: [{ outcome: "skipped", code: "expired" }] };
+  if (row.on_expiry === "discard") return skipByRule(occurrence, "expired");
   const late = `not sent within expires_after_ms (${row.expires_after_ms})`;
   const last_error = row.last_error ? cut(`${late}; ${row.last_error}`, 1000) : late;
   const state = { ...inProgress(occurrence), error_code: "expired", error_lane: null, last_error };
   return leaveDeadLetter(occurrence, asDead(state, "expired", moment.now), sendsOf(occurrence).filter(isSettled));
+}
+
+export function skipByRule(occurrence: Occurrence, code: string): Decision {
+  return { ...finish(occurrence, code), records: [{ outcome: "skipped", code }] };
 }
 
 /** Makes the row itself a dead letter, whether or not it is a series. */

@@ -1,29 +1,52 @@
-// Limits on how many messages one person gets.
+// Limits on how many messages one person gets. An occurrence takes a place in the same write as its sends join a line.
 
-import * as z from "zod/mini";
-import { parseInput } from "../notification/parse-input.ts";
-import { parseDuration } from "../schedule/duration.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
+import type { Limits } from "../notification/limits.ts";
+import { notificationId } from "../notification/row.ts";
+import { spellingsOf } from "../notification/spellings.ts";
+import { plainTopic } from "../notification/suppression.ts";
+import { recipientsOf } from "../sends/suppression.ts";
+import type { Person, Place } from "../store/places.ts";
+import { type DueRow, hasReachedAnybody, type Occurrence } from "./occurrence.ts";
 
-/** One person gets at most this many occurrences of these topics, in any period of this length. */
-export interface Limit {
-  topics: string[];
-  most: number;
-  /** Such as `7d`. */
-  within: string;
+export const OVER_LIMIT = "limit";
+
+/** Undefined if no limit covers the row. */
+export function personOf(row: DueRow, limits: Limits): Person | undefined {
+  if (limitsOn(row, limits).length === 0) return undefined;
+  if (row.user_id !== null) return { person: plainKey(row.user_id), tenant: row.tenant && plainKey(row.tenant) };
+  const [first] = row.destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : recipientsOf(route)));
+  return first === undefined ? undefined : { person: first.toLowerCase(), tenant: null };
 }
 
-const limits = z.array(
-  z.strictObject({
-    topics: z.array(z.string().check(z.trim(), z.minLength(1))).check(z.minLength(1)),
-    most: z.int().check(z.minimum(1), z.maximum(1000)),
-    within: z.string(),
-  }),
-);
+export function keyOf({ person, tenant }: Person): string {
+  return JSON.stringify([person, tenant]);
+}
 
-/** @throws InvalidInput naming the field that is wrong. */
-export function readLimits(given: Limit[] = []) {
-  return parseInput(z.object({ limits }), { limits: given }, "limits").limits.map(({ within, ...limit }, index) => ({
-    ...limit,
-    withinMs: parseDuration(within, `limits[${index}].within`),
-  }));
+/** Undefined if it needs none: no limit covers it, it has one already, or it has reached somebody. */
+export function findPlace(occurrence: Occurrence): Omit<Place, "token"> | typeof OVER_LIMIT | undefined {
+  const { row, moment } = occurrence;
+  const { now, limits = [] } = moment;
+  const { places = [], occurrence_at } = row;
+  const person = personOf(row, limits);
+  const notification_id = notificationId(row);
+  const isOwn = (place: Place) => place.notification_id === notification_id && place.occurrence_at === occurrence_at;
+  if (!person || places.some(isOwn) || hasReachedAnybody(occurrence)) return undefined;
+
+  const own = limitsOn(row, limits);
+  const isFull = ({ topics, most, withinMs }: Limits[number]) =>
+    places.filter(({ topic, accepted_at }) => topics.includes(topic) && (accepted_at ?? Infinity) > now - withinMs)
+      .length >= most;
+  if (own.some(isFull)) return OVER_LIMIT;
+  const within_ms = Math.max(...own.map(({ withinMs }) => withinMs));
+  const times = { within_ms, accepted_at: null, expires_at: now + within_ms };
+  return { ...person, ...times, notification_id, occurrence_at, topic: plainTopic(row.topic) };
+}
+
+function limitsOn({ topic }: DueRow, limits: Limits): Limits {
+  return limits.filter(({ topics }) => topics.includes(plainTopic(topic)));
+}
+
+function plainKey(key: string): string {
+  return spellingsOf(String(key)).sort()[0] as string;
 }

@@ -1,12 +1,14 @@
 // What `decide` is given, and the occurrence that it works on: each destination, with its send if it has one.
 
 import { InvalidInput } from "../input/invalid-input.ts";
+import type { Limits } from "../notification/limits.ts";
 import { type CurrentRow, type ItemFacts, notificationId } from "../notification/row.ts";
 import { isHeld, type LaneState, type SendState, type StoredSend } from "../notification/send.ts";
 import type { Timing } from "../notification/timing.ts";
 import { isAppsFault, ownerOf } from "../outcomes/tenant-failure.ts";
 import type { Effort } from "../schedule/effort.ts";
 import { type Destination, laneOf } from "../sends/destinations.ts";
+import type { Place } from "../store/places.ts";
 
 /** A row as the planner reads it, which is without its text. */
 export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "prepared" | "event" | "items"> {
@@ -22,6 +24,8 @@ export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "pr
   /** On a series that has markers: when its latest occurrence was first accepted. */
   marked_at: number | null;
   items?: ItemFacts[];
+  /** If a limit covers it: the places of its person that count. */
+  places?: Place[];
 }
 
 export interface Send extends Omit<StoredSend, "slots" | "replaces" | "claimed_by" | "claim" | "tries" | "crashes"> {
@@ -43,8 +47,9 @@ export interface Moment {
   polls: boolean;
   backoff: number[];
   maxWaitMs: number;
-  /** The app gets outcome events. */
+  /** The app is told of dead letters. */
   tellsApp: boolean;
+  limits?: Limits;
   effort?: Effort;
 }
 

@@ -12,8 +12,9 @@
 
 import { InvalidInput } from "../input/invalid-input.ts";
 import { BUILT_IN_CHANNELS } from "../notification/address.ts";
+import type { Limits } from "../notification/limits.ts";
 import { OUTCOMES } from "../notification/own-rows.ts";
-import type { EventDestination } from "../outcomes/event.ts";
+import type { EventChannels } from "../outcomes/event.ts";
 import { constant, mapResult, type Operation, together } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
 import { type Run, randomId } from "../runtime/run.ts";
@@ -31,11 +32,12 @@ import { momentOf } from "./moment.ts";
 import type { DueRow, Moment, Send } from "./occurrence.ts";
 import { retriesUpTo } from "./partial-success.ts";
 import { eventsOf, logCollapse, logDecision, recordsOf } from "./report.ts";
+import { readPlacesOf } from "./sql/places.ts";
 import { type Found, NO_PAGE, readAskedFor, readDue, readToReview } from "./sql/read.ts";
 import { countStrikes, type Planned, type Writing, writeDecisions } from "./sql/write.ts";
 import type { Decision } from "./state.ts";
 
-/** A read and a write. */
+/** A read and a write. With limits, places are read too. */
 const PLANNER_CALLS = 2;
 
 export interface PlannerNeeds {
@@ -43,8 +45,8 @@ export interface PlannerNeeds {
   lease: Lease;
   scope: Scope;
   channels: Channels;
-  /** Where outcome events go. With none, there are no events. */
-  eventChannels: EventDestination[];
+  eventChannels: EventChannels;
+  limits: Limits;
   tally: Tally;
 }
 
@@ -68,27 +70,28 @@ export class Planner {
   }
 
   get canAfford(): boolean {
-    const { run, lease } = this.#needs;
-    return run.budget.spareCalls >= PLANNER_CALLS - Number(this.hasMore) && lease.lasts(0);
+    const { run, lease, limits } = this.#needs;
+    return run.budget.spareCalls >= PLANNER_CALLS + Number(limits.length > 0) - Number(this.hasMore) && lease.lasts(0);
   }
 
   /** Plans one page, and answers whether that has put any send in line. */
   async plan(): Promise<boolean> {
-    const { run, lease, eventChannels, tally } = this.#needs;
+    const { run, lease, eventChannels, limits, tally } = this.#needs;
     const found = this.#next ?? (await run.db.run(this.#read()));
     this.#next = undefined;
     if (found.length === 0) return false;
 
     const safe = await this.#safeToRead(found);
     const writing = { lease, token: randomId(), now: run.clock.now() };
-    const moment = { ...momentOf(run, eventChannels.length > 0), effort: this.#effort };
-    const page = await Promise.all(safe.map((one) => this.#decide(one, moment, writing)));
+    const tellsApp = eventChannels("notification.dead_lettered").length > 0;
+    const moment = { ...momentOf(run, tellsApp), limits, effort: this.#effort };
+    const page = await this.#decide(safe, moment, writing);
     const items = page.filter(({ decision }) => decision.joinsDigest).map(({ row }) => row);
     const digests = await formDigests(items, run, lease);
     this.#needs.scope.only?.push(...digests);
 
     const planned = page.filter(({ decision }) => !decision.joinsDigest);
-    const lanes = lanesJoined(planned, moment);
+    const lanes = lanesJoined(planned, eventChannels("destination.held").length > 0);
     const readsOn =
       this.#isFull ||
       safe.length < found.length ||
@@ -151,15 +154,24 @@ export class Planner {
     return chosen;
   }
 
-  async #decide({ row: stored, sends }: Found, moment: Moment, writing: Writing): Promise<Planned> {
-    const { channels, eventChannels } = this.#needs;
-    const row = {
-      ...stored,
-      destinations: stored.strikes < MOST_STRIKES ? await readDestinations(stored, channels) : [],
-    };
-    const decision = this.#decideOrPutOff(row, sends, moment);
-    const events = await Promise.all(eventsOf(row, decision, eventChannels, writing));
-    return { row, sends, decision, records: recordsOf(row, decision, writing), events };
+  async #decide(found: Found[], moment: Moment, writing: Writing): Promise<Planned[]> {
+    const { run, channels, eventChannels, limits } = this.#needs;
+    const rows = await Promise.all(
+      found.map(async ({ row, sends }) => {
+        const destinations = row.strikes < MOST_STRIKES ? await readDestinations(row, channels) : [];
+        return { row: { ...row, destinations }, sends };
+      }),
+    );
+    const places = await run.db.run(readPlacesOf(rows, limits, moment.now));
+    return Promise.all(
+      rows.map(async ({ row: stored, sends }) => {
+        const row = places.withPlaces(stored);
+        const decision = this.#decideOrPutOff(row, sends, moment);
+        if (decision.place) places.add({ ...decision.place, token: writing.token });
+        const events = await Promise.all(eventsOf(row, decision, eventChannels, writing));
+        return { row, sends, decision, records: recordsOf(row, decision, writing), events };
+      }),
+    );
   }
 
   /** Once recurrence rules have had all the CPU time that they may, a series waits for the next tick. */
@@ -180,7 +192,7 @@ function makesRowDue({ decision: { state, expiredItems }, events }: Planned, now
 }
 
 /** The lanes in whose lines these decisions put sends. */
-function lanesJoined(page: Planned[], { tellsApp }: Moment): NewLane[] {
+function lanesJoined(page: Planned[], tellsApp: boolean): NewLane[] {
   return page.flatMap(({ row, sends, decision }) =>
     (decision.leftover ?? decision).sends.flatMap((send): NewLane[] => {
       const route = row.destinations.find(({ id }) => id === send.destination_id)?.route;

@@ -5,7 +5,7 @@ import { isOwnRow } from "../notification/own-rows.ts";
 import { notificationId } from "../notification/row.ts";
 import { NOT_NEEDED } from "../notification/send.ts";
 import { isTime } from "../notification/stored-values.ts";
-import type { EventDestination } from "../outcomes/event.ts";
+import type { EventChannels } from "../outcomes/event.ts";
 import { describeError, type Log } from "../runtime/log.ts";
 import { toIso } from "../schedule/time.ts";
 import { fieldsOf, fieldsOfRow, subjectOf, withItems } from "../sends/subject.ts";
@@ -32,7 +32,8 @@ export function recordsOf(row: DueRow, { records }: Decision, { token, now }: Wr
 }
 
 /** One event for the row or, if it is a digest, one for each of its items. */
-export function eventsOf(row: DueRow, { event }: Decision, channels: EventDestination[], { token, now }: Writing) {
+export function eventsOf(row: DueRow, { event }: Decision, channelsOf: EventChannels, { token, now }: Writing) {
+  const channels = event ? channelsOf(event.type) : [];
   if (!event || channels.length === 0) return [];
   const { fates, ...what } = event;
   return (row.items ?? [row]).map(async (item): Promise<OutcomeRow> => {

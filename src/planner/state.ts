@@ -4,6 +4,7 @@ import { type DeadReason, type RowState, STATE_COLUMNS } from "../notification/r
 import type { OutcomeEvent } from "../outcomes/event.ts";
 import type { Destination } from "../sends/destinations.ts";
 import type { DestinationFate } from "../store/events.ts";
+import type { Place } from "../store/places.ts";
 import type { DueRow, Send } from "./occurrence.ts";
 
 export interface Decision {
@@ -16,6 +17,8 @@ export interface Decision {
   records: Notice[];
   /** The follow-ups of an occurrence that begins: its name, and when each of them goes. */
   followUps?: { occurrence: string; times: number[] };
+  /** The place that it takes under a limit. */
+  place?: Omit<Place, "token">;
   /** How the occurrence has ended, if the app is to hear of that. */
   event?: Pick<OutcomeEvent, "type" | "reason" | "error_code"> & { fates: DestinationFate[] };
   /** The sends that fail without a request. */

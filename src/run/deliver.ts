@@ -1,6 +1,7 @@
 // Runs the planner and the sender side by side. A tick, a poll, a consumer and `sendNow` all do this, with a different
 // budget and scope. The two share only what is in D1.
 
+import { readLimits } from "../notification/limits.ts";
 import { eventChannelsOf } from "../outcomes/event.ts";
 import { Planner } from "../planner/plan.ts";
 import { TimedOut, withTimeout } from "../runtime/clock.ts";
@@ -29,6 +30,7 @@ export async function deliver(
     tally,
     channels: createChannels(run, options),
     eventChannels: eventChannelsOf(options, run.env),
+    limits: readLimits(options.limits),
   };
   const planner = new Planner(needs);
   const sender = new Sender({ ...needs, prepare: options.prepare });

@@ -1,4 +1,6 @@
 import { InvalidInput } from "../input/invalid-input.ts";
+import { quote } from "../input/text.ts";
+import { OUTCOME_TYPES, type OutcomeType } from "../notification/outcome-types.ts";
 import { findUrlProblem, isLoopback, type UrlGuard } from "../notification/url-guard.ts";
 import { parseBackoff, parseDuration } from "../schedule/duration.ts";
 import { DAY, HOUR, MINUTE } from "../schedule/time.ts";
@@ -42,6 +44,7 @@ export function readSettings(env: Env, placement: Placement = {}) {
 
   const plan = readChoice(env, "PLAN", ["paid", "free"]);
   orElse(() => readAllowedHosts(env), undefined);
+  orElse(() => readOutcomeTypes(env), undefined);
   for (const name of FIXED_NAMES) text(name);
   return {
     problems,
@@ -92,6 +95,27 @@ export function readUrlGuard(env: Env): UrlGuard {
   } catch {
     return () => undefined;
   }
+}
+
+/** While the list cannot be read, every event is made. */
+export function wantedOutcomes(env: Env): readonly OutcomeType[] {
+  try {
+    return readOutcomeTypes(env);
+  } catch {
+    return OUTCOME_TYPES;
+  }
+}
+
+/** With commas between, or as a list. A name may end in `*`. */
+function readOutcomeTypes(env: Env): OutcomeType[] {
+  const names = (readText(env, "OUTCOME_TYPES") ?? "*").toLowerCase().match(/[^\s,"'[\]]+/g) ?? [];
+  return names.flatMap((name) => {
+    const types = OUTCOME_TYPES.filter((type) =>
+      name.endsWith("*") ? type.startsWith(name.slice(0, -1)) : type === name,
+    );
+    if (types.length > 0) return types;
+    throw new InvalidInput("OUTCOME_TYPES", `${quote(name)} is no event; use ${OUTCOME_TYPES.join(", ")}`);
+  });
 }
 
 function readLocal(env: Env): LocalSettings | undefined {

@@ -10,7 +10,7 @@ import { composeMessage } from "../sends/content.ts";
 import { aboutRow } from "../sends/subject.ts";
 import { type Remainder, type Suppressions, screen } from "../sends/suppression.ts";
 import type { Batch, Routed } from "./batch.ts";
-import { type End, endOf, givenBack, skipped, unsent } from "./end.ts";
+import { type End, endOf, givenBack, handedBack, skipped, unsent } from "./end.ts";
 import type { Preparer } from "./prepare.ts";
 
 export interface Member extends Routed {
@@ -60,6 +60,7 @@ export async function address(batch: Batch, found: Suppressions, preparer: Prepa
 async function toMember(send: Omit<Member, "message">, preparer: Preparer, now: number): Promise<Member | End> {
   const answer = await preparer.prepare(send);
   if (answer.kind === "withdrawn") return givenBack(send);
+  if (answer.kind === "postponed") return handedBack(send);
   if (answer.kind === "failed") return unsent(send, failed("retryable", "prepare_failed", answer.message));
   // The planner records a skip, once for the whole occurrence.
   if (answer.kind === "skip") return { ...skipped(send, SKIPPED_BY_PREPARE, answer.reason), record: undefined };

@@ -1,7 +1,7 @@
 // The lanes that a run has met. A lane's state is read with each look for work, and written back once it has changed.
 
 import { isHeld, type LaneState } from "../notification/send.ts";
-import type { EventDestination } from "../outcomes/event.ts";
+import type { EventChannels } from "../outcomes/event.ts";
 import { ownerOf } from "../outcomes/tenant-failure.ts";
 import { mapResult, type Operation, together } from "../runtime/database.ts";
 import type { LeaseId } from "../runtime/lease-statements.ts";
@@ -21,14 +21,14 @@ export class Lanes {
   readonly #run: Run;
   readonly #lease: LeaseId;
   readonly #channels: Channels;
-  readonly #eventChannels: EventDestination[];
+  readonly #eventChannels: EventChannels;
   readonly #byName = new Map<string, Lane>();
   readonly #changed = new Set<Lane>();
   /** The paced providers that this run works. */
   readonly #worked = new Set<Lane>();
   #news: Promise<HoldEventRow>[] = [];
 
-  constructor(run: Run, lease: LeaseId, channels: Channels, eventChannels: EventDestination[]) {
+  constructor(run: Run, lease: LeaseId, channels: Channels, eventChannels: EventChannels) {
     this.#run = run;
     this.#lease = lease;
     this.#channels = channels;
@@ -67,7 +67,7 @@ export class Lanes {
     for (const [index, state] of learn(lane.path, answer, now).entries()) {
       const one = lane.path[index] as Lane;
       const news = findNews(one.state, state, now);
-      if (news && this.#eventChannels.length > 0) told.push({ ...news, lane: one.name, subject });
+      if (news && this.#eventChannels(news.type).length > 0) told.push({ ...news, lane: one.name, subject });
       one.state = news ? afterTelling(state, news) : state;
       one.hasDelivered ||= answer.outcome.kind === "delivered";
       one.keepPace();
@@ -75,7 +75,7 @@ export class Lanes {
     this.touch(lane);
     if (host) host.state = learnOfHost(host.state, answer);
     if (host && host.state !== host.stored) this.touch(host);
-    this.#news.push(...told.map((news) => toEventRow(news, this.#eventChannels, now)));
+    this.#news.push(...told.map((news) => toEventRow(news, this.#eventChannels(news.type), now)));
   }
 
   /** Writes the lanes that have changed, and hands over the paced ones that are not in use. */
@@ -116,7 +116,7 @@ export class Lanes {
 
   #adopt(lane: Lane, found: LaneState): void {
     // If the app cannot be told of a lane's trouble, no lane is a tenant's own, so that on-call is told.
-    const stored = this.#eventChannels.length > 0 ? found : { ...found, tenant: null };
+    const stored = this.#eventChannels("destination.held").length > 0 ? found : { ...found, tenant: null };
     if (this.#changed.has(lane)) return;
     lane.stored = stored;
     lane.state = asOf(stored, this.#run.clock.now());

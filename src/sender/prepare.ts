@@ -16,7 +16,7 @@ import { contentOf, itemsOf } from "../sends/content.ts";
 import { SIZES } from "../sends/scope.ts";
 import { aboutRow } from "../sends/subject.ts";
 import type { ClaimedSend } from "./sql/claims.ts";
-import { savePrepared } from "./sql/sends.ts";
+import { type SavedAnswer, savePrepared } from "./sql/sends.ts";
 
 /** How often to see whether the hook has given all its answers. */
 const GATHER_MS = 20;
@@ -47,6 +47,10 @@ export interface DueNotification extends DueContent {
   tenant: string | null;
   /** The row's topic. */
   topic: string | null;
+  /** The row's zone. */
+  timezone: string;
+  /** The row's priority. */
+  priority: CurrentRow["priority"];
   /** A digest's key. Null on any other notification. */
   digest: string | null;
   /** A digest's items, earliest first. Empty on any other notification. */
@@ -68,6 +72,8 @@ export type Preparation =
       blocks?: AnyBlock[];
       /** Sends it to nobody. Text is kept as the reason. */
       skip?: boolean | string;
+      /** The row waits, and is prepared again then. A time with no offset is in the row's `timezone`. */
+      until?: Date | number | string | null;
     }
   | undefined;
 
@@ -82,6 +88,7 @@ export type Prepared =
   | { kind: "content"; prepared: string | null }
   | { kind: "skip"; reason: string | undefined }
   | { kind: "failed"; message: string }
+  | { kind: "postponed" }
   | { kind: "withdrawn" };
 
 /** Finds out what occurrences say. An answer is stored before it is used, and the first to be stored is the one for all. */
@@ -91,7 +98,7 @@ export class Preparer {
   readonly #answers: Answers<CurrentRow, Preparation> | undefined;
   /** By the row's id and revision, for as long as the hook is being asked. */
   readonly #asking = new Map<string, Promise<Prepared>>();
-  #nextSave: { answers: Parameters<typeof savePrepared>[0]; stored: Promise<Map<string, string>> } | undefined;
+  #nextSave: { answers: Parameters<typeof savePrepared>[0]; stored: Promise<Map<string, string | null>> } | undefined;
 
   constructor(hook: Prepare | undefined, run: Run, lease: LeaseId) {
     this.#run = run;
@@ -120,30 +127,32 @@ export class Preparer {
 
   async #ask(send: ClaimedSend, answers: Answers<CurrentRow, Preparation>): Promise<Prepared> {
     let answer: Preparation;
-    let prepared: string;
+    let saved: SavedAnswer;
     try {
       answer = await answers.about(send.row);
-      const read = readPreparation(answer);
-      prepared =
-        "skip" in read ? JSON.stringify({ skip: read.skip === true || describeError(read.skip) }) : read.changes;
+      const read = readPreparation(answer, send.row.timezone, this.#run.clock.now());
+      if ("skip" in read)
+        saved = { prepared: JSON.stringify({ skip: read.skip === true || describeError(read.skip) }) };
+      else saved = "until" in read ? read : { prepared: read.changes };
     } catch (error) {
       if (error instanceof BudgetSpent) throw error;
       // What the hook has thrown itself has been told already.
       if (answer !== undefined) void this.#run.errors.tell(error, "prepare", aboutRow(send.row));
       return { kind: "failed", message: `prepare failed: ${describeError(error)}` };
     }
-    const stored = await this.#save(send, prepared);
-    return stored === undefined ? { kind: "withdrawn" } : readStored(stored);
+    const stored = await this.#save(send, saved);
+    if (stored === undefined) return { kind: "withdrawn" };
+    return stored === null ? { kind: "postponed" } : readStored(stored);
   }
 
-  async #save({ key, claim, row: { id } }: ClaimedSend, prepared: string): Promise<string | undefined> {
+  async #save({ key, claim, row: { id } }: ClaimedSend, saved: SavedAnswer): Promise<string | null | undefined> {
     this.#nextSave ??= { answers: [], stored: this.#store() };
-    this.#nextSave.answers.push({ key, claim, id, prepared });
+    this.#nextSave.answers.push({ key, claim, id, ...saved });
     return (await this.#nextSave.stored).get(id);
   }
 
   /** Answers that come one by one would use up the run's calls, so it waits a little for those that are still to come. */
-  async #store(): Promise<Map<string, string>> {
+  async #store(): Promise<Map<string, string | null>> {
     const { budget, db, clock, settings } = this.#run;
     const latest = clock.now() + SIZES[settings.plan].writeEveryMs / 2;
     do await sleep(GATHER_MS);
@@ -151,7 +160,7 @@ export class Preparer {
     const answers = this.#nextSave?.answers ?? [];
     this.#nextSave = undefined;
     if (budget.spareCalls === 0) throw new BudgetSpent("the run has no calls left");
-    return db.run(savePrepared(answers, this.#lease));
+    return db.run(savePrepared(answers, this.#lease, clock.now()));
   }
 }
 
@@ -169,6 +178,8 @@ function describe(row: CurrentRow): DueNotification {
     channels: JSON.parse(row.channels),
     tenant: row.tenant,
     topic: row.topic,
+    timezone: row.timezone,
+    priority: row.priority,
     digest: items[0]?.digest ?? null,
     items: items.map(describeContent),
   };

@@ -27,7 +27,7 @@
 // The loop below starts requests while a call to D1 is under way, so that no connection waits for it. One call writes
 // what has ended and looks for lanes to serve, and a second claims sends from those.
 
-import type { EventDestination } from "../outcomes/event.ts";
+import type { EventChannels } from "../outcomes/event.ts";
 import { together, write } from "../runtime/database.ts";
 import type { Lease } from "../runtime/lease.ts";
 import { confirmLease, expireLeases } from "../runtime/lease-statements.ts";
@@ -56,7 +56,7 @@ export interface SenderNeeds {
   lease: Lease;
   scope: Scope;
   channels: Channels;
-  eventChannels: EventDestination[];
+  eventChannels: EventChannels;
   prepare: Prepare | undefined;
   tally: Tally;
 }

@@ -5,6 +5,7 @@ import { mapResult, type Operation, query, together, write } from "../runtime/da
 import { forgetInActions } from "./actions.ts";
 import { hasKey } from "./keys.ts";
 import { forgetSlackLanes } from "./lanes.ts";
+import type { Place } from "./places.ts";
 import type { Copy } from "./sent.ts";
 import { counted } from "./steps.ts";
 
@@ -36,6 +37,7 @@ export function eraseUser(user: User): Operation<{ notifications: number; delive
       sql`DELETE FROM notifications WHERE ${isTheirs}`,
       deleteRecords,
       sql`DELETE FROM duebell_sent WHERE ${isTheirs}`,
+      sql`DELETE FROM duebell_places WHERE ${isAbout(user, "person")}`,
     ),
   );
   return mapResult(erased, ([, delivery_records, notifications]) => ({ notifications, delivery_records }));
@@ -55,4 +57,11 @@ export function listCopiesOf(user: User, limit: number, after?: PublicCopy): Ope
 export function listEventsOf(user: User): Operation<unknown[]> {
   const rows = query<{ event: string }>(sql`SELECT event FROM notifications WHERE ${isAbout(user, "event_user_id")}`);
   return mapResult(rows, (found) => found.map(({ event }) => JSON.parse(event)));
+}
+
+export type PublicPlace = Pick<Place, "notification_id" | "occurrence_at" | "tenant" | "topic" | "accepted_at">;
+
+export function listPlacesOf(user: User): Operation<PublicPlace[]> {
+  return query(sql`SELECT notification_id, occurrence_at, tenant, topic, accepted_at FROM duebell_places
+    WHERE ${isAbout(user, "person")}`);
 }

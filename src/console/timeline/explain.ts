@@ -7,7 +7,7 @@ import type { DeadReason } from "../../notification/row.ts";
 import { MINUTE } from "../../schedule/time.ts";
 import type { WholeRow } from "../../store/notifications/read.ts";
 import type { Status } from "../../store/notifications/status.ts";
-import { counted, relative } from "../format.ts";
+import { counted, relative, utc } from "../format.ts";
 import { firstSend, firstWait } from "./foretell.ts";
 
 /** A due row waits for the next tick, and may miss one that is busy. */
@@ -40,6 +40,8 @@ function whyNeverSent(forecast: RowForecast): string | undefined {
   if (firstSend(forecast) || firstWait(forecast)) return undefined;
   if (end?.kind === "dead") return `Will not be sent: ${end.message ?? "it expires first"}.`;
   if (end?.kind === "discarded") return "Will not be sent: it expires first.";
+  if (end?.kind === "limited")
+    return "Will not be sent: its recipient has had as many of this topic as a limit allows.";
   if (end?.kind === "skipped") return "Will not be sent: all that is left of it is skipped.";
   if (end?.kind === "ended") return "Ended: it has no occurrence left before its end.";
   if (end?.kind !== "done") return undefined;
@@ -64,6 +66,8 @@ function explainWait(
   if (state === "retrying" && deferral)
     return `Deferred: ${whyDeferred(deferral.error_code ?? "")} Waiting spends no attempt.`;
   if (state === "retrying") return `In backoff: ${counted(row.error_count, "attempt")} failed, with ${error_code}.`;
+  if ((row.postponed_until ?? 0) > now)
+    return `Postponed: your prepare hook asked for it to wait until ${utc(row.postponed_until ?? now)}, and is asked again then.`;
   if (state === "outside_window" || (state === "due" && forecast?.waitsForWindow && occurrenceAt <= now)) {
     return `Waiting for its window: it may be sent only in ${row.send_window} (${row.timezone}).`;
   }
@@ -108,6 +112,7 @@ const NOT_SENT = new Map([
   ["expired", "It expired, and on_expiry is discard."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],
+  ["limit", "Its recipient had had as many messages of this topic as a limit allows."],
   ["skipped", "Its occurrence was skipped, or was acknowledged before it went."],
   ["acknowledged", "It is a follow-up, and its occurrence was acknowledged."],
   ["moved", "It is a follow-up, and its occurrence was given a new time."],

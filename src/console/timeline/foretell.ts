@@ -51,7 +51,7 @@ export function inWords(forecast: RowForecast, state: State, now: number): strin
   }
   if (!end || end.kind === "gathered") return undefined;
   if (end.kind === "ended" || end.kind === "skipped") return "A tick deletes it, unsent.";
-  if (end.kind === "done") return `It ends with nothing more sent, ${when(end.at, now)}.`;
+  if (end.kind === "done" || end.kind === "limited") return `It ends with nothing more sent, ${when(end.at, now)}.`;
   return `Unless the row is changed, it is ${givenUp(end)} ${when(end.at, now)}.`;
 }
 

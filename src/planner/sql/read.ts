@@ -18,7 +18,9 @@ const PAGE_BYTES = 2_000_000;
 
 const NOT_READ = ["title", "body", "data", "occurrence_at"];
 const PRIVATE =
-  "parent_id digest_id created_at updated_at rank untimed revision starts_at event_user_id resent_from".split(" ");
+  "parent_id digest_id created_at updated_at rank untimed revision starts_at event_user_id resent_from postponed_until".split(
+    " ",
+  );
 const ROW = columnList(
   [...new Set([...OWNER_COLUMNS, ...STATE_COLUMNS, ...PRIVATE])].filter((column) => !NOT_READ.includes(column)),
 );

@@ -12,6 +12,7 @@ import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
 import { insertOutcomeEvents, type OutcomeRow } from "../../store/events.ts";
 import { columnList, forEachItem, itemFields } from "../../store/json-rows.ts";
 import { addLanes, type NewLane } from "../../store/lanes.ts";
+import { nobodyElseTook, takePlaces } from "../../store/places.ts";
 import { type DeliveryRecord, insertRecords } from "../../store/records.ts";
 import { IS_CLAIMED } from "../../store/sends.ts";
 import { deletingAs } from "../../store/state.ts";
@@ -51,7 +52,10 @@ const INHERITED = OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(colum
 /** Gives the ids of the rows that had changed since they were read. Nothing was written for those. */
 export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writing): Operation<string[]> {
   const items = page.map((planned) => ({ ...planned, as_read: asRead(planned) }));
-  const isUnchanged = unchanged(writing.lease);
+  const isUnchanged = unchanged(
+    writing,
+    page.some(({ decision }) => decision.place),
+  );
   const guarded = <One>(of: (planned: Planned) => One[]) =>
     items.flatMap((planned) => of(planned).map((one) => ({ ...one, as_read: planned.as_read })));
 
@@ -64,6 +68,11 @@ export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writi
   };
   const all = together(
     changed,
+    takePlaces(
+      guarded(({ decision: { place } }) => (place ? [{ ...place, token: writing.token }] : [])),
+      isUnchanged,
+      writing.now,
+    ),
     insertRecords(
       guarded(({ records }) => records),
       isUnchanged,
@@ -106,17 +115,20 @@ export function countStrikes(rows: Pick<DueRow, "id" | "strikes">[], lease: Leas
 /**
  * A REPLACE starts the revision again, but changes `created_at`. A tenant's pause does not raise the revision of every
  * row. Nor does a claim, so `stops` lists the sends that were free to be claimed and that the decision takes out of line,
- * changes or drops.
+ * changes or drops. `places` is what a decision that takes a place has counted.
  */
-function asRead({ row: { id, revision, created_at, tenant_paused }, sends, decision }: Planned) {
+function asRead({ row: { id, revision, created_at, tenant_paused, places: counted = [] }, sends, decision }: Planned) {
   const mayBeClaimed = sends.filter((send) => !send.is_claimed && ["waiting", "deferred"].includes(send.state));
   const stops = mayBeClaimed.filter((send) => !decision.sends.includes(send)).map(({ key }) => key);
-  return { id, revision, created_at, tenant_paused, stops: stops.length > 0 ? stops : undefined };
+  const { place } = decision;
+  const places = place && { person: place.person, tenant: place.tenant, tokens: counted.map(({ token }) => token) };
+  return { id, revision, created_at, tenant_paused, stops: stops.length > 0 ? stops : undefined, places };
 }
 
 /** A condition on `item`. */
-function unchanged(lease: LeaseId): SQL {
-  return sql`(${holdsLease(lease)} AND EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = item.value ->> '$.as_read.id'
+function unchanged({ lease, token, now }: Writing, takesPlaces: boolean): SQL {
+  const isStillFree = takesPlaces ? nobodyElseTook("$.as_read.places", token, now) : sql`true`;
+  return sql`(${holdsLease(lease)} AND ${isStillFree} AND EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = item.value ->> '$.as_read.id'
       AND own.revision = item.value ->> '$.as_read.revision' AND own.created_at = item.value ->> '$.as_read.created_at'
       AND ${sql.raw(tenantIsPaused("own"))} = item.value ->> '$.as_read.tenant_paused')
     AND (item.value -> '$.as_read.stops' IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(item.value, '$.as_read.stops') AS stop
@@ -238,11 +250,12 @@ function changesOf({ row, decision: { state } }: Planned): { state: Partial<RowS
 function updateRows(items: { state: Partial<RowState> }[], isUnchanged: SQL, { now }: Writing): SQL[] {
   return [...groupBy(items, ({ state }) => Object.keys(state).join())].flatMap(([names, alike]) => {
     const columns = names.split(",");
-    const prepared = sql`iif(item.value -> '$.state.occurrence_at' = 'null', NULL, prepared)`;
+    const ofOccurrence = (column: string) =>
+      sql.raw(`${column} = iif(item.value -> '$.state.occurrence_at' = 'null', NULL, ${column})`);
     return forEachItem(
       alike,
       (item) => sql`UPDATE notifications SET (${columnList(columns)}) = (${itemFields(columns, "$.state")}),
-          prepared = ${prepared}, revision = revision + 1, updated_at = ${now}
+          ${ofOccurrence("prepared")}, ${ofOccurrence("postponed_until")}, revision = revision + 1, updated_at = ${now}
         FROM ${item} WHERE notifications.id = item.value ->> '$.as_read.id' AND ${isUnchanged}`,
     );
   });

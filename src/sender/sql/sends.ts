@@ -1,6 +1,7 @@
 // The statements on sends that a run has claimed.
 
 import { type SQL, sql } from "drizzle-orm";
+import type { Row } from "../../notification/row.ts";
 import type { StoredSend } from "../../notification/send.ts";
 import { type Operation, queryCount, write } from "../../runtime/database.ts";
 import type { LeaseId } from "../../runtime/lease-statements.ts";
@@ -30,15 +31,22 @@ export function countStillWanted(sends: Ours[], lease: LeaseId): Operation<numbe
   return queryCount(sql`SELECT count(*) AS count FROM json_each(${items}) AS item WHERE ${stillWanted(lease)}`);
 }
 
-/** The first answer to be stored on a row stays. Gives it by the row's id, if the send that asked is still wanted. */
-export function savePrepared(answers: (Ours & { id: string; prepared: string })[], lease: LeaseId) {
+export type SavedAnswer = { prepared: string } | { until: number };
+
+/**
+ * The first answer to be stored on a row stays, or if it is an `until`, stays for so long. Gives it by the row's id, if
+ * the send that asked is still wanted. It is null while the row is postponed.
+ */
+export function savePrepared(answers: (Ours & SavedAnswer & { id: string })[], lease: LeaseId, now: number) {
+  const hasAnswer = sql`(prepared IS NOT NULL OR postponed_until > ${now})`;
   return {
     statements: inParts(answers).map(
-      (item) => sql`UPDATE notifications SET prepared = coalesce(prepared, item.value ->> 'prepared') FROM ${item}
-        WHERE notifications.id = item.value ->> 'id' AND ${stillWanted(lease)} RETURNING notifications.id, prepared`,
+      (item) => sql`UPDATE notifications SET prepared = iif(${hasAnswer}, prepared, item.value ->> 'prepared'),
+          postponed_until = iif(${hasAnswer}, postponed_until, coalesce(item.value ->> 'until', postponed_until))
+        FROM ${item} WHERE notifications.id = item.value ->> 'id' AND ${stillWanted(lease)} RETURNING notifications.id, prepared`,
     ),
-    read: (rows) => new Map((rows.flat() as { id: string; prepared: string }[]).map((row) => [row.id, row.prepared])),
-  } satisfies Operation<Map<string, string>>;
+    read: (rows) => new Map((rows.flat() as Pick<Row, "id" | "prepared">[]).map((row) => [row.id, row.prepared])),
+  } satisfies Operation<Map<string, string | null>>;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
+import { isCounted } from "../places.ts";
 import { deletingAs } from "../state.ts";
 import { counted } from "../steps.ts";
 
@@ -25,6 +26,11 @@ export function pruneDeliveries(before: number, limit: number): Operation<number
 
 export function pruneActions(before: number, limit: number): Operation<number> {
   return deleteSome("duebell_actions", "id", sql`at < ${before}`, limit);
+}
+
+export function prunePlaces(now: number, limit: number): Operation<number> {
+  const old = sql`expires_at <= ${now} AND NOT ${isCounted(now)}`;
+  return deleteSome("duebell_places", "notification_id, occurrence_at", old, limit);
 }
 
 export function pruneCopies(before: number, limit: number): Operation<number> {

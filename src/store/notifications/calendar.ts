@@ -23,7 +23,7 @@ const TAKES_EXCEPTIONS = sql`${IS_PENDING} AND ${IS_OWNERS} AND digest IS NULL`;
 const TIMED_COLUMNS = [
   ...CALENDAR_COLUMNS,
   ...(["id", "title", "next_fire_at", "occurrence_at", "resumed_at", "replayed"] as const),
-  ...(["send_window", "expires_after_ms", "on_expiry", "backoff", "follow_ups"] as const),
+  ...(["send_window", "expires_after_ms", "on_expiry", "backoff", "follow_ups", "postponed_until"] as const),
 ];
 
 export type TimedRow = Pick<Row, (typeof TIMED_COLUMNS)[number]>;

@@ -45,7 +45,7 @@ export function makeDue(asRead: AsRead, now: number): Operation<number> {
   const endingWaits = sql`UPDATE duebell_sends SET not_before = min(not_before, ${now}) WHERE key IN (
     SELECT key FROM notifications CROSS JOIN duebell_sends ON ${sql.raw(sendsOf("notifications"))}
     WHERE id = ${asRead.id} AND ${isStill(asRead)})`;
-  const making = counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}),
+  const making = counted(sql`UPDATE notifications SET next_fire_at = min(next_fire_at, ${now}), postponed_until = NULL,
       review_at = iif(${isExtra}, 0, min(review_at, 0)), occurrence_at = iif(${isExtra}, ${now}, occurrence_at),
       anchor = iif(${isExtra}, json_remove(anchor, '$.due'), anchor),
       starts_at = iif(${isExtra} AND anchor IS NULL, coalesce(starts_at, next_fire_at), starts_at),
