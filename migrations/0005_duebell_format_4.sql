@@ -567,8 +567,11 @@ CREATE TRIGGER duebell_calendar_inserted AFTER INSERT ON notifications
 WHEN coalesce(NEW.exceptions, NEW.starts_at) IS NOT NULL AND coalesce(NEW.anchor, NEW.edit, NEW.occurrence_at) IS NULL
 BEGIN
   UPDATE notifications SET review_at = iif(next_fire_at IS NULL, NULL, 0),
-    edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', NULL,
-      '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, (SELECT now FROM duebell_clock)))
+    edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', NULL, '$.checked', NULL,
+      '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, (SELECT now FROM duebell_clock)),
+      '$.last', json((SELECT json_array(occurrence_at, coalesce(zone, 'UTC')) FROM duebell_deliveries
+        WHERE notification_id = NEW.id AND (attempt = 'delivered' OR error_code = 'skipped' AND outcome = 'skipped')
+          AND resent_from IS NULL ORDER BY occurrence_at DESC LIMIT 1)))
   WHERE id = NEW.id;
 END;
 --> statement-breakpoint
@@ -579,6 +582,8 @@ WHEN NEW.revision = OLD.revision AND coalesce(NEW.recurrence, OLD.recurrence, NE
   AND NOT (OLD.replayed AND OLD.review_at IS NULL AND OLD.digest_id IS NULL), false))
 BEGIN
   UPDATE notifications SET revision = revision + 1, anchor = NULL,
+    start_wall = iif((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
+  AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) AND (NEW.start_wall, NEW.starts_at) IS (OLD.start_wall, OLD.starts_at), NULL, start_wall),
     starts_at = iif((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
   AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)), NEW.next_fire_at, iif(NEW.recurrence IS NULL, NULL, coalesce(OLD.occurrence_at, OLD.next_fire_at))),
     edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', CAST(OLD.exceptions AS TEXT), '$.restarted_at', iif((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
@@ -591,7 +596,7 @@ BEGIN
   UPDATE notifications SET revision = revision + 1,
     anchor = iif(json_valid(anchor), json_insert(anchor, '$.due', coalesce(OLD.occurrence_at, OLD.next_fire_at)), anchor),
     starts_at = iif(anchor IS NULL, coalesce(starts_at, coalesce(OLD.occurrence_at, OLD.next_fire_at)), NULL),
-    edit = json_patch(json_insert(coalesce(edit, '{}'), '$.recurrence', CAST(OLD.recurrence AS TEXT), '$.timezone', CAST(OLD.timezone AS TEXT), '$.exceptions', CAST(OLD.exceptions AS TEXT)),
+    edit = json_patch(json_insert(coalesce(edit, '{}'), '$.recurrence', CAST(OLD.recurrence AS TEXT), '$.timezone', CAST(OLD.timezone AS TEXT), '$.exceptions', CAST(OLD.exceptions AS TEXT), '$.checked', CAST(OLD.exceptions AS TEXT)),
       iif(NEW.recurrence IS OLD.recurrence, '{}', json_object('rule_changed_at', (SELECT now FROM duebell_clock))))
   WHERE id = NEW.id AND NOT ((NEW.recurrence IS NOT NULL AND NEW.next_fire_at IS NOT NULL
   AND ((NEW.recurrence, NEW.timezone) IS NOT (OLD.recurrence, OLD.timezone) AND NEW.next_fire_at IS NOT OLD.next_fire_at OR NEW.starts_at IS NOT OLD.starts_at)) OR (NEW.recurrence IS NULL) <> (OLD.recurrence IS NULL)

@@ -56,24 +56,29 @@ const NEW_ENTRIES = `json_each(${listIn("NEW.exceptions")})
 const followUpsOf = (row: string) => `FROM notifications WHERE follows = ${row}.id AND next_fire_at IS NOT NULL`;
 
 export const CALENDAR = [
-  // With `starts_at`, the client says that nothing from before now is to be sent.
+  // With `starts_at`, the client says that nothing from before now is to be sent. The series may have ended a moment ago,
+  // and only its records then tell what has gone.
   `CREATE TRIGGER duebell_calendar_inserted AFTER INSERT ON notifications
 WHEN coalesce(NEW.exceptions, NEW.starts_at) IS NOT NULL AND coalesce(NEW.anchor, NEW.edit, NEW.occurrence_at) IS NULL
 BEGIN
   UPDATE notifications SET review_at = iif(next_fire_at IS NULL, NULL, 0),
-    edit = json_set('{}', ${definitionOf("NEW")}, '$.exceptions', NULL,
-      '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, ${NOW}))
+    edit = json_set('{}', ${definitionOf("NEW")}, '$.exceptions', NULL, '$.checked', NULL,
+      '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, ${NOW}),
+      '$.last', json((SELECT json_array(occurrence_at, coalesce(zone, 'UTC')) FROM duebell_deliveries
+        WHERE notification_id = NEW.id AND (attempt = 'delivered' OR error_code = 'skipped' AND outcome = 'skipped')
+          AND resent_from IS NULL ORDER BY occurrence_at DESC LIMIT 1)))
   WHERE id = NEW.id;
 END`,
 
-  // The note has the rule and the zone that the planner last knew, and the exceptions from before the latest change of
-  // either. A row that an earlier release planned does not say which occurrence it is at, so that is added to its anchor.
+  // The note has the rule and the zone that the planner last knew, the exceptions that it has checked, and those from
+  // before the latest change of rule or zone. A row that an earlier release planned does not say which occurrence it is at, so that is added to its anchor.
   // A new time alone is one more exception, which moves the next occurrence.
   `CREATE TRIGGER duebell_calendar_edited AFTER UPDATE OF recurrence, timezone, exceptions, starts_at, next_fire_at ON notifications
 WHEN ${BY_OWNER} AND coalesce(NEW.recurrence, OLD.recurrence, NEW.exceptions, OLD.exceptions, OLD.starts_at) IS NOT NULL
   AND (${NEW_RULE_OR_ZONE} OR NEW.exceptions IS NOT OLD.exceptions OR ${RESTARTS} OR ${HAS_NEW_TIME})
 BEGIN
   UPDATE notifications SET revision = revision + 1, anchor = NULL,
+    start_wall = iif(${RESTARTS} AND (NEW.start_wall, NEW.starts_at) IS (OLD.start_wall, OLD.starts_at), NULL, start_wall),
     starts_at = iif(${RESTARTS}, NEW.next_fire_at, iif(NEW.recurrence IS NULL, NULL, ${OLD_TIME})),
     edit = json_set('{}', ${definitionOf("NEW")}, ${OLD_EXCEPTIONS}, '$.restarted_at', iif(${RESTARTS}, ${NOW}, NULL),
       '$.gone', coalesce(${listIn("anchor")} ->> 'gone', edit ->> 'gone'))
@@ -81,7 +86,7 @@ BEGIN
   UPDATE notifications SET revision = revision + 1,
     anchor = iif(json_valid(anchor), json_insert(anchor, '$.due', ${OLD_TIME}), anchor),
     starts_at = iif(anchor IS NULL, coalesce(starts_at, ${OLD_TIME}), NULL),
-    edit = json_patch(json_insert(coalesce(edit, '{}'), ${definitionOf("OLD")}, ${OLD_EXCEPTIONS}),
+    edit = json_patch(json_insert(coalesce(edit, '{}'), ${definitionOf("OLD")}, ${OLD_EXCEPTIONS}, '$.checked', CAST(OLD.exceptions AS TEXT)),
       iif(NEW.recurrence IS OLD.recurrence, '{}', json_object('rule_changed_at', ${NOW})))
   WHERE id = NEW.id AND NOT ${STARTS_AFRESH};
   UPDATE notifications SET revision = revision + 1,

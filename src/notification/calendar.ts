@@ -66,6 +66,8 @@ interface Edit {
   recurrence: string | null;
   timezone: string;
   exceptions: string | null;
+  checked?: string | null;
+  last?: [occurrenceAt: number, zone: string] | null;
   rule_changed_at?: number | null;
   restarted_at?: number | null;
   gone?: number | null;
@@ -131,7 +133,7 @@ function asEdited(
       ...was,
       ...(stored ?? startOf(row, was.zone)),
       due: stored?.due ?? (stored || (hasBegun && was.rule) ? row.occurrence_at : undefined),
-      gone: stored?.gone ?? edit.gone ?? undefined,
+      gone: stored?.gone ?? edit.gone ?? (edit.last ? parseZone(edit.last[1]).toWall(edit.last[0]) : undefined),
       hasBegun,
       endsAt: row.ends_at,
       ruleChangedAt: edit.rule_changed_at ?? undefined,
@@ -141,10 +143,16 @@ function asEdited(
   );
 
   const { due } = carried;
-  const before = new Set([parseJson(edit.exceptions ?? "[]")].flat().map((entry) => JSON.stringify(entry)));
+  const [before, checked] = [edit.exceptions, edit.checked].map(
+    (list) => new Set([parseJson(list ?? "[]")].flat().map((entry) => JSON.stringify(entry))),
+  );
+  const isNewRule = edit.checked === undefined || (edit.rule_changed_at ?? edit.restarted_at) != null;
   const exceptions = foldExceptions(parseJson(row.exceptions ?? "[]"), {
     ...readingOf({ ...occurrences, ...carried, time: hasBegun ? row.occurrence_at : due }, now),
-    earlier: (entry) => (before.has(JSON.stringify(entry)) ? earlier : undefined),
+    earlier: (entry) => {
+      const text = JSON.stringify(entry);
+      return before?.has(text) ? { ...earlier, isLenient: isNewRule || checked?.has(text) } : undefined;
+    },
   });
   const isSeries = definition.rule !== null;
   const calendar = { ...occurrences, ...carried, isSeries, readAt: now, exceptions, isExtra: false };
@@ -163,6 +171,15 @@ export function calendarIfValid(row: CalendarRow, now: number): Calendar | undef
     if (error instanceof InvalidInput) return undefined;
     throw error;
   }
+}
+
+/** As much of it as can be read, for the edit that is to mend it. */
+export function calendarToMend(row: CalendarRow, now: number): Calendar | undefined {
+  const parts = [{}, { exceptions: null }, { exceptions: null, edit: null, recurrence: null, timezone: "UTC" }];
+  return parts.reduce<Calendar | undefined>(
+    (read, part) => read ?? calendarIfValid({ ...row, ...part }, now),
+    undefined,
+  );
 }
 
 /** The edit may have been made because the rule or the zone could not be read. The new one then stands in for it. */

@@ -14,6 +14,7 @@ import {
   isPast,
   writeExceptions,
 } from "../schedule/exceptions.ts";
+import { parseInstant } from "../schedule/instant.ts";
 import { parseZone } from "../schedule/zone.ts";
 import {
   acknowledgeLatest,
@@ -75,7 +76,10 @@ export const occurrenceOperations = <Custom>() => ({
     statement(_, given, occurrence) {
       const { id, entry } = toAcknowledge(given, occurrence);
       if (!entry) return acknowledgeLatest(id);
-      return together(stopFollowUps({ id }, entry, "acknowledged"), addExceptionStep({ id }, entry, "", ALL_ROWS));
+      // As a range, a local time that is no occurrence any more does the series no harm.
+      const isLocal = parseInstant(entry.skip, "occurrence", parseZone("UTC")).wall !== undefined;
+      const skipping = addExceptionStep({ id }, isLocal ? { ...entry, until: entry.skip } : entry, "", ALL_ROWS);
+      return together(stopFollowUps({ id }, entry, "acknowledged"), skipping);
     },
   }),
 
@@ -134,7 +138,7 @@ function readChoice(verb: "skip" | "restore", { occurrence, from, until, ...sele
   return { selector, entry: checked(verb === "skip" ? { skip: first, until: last } : { restore: first, until: last }) };
 }
 
-function checked(entry: Exception): Exception {
+function checked<Entry extends Exception>(entry: Entry): Entry {
   checkEntry(entry, "");
   return entry;
 }
@@ -149,14 +153,14 @@ async function skipOrRestore(context: Context, { selector, entry }: ReturnType<t
   if (id === undefined) {
     const stopping = (after: string) => stopFollowUpsStep(selector, entry, "skipped", after, ROWS_PER_STEP);
     const stopped = "skip" in entry ? await inSteps(context, "", stopping) : 0;
-    return stopped + (await inSteps(context, "", (after) => addExceptionStep(selector, entry, after, ROWS_PER_STEP)));
+    return (await inSteps(context, "", (after) => addExceptionStep(selector, entry, after, ROWS_PER_STEP))) || stopped;
   }
   const row = await context.db.run(readToEdit({ ...selector, id, asRead: context.asRead }));
   const saving = row ? saveExceptions(row, withEntry(row, entry).list, entry) : constant(0);
   const [stopped, saved] = await context.db.run(together(stopFollowUps(selector, entry, "skipped"), saving));
   context.onChange?.(stopped + saved);
   if (row && saved === 0) throw changedMeanwhile();
-  return stopped + saved;
+  return saved || stopped;
 }
 
 async function move<Custom>(
@@ -170,11 +174,14 @@ async function move<Custom>(
   if (!row) return null;
   const { list, isAboutBegun } = withEntry(row, entry);
   if (isAboutBegun)
-    throw new InvalidInput("occurrence", "has gone, or is being sent; to remind again later, schedule a one-shot");
+    throw new InvalidInput(
+      "occurrence",
+      "has come due already; reschedule it if it has yet to go, or else schedule a one-shot",
+    );
   return writeOne(context, row.id, saveExceptions(row, list, entry));
 }
 
-function toAcknowledge(given: string, occurrence: Time | undefined): { id: string; entry?: Exception } {
+function toAcknowledge(given: string, occurrence: Time | undefined): { id: string; entry?: { skip: Time } } {
   const followUp = parseFollowUpId(given);
   const skip = occurrence !== undefined && !followUp ? occurrence : followUp?.occurrence_at;
   return { id: followUp?.follows ?? given, entry: skip === undefined ? undefined : checked({ skip }) };
@@ -183,15 +190,15 @@ function toAcknowledge(given: string, occurrence: Time | undefined): { id: strin
 async function acknowledge(context: Context, given: string, occurrence?: Time): Promise<number> {
   const { id, entry } = toAcknowledge(given, occurrence);
   if (!entry) return change(context, acknowledgeLatest(id));
-  const row = await context.db.run(readToEdit({ id }));
-  // The rule may have changed since the message went, so a time in the past need not be an occurrence.
-  const { list = null, isNew } = row?.takes_exceptions ? withEntry(row, entry, "any past time") : {};
-  const saving = row && isNew ? saveExceptions(row, list, entry) : constant(0);
-  const stopping = together(stopFollowUps({ id }, entry, "acknowledged"), saving);
-  return change(
-    context,
-    mapResult(stopping, ([stopped, saved]) => stopped + saved),
+  const [stopped, row] = await context.db.run(
+    together(stopFollowUps({ id }, entry, "acknowledged"), readToEdit({ id })),
   );
+  context.onChange?.(stopped);
+  // Follow-ups show that it has come due. If the row has moved on since, that name may now be another occurrence's.
+  if (!row?.takes_exceptions || (stopped > 0 && row.occurrence_at === null)) return stopped;
+  // The rule may have changed since the message went, so a time in the past need not be an occurrence.
+  const { list, isNew } = withEntry(row, entry, "any past time");
+  return stopped + (isNew ? await change(context, saveExceptions(row, list, entry)) : 0);
 }
 
 /** @throws InvalidInput if the entry does not fit the row's rule. */

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { foldExceptions, isSkipped } from "../schedule/exceptions.ts";
+import { isSkipped } from "../schedule/exceptions.ts";
 import { parseEnd, parseInstant } from "../schedule/instant.ts";
 import { parseZone } from "../schedule/zone.ts";
 import { define } from "./definition.ts";
-import { readingFrom, withCalendarText } from "./input/calendar.ts";
+import { readExceptions, readingFrom, withCalendarText } from "./input/calendar.ts";
 import type { NewNotification } from "./input/notification.ts";
 import { newNotification, time } from "./input/schemas.ts";
 import { isoTime } from "./output.ts";
@@ -41,12 +41,12 @@ export const previewOperations = {
 
 function preview(request: PreviewRequest, now: number): number[] {
   const { fields } = withCalendarText<PreviewRequest & Pick<NewNotification, "exceptions">>(request);
-  const { recurrence, timezone, next_fire_at = now, ends_at = null, exceptions = [], count = DEFAULT_COUNT } = fields;
+  const { recurrence, timezone, next_fire_at = now, ends_at = null, exceptions, count = DEFAULT_COUNT } = fields;
   const named = timezone === undefined ? undefined : parseZone(timezone);
   const start = parseInstant(next_fire_at, "next_fire_at", named);
   const endsAt = ends_at === null ? null : parseEnd(ends_at, "ends_at", named);
   const reading = readingFrom({ recurrence, zone: named ?? parseZone("UTC"), start, endsAt }, start.instant, now);
-  const skipped = foldExceptions(exceptions, reading);
+  const skipped = readExceptions(exceptions ?? [], reading);
 
   const times: number[] = [];
   for (let next = reading.inHand?.due ?? null; next !== null; next = reading.occurrences.after(next)) {

@@ -70,7 +70,7 @@ function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
     ...decision,
     records: [...records, ...decision.records],
     failures,
-    followUps: followUpsOf(occurrence, sends),
+    followUps: followUpsOf(occurrence, sends, maySend || decision.state?.review_at == null),
   };
 }
 

@@ -1,21 +1,23 @@
 import { readCalendar } from "../notification/calendar.ts";
 import { nameOf } from "../schedule/occurrences.ts";
-import { LATEST_TIME } from "../schedule/time.ts";
+import { LATEST_TIME, MINUTE, startOfMinute } from "../schedule/time.ts";
 import type { Occurrence, Send } from "./occurrence.ts";
 import type { Decision } from "./state.ts";
 
 /**
- * An occurrence gets its follow-ups when the planner first looks at it, and so whatever becomes of it. A replay gets none,
- * and nor does a row that is inserted again after it was delivered. `sends` are those that were stored.
+ * An occurrence gets its follow-ups as it first goes in line or ends, and so whatever becomes of it. They move with it if
+ * `prepare` postpones it. A replay gets none, and nor does a row that is inserted again after it was delivered. `sends`
+ * are those that were stored.
  */
-export function followUpsOf(
-  { row, followUps, calendar: read, window, moment }: Occurrence,
-  sends: Send[],
-): Decision["followUps"] {
-  if (followUps.length === 0 || sends.length > 0 || row.replayed || Object.keys(row.markers).length > 0)
-    return undefined;
+export function followUpsOf(occurrence: Occurrence, sends: Send[], goesOrEnds: boolean): Decision["followUps"] {
+  const { row, followUps, calendar: read, window, moment } = occurrence;
+  const isTime = (row.postponed_until ?? 0) > moment.now || (goesOrEnds && sends.every(({ turn }) => turn === 0));
+  if (followUps.length === 0 || !isTime || row.replayed || Object.keys(row.markers).length > 0) return undefined;
+
   const calendar = read ?? readCalendar(row, moment.now);
-  const dueToGoAt = window.opening(row.occurrence_at);
+  // An edit, such as a new zone, may have put the occurrence in the past. It could not have gone before that edit.
+  const isEditedLate = (calendar.isSeries || row.has_begun) && row.updated_at > row.occurrence_at + MINUTE;
+  const dueToGoAt = window.opening(isEditedLate ? startOfMinute(row.updated_at) : row.occurrence_at);
   return {
     occurrence: nameOf(calendar, calendar.isExtra ? row.occurrence_at : (calendar.due ?? row.occurrence_at)),
     times: followUps.map((ms) => Math.min(dueToGoAt + ms, LATEST_TIME)),

@@ -37,6 +37,11 @@ export function findOtherOccurrence(occurrence: Occurrence): Decision | undefine
     return goTo(firstToGoAfter(calendar, due, row.resumed_at ?? time), "paused");
   if (time !== row.occurrence_at || (row.edit !== null && !row.has_begun))
     return dropsOverdue ? goTo(due, "edited") : goTo(due);
+  // A request to reschedule may come a second time, after that message has gone. The next occurrence must not be lost to it.
+  if (isSeries && !isExtra && !row.has_begun && timeOf(calendar, due) !== due && Object.keys(row.markers).length > 0) {
+    const exceptions = calendar.exceptions.filter((one) => !("to" in one && one.to === time));
+    return { state: stateAt(due, row, { ...calendar, exceptions, time: due }), sends: [], records: [] };
+  }
   const isSkipped = !isExtra && skips(calendar, due) && firstAcceptedAt(occurrence) === undefined;
   return isSkipped ? skip(occurrence, calendar, due) : undefined;
 }

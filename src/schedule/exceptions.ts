@@ -44,7 +44,7 @@ export interface Reading {
   now: number;
   /** An entry about a time before this is of no more use. */
   pastBefore: number;
-  /** Reads an entry that was written for an earlier rule or zone. Such an entry is dropped if it no longer fits. */
+  /** Reads an entry that was written for an earlier rule or zone. */
   earlier?(entry: unknown): Earlier | undefined;
 }
 
@@ -52,6 +52,8 @@ export interface Earlier {
   zone: Zone;
   /** From a time on the earlier clock to one on the present. */
   carry(time: ParsedInstant): number;
+  /** The entry is dropped, and not refused, if it names no occurrence. It may have named one of an earlier rule. */
+  isLenient?: boolean;
   /** What was the occurrence in hand. */
   due: number | null;
 }
@@ -100,7 +102,7 @@ export function addException(folded: Folded[], entry: unknown, reading: Reading,
   const named = time === NEXT ? ((earlier ?? reading.inHand)?.due ?? null) : instantOf(time);
   const due = named === null ? null : findOccurrence(named, time !== NEXT && time.wall === undefined, folded, reading);
   if (due === null) {
-    if (named === null || earlier || named < reading.pastBefore) return folded;
+    if (named === null || time === NEXT || earlier?.isLenient || named < reading.pastBefore) return folded;
     throw noOccurrence(named, occurrences, within(field, verb));
   }
 
@@ -113,7 +115,7 @@ export function addException(folded: Folded[], entry: unknown, reading: Reading,
   if (verb === "skip") return [...others, { entry: { skip: name }, minute }];
   const target = to && (time === NEXT ? onPresentClock(to.instant, entry, occurrences) : instantOf(to));
   if (target === undefined || target === due) return others;
-  if (time !== NEXT && !earlier) checkMove(due, target, others, occurrences, within(field, "to"));
+  if (time !== NEXT && !earlier?.isLenient) checkMove(due, target, others, occurrences, within(field, "to"));
   return [...others, { entry: { move: name, to: spell(target, occurrences) }, minute, to: target }];
 }
 

@@ -19,6 +19,7 @@ test.each([
   ["in another order", LINES.toReversed().join("\n")],
   ["in lower case", TEXT.toLowerCase()],
   ["with a folded line", TEXT.replace("20900105", "209\r\n 00105")],
+  ["with an EXDATE after its end", `${TEXT},20900120T080000`],
   ["with EXDATEs in UTC", [...LINES.slice(0, 2), "EXDATE:20900104T070000Z", "EXDATE:20900105T070000Z"].join("\n")],
 ])("calendar text %s is stored as the start, the zone and the exceptions", async (_, recurrence) => {
   const { client } = await calendarWorld();

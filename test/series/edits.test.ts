@@ -174,6 +174,38 @@ describe.each([
     expect(world.sentAt()).toEqual(["01-03T08:00", "01-10T09:30", "01-11T09:30"]);
   });
 
+  test("a new course that starts at the next occurrence is sent in full", async () => {
+    const world = await calendarWorld();
+    const course = (next_fire_at) =>
+      reminder({ recurrence: "FREQ=DAILY;COUNT=3", timezone: "Europe/Berlin", next_fire_at });
+    await save(world, course("2090-01-03T08:00"));
+    await world.goTo("01-04T12:00");
+    await save(world, course("2090-01-05T08:00"));
+    await world.goTo("02-01T00:00");
+    expect(world.sentAt().map((time) => time.slice(3, 5))).toEqual(["03", "04", "05", "06", "07"]);
+  });
+
+  test("a course that has just ended does not send its last dose again in a new zone", async () => {
+    const world = await calendarWorld();
+    const course = reminder({ recurrence: "FREQ=DAILY;COUNT=2", next_fire_at: "2090-01-03T08:00" });
+    await save(world, { ...course, timezone: "Europe/Berlin" });
+    await world.goTo("01-04T10:00");
+    await save(world, { ...course, timezone: "America/New_York" });
+    await world.goTo("02-01T00:00");
+    expect([world.sentAt(), await world.rows()]).toEqual([["01-03T07:00", "01-04T07:00"], []]);
+  });
+
+  test("an interval with a local start stays where it is in a new zone, however often it is saved", async () => {
+    const world = await calendarWorld();
+    const course = reminder({ recurrence: "every 8h", next_fire_at: "2090-01-03T08:00" });
+    await save(world, { ...course, timezone: "Europe/Berlin" });
+    for (const time of ["01-03T08:00", "01-03T09:00", "01-03T23:30"]) {
+      await world.goTo(time);
+      await save(world, { ...course, timezone: "America/New_York" });
+    }
+    expect(world.sentAt()).toEqual(["01-03T07:00", "01-03T15:00", "01-03T23:00"]);
+  });
+
   test("what it still owes is cancelled only if its destinations change", async () => {
     const world = await calendarWorld();
     const channels = [hook(), hook("status/500", "other.example.com")];
@@ -240,4 +272,14 @@ test("a new rule is checked against the stored start", async () => {
   expect(await refusalOf(() => world.client.update("s", { recurrence: "FREQ=DAILY;UNTIL=20900201" }))).toContain(
     "UNTIL is before the first occurrence",
   );
+});
+
+test("a reschedule that is repeated after its message has gone loses no occurrence", async () => {
+  const world = await calendarWorld();
+  await world.client.schedule(reminder({ recurrence: "0 15 * * *" }));
+  for (const until of ["01-02T12:00", "01-04T00:00"]) {
+    await world.client.reschedule("s", utc("01-02T11:00"));
+    await world.goTo(until);
+  }
+  expect(world.sentAt()).toEqual(["01-02T11:00", "01-03T15:00"]);
 });

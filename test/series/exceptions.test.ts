@@ -198,7 +198,9 @@ test("what has gone cannot be moved, and a request that is unclear is refused", 
   const world = await withCourse();
   const { client } = world;
   await world.goTo("01-03T12:00");
-  expect(await refusalOf(() => client.move("s", "2090-01-03T08:00", "2090-01-03T20:00"))).toContain("has gone");
+  expect(await refusalOf(() => client.move("s", "2090-01-03T08:00", "2090-01-03T20:00"))).toContain(
+    "has come due already",
+  );
   expect(await refusalOf(() => client.skip("s", { from: "2090-01-04" }))).toContain("both from and until");
   expect(await refusalOf(() => client.skip("s"))).toContain("give one occurrence");
   expect(await refusalOf(() => client.skip({}, "2090-01-04"))).toContain("give an id, a tag");
@@ -252,4 +254,26 @@ test("over HTTP and on the command line", async () => {
   expect((await cli(world, ["upcoming"], { id: "s" })).out).toMatch(
     /\ns +Take it +2090-01-04T08:00 +2090-01-04T07:00:00Z/,
   );
+});
+
+test("a dead letter's exceptions are mended against its own start", async () => {
+  const world = await withCourse();
+  await appending(world, { skip: "2090-01-04T09:00" });
+  await world.goTo("01-02T14:00");
+  await world.client.update("s", { exceptions: [{ skip: "2090-01-04T08:00" }] });
+  await world.client.replay({ ids: ["s"] });
+  await world.goTo("02-01T00:00");
+  expect(world.sentAt()).toEqual(["01-03T07:00", "01-05T07:00", "01-06T07:00"]);
+});
+
+test.each([
+  [["move", "2090-01-04T08:00", "2090-01-05T12:00"], 1],
+  [["skip", "2090-01-04T09:00"], 1],
+  [["skip", utc("01-04T07:00")], 0],
+])("%j is still checked if the zone changes in the same batch", async ([name, ...args], dead) => {
+  const world = await withCourse();
+  await world.goTo("01-02T10:00");
+  await world.db.batch([...world.statements[name]("s", ...args), ...world.statements.setTimezone("s", "Asia/Tokyo")]);
+  await world.goTo("01-02T10:05");
+  expect(await world.deadLetters()).toHaveLength(dead);
 });

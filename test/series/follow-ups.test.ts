@@ -154,3 +154,38 @@ test("a follow-up's destinations are checked like any other, and an item of a di
   ).rejects.toMatchObject({ field: "follow_ups[0].channels[0].to" });
   await expect(client.schedule(reminder({ follow_ups, digest: "d" }))).rejects.toMatchObject({ field: "digest" });
 });
+
+test("they stay behind their message if its window is changed, or a new zone puts it in the past", async () => {
+  const windowed = await worldWith({ ...ONE_SHOT, send_window: "14:00-20:00" });
+  await windowed.client.update("s", { send_window: "16:00-20:00" });
+  await windowed.goTo("01-03T00:00");
+  expect(windowed.sentAt()).toEqual(["01-02T15:00", "01-02T15:30", "01-02T16:00"]);
+
+  const flown = await worldWith(SERIES, "01-02T10:00");
+  await flown.client.setTimezone("s", "Asia/Tokyo");
+  await flown.goTo("01-02T12:00");
+  expect(flown.sentAt()).toEqual(["01-02T10:01", "01-02T10:31", "01-02T11:01"]);
+});
+
+test("they move with a message that prepare postpones", async () => {
+  const world = await calendarWorld(undefined, { prepare: () => ({ until: utc("01-02T18:00") }) });
+  await world.client.schedule(reminder({ follow_ups }));
+  await world.goTo("01-03T00:00");
+  expect(world.sentAt()).toEqual(["01-02T18:00", "01-02T18:30", "01-02T19:00"]);
+});
+
+test.each([
+  ["the client", "every 6h", ({ client }, name) => client.acknowledge("s", name)],
+  ["the client", "every 12h", ({ client }, name) => client.acknowledge("s", name)],
+  ["a statement", "every 12h", ({ db, statements }, name) => db.batch(statements.acknowledge("s", name))],
+])("by %s, a name from before a new zone stops no other occurrence of %s", async (_, recurrence, acknowledge) => {
+  const world = await worldWith({ ...SERIES, recurrence });
+  await world.client.setTimezone("s", "America/New_York");
+  const [next] = await world.client.upcoming("s");
+  await acknowledge(world, "2090-01-02T12:00");
+  await world.goTo(Number(next.at));
+  expect(world.fetches.map(({ at }) => Math.floor(at / 60_000) * 60_000)).toEqual([
+    utc("01-02T11:00"),
+    Number(next.at),
+  ]);
+});

@@ -3,7 +3,7 @@
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { type Calendar, readingOf } from "../../notification/calendar.ts";
 import { readCalendarText } from "../../schedule/calendar-text.ts";
-import { checkEntry, foldExceptions, type Reading, writeExceptions } from "../../schedule/exceptions.ts";
+import { checkEntry, type Folded, foldExceptions, type Reading, writeExceptions } from "../../schedule/exceptions.ts";
 import { type ParsedInstant, parseInstant } from "../../schedule/instant.ts";
 import { occurrencesOf } from "../../schedule/occurrences.ts";
 import { parseRecurrence } from "../../schedule/recurrence.ts";
@@ -12,6 +12,14 @@ import { parseZone, type Zone } from "../../schedule/zone.ts";
 import type { NewNotification } from "./notification.ts";
 
 type CalendarFields = Pick<NewNotification, "recurrence" | "timezone" | "next_fire_at" | "exceptions">;
+
+class Exdate {
+  readonly skip: string;
+
+  constructor(skip: string) {
+    this.skip = skip;
+  }
+}
 
 /**
  * Turns the DTSTART and EXDATE lines of a `recurrence` into the fields that they stand for. A local time with no TZID
@@ -31,7 +39,9 @@ export function withCalendarText<Fields extends CalendarFields>(given: Fields): 
     )
       throw new InvalidInput("next_fire_at", "differs from the DTSTART in recurrence; leave one of them out");
   }
-  const exceptions = skipped ? [...skipped.map((skip) => ({ skip })), ...(given.exceptions ?? [])] : given.exceptions;
+  const exceptions = skipped
+    ? [...skipped.map((skip) => new Exdate(skip)), ...(given.exceptions ?? [])]
+    : given.exceptions;
   const fields = { ...given, recurrence, timezone, next_fire_at: start ?? given.next_fire_at, exceptions };
   return { fields, hasStart: start !== undefined };
 }
@@ -63,8 +73,22 @@ export function toExceptions(list: readonly unknown[] | null, reading?: Reading,
     for (const [index, entry] of list.entries()) checkEntry(entry, `exceptions[${index}]`);
     return JSON.stringify(list);
   }
+  return writeExceptions(readExceptions(list, reading, stored));
+}
+
+export function readExceptions(list: readonly unknown[], reading: Reading, stored?: Calendar): Folded[] {
   const known = new Set(stored?.exceptions.map(({ entry }) => JSON.stringify(entry)));
-  const asBefore = { zone: reading.occurrences.zone, carry: (time: ParsedInstant) => time.instant, due: null };
-  const earlier = (entry: unknown) => (known.has(JSON.stringify(entry)) ? asBefore : undefined);
-  return writeExceptions(foldExceptions(list, { ...reading, earlier }));
+  const asBefore = {
+    zone: reading.occurrences.zone,
+    carry: (time: ParsedInstant) => time.instant,
+    due: null,
+    isLenient: true,
+  };
+  const { occurrences } = reading;
+  // A calendar keeps its EXDATEs when its series is cut short.
+  const isAfterEnd = (entry: unknown) =>
+    entry instanceof Exdate &&
+    occurrences.after(parseInstant(entry.skip, "recurrence", occurrences.zone).instant - 1) === null;
+  const earlier = (entry: unknown) => (known.has(JSON.stringify(entry)) || isAfterEnd(entry) ? asBefore : undefined);
+  return foldExceptions(list, { ...reading, earlier });
 }

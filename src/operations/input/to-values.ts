@@ -3,7 +3,7 @@
 
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { channelFor, type KnownChannels } from "../../notification/address.ts";
-import { atItsOccurrence, type Calendar, calendarIfValid, readingOf } from "../../notification/calendar.ts";
+import { atItsOccurrence, type Calendar, calendarToMend, readingOf } from "../../notification/calendar.ts";
 import { keepingBytesAndHeaders } from "../../notification/email-input.ts";
 import { readFollowUps } from "../../notification/follow-ups.ts";
 import { byteLength, nestingOf } from "../../notification/json.ts";
@@ -129,7 +129,7 @@ export function toChanges(given: Fields, stored: Row, known: KnownChannels): Own
 }
 
 function calendarOf(stored: Row): Calendar | undefined {
-  return calendarIfValid(atItsOccurrence(stored, Date.now()), Date.now());
+  return calendarToMend(atItsOccurrence(stored, Date.now()), Date.now());
 }
 
 /** The start that is given, or else the one that is stored, on this zone's clock. */
@@ -138,7 +138,7 @@ function startOf(
   stored: Calendar | undefined,
   zone: Zone,
 ): ParsedInstant | undefined {
-  if (!stored || (given && given.instant !== stored.time)) return given;
+  if (!stored || (given && (given.wall !== undefined || given.instant !== stored.time))) return given;
   const { start, wall } = stored.anchor();
   return stored.followsClock && stored.zone.name !== zone.name
     ? { instant: zone.toInstant(wall), wall }

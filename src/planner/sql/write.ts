@@ -235,7 +235,8 @@ function insertFollowUps(items: object[], isUnchanged: SQL, { now }: Writing): S
     ) => sql`INSERT INTO notifications (${columnList([...own, ...overridden])}, created_at, updated_at, ${inherited})
       SELECT ${itemFields(own)}, ${given}, ${now}, ${now}, ${inherited}
       FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}
-      ON CONFLICT (id) DO NOTHING`,
+      ON CONFLICT (id) DO UPDATE SET next_fire_at = excluded.next_fire_at, revision = revision + 1
+      WHERE occurrence_at IS NULL AND next_fire_at < excluded.next_fire_at`,
   );
 }
 

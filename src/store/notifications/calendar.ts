@@ -56,7 +56,7 @@ export function saveExceptions(row: EditedRow, list: string | null, entry: Excep
   const isAsRead = sql`exceptions IS ${row.exceptions} AND edit IS ${row.edit} AND anchor IS ${row.anchor}`;
   const saving = counted(sql`UPDATE notifications SET exceptions = iif(${isAsRead}, ${list}, ${adding(entry)})
     WHERE id = ${row.id} AND ${IS_PENDING} AND recurrence IS ${row.recurrence} AND timezone = ${row.timezone}`);
-  const trusting = sql`UPDATE notifications SET revision = revision + 1, edit = json_set(edit, '$.exceptions', exceptions)
+  const trusting = sql`UPDATE notifications SET revision = revision + 1, edit = json_set(edit, '$.exceptions', exceptions, '$.checked', exceptions)
     WHERE id = ${row.id} AND edit IS NOT NULL AND exceptions = ${list}`;
   return mapResult(together(saving, write(trusting)), ([count]) => count);
 }

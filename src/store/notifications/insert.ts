@@ -93,8 +93,9 @@ function replaceSeries(row: OwnerValues & { id: string }, item: SQL): SQL[] {
   const { next_fire_at: start = null, start_wall: wall = null, timezone = "UTC" } = row;
   const isPendingSeries = sql`notifications.id = ${storedId(row.id)} AND recurrence IS NOT NULL AND next_fire_at IS NOT NULL`;
   // A row that was read and is saved again has its next occurrence as `next_fire_at`.
-  const keepsStart = sql`coalesce(${start} = next_fire_at OR ${wall} IS coalesce(anchor ->> 'wall', start_wall, 0)
-    OR ${start} = coalesce(anchor ->> 'start', starts_at, occurrence_at, next_fire_at) AND timezone = ${timezone}, true)`;
+  const isAsRead = sql`${start} = next_fire_at AND ${wall} IS NULL AND recurrence = ${row.recurrence}`;
+  const keepsStart = sql`(${start} IS NULL OR coalesce(${isAsRead} OR ${wall} IN (anchor ->> 'wall', start_wall)
+    OR ${start} = coalesce(anchor ->> 'start', starts_at, occurrence_at, next_fire_at) AND timezone = ${timezone}, false))`;
   const special: Partial<Record<(typeof WRITTEN)[number], SQL>> = {
     next_fire_at: sql`iif(${keepsStart}, next_fire_at, ${start})`,
     starts_at: sql`iif(${keepsStart}, starts_at, ${start})`,
