@@ -18,6 +18,7 @@ test.each([
   ["digests", "digest/front-desk.ts"],
   ["escalation", "escalation/escalation.ts"],
   ["login-code", "login-code/worker.ts"],
+  ["quiet-hours", "quiet-hours/worker.ts"],
   ["testing", "reminder/reminder.test.ts"],
   ["webhooks", "tenant-webhooks/sender.ts"],
 ])("the guide %s opens with code from the tested example %s", (guide, example) => {
