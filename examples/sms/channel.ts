@@ -1,6 +1,6 @@
-// A channel of your own, for an SMS gateway that takes JSON and an idempotency key.
+// A channel of your own, for Twilio. Twilio takes no idempotency key, so a text can arrive twice after a timeout.
 
-import { type CustomChannel, type Env, held, outcomeOfResponse } from "duebell";
+import { type CustomChannel, delivered, type Env, failed, held, outcomeOfResponse, unreachable } from "duebell";
 
 export interface Sms {
   type: "sms";
@@ -8,9 +8,15 @@ export interface Sms {
 }
 
 export interface SmsEnv extends Env {
-  SMS_URL: string;
-  SMS_KEY: string;
+  TWILIO_ACCOUNT_SID: string;
+  TWILIO_AUTH_TOKEN: string;
+  TWILIO_FROM: string;
 }
+
+/** Twilio's codes for a number that is not valid, has replied STOP, or is not a mobile. */
+const UNREACHABLE = [21211, 21610, 21614];
+/** Its codes for a sender that is not valid, or cannot send texts. */
+const BAD_SENDER = [21212, 21606];
 
 export const sms: CustomChannel<Sms, SmsEnv> = {
   type: "sms",
@@ -23,12 +29,19 @@ export const sms: CustomChannel<Sms, SmsEnv> = {
 
   address: ({ to }) => to,
 
-  async send({ key, title, destination }, { env, fetch }) {
-    const response = await fetch(env.SMS_URL, {
+  async send({ title, destination }, { env, fetch }) {
+    const response = await fetch(`https://api.twilio.com/2010-04-01/Accounts/${env.TWILIO_ACCOUNT_SID}/Messages.json`, {
       method: "POST",
-      headers: { authorization: `Bearer ${env.SMS_KEY}`, "content-type": "application/json", "idempotency-key": key },
-      body: JSON.stringify({ to: destination.to, text: title }),
+      headers: { authorization: `Basic ${btoa(`${env.TWILIO_ACCOUNT_SID}:${env.TWILIO_AUTH_TOKEN}`)}` },
+      body: new URLSearchParams({ From: env.TWILIO_FROM, To: destination.to, Body: title }),
     });
-    return response.status === 401 ? held("invalid_credential", "SMS_KEY was refused") : outcomeOfResponse(response);
+    if (response.ok) return delivered((await response.json<{ sid: string }>()).sid);
+    if (response.status === 401) return held("invalid_credential", "TWILIO_AUTH_TOKEN was refused");
+    if (response.status !== 400) return outcomeOfResponse(response);
+
+    const { code, message } = await response.json<{ code: number; message: string }>();
+    if (UNREACHABLE.includes(code)) return unreachable(`twilio_${code}`, message);
+    if (BAD_SENDER.includes(code)) return held("invalid_credential", "TWILIO_FROM was refused");
+    return failed("permanent", `twilio_${code}`, message);
   },
 };
