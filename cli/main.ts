@@ -18,6 +18,7 @@ function readArguments() {
 
 const runLocal: Terminal["runLocal"] = async (name, [folder = ""], flags) => {
   if (name === "migrations") return (await import("./migrations/command.ts")).migrations(folder, flags);
+  if (name === "vapid-keys") return (await import("./vapid-keys.ts")).vapidKeys();
   return name === "init" ? (await import("./init/init.ts")).init(flags) : (await import("./dev/dev.ts")).dev(flags);
 };
 

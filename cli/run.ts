@@ -49,6 +49,7 @@ const LOCAL_COMMANDS = {
     arity: [0, 0],
     flags: ["port", "inbox-port", "config", "env", "persist-to", "real"],
   },
+  "vapid-keys": { usage: "", summary: "Print a new pair of keys for Web Push", arity: [0, 0], flags: [] },
 } satisfies Record<string, Usage>;
 
 const WRITTEN_OUT: Record<string, Command> = {

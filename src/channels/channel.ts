@@ -7,7 +7,7 @@
 import type { AnyBlock } from "@slack/types";
 import type { InvalidInput } from "../input/invalid-input.ts";
 import type { Addressing } from "../notification/address.ts";
-import type { ItemContent } from "../notification/row.ts";
+import type { ItemContent, Row } from "../notification/row.ts";
 import type { Fetch } from "../runtime/budget.ts";
 import type { About } from "../runtime/errors.ts";
 import type { SecretName } from "./credentials.ts";
@@ -54,6 +54,9 @@ export interface Message<Destination> {
   destinationId: string;
   topic: string | null;
   tenant: string | null;
+  priority: Row["priority"];
+  /** Infinity if the occurrence does not expire. */
+  expiresAt: number;
 }
 
 export interface ChannelRequest<Destination> {
@@ -114,6 +117,8 @@ export interface Channel<Destination = unknown> extends Addressing<Destination> 
   };
   /** Adds to a message before it is journalled. `whole` is its destination with nobody left out. */
   complete?(message: Message<Destination>, whole: Destination): Promise<Message<Destination> | InvalidInput | Deferred>;
+  /** Adds what only a hook knows, after `complete` and before the send has a connection. A forecast does not call it. */
+  lookUp?(message: Message<Destination>): Promise<Message<Destination> | InvalidInput | Deferred>;
   /** The narrowest lane of a destination. The name starts with the type, and is logged, so it holds no full address. */
   lane(destination: Destination, tenant: string | null): string;
   /** It goes by the name alone, since that is all that a send stores. */

@@ -12,6 +12,9 @@ import { SECOND } from "../schedule/time.ts";
 import type { Channel, SendContext } from "./channel.ts";
 import { delivered, failed, type Outcome, throttled } from "./outcome.ts";
 
+/** The key under which a channel that ships with duebell gives each run its `Channel.lookUp`. It is not public. */
+export const LOOK_UP = Symbol.for("duebell.lookUp");
+
 /** What a custom channel's `send` is to deliver. */
 export interface CustomMessage<Destination> {
   /** The delivery key: the same on every repeat. Give it to the provider as an idempotency key. */
@@ -54,6 +57,10 @@ export interface CustomChannel<Destination = Record<string, unknown>, Bindings =
   url?(destination: Destination): string;
   /** The most requests a second on each lane. With it, `throttled` pauses the whole lane for as long as it asks. */
   perSecond?: number;
+  /** For `doctor`: what is wrong with its settings, if anything. */
+  check?(env: Bindings): string | undefined | Promise<string | undefined>;
+  /** For duebell's own use. */
+  [LOOK_UP]?(run: Run): Channel<Destination>["lookUp"];
   /** Answering nothing means delivered. A throw is a retryable failure that counts towards a hold. */
   send(
     message: CustomMessage<Destination>,
@@ -69,7 +76,7 @@ export function customAddressing(custom: CustomChannel<unknown>, guard: UrlGuard
         const destination = custom.parse ? custom.parse({ ...entry }) : entry;
         const address: unknown = custom.address(destination);
         if (typeof address !== "string" || !address) throw new Error("has no address");
-        const problem = custom.url && findProblem(custom.url(destination), guard);
+        const problem = custom.url && findProblemWithUrl(custom.url(destination), guard);
         if (problem) throw new Error(`its URL ${problem}`);
         return destination;
       } catch (error) {
@@ -80,7 +87,7 @@ export function customAddressing(custom: CustomChannel<unknown>, guard: UrlGuard
   };
 }
 
-function findProblem(text: string, guard: UrlGuard): string | undefined {
+export function findProblemWithUrl(text: string, guard: UrlGuard): string | undefined {
   return isWebUrl(text) ? guard(new URL(text)) : "must start with https://, and have no user name or password in it";
 }
 
@@ -95,6 +102,7 @@ export function customChannel(custom: CustomChannel<unknown>, run: Run): Channel
     lane: (destination, tenant) => (custom.lane ? `${type}:${custom.lane(destination, tenant)}` : type),
     describeLane: () => ({ spacingMs: perSecond ? Math.ceil(SECOND / perSecond) : undefined }),
 
+    lookUp: custom[LOOK_UP]?.(run),
     credential: async () => "",
 
     async send({ message: given }, context) {

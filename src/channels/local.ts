@@ -5,7 +5,7 @@ import { isLoopback } from "../notification/url-guard.ts";
 import type { Env } from "../runtime/env.ts";
 import { type LocalSettings, readText } from "../runtime/settings.ts";
 import type { SecretName } from "./credentials.ts";
-import type { CustomChannel } from "./custom.ts";
+import { type CustomChannel, LOOK_UP } from "./custom.ts";
 import { outcomeOfResponse } from "./http.ts";
 
 /** The inbox's address, if this channel's messages are to go there. */
@@ -30,7 +30,7 @@ export function keptLocal(custom: CustomChannel<unknown>, local: LocalSettings |
     const url = diverted(inboxUrl, custom.type, custom.address(message.destination));
     return outcomeOfResponse(await fetch(url, { method: "POST", body: JSON.stringify(message) }));
   };
-  return Object.create(custom, { send: { value: send } });
+  return Object.create(custom, { send: { value: send }, [LOOK_UP]: { value: undefined } });
 }
 
 /** What to use in place of a secret, if anything. A local receiver needs its own webhook secrets. */

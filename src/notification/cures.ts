@@ -83,6 +83,13 @@ const CURES: [codes: string, cure: string][] = [
   ],
 
   [
+    "push_refused",
+    "The push service refused the VAPID settings. Check VAPID_SUBJECT, and that the device subscribed with this VAPID_PUBLIC_KEY.",
+  ],
+  ["push_unanswered", "A push service did not answer in time. Wait for it to recover, or raise CHANNEL_TIMEOUT_MS."],
+  ["invalid_subscription", "The user's subscription has an endpoint or keys that cannot be used. Mend or delete it."],
+
+  [
     "rate_limited|message_limit_exceeded|paced|concurrent_idempotent_requests|resource_locked",
     "More is due than this destination takes. Send it less or have its limit raised.",
   ],

@@ -56,6 +56,13 @@ export interface Env {
   /** Where outcome events are posted. */
   OUTCOME_WEBHOOK_URL?: Secret;
 
+  /** For `duebell/push`: a `mailto:` or `https:` URL at which a push service can reach you. */
+  VAPID_SUBJECT?: Secret;
+  /** In base64url. Browsers subscribe with it. */
+  VAPID_PUBLIC_KEY?: Secret;
+  /** In base64url. `npx duebell vapid-keys` makes a pair. */
+  VAPID_PRIVATE_KEY?: Secret;
+
   /** The waits before each retry. `1m,5m,30m` by default. */
   BACKOFF?: string;
   /** How long a destination may wait on a lane that delivers nothing. `24h` by default. */

@@ -2,9 +2,10 @@
 
 import type { Message } from "../channels/channel.ts";
 import type { Deferred } from "../channels/outcome.ts";
-import type { InvalidInput } from "../input/invalid-input.ts";
+import { InvalidInput } from "../input/invalid-input.ts";
 import { isOwnRow } from "../notification/own-rows.ts";
 import { type CurrentRow, type Item, type ItemContent, isLeftover, notificationId } from "../notification/row.ts";
+import { expiryOf } from "../notification/timing.ts";
 import type { Copy } from "../store/sent.ts";
 import type { Destination, Route } from "./destinations.ts";
 import { composeDigest } from "./digest.ts";
@@ -25,16 +26,30 @@ export function contentOf(row: CurrentRow): Content {
   return { ...stored, ...JSON.parse(row.prepared ?? "{}") };
 }
 
-/** `entry` is the route's, less any recipients who are left out. */
-export async function composeMessage(
+/** The message that a request carries. `entry` is the route's, less any recipients who are left out. */
+export async function composeMessage(row: CurrentRow, destination: Destination, route: Route, entry: unknown) {
+  const draft = await draftMessage(row, destination, route, entry);
+  return draft instanceof InvalidInput || "kind" in draft ? draft : (route.channel.lookUp?.(draft) ?? draft);
+}
+
+/** The same, without what the channel has to look up. */
+export async function draftMessage(
   row: CurrentRow,
   { id, key }: Destination,
   route: Route,
   entry: unknown,
 ): Promise<Message<unknown> | InvalidInput | Deferred> {
-  const { occurrence_at: occurrenceAt, topic, tenant } = row;
+  const { occurrence_at: occurrenceAt, topic, tenant, priority } = row;
   const identity = { key, notificationId: notificationId(row), occurrenceAt, destinationId: id };
-  const draft = { ...identity, ...contentOf(row), topic, tenant, destination: entry };
+  const draft = {
+    ...identity,
+    ...contentOf(row),
+    topic,
+    tenant,
+    priority,
+    expiresAt: expiryOf(row),
+    destination: entry,
+  };
   return (await route.channel.complete?.(draft, route.entry)) ?? draft;
 }
 

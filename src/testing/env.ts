@@ -15,6 +15,10 @@ const ALWAYS = {
   SCHEDULER_ENABLED: "true",
   SLACK_BOT_TOKEN: "xoxb-test",
   RESEND_API_KEY,
+  VAPID_SUBJECT: "mailto:test@example.com",
+  // The sender's pair in the example of RFC 8291.
+  VAPID_PUBLIC_KEY: "BP4z9KsN6nGRTbVYI_c7VJSPQTBtkgcy27mlmlMoZIIgDll6e3vCYLocInmYWAmS6TlzAC8wEqKK6PBru3jl7A8",
+  VAPID_PRIVATE_KEY: "yfWPiYE-n46HLnH0KqZOF1fJJU3MYrct3AELtAQ-oRw",
   SLACK_API_URL: undefined,
   RESEND_BASE_URL: undefined,
   HEARTBEAT_URL: undefined,

@@ -3,13 +3,14 @@
 import { InvalidInput } from "../input/invalid-input.ts";
 import { parseJson } from "../notification/json.ts";
 import { RESEND_API_KEY } from "./env.ts";
+import { fakePushService, type Push } from "./providers/push.ts";
 import { type Email, fakeResend } from "./providers/resend.ts";
 import { fakeSlack, type SlackMessage } from "./providers/slack.ts";
 import type { WebhookBody } from "./providers/webhook.ts";
 import type { VirtualTime } from "./virtual-time.ts";
 
-/** `other` is every request that is none of the first three, such as one that a custom channel or a job makes. */
-export type Provider = "email" | "slack" | "webhook" | "other";
+/** `other` is every request that is none of the first four, such as one that a custom channel or a job makes. */
+export type Provider = "email" | "slack" | "webhook" | "push" | "other";
 
 /** How a provider fails. Give `status`, `timeout` or `error`. With none of them, it answers 500. */
 export interface Failure {
@@ -36,6 +37,9 @@ export interface SentEmail extends Email, Timed {}
 /** A Slack message. An edit changes it in place. */
 export interface SentSlackMessage extends SlackMessage, Timed {}
 
+/** A push, as one device got it. */
+export interface SentPush extends Push, Timed {}
+
 /** A request that went neither to Slack nor to Resend. */
 export interface SentRequest extends Timed {
   /** The whole URL. */
@@ -56,12 +60,14 @@ export interface SentWebhook extends SentRequest {
 
 export type Answerer = (request: Request) => Response | undefined | Promise<Response | undefined>;
 
-const PROVIDERS: Provider[] = ["email", "slack", "webhook", "other"];
+const PROVIDERS: Provider[] = ["email", "slack", "webhook", "push", "other"];
 
 export class Network {
   readonly emails: SentEmail[] = [];
   readonly slackMessages: SentSlackMessage[] = [];
   readonly webhooks: SentWebhook[] = [];
+  readonly pushes: SentPush[] = [];
+  readonly pushService;
   readonly requests: SentRequest[] = [];
   readonly #time: VirtualTime;
   readonly #answer: Answerer | undefined;
@@ -79,6 +85,7 @@ export class Network {
       now,
       onAccepted: (email) => this.keepEmail(email),
     });
+    this.pushService = fakePushService({ now, onAccepted: (push) => this.pushes.push({ ...push, at: now() }) });
     this.#slack = fakeSlack({
       now,
       // A test names a channel as its rows do, and not by the id that Slack would have for it.
@@ -126,7 +133,7 @@ export class Network {
     const refusal = isSearch ? undefined : this.refuse(provider, request.signal);
     if (refusal) return refusal;
     if (provider === "webhook" || provider === "other") return this.#receive(request, provider);
-    const answering = (provider === "email" ? this.#resend : this.#slack).fetch(request);
+    const answering = { email: this.#resend, slack: this.#slack, push: this.pushService }[provider].fetch(request);
     this.#time.track(answering);
     return answering;
   };
@@ -163,6 +170,7 @@ function showAs(message: SentSlackMessage, channel: string): SentSlackMessage {
 function providerOf({ url, headers }: Request): Provider {
   const { hostname } = new URL(url);
   if (headers.has("webhook-signature")) return "webhook";
+  if (headers.get("content-encoding") === "aes128gcm") return "push";
   if (hostname === "api.resend.com") return "email";
   return /(^|\.)slack\.com$/.test(hostname) ? "slack" : "other";
 }

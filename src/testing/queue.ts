@@ -4,6 +4,7 @@
 import { listRecipients } from "../email/recipients.ts";
 import { reportEmail } from "../email/reports.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
+import type { Subscription } from "../push/index.ts";
 import type { Env } from "../runtime/env.ts";
 import { checkPlacement, findD1, PLACEMENT } from "../runtime/placement.ts";
 import { withSecrets } from "../runtime/secret-store.ts";
@@ -13,7 +14,7 @@ import { parseInstant } from "../schedule/instant.ts";
 import { EARLIEST_TIME, nextTickAfter } from "../schedule/time.ts";
 import { prepareDatabase } from "./database.ts";
 import { standInsForStore } from "./env.ts";
-import type { Failure, Provider, SentEmail, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
+import type { Failure, Provider, SentEmail, SentPush, SentRequest, SentSlackMessage, SentWebhook } from "./network.ts";
 import { eventAbout, signEvent, unsubscribeLink } from "./providers/resend/events.ts";
 import { Simulation, type TestedWorker, type TestQueueOptions } from "./simulation.ts";
 
@@ -29,6 +30,8 @@ export interface TestQueue<Bindings = Env> {
   readonly slackMessages: SentSlackMessage[];
   /** The webhooks that have been accepted, oldest first. */
   readonly webhooks: SentWebhook[];
+  /** The pushes that have been accepted, one for each device, oldest first. */
+  readonly pushes: SentPush[];
   /** Every other request that has been accepted, such as those of a custom channel. */
   readonly requests: SentRequest[];
   /** The lines that would have gone to Workers Logs. */
@@ -44,6 +47,8 @@ export interface TestQueue<Bindings = Env> {
   run<Result>(code: (env: Bindings, context: ExecutionContext) => Result | Promise<Result>): Promise<Result>;
   /** Sends your Worker a request in the same way. A path is enough. */
   fetch(url: string, init?: RequestInit): Promise<Response>;
+  /** A new subscription to pushes, as a browser would give it. The push service answers 404 for any other. */
+  newDevice(): Promise<Subscription>;
   /** Makes a provider fail. Failures that have `times` are used up in the order in which they were given. */
   fail(provider: Provider, failure?: Failure): void;
   /** Ends the failures of a provider, or of all. */
@@ -126,11 +131,13 @@ export async function createTestQueue<Bindings extends object>(
     emails: network.emails,
     slackMessages: network.slackMessages,
     webhooks: network.webhooks,
+    pushes: network.pushes,
     requests: network.requests,
     logs,
     advance: async (duration) => simulation.advance(readDuration(duration)),
     run: (code) => simulation.run((env, context) => code(env as Bindings, context)),
     fetch,
+    newDevice: () => network.pushService.subscribe(),
     fail: (provider, failure = {}) => network.fail(provider, failure),
     recover: (provider) => network.recover(provider),
     bounce: (email) => report("bounced", email),

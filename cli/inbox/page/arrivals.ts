@@ -79,12 +79,26 @@ function slackCard(message: SlackMessage): Card {
 
 function divertedCard({ channel, address, raw, at }: Arrivals["diverted"][number]): Card {
   const note = `Kept here. To send it, start with --real ${channel}`;
+  const json = html`<pre>${JSON.stringify(parseJson(raw) ?? raw, null, 2)}</pre>`;
   return {
     address,
     at,
     badges: [badge(channel)],
-    content: [html`<pre>${JSON.stringify(parseJson(raw) ?? raw, null, 2)}</pre>`, html`<p class="aside">${note}</p>`],
+    content: [channel === "push" ? renderPush(raw, json) : json, html`<p class="aside">${note}</p>`],
   };
+}
+
+/** Its title and body, as a device would show them. */
+function renderPush(raw: string, json: Markup): Markup {
+  const { title, body, destination } = (parseJson(raw) ?? {}) as {
+    title?: string;
+    body?: string;
+    destination?: { url?: string };
+  };
+  return html`<p><b>${title}</b></p>
+    ${body && html`<p>${body}</p>`}
+    ${destination?.url && html`<p class="aside">Opens ${destination.url}</p>`}
+    <details><summary>As JSON</summary>${json}</details>`;
 }
 
 function sentAt({ headers }: WebhookRequest): number {
