@@ -15,6 +15,7 @@ import { loginCodes } from "./scenarios/login-codes.ts";
 import { memory } from "./scenarios/memory.ts";
 import { operations } from "./scenarios/operations.ts";
 import { polling } from "./scenarios/polling.ts";
+import { push } from "./scenarios/push.ts";
 import { series } from "./scenarios/series.ts";
 import { starvation } from "./scenarios/starvation.ts";
 import { tenants } from "./scenarios/tenants.ts";
@@ -24,6 +25,7 @@ import { webhooks } from "./scenarios/webhooks.ts";
 
 const SCENARIOS = new Map<string, Scenario>([
   ["webhooks", webhooks],
+  ["push", push],
   ["emails", emails],
   ["tenants", tenants],
   ["endpoints", endpoints],

@@ -7,7 +7,7 @@ export interface Receiver extends Listener {
   down: boolean;
   /** Answers 500 to a body that holds this text. */
   rejects?: string;
-  /** The `webhook-id` of each request that was accepted, repeats included. */
+  /** The `webhook-id` or `Topic` of each request that was accepted, repeats included. */
   readonly accepted: string[];
   /** By `performance.now()`. */
   lastAcceptedAt: number;
@@ -19,7 +19,7 @@ export async function startReceiver(latencyMs: number): Promise<Receiver> {
     function answer(): void {
       response.writeHead(receiver.down ? 503 : rejected ? 500 : 204).end();
       if (receiver.down || rejected) return;
-      receiver.accepted.push(String(request.headers["webhook-id"]));
+      receiver.accepted.push(String(request.headers["webhook-id"] ?? request.headers.topic));
       receiver.lastAcceptedAt = performance.now();
     }
     request.on("data", (chunk: Buffer) => {

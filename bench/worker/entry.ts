@@ -19,7 +19,10 @@ function invocation(): Invocation {
 }
 
 const realFetch = fetch;
-globalThis.fetch = (input, init) => invocation().fetch(() => realFetch(input, init));
+/** A push's endpoint must have https, and the receivers on loopback have no certificate. */
+const withoutTls = (input: RequestInfo | URL) =>
+  typeof input === "string" ? input.replace(/^https:/, "http:") : input;
+globalThis.fetch = (input, init) => invocation().fetch(() => realFetch(withoutTls(input), init));
 for (const level of ["info", "warn", "error"] as const) {
   console[level] = (line: LogLine) => invocation().report.logs.push(line);
 }

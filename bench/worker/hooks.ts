@@ -1,4 +1,5 @@
 import plain from "../../src/index.ts";
+import { webPush } from "../../src/push/index.ts";
 import { batched } from "../../src/runtime/batched.ts";
 import type { Env } from "../../src/runtime/env.ts";
 import { readText } from "../../src/runtime/settings.ts";
@@ -10,7 +11,22 @@ async function query({ NOTIFICATIONS_DB: db }: Env, keys: string[]): Promise<str
   return (await db.batch<{ value: string }>([statement])).flatMap(({ results }) => results.map(({ value }) => value));
 }
 
+/** The browser's keys in the example of RFC 8291. */
+const DEVICE_KEYS = {
+  p256dh: "BCVxsr7N_eNgVRqvHtD0zTZsEc6-VV-JvLexhqUzORcxaOzi6-AYWXvTBHm4bjyPjs7Vd8pZGH6SRpkNtoIAiw4",
+  auth: "BTBZMqHH6r4Tts7J_aSIgg",
+};
+
+const push = webPush<Env>({
+  subscriptions: batched(async (users, { env: { NOTIFICATIONS_DB: db } }) => {
+    const [found] = await db.batch<{ url: string }>([db.prepare("SELECT url FROM push_service")]);
+    const service = found?.results[0]?.url.replace("http:", "https:");
+    return users.map((user) => [{ endpoint: `${service}/${user}`, keys: DEVICE_KEYS }]);
+  }),
+});
+
 const WORKERS = {
+  push: createWorker<Env>({ channels: [push] }),
   staff: createWorker<Env>({ authorize: () => ({ name: "benchmark", role: "operator" }) }),
   customers: createWorker<Env>({
     resolveSecret: batched(async (wanted, env) => {
