@@ -5,7 +5,7 @@ import { InvalidInput } from "../input/invalid-input.ts";
 import type { CurrentRow } from "../notification/row.ts";
 import { type LaneState, NEW_LANE } from "../notification/send.ts";
 import type { DueRow, Send } from "../planner/occurrence.ts";
-import { composeMessage } from "../sends/content.ts";
+import { draftMessage } from "../sends/content.ts";
 import { isRoute } from "../sends/destinations.ts";
 import { aboutRow } from "../sends/subject.ts";
 import { type Suppressions, screen } from "../sends/suppression.ts";
@@ -42,7 +42,7 @@ export async function findObstacle(row: DueRow, send: Send, known: Known, at: nu
     const within = credential.hold === "provider" ? channel.describeLane(route.lane).within : undefined;
     return waits(credential, within ?? route.lane);
   }
-  const message = known.content && !isUnknown && (await composeMessage(known.content, destination, route, entry));
+  const message = known.content && !isUnknown && (await draftMessage(known.content, destination, route, entry));
   if (message instanceof InvalidInput) return { kind: "failed", code: "invalid", note: message.message };
   if (message && "kind" in message) return waits(message, undefined);
   return note ? { kind: "left_out", note } : undefined;

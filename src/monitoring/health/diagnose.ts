@@ -13,6 +13,7 @@ import { toIso } from "../../schedule/time.ts";
 import type { DeliveryOptions } from "../../sender/options.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
 import { readAlertChannels } from "../alerts/alert-channels.ts";
+import { checkChannels } from "./check-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";
 import type { Finding } from "./finding.ts";
 
@@ -55,6 +56,7 @@ export async function diagnose(given: Env, options: DeliveryOptions & JobOptions
     await check("cron", () => cronFires(env, health)),
     await check("credentials", () => credentialsAccepted(env, health)),
     ...(email ? [await check("e-mail transport", () => transportIsSetUp(env, email))] : []),
+    ...(await checkChannels(env, options.channels)),
     checkUnsubscribing(env, options),
     checkOutcomeEvents(env, options),
     ...variables.filter((name) => !(email && name.startsWith("RESEND_"))).map((name) => checkVariable(env, name)),

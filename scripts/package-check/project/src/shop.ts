@@ -5,6 +5,7 @@ import { drizzle } from "drizzle-orm/d1";
 import { sqliteTable, text } from "drizzle-orm/sqlite-core";
 import { type CustomChannel, createEntrypoint, createWorker, type Env } from "duebell";
 import { type Client, createClient, createDrizzleStatements, type InvalidInput } from "duebell/client";
+import { webPush } from "duebell/push";
 import { notifications } from "duebell/schema";
 import * as mirrors from "duebell/slack";
 
@@ -15,6 +16,7 @@ interface ShopEnv extends Env {
 
 /** An app's `env` need not have anything of duebell's. */
 createWorker<{ DB: D1Database }>({ database: (env) => env.DB, prepare: (_, { env }) => void env.DB.prepare });
+createWorker<ShopEnv>({ channels: [webPush({ subscriptions: (_, { env }) => void env.DB.prepare })] });
 
 interface Pager {
   type: "pager";
