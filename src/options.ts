@@ -2,12 +2,14 @@ import type { Authorize } from "./api/staff.ts";
 import type { AppOptions } from "./api/worker-client.ts";
 import type { CustomChannel } from "./channels/custom.ts";
 import type { ResolveSecret } from "./channels/secrets.ts";
-import type { EmailTransport } from "./email/transport.ts";
+import type { UnsubscribePage } from "./email/own-unsubscribe-page.ts";
+import { isOwnTransport, type Transport } from "./email/transport.ts";
 import { InvalidInput } from "./input/invalid-input.ts";
 import { quote } from "./input/text.ts";
 import { checkJobs } from "./jobs/check-jobs.ts";
 import type { Job } from "./jobs/job.ts";
 import { BUILT_IN_CHANNELS } from "./notification/address.ts";
+import { isTransportName } from "./notification/destination.ts";
 import { type Limit, readLimits } from "./notification/limits.ts";
 import { OUTCOMES } from "./notification/own-rows.ts";
 import type { OnOutcome } from "./outcomes/event.ts";
@@ -29,7 +31,11 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   /** Says who is at the console or the API, and in what role, if they have no token. */
   authorize?: Authorize<Bindings>;
   /** Who carries e-mail, if it is not Resend: `cloudflareEmail(…)`, or a transport of your own. */
-  email?: EmailTransport<Bindings>;
+  email?: Transport<Bindings>;
+  /** Further transports, by the name that an e-mail gives as its `transport`. */
+  transports?: Record<string, Transport<Bindings>>;
+  /** Gives the page that an unsubscribe link opens, in place of the built-in one. */
+  unsubscribePage?: UnsubscribePage<Bindings>;
   /** Channels of your own, beside Slack, e-mail and webhooks. */
   channels?: CustomChannel<unknown, Bindings>[];
   /** How many messages of some topics one person may get. */
@@ -38,13 +44,14 @@ export interface WorkerOptions<Bindings extends object = Env> extends Placement<
   jobs?: Job<Bindings>[];
 }
 
-const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError", "authorize"] as const;
+const HOOKS = ["prepare", "onOutcome", "resolveSecret", "onError", "authorize", "unsubscribePage"] as const;
 const NAMES: (keyof WorkerOptions)[] = [
   "database",
   "tablePrefix",
   "basePath",
   ...HOOKS,
   "email",
+  "transports",
   "channels",
   "limits",
   "jobs",
@@ -57,7 +64,8 @@ export function checkOptions<Bindings extends object>(options: WorkerOptions<Bin
   const notCallable = HOOKS.find((name) => options[name] != null && typeof options[name] !== "function");
   if (notCallable) throw new InvalidInput(notCallable, "must be a function");
   checkCustomChannels(options.channels ?? []);
-  if (options.email !== undefined) checkTransport(options.email);
+  if (options.email !== undefined) checkTransport(options.email, "email");
+  if (options.transports !== undefined) checkNamedTransports(options.transports);
   readLimits(options.limits);
   checkJobs(options.jobs);
   // Hooks are only ever called with the `env` that the handlers were given, so they get their own Bindings.
@@ -79,11 +87,26 @@ function checkCustomChannels(channels: CustomChannel<unknown, never>[]): void {
   }
 }
 
-function checkTransport(transport: EmailTransport<never> | null): void {
-  const { name, send, batchSize = 1, perSecond = 1 } = transport ?? {};
-  if (typeof send !== "function") throw new InvalidInput("email.send", "must be a function");
-  if (typeof name !== "string" || !name.trim()) throw new InvalidInput("email.name", "must be text, such as postmark");
-  if (!Number.isInteger(batchSize) || batchSize < 1)
-    throw new InvalidInput("email.batchSize", "must be a whole number above 0");
-  if (!(perSecond > 0)) throw new InvalidInput("email.perSecond", "must be a number above 0");
+function checkNamedTransports(transports: Record<string, Transport<never>> | null): void {
+  if (typeof transports !== "object" || transports === null || Array.isArray(transports))
+    throw new InvalidInput("transports", "must be an object, such as { backup: resendEmail() }");
+  for (const [name, transport] of Object.entries(transports)) {
+    if (!isTransportName(name))
+      throw new InvalidInput(
+        "transports",
+        `${quote(name)} is no name; use up to 64 letters, digits, dashes and underscores`,
+      );
+    checkTransport(transport, `transports.${name}`);
+  }
+}
+
+function checkTransport(given: Transport<never> | null, field: string): void {
+  const transport: Transport<never> = Object(given);
+  if (!isOwnTransport(transport)) return;
+  const { name, send, batchSize = 1, perSecond = 1 } = transport;
+  const refusal = (part: string, problem: string) => new InvalidInput(`${field}.${part}`, problem);
+  if (typeof send !== "function") throw refusal("send", "must be a function");
+  if (typeof name !== "string" || !name.trim()) throw refusal("name", "must be text, such as postmark");
+  if (!Number.isInteger(batchSize) || batchSize < 1) throw refusal("batchSize", "must be a whole number above 0");
+  if (!(perSecond > 0)) throw refusal("perSecond", "must be a number above 0");
 }

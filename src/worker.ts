@@ -5,6 +5,7 @@ import { createApp } from "./app.ts";
 import { type Client, clientIn } from "./client/client.ts";
 import { asDrizzleItem, type DrizzleDatabase, type Statements, statementsAs } from "./client/statements.ts";
 import { type EmailReport, reportEmail } from "./email/reports.ts";
+import { usesOwnTransport } from "./email/transport.ts";
 import { isEmailEvent } from "./email/transports/cloudflare.ts";
 import { createEntrypoint, type Entrypoint } from "./entrypoint.ts";
 import { checkOptions, type WorkerOptions } from "./options.ts";
@@ -67,7 +68,7 @@ export function createWorker(given: WorkerOptions = {}): Handlers {
     },
     queue: async (batch, env) => consume(batch, await withSecrets(env), options),
   };
-  const isSharedMessage = (message: Message) => Boolean(options.email && isEmailEvent(message));
+  const isSharedMessage = (message: Message) => usesOwnTransport(options) && isEmailEvent(message);
   const wrappable = { ...handlers, hasRoute, isOwnMessage: isAskForConsumer, isSharedMessage };
   const placed = { [PLACEMENT]: options };
   return {

@@ -4,16 +4,16 @@ import { recipients } from "../harness/providers.ts";
 import { requireOnceEach } from "../harness/receiver.ts";
 import { withRig } from "../harness/rig.ts";
 
-function oneTickOf(rows: number, vars: Record<string, string>): Promise<Figure[]> {
+function oneTickOf(rows: number, vars: Record<string, string>, columns?: Record<string, string>): Promise<Figure[]> {
   return withRig({ vars }, async ({ db, tick, providers }) => {
-    await db.insert({ count: rows, channels: EMAIL });
+    await db.insert({ count: rows, channels: EMAIL, columns });
     const { durationMs } = await tick();
     const sent = recipients(providers).length;
     // Whatever the first tick had failed to write back, the second would send again.
     await tick();
     requireOnceEach(recipients(providers), rows);
     return [
-      exactly(`Of ${format(rows)} due, sent by one tick`, sent, rows),
+      exactly(`Of ${format(rows)} due${columns ? " under a limit" : ""}, sent by one tick`, sent, rows),
       stated("Its length", durationMs / 1000, { unit: " s", decimals: 1 }),
     ];
   });
@@ -34,6 +34,7 @@ function oneTickOfLargeMails(): Promise<Figure[]> {
 
 export const emails: Scenario = async () => [
   ...(await oneTickOf(10_000, {})),
+  ...(await oneTickOf(10_000, { HOOKS: "limits" }, { topic: "news", user_id: "u{n}" })),
   ...(await oneTickOf(30_000, { TICK_LIMIT: "30000" })),
   ...(await oneTickOfLargeMails()),
 ];

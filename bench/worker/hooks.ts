@@ -27,6 +27,7 @@ const push = webPush<Env>({
 
 const WORKERS = {
   push: createWorker<Env>({ channels: [push] }),
+  limits: createWorker<Env>({ limits: [{ topics: ["news"], most: 3, within: "7d" }] }),
   staff: createWorker<Env>({ authorize: () => ({ name: "benchmark", role: "operator" }) }),
   customers: createWorker<Env>({
     resolveSecret: batched(async (wanted, env) => {

@@ -2,10 +2,12 @@
 
 import type { Context as HonoContext } from "hono";
 import { customAddressing } from "../channels/custom.ts";
+import type { PageOptions } from "../email/own-unsubscribe-page.ts";
 import { whyLostIfDue } from "../forecast/forecast.ts";
 import {
   type Addressing,
   BUILT_IN_CHANNELS,
+  emailAddressing,
   guardedWebhookAddressing,
   type KnownChannels,
 } from "../notification/address.ts";
@@ -18,7 +20,7 @@ import { readUrlGuard } from "../runtime/settings.ts";
 import type { DeliveryOptions } from "../sender/options.ts";
 import type { StaffOptions } from "./staff.ts";
 
-export type AppOptions = TickOptions & StaffOptions;
+export type AppOptions = TickOptions & StaffOptions & PageOptions;
 
 type Background = Pick<ExecutionContext, "waitUntil">;
 
@@ -47,10 +49,11 @@ export function requestContext({ env, executionCtx }: HonoContext, options: AppO
 }
 
 /** No mistake in a setting stops notifications being stored. */
-export function workerChannels(env: Env, { channels = [] }: DeliveryOptions): KnownChannels {
+export function workerChannels(env: Env, { channels = [], transports = {} }: DeliveryOptions): KnownChannels {
   const guard = readUrlGuard(env);
   return new Map<string, Addressing>([
     ...BUILT_IN_CHANNELS,
+    ["email", emailAddressing(Object.keys(transports))],
     ["webhook", guardedWebhookAddressing(guard)],
     ...channels.map((custom) => [custom.type, customAddressing(custom, guard)] as const),
   ]);

@@ -95,6 +95,10 @@ export interface Journal<Destination> {
 
 export interface Channel<Destination = unknown> extends Addressing<Destination> {
   type: string;
+  /** Tells it from the other channels of its type. E-mail has one for each transport. */
+  name?: string;
+  /** The channel that sends on this lane, if that is another of its type. */
+  forLane?(name: string): Channel<Destination> | undefined;
   /** The most messages in a request. Above 1 it needs a journal that `takesOneBody`, or none. */
   batchSize: number;
   journal?: Journal<Destination>;

@@ -1,4 +1,6 @@
-// The e-mail channel: all that is the same whoever carries the mail. The rest is a transport's.
+// The e-mail channel: all that is the same whoever carries the mail. The rest is a transport's. Each transport
+// gets a channel of its own, since batches and the journal differ between them. All have the type `email`, and so share
+// the suppressions.
 
 import type { Channel } from "../channels/channel.ts";
 import { held } from "../channels/outcome.ts";
@@ -9,25 +11,44 @@ import type { EmailDestination } from "../notification/destination-types.ts";
 import { bareAddress, readMailbox } from "../notification/mailbox.ts";
 import type { Run } from "../runtime/run.ts";
 import { listRecipients, withoutRecipients } from "./recipients.ts";
-import type { EmailTransport } from "./transport.ts";
+import { isOwnTransport, type Transport, type TransportOptions } from "./transport.ts";
 import { customCarrier } from "./transports/custom.ts";
 import { resendCarrier } from "./transports/resend.ts";
 import { unsubscribeLinker } from "./unsubscribe-links.ts";
 
-export function emailChannel(run: Run, transport: EmailTransport | undefined): Channel<EmailDestination> {
+type EmailChannel = Channel<EmailDestination>;
+
+/** The channel of the default transport, which leads to the others. */
+export function emailChannel(run: Run, { email, transports = {} }: TransportOptions): EmailChannel {
+  const names = Object.keys(transports);
+  const usual = channelThrough(email, undefined, names, run);
+  const named = new Map(names.map((name) => [providerLane(name), channelThrough(transports[name], name, names, run)]));
+  const forLane = (lane: string) => named.get(providerOf(lane));
+  return { ...usual, forLane, describeLane: (lane) => (forLane(lane) ?? usual).describeLane(lane) };
+}
+
+function channelThrough(
+  transport: Transport | undefined,
+  key: string | undefined,
+  keys: string[],
+  run: Run,
+): EmailChannel {
   const { settings } = run;
   const sender = readMailbox(settings.emailFrom ?? "");
   const defaultFrom = sender instanceof InvalidInput ? "" : sender.text;
   // The inbox stands in for Resend, so it gets every transport's mail that way.
   const isForInbox = settings.local && !settings.local.real.includes("email");
   const { name, spacingMs, credential, ...carrier } =
-    transport && !isForInbox ? customCarrier(transport, run, defaultFrom) : resendCarrier(run, defaultFrom);
+    isOwnTransport(transport) && !isForInbox
+      ? customCarrier(transport, run, defaultFrom)
+      : resendCarrier(run, defaultFrom);
   const addLink = unsubscribeLinker(settings, settings.unsubscribeSecret);
 
   return {
-    ...emailAddressing,
+    ...emailAddressing(keys),
     ...carrier,
     type: "email",
+    name: providerLane(key),
     recipients: {
       list: listRecipients,
       without: (destination, leftOut) => withoutRecipients(destination, leftOut, destination.from ?? defaultFrom),
@@ -40,8 +61,9 @@ export function emailChannel(run: Run, transport: EmailTransport | undefined): C
       addLink({ ...email, destination: { ...destination, html: email.html ?? destination.html } }, whole),
 
     // Each sender has a lane of its own, so that an unverified domain holds nobody else's mail.
-    lane: ({ from }) => `email:${from ? domainOf(from) : "EMAIL_FROM"}`,
-    describeLane: (lane) => (lane === "email" ? { spacingMs } : { within: "email", credentialOnly: true }),
+    lane: ({ from, transport }) => `${providerLane(transport)}:${from ? domainOf(from) : "EMAIL_FROM"}`,
+    describeLane: (lane) =>
+      lane === providerOf(lane) ? { spacingMs } : { within: providerOf(lane), credentialOnly: true },
 
     async credential({ from }) {
       const found = credential();
@@ -51,6 +73,14 @@ export function emailChannel(run: Run, transport: EmailTransport | undefined): C
       return checkCredential("EMAIL_FROM", "EMAIL_FROM", settings.emailFrom, "own");
     },
   };
+}
+
+function providerLane(transport: string | undefined): string {
+  return transport === undefined ? "email" : `email#${transport}`;
+}
+
+function providerOf(lane: string): string {
+  return lane.replace(/:.*/s, "");
 }
 
 function domainOf(address: string): string {

@@ -16,7 +16,7 @@ import { readRetentionMs } from "../runtime/settings.ts";
 import { findMail, findRecentMail, forgetEarlyReports, type Mailed, readEarlyReports } from "../store/early-reports.ts";
 import { type Report, recordReport } from "../store/feedback.ts";
 import { announcementOf } from "./announcement.ts";
-import type { EmailTransport } from "./transport.ts";
+import { type TransportOptions, usesOwnTransport, usesResend } from "./transport.ts";
 
 /** For `reportEmail`. */
 export interface EmailReport {
@@ -32,9 +32,7 @@ export interface EmailReport {
   message?: string | null;
 }
 
-interface ReportOptions extends OutcomeOptions {
-  email?: EmailTransport;
-}
+type ReportOptions = OutcomeOptions & TransportOptions;
 
 const emailReport = z.strictObject({
   type: z.enum(REPORTS, `must be one of ${REPORTS.join(", ")}`),
@@ -70,14 +68,15 @@ export async function reportEmail(env: Env, given: EmailReport, options: ReportO
     permanent: report.permanent === true,
     received_at: now,
   };
-  const mails = await db.run(options.email ? findMail(early) : findRecentMail(provider_id));
+  const indexed = usesOwnTransport(options) ? await db.run(findMail(early)) : [];
+  const mails = indexed.length === 0 && usesResend(options) ? await db.run(findRecentMail(provider_id)) : indexed;
   const mailed = address ? mails.find((one) => recipientsOf(one).includes(address)) : mails.length === 1 && mails[0];
   if (mailed) await db.run(takeReport(toReport({ ...report, address }, mailed), env, options, now));
 }
 
 /** Takes the reports whose e-mails have been recorded since they came. What fails here is left for a later run. */
 export async function takeEarlyReports({ db, env, clock, budget }: Run, options: ReportOptions): Promise<void> {
-  if (!options.email || budget.spareCalls < 2) return;
+  if (!usesOwnTransport(options) || budget.spareCalls < 2) return;
   const now = clock.now();
   const found = await db.run(readEarlyReports(now)).catch(() => []);
   const reports = await Promise.all(

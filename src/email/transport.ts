@@ -39,7 +39,7 @@ export interface MailAttachment {
   path?: string;
 }
 
-/** Carries e-mail in place of Resend. Give it to `createWorker` as `email`. */
+/** Carries e-mail in place of Resend. Give it to `createWorker` as `email`, or as one of its `transports`. */
 export interface EmailTransport<Bindings = Env> {
   /** Shown by `doctor`. */
   name: string;
@@ -55,6 +55,32 @@ export interface EmailTransport<Bindings = Env> {
     context: HookContext<Bindings>,
     // biome-ignore lint/suspicious/noConfusingVoidType: an async function with no return statement must fit.
   ): Promise<Outcome | Outcome[] | void>;
+}
+
+/** What `resendEmail` gives. It has no `send` to call, since its requests must be written to D1 before they are made. */
+export interface ResendTransport {
+  name: "resend";
+  isBuiltIn: true;
+}
+
+export type Transport<Bindings = Env> = EmailTransport<Bindings> | ResendTransport;
+
+export interface TransportOptions {
+  email?: Transport;
+  transports?: Record<string, Transport>;
+}
+
+/** Whether it is any but Resend, which is also what no transport means. */
+export function isOwnTransport<Bindings>(given: Transport<Bindings> | undefined): given is EmailTransport<Bindings> {
+  return given !== undefined && ("send" in given || !given.isBuiltIn);
+}
+
+export function usesOwnTransport({ email, transports = {} }: TransportOptions): boolean {
+  return [email, ...Object.values(transports)].some(isOwnTransport);
+}
+
+export function usesResend({ email, transports = {} }: TransportOptions): boolean {
+  return ![email, ...Object.values(transports)].every(isOwnTransport);
 }
 
 /** The part of the e-mail channel that depends on the provider. Resend has one, and one is made from a user's transport. */

@@ -23,7 +23,7 @@ const LONGEST_NAME = 100;
 
 type Markup = ReturnType<typeof html>;
 
-export interface UnsubscribePage {
+export interface BuiltInPage {
   title: string;
   body: Markup;
 }
@@ -89,9 +89,9 @@ export const PAGES = {
     title: "Something went wrong",
     body: html`<p>Your choice may not have been saved. Please go back and try again in a minute.</p>`,
   }),
-} satisfies Record<string, (link: Link) => UnsubscribePage>;
+} satisfies Record<string, (link: Link) => BuiltInPage>;
 
-export function renderPage({ title, body }: UnsubscribePage, nonce: string | undefined): Markup {
+export function renderPage({ title, body }: BuiltInPage, nonce: string | undefined): Markup {
   return html`<!doctype html>
 <html lang="en">
 <head>

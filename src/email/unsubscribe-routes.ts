@@ -1,7 +1,6 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { NONCE, secureHeaders } from "hono/secure-headers";
-import type { OutcomeOptions } from "../outcomes/event.ts";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
 import { reportFailedRequest } from "../runtime/request-failure.ts";
@@ -9,8 +8,9 @@ import { readRetentionMs, readText } from "../runtime/settings.ts";
 import { recordResubscribe, recordUnsubscribe } from "../store/feedback.ts";
 import { findSuppressions } from "../store/suppressions.ts";
 import { announcementOf } from "./announcement.ts";
+import { ownPage, type PageOptions, type Visit } from "./own-unsubscribe-page.ts";
 import { isUnsubscription, stateOf } from "./subscription.ts";
-import { PAGES, renderPage, senderName, type UnsubscribePage } from "./unsubscribe-page.ts";
+import { type BuiltInPage, PAGES, renderPage, senderName } from "./unsubscribe-page.ts";
 import { importTokenKeys, readToken } from "./unsubscribe-token.ts";
 
 type PageContext = Context<{ Bindings: Env }>;
@@ -23,13 +23,19 @@ const headers = secureHeaders({
     frameAncestors: ["'none'"],
   },
   strictTransportSecurity: false,
+  // The app's own page comes with its own content security policy.
+  overwrite: false,
 });
 
 /**
  * To be mounted at `/unsubscribe`. The token is the only credential. Scanners fetch links, so a GET changes nothing,
  * and RFC 8058 forbids answering a POST with a redirect.
  */
-export function unsubscribeRoutes(options: OutcomeOptions) {
+export function unsubscribeRoutes(options: PageOptions) {
+  async function answer(c: PageContext, visit: Visit, builtIn: BuiltInPage) {
+    const own = (await isOneClick(c)) ? undefined : await ownPage(visit, c.req.raw, c.env, options);
+    return own ?? show(c, builtIn, visit ? 200 : 404);
+  }
   return new Hono<{ Bindings: Env }>()
     .onError(async (error, c) => {
       await reportFailedRequest(error, c, "/unsubscribe/:token", options);
@@ -38,22 +44,19 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
     .use(headers, bodyLimit({ maxSize: 4096, onError: (c) => show(c, PAGES.failed(), 413) }))
     .get("/:token", async (c) => {
       const subscription = await readSubscription(c);
-      if (!subscription) return show(c, PAGES.broken(), 404);
+      if (!subscription) return answer(c, undefined, PAGES.broken());
       const found = await openDatabase(c.env, options).run(findSuppressions([subscription.address]));
       // A suppression that the reader did not ask for may be lifted, so they are still asked.
       const state = stateOf(subscription, found.filter(isUnsubscription), Date.now());
-      return show(
-        c,
-        { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state](subscription),
-      );
+      const page = { subscribed: PAGES.ask, unsubscribed: PAGES.already, blocked: PAGES.stillStopped }[state];
+      return answer(c, { link: subscription, state }, page(subscription));
     })
     .post("/:token", async (c) => {
       const subscription = await readSubscription(c);
-      if (!subscription) return show(c, PAGES.broken(), 404);
+      if (!subscription) return answer(c, undefined, PAGES.broken());
       const { address } = subscription;
       const db = openDatabase(c.env, options);
-      // Not `text()`, for which the runtime logs a warning when the body is a form.
-      const isUndo = new URLSearchParams(new TextDecoder().decode(await c.req.arrayBuffer())).has("undo");
+      const isUndo = new URLSearchParams(await readBody(c)).has("undo");
       const announcement = announcementOf(
         { type: isUndo ? "email.resubscribed" : "email.unsubscribed", address },
         c.env,
@@ -67,11 +70,22 @@ export function unsubscribeRoutes(options: OutcomeOptions) {
         now - readRetentionMs(c.env),
       );
       const [, left] = await db.run(together(recording, findSuppressions([address])));
-      if (!isUndo) return show(c, PAGES.done(subscription));
-      const isStopped = stateOf(subscription, left, now) !== "subscribed";
-      return show(c, (isStopped ? PAGES.stillStopped : PAGES.undone)(subscription));
+      if (!isUndo) return answer(c, { link: subscription, state: "unsubscribed" }, PAGES.done(subscription));
+      const state = stateOf(subscription, left, now) === "subscribed" ? "subscribed" : "blocked";
+      const page = state === "blocked" ? PAGES.stillStopped : PAGES.undone;
+      return answer(c, { link: subscription, state }, page(subscription));
     })
-    .all("*", (c) => show(c, PAGES.broken(), 404));
+    .all("*", (c) => answer(c, undefined, PAGES.broken()));
+}
+
+/** Not `text()`, for which the runtime logs a warning when the body is a form. */
+async function readBody(c: PageContext): Promise<string> {
+  return new TextDecoder().decode(await c.req.arrayBuffer());
+}
+
+/** RFC 8058's field comes in either encoding of a form. No person sees the answer. */
+async function isOneClick(c: PageContext): Promise<boolean> {
+  return /List-Unsubscribe/i.test(await readBody(c));
 }
 
 async function readSubscription(c: PageContext) {
@@ -81,6 +95,6 @@ async function readSubscription(c: PageContext) {
   return link && { ...link, sender: link.sender || senderName(readText(c.env, "EMAIL_FROM")) };
 }
 
-function show(c: PageContext, page: UnsubscribePage, status: 200 | 404 | 413 | 500 = 200) {
+function show(c: PageContext, page: BuiltInPage, status: 200 | 404 | 413 | 500 = 200) {
   return c.html(renderPage(page, c.get("secureHeadersNonce")), status, { "cache-control": "no-store" });
 }

@@ -12,6 +12,11 @@ export interface Addressing<Destination = unknown> {
   parse(entry: object, field: string): Destination;
   /** With the type, the destination's identity. */
   address(destination: Destination): string;
+  /**
+   * The transport that a destination names, which is a part of its identity too.
+   * @throws InvalidInput if there is no such transport.
+   */
+  transportOf?(destination: Destination, field: string): string | undefined;
   /** The most characters that one message can have, if that is less than a row can hold. */
   textLimit?: number;
 }
@@ -24,10 +29,30 @@ export const slackAddressing: Addressing<SlackDestination> = {
   textLimit: SLACK_TEXT_LIMIT,
 };
 
-export const emailAddressing: Addressing<EmailDestination> = {
-  parse: (entry, field) => parseDestination(emailDestination, tidyEmail({ ...entry }), field),
-  address: ({ to }) => [...new Set([to].flat().map((one) => bareAddress(one).toLowerCase()))].sort().join(", "),
-};
+/** `transports` are the names that a destination may give. */
+export function emailAddressing(transports: readonly string[] = []): Addressing<EmailDestination> {
+  return {
+    parse: (entry, field) => parseDestination(emailDestination, tidyEmail({ ...entry }), field),
+    address: ({ to }) => [...new Set([to].flat().map((one) => bareAddress(one).toLowerCase()))].sort().join(", "),
+    transportOf({ transport }, field) {
+      if (transport === undefined || transports.includes(transport)) return transport;
+      const problem =
+        transports.length > 0 ? `must be one of ${transports.join(", ")}` : "must be named in the option transports";
+      throw new InvalidInput(`${field}.transport`, `${problem}, or be left out`);
+    },
+  };
+}
+
+/** How an address is listed in `channels`. */
+export interface Listing {
+  transport?: string;
+  fallbackMs?: number;
+}
+
+/** Two listings of one address are one destination, unless one is a fallback for the other through another transport. */
+export function areSeparate(one: Listing, other: Listing): boolean {
+  return one.transport !== other.transport && one.fallbackMs !== other.fallbackMs;
+}
 
 const webhookAddressing: Addressing<WebhookDestination> = {
   parse(entry, field) {
@@ -63,7 +88,7 @@ export type KnownChannels = ReadonlyMap<string, Addressing>;
 
 export const BUILT_IN_CHANNELS: KnownChannels = new Map<string, Addressing>([
   ["slack", slackAddressing],
-  ["email", emailAddressing],
+  ["email", emailAddressing()],
   ["webhook", webhookAddressing],
 ]);
 

@@ -50,6 +50,8 @@ export interface EmailDestination extends AnyDestination {
   headers?: Record<string, string>;
   /** They count towards the notification's 256 KB. */
   attachments?: Attachment[];
+  /** The name of one of the Worker's `transports`. By default the Worker's `email` carries it, or else Resend. */
+  transport?: string;
 }
 
 /** A file to attach. Give one of `text`, `content` and `path`. */

@@ -168,6 +168,11 @@ export const slackDestination = z
   })
   .check(z.refine(({ channel, webhook }) => !channel !== !webhook, "give channel or webhook, and only one of them"));
 
+/** It becomes a part of lanes' names. */
+export function isTransportName(name: string): boolean {
+  return /^[\w-]{1,64}$/.test(name);
+}
+
 export const emailDestination = z.strictObject({
   type: z.literal("email"),
   to: mailboxes,
@@ -178,6 +183,7 @@ export const emailDestination = z.strictObject({
   html: z.optional(z.string("must be text")),
   headers: z.optional(emailHeaders),
   attachments: z.optional(z.array(attachment, "must be a list of attachments")),
+  transport: z.optional(text("the name of one of the Worker's transports", 64, isTransportName)),
   fallback,
 });
 
@@ -218,5 +224,5 @@ export function parseDestination<Schema extends z.ZodMiniType>(
 
 function isLeftOut(name: string, value: unknown): boolean {
   const isEmpty = Array.isArray(value) ? value.length === 0 : typeof value === "string" && value.trim() === "";
-  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks", "attachments"].includes(name));
+  return value === null || (isEmpty && ["cc", "bcc", "reply_to", "blocks", "attachments", "transport"].includes(name));
 }

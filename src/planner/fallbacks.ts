@@ -3,6 +3,7 @@
 
 import { isHeld, NOT_NEEDED, SKIPPED_BY_PREPARE } from "../notification/send.ts";
 import { SECOND } from "../schedule/time.ts";
+import { areAlternatives } from "../sends/destinations.ts";
 import {
   changeSends,
   fallbackMsOf,
@@ -17,14 +18,22 @@ import { hasRetries } from "./partial-success.ts";
 /** A destination whose lane is open may be about to have its turn, as after a late tick or a crash. */
 const LAST_CHANCE_MS = 5 * SECOND;
 
+/** It also skips a destination whose address has been reached through another transport, even one that has failed. */
 export function skipUnneededFallbacks(occurrence: Occurrence): Occurrence {
   if (!hasReachedAnybody(occurrence)) return occurrence;
   const reached = occurrence.parts.filter(({ send }) => send?.state === "delivered");
   const types = [...new Set(reached.map(({ destination }) => destination.type))];
   const error = `${types.join(" and ") || "another destination"} accepted it`;
   return changeSends(occurrence, ({ destination, send }) => {
-    if (fallbackMsOf(destination) === undefined || (send && !isPending(send))) return undefined;
-    return { ...newSend(occurrence.row, destination, "skipped"), error_code: NOT_NEEDED, error };
+    const isOwed = !send || isPending(send);
+    const skip = (error: string) => ({
+      ...newSend(occurrence.row, destination, "skipped"),
+      error_code: NOT_NEEDED,
+      error,
+    });
+    if ((isOwed || send.state === "failed") && reached.some((one) => areAlternatives(one.destination, destination)))
+      return skip("another transport accepted it");
+    return isOwed && fallbackMsOf(destination) !== undefined ? skip(error) : undefined;
   });
 }
 

@@ -55,6 +55,8 @@ export interface Env {
   WEBHOOK_ALLOWED_HOSTS?: string;
   /** Where outcome events are posted. */
   OUTCOME_WEBHOOK_URL?: Secret;
+  /** The outcome events that are made, with commas between. All of them if it is unset. */
+  OUTCOME_TYPES?: string | readonly string[];
 
   /** For `duebell/push`: a `mailto:` or `https:` URL at which a push service can reach you. */
   VAPID_SUBJECT?: Secret;

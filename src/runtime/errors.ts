@@ -12,7 +12,16 @@ const WAIT_MS = 2 * SECOND;
 /** The second argument of `onError`. */
 export interface ErrorContext<Bindings = Env> {
   /** What threw. `channel` is one of your own, and `tick` is any run that delivers. */
-  source: "prepare" | "resolveSecret" | "onOutcome" | "channel" | "transport" | "job" | "request" | "tick";
+  source:
+    | "prepare"
+    | "resolveSecret"
+    | "onOutcome"
+    | "unsubscribePage"
+    | "channel"
+    | "transport"
+    | "job"
+    | "request"
+    | "tick";
   /** Null unless the error is about one notification. */
   notification_id: string | null;
   /** That notification's. */

@@ -17,9 +17,9 @@ export interface Workload {
   queued: Map<string, number>;
 }
 
-/** The lanes of one channel and one kind share a part of the channel's work. */
+/** The lanes of one channel and one kind share a part of the channel's work. Each transport counts as a channel. */
 export function groupOf({ channel, kind }: Lane): string {
-  return `${channel.type} ${kind}`;
+  return `${channel.name ?? channel.type} ${kind}`;
 }
 
 /** How many requests to claim on each lane. `lanes` are those that could be served, the one whose time is oldest first. */

@@ -16,6 +16,7 @@ import { type End, handedBack, isTooLate, unsent } from "./end.ts";
 import type { Lane } from "./lane.ts";
 import type { Lanes } from "./lanes.ts";
 import { type Binding, bindingsOf } from "./open-request.ts";
+import { findSecondSends } from "./same-address.ts";
 import {
   type Claim,
   type ClaimedSend,
@@ -134,16 +135,24 @@ export class Claimer {
       const own = byLane.get(lane.name) ?? [];
       return { lane, all: own.map((send) => this.#route(send, bindings.get(send.key))) };
     });
-    const routed = read.map(({ lane, all }) => ({ lane, sends: all.filter((one) => "route" in one) }));
-    const lookUp = claim.anySuppressed
-      ? readSuppressions(routed.flatMap(({ sends }) => sends))
-      : constant<Suppressions>(new Map());
-    return {
-      requests: routed.flatMap(({ lane, sends }) =>
-        formBatches(sends, lane.batchSize).map((sends) => ({ lane, sends })),
+    const routed = read.flatMap(({ all }) => all.filter((one) => "route" in one));
+    const [suppressions, seconds] = await db.run(
+      together(
+        claim.anySuppressed ? readSuppressions(routed) : constant<Suppressions>(new Map()),
+        await findSecondSends(routed, this.#channels, this.#lease.runId, clock.now()),
       ),
-      suppressions: await db.run(lookUp),
-      ends: read.flatMap(({ lane, all }) => all.flatMap((end) => ("state" in end ? { lane, end } : []))),
+    );
+    const admitted = read.map(({ lane, all }) => ({
+      lane,
+      all: all.map((one) => ("route" in one && seconds.get(one.key)) || one),
+    }));
+    return {
+      requests: admitted.flatMap(({ lane, all }) => {
+        const sends = all.filter((one) => "route" in one);
+        return formBatches(sends, lane.batchSize).map((sends) => ({ lane, sends }));
+      }),
+      suppressions,
+      ends: admitted.flatMap(({ lane, all }) => all.flatMap((end) => ("state" in end ? { lane, end } : []))),
       suspects: [],
     };
   }

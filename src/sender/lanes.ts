@@ -130,7 +130,8 @@ export class Lanes {
   #get(name: string, type: string): Lane {
     const known = this.#byName.get(name);
     if (known) return known;
-    const channel = this.#channels.get(type) as Lane["channel"];
+    const ofType = this.#channels.get(type) as Lane["channel"];
+    const channel = ofType.forLane?.(name) ?? ofType;
     const { within } = channel.describeLane(name);
     const lane = new Lane(name, channel, within ? this.#get(within, type) : undefined);
     this.#byName.set(name, lane);

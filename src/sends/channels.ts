@@ -7,24 +7,24 @@ import { slackChannel } from "../channels/slack/channel.ts";
 import { webhookChannel } from "../channels/webhook.ts";
 import { emailChannel } from "../email/channel.ts";
 import { withoutPlaceholder } from "../email/other-channels.ts";
-import type { EmailTransport } from "../email/transport.ts";
+import type { TransportOptions } from "../email/transport.ts";
 import type { OutcomeOptions } from "../outcomes/event.ts";
 import type { Run } from "../runtime/run.ts";
 
-export interface ChannelOptions extends OutcomeOptions {
+export interface ChannelOptions extends OutcomeOptions, TransportOptions {
   resolveSecret?: ResolveSecret;
-  email?: EmailTransport;
   channels?: CustomChannel<unknown>[];
 }
 
 /** Channels by the `type` that rows name them by. */
 export type Channels = ReadonlyMap<string, Channel>;
 
-export function createChannels(run: Run, { resolveSecret, onOutcome, email, channels = [] }: ChannelOptions): Channels {
+export function createChannels(run: Run, options: ChannelOptions): Channels {
+  const { resolveSecret, onOutcome, channels = [] } = options;
   const secrets = createSecrets(run, resolveSecret);
   const all: Channel[] = [
     slackChannel(run.settings, secrets),
-    emailChannel(run, email),
+    emailChannel(run, options),
     webhookChannel(run.settings, secrets),
     outcomeEventChannel(run, secrets, onOutcome),
     ...channels.map((custom) => customChannel(keptLocal(custom, run.settings.local), run)),

@@ -3,7 +3,7 @@
 
 import type { Channel } from "../channels/channel.ts";
 import { InvalidInput } from "../input/invalid-input.ts";
-import { channelFor } from "../notification/address.ts";
+import { areSeparate, channelFor } from "../notification/address.ts";
 import { deliveryKey, destinationId } from "../notification/delivery-key.ts";
 import { readFallback } from "../notification/fallback.ts";
 import { parseJson } from "../notification/json.ts";
@@ -17,6 +17,8 @@ export interface Route {
   entry: unknown;
   /** The name of its narrowest lane. */
   lane: string;
+  /** Set on an e-mail that names its transport. */
+  transport?: string;
   /** Set on a fallback: how long after the occurrence it may be sent. */
   fallbackMs?: number;
 }
@@ -39,8 +41,11 @@ export async function readDestinations(
   const destinations = new Map<string, Destination>();
   for (const [slot, entry] of entriesOf(row).entries()) {
     const read = readEntry(entry, `channels[${slot}]`, channels, row.tenant);
-    const id = await destinationId(read.type, read.address ?? JSON.stringify(entry));
-    const first = destinations.get(id);
+    const transport = isRoute(read.route) ? read.route.transport : undefined;
+    const id = await destinationId(read.type, read.address ?? JSON.stringify(entry), transport);
+    const first =
+      destinations.get(id) ??
+      [...destinations.values()].find((other) => haveSameAddress(read, other) && !areAlternatives(read, other));
     if (first) first.slots.push(slot);
     else
       destinations.set(id, {
@@ -51,6 +56,19 @@ export async function readDestinations(
       });
   }
   return [...destinations.values()];
+}
+
+type Read = Pick<Destination, "type" | "address" | "route">;
+
+/** They have one address, and one is a fallback for the other through another transport. */
+export function areAlternatives(one: Read, other: Read): boolean {
+  return (
+    haveSameAddress(one, other) && isRoute(one.route) && isRoute(other.route) && areSeparate(one.route, other.route)
+  );
+}
+
+function haveSameAddress(one: Read, other: Read): boolean {
+  return one.address !== null && one.address === other.address && one.type === other.type;
 }
 
 /** A send's destination and, if it is a fallback, those that it stands in for. Its keys are known, so nothing is hashed. */
@@ -79,22 +97,19 @@ function entriesOf({ channels }: Pick<CurrentRow, "channels">): unknown[] {
 }
 
 /** Reads one entry of a list of destinations. What is wrong with it comes back in place of its route. */
-export function readEntry(
-  raw: unknown,
-  field: string,
-  channels: Channels,
-  tenant: string | null = null,
-): Pick<Destination, "type" | "address" | "route"> {
+export function readEntry(raw: unknown, field: string, channels: Channels, tenant: string | null = null): Read {
   let type = "unknown";
   try {
     const { channel, entry: whole } = channelFor(raw, field, channels);
     type = channel.type;
     const { entry: given, fallbackMs } = readFallback(whole, field);
     const entry = channel.parse(given, field);
+    const transport = channel.transportOf?.(entry, field);
+    const lane = channel.lane(entry, tenant);
     return {
       type,
       address: channel.address(entry),
-      route: { channel, entry, lane: channel.lane(entry, tenant), fallbackMs },
+      route: { channel: channel.forLane?.(lane) ?? channel, entry, lane, transport, fallbackMs },
     };
   } catch (error) {
     return { type, address: null, route: InvalidInput.from(error, field) };

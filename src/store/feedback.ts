@@ -8,7 +8,7 @@ import type { SendReference } from "../notification/delivery-key.ts";
 import { ALERTS } from "../notification/own-rows.ts";
 import { leftoverId } from "../notification/row.ts";
 import type { EventDestination, OutcomeEvent } from "../outcomes/event.ts";
-import { type Operation, write } from "../runtime/database.ts";
+import { mapResult, type Operation, query, write } from "../runtime/database.ts";
 import { insertEvents } from "./events.ts";
 import { isSuppression, type SuppressionRow } from "./suppressions.ts";
 
@@ -107,6 +107,12 @@ export function recordResubscribe(
     ...announceChoice(subscription, announcement, sql`EXISTS (SELECT 1 FROM ${theirs})`, now, prunedBefore),
     sql`DELETE FROM ${theirs}`,
   );
+}
+
+/** Null if the e-mail had no `user_id`, or its records are gone. */
+export function findUserOf(reference: SendReference): Operation<string | null> {
+  const found = query<{ user_id: string | null }>(sql`SELECT user_id FROM ${labelsOf(reference)}`);
+  return mapResult(found, ([labels]) => labels?.user_id ?? null);
 }
 
 function isUnsubscription(subscription: Subscription): SQL {

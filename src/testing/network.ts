@@ -24,6 +24,8 @@ export interface Failure {
   retryAfter?: number;
   /** How many requests fail. By default all do, until `recover`. */
   times?: number;
+  /** With `email`, only this transport fails: give its `name`, such as `resend`, or its key in `transports`. */
+  transport?: string;
 }
 
 interface Timed {
@@ -32,7 +34,10 @@ interface Timed {
 }
 
 /** An e-mail as Resend got it. An attachment's `content` is base64. */
-export interface SentEmail extends Email, Timed {}
+export interface SentEmail extends Email, Timed {
+  /** The `name` of the transport that accepted it, such as `resend` or `cloudflare`. */
+  transport: string;
+}
 
 /** A Slack message. An edit changes it in place. */
 export interface SentSlackMessage extends SlackMessage, Timed {}
@@ -108,13 +113,15 @@ export class Network {
     for (const one of provider ? [provider] : PROVIDERS) this.#failures.delete(one);
   }
 
-  keepEmail(email: Email): void {
-    this.emails.push({ ...email, at: this.#time.now });
+  keepEmail(email: Email, transport = "resend"): void {
+    this.emails.push({ ...email, transport, at: this.#time.now });
   }
 
   /** The answer of a provider that has been told to fail. */
-  refuse(provider: Provider, signal: AbortSignal): Response | Promise<never> | undefined {
-    const failure = this.#failures.get(provider)?.find(({ times }) => times > 0);
+  refuse(provider: Provider, signal: AbortSignal, transport = "resend"): Response | Promise<never> | undefined {
+    const failure = this.#failures
+      .get(provider)
+      ?.find((one) => one.times > 0 && (one.transport ?? transport) === transport);
     if (!failure) return undefined;
     failure.times -= 1;
     return failure.timeout ? this.#hang(signal) : refusalOf(provider, failure);

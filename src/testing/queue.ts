@@ -138,7 +138,9 @@ export async function createTestQueue<Bindings extends object>(
     run: (code) => simulation.run((env, context) => code(env as Bindings, context)),
     fetch,
     newDevice: () => network.pushService.subscribe(),
-    fail: (provider, failure = {}) => network.fail(provider, failure),
+    fail(provider, { transport, ...failure } = {}) {
+      network.fail(provider, { ...failure, transport: own.transports?.[transport ?? ""]?.name ?? transport });
+    },
     recover: (provider) => network.recover(provider),
     bounce: (email) => report("bounced", email),
     complain: (email) => report("complained", email),

@@ -15,7 +15,7 @@ export function watchTransport(transport: EmailTransport, network: Network): Ema
   return {
     name: transport.name,
     async send(mails, context) {
-      const refusal = await network.refuse("email", context.signal);
+      const refusal = await network.refuse("email", context.signal, transport.name);
       if (refusal) {
         const { name = "" } = await refusal.clone().json<{ name?: string }>();
         return name.startsWith("E_")
@@ -40,7 +40,7 @@ export function watchTransport(transport: EmailTransport, network: Network): Ema
         const outcome = isUnanswered ? delivered() : Array.isArray(answer) ? (answer[index] as Outcome) : answer;
         if (outcome.kind !== "delivered") return outcome;
         const id = outcome.providerId ?? crypto.randomUUID();
-        network.keepEmail(toEmail(mail, id));
+        network.keepEmail(toEmail(mail, id), transport.name);
         return delivered(id);
       });
       return Array.isArray(answer) || outcomes[0]?.kind === "delivered" ? outcomes : answer;

@@ -40,6 +40,13 @@ test("the recipe for an announcement is a tested example", () => {
   expect(examples["../../examples/announcement/announcement.ts"]).toContain(blocks("email").at(-1).code);
 });
 
+test.each([
+  ["login-code", "login-code/second-provider.ts", "transports"],
+  ["bounces", "newsletter/page.ts", "unsubscribePage"],
+])("the guide %s has the tested example %s", (guide, example, word) => {
+  expect(examples[`../../examples/${example}`]).toContain(blocks(guide).find(({ code }) => code.includes(word)).code);
+});
+
 test("the README's Worker is a tested example", () => {
   expect(readme).toContain(examples["../../examples/reminder/worker.ts"]);
 });

@@ -122,7 +122,7 @@ function showForm(c: ConsoleContext, row: WholeRow, filled: Filled, action: stri
 
 function effectsOf(row: WholeRow): Content[] {
   const addresses =
-    "A destination that has accepted it is not sent to again. A changed URL, channel or To makes a new destination, all of whose recipients are sent to.";
+    "A destination that has accepted it is not sent to again. A changed URL, channel, To or transport makes a new destination, all of whose recipients are sent to.";
   const elsewhere =
     (isLeftover(row) && "This is one occurrence. Edit its series too.") ||
     (row.digest_id !== null &&

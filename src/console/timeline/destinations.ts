@@ -4,7 +4,7 @@ import { html } from "hono/html";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import { cameBack, type StoredRecord } from "../../notification/ending.ts";
 import { NOT_NEEDED, reachedBy } from "../../notification/send.ts";
-import type { Destination, Route } from "../../sends/destinations.ts";
+import { type Destination, isRoute, type Route } from "../../sends/destinations.ts";
 import type { WholeRow } from "../../store/notifications/read.ts";
 import { shortDuration } from "../format.ts";
 import { asWritten } from "../parts/dead-letter-table.ts";
@@ -28,10 +28,11 @@ export function destinationsCard(
     const { id, type, address, route, slots } = destination;
     const written = asWritten(entries[slots[0] ?? 0]);
     const note = route instanceof InvalidInput ? route.message : describeFallback(route);
+    const through = isRoute(route) && route.transport ? `Through the transport ${route.transport}` : undefined;
     const next = forecast && !reached.has(id) ? foretellDestination(destination, forecast, row.state, now) : undefined;
     const bounce = current.find((one) => one.destination_id === id && cameBack(one));
     return [
-      [type, small(address ?? written.address), written.copies.map(small), small(note)],
+      [type, small(address ?? written.address), written.copies.map(small), small(through), small(note)],
       [
         bounce ? [badge("bad", "Bounced"), small(bounce.destination)] : stateOf(destination, carrier, reached),
         small(next ?? markers.find((one) => one.destination_id === id)?.error),

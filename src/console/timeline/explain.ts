@@ -108,7 +108,7 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
 const NOT_SENT = new Map([
   ["prepare", "Your prepare hook chose to skip it."],
   ["suppressed", "Every recipient is suppressed."],
-  ["not_needed", "It is a fallback, and was not used."],
+  ["not_needed", "It is a fallback, and was not used. Or its address was reached through another transport."],
   ["expired", "It expired, and on_expiry is discard."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],

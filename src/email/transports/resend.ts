@@ -13,7 +13,7 @@ import { isSet, readText } from "../../runtime/settings.ts";
 import { DAY, SECOND } from "../../schedule/time.ts";
 import { composeMail } from "../compose.ts";
 import { toTags } from "../reference.ts";
-import type { Carrier, MailAttachment } from "../transport.ts";
+import type { Carrier, MailAttachment, ResendTransport } from "../transport.ts";
 import { holdForSender, outcomeOfError, outcomesOfBatch } from "./resend-answers.ts";
 import { ResendClient } from "./resend-client.ts";
 
@@ -21,6 +21,11 @@ import { ResendClient } from "./resend-client.ts";
 const PACE_MARGIN = 1.05;
 /** Resend takes empty content for none, so an empty file goes as one line break. */
 const EMPTY_FILE = btoa("\n");
+
+/** Resend, with the `RESEND_*` settings: `createWorker({ email: other, transports: { backup: resendEmail() } })`. */
+export function resendEmail(): ResendTransport {
+  return { name: "resend", isBuiltIn: true };
+}
 
 export function resendCarrier({ env, settings, clock }: Run, defaultFrom: string): Carrier {
   const isElsewhere = isSet(env, "RESEND_BASE_URL");

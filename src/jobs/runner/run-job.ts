@@ -54,6 +54,7 @@ export async function runJob(
       ? dispatch(job.service, assignment, allowance)
       : perform(job.run, assignment, allowance, {
           customTypes: options.channels?.map(({ type }) => type),
+          transports: Object.keys(options.transports ?? {}),
           resolveSecret: options.resolveSecret,
         }));
 

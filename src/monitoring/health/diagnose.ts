@@ -1,5 +1,5 @@
 import { CREDENTIAL_KINDS, findCredentialProblem, findWeakness } from "../../channels/credentials.ts";
-import type { EmailTransport } from "../../email/transport.ts";
+import { isOwnTransport, type Transport, usesResend } from "../../email/transport.ts";
 import { InvalidInput } from "../../input/invalid-input.ts";
 import type { JobOptions } from "../../jobs/runner/run-job.ts";
 import { openDatabase } from "../../runtime/database.ts";
@@ -48,7 +48,10 @@ const CREDENTIAL_CODES =
 export async function diagnose(given: Env, options: DeliveryOptions & JobOptions, now: number): Promise<Check[]> {
   const env = await withAllSecrets(given);
   const health = await checkHealth(env, { ...options, jobs: [] }, now);
-  const { email } = options;
+  const { email, transports = {} } = options;
+  const ofNamed = Object.entries(transports).map(([name, transport]) =>
+    check(`e-mail transport ${name}`, () => `${transportIsSetUp(env, transport)} that names ${name}`),
+  );
   const variables = [...new Set([...Object.keys(OPTIONAL), ...Object.keys(env).filter(kindOf)])];
   return [
     await check("migrations", () => migrationsApplied(env, options)),
@@ -57,14 +60,19 @@ export async function diagnose(given: Env, options: DeliveryOptions & JobOptions
     await check("credentials", () => credentialsAccepted(env, health)),
     ...(email ? [await check("e-mail transport", () => transportIsSetUp(env, email))] : []),
     ...(await checkChannels(env, options.channels)),
+    ...(await Promise.all(ofNamed)),
     checkUnsubscribing(env, options),
     checkOutcomeEvents(env, options),
-    ...variables.filter((name) => !(email && name.startsWith("RESEND_"))).map((name) => checkVariable(env, name)),
+    ...variables
+      .filter((name) => usesResend(options) || !name.startsWith("RESEND_"))
+      .map((name) => checkVariable(env, name)),
   ];
 }
 
-function transportIsSetUp(env: Env, transport: EmailTransport): string {
-  const problem = transport.check?.(env);
+function transportIsSetUp(env: Env, transport: Transport): string {
+  const problem = isOwnTransport(transport)
+    ? transport.check?.(env)
+    : !isSet(env, "RESEND_API_KEY") && "RESEND_API_KEY is not set";
   if (problem) throw new Error(problem);
   return `${transport.name} carries e-mail`;
 }

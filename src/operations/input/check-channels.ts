@@ -2,10 +2,13 @@ import { InvalidInput } from "../../input/invalid-input.ts";
 import {
   type Addressing,
   addressOfEntry,
+  areSeparate,
   BUILT_IN_CHANNELS,
   channelFor,
+  emailAddressing,
   findPayloadProblem,
   type KnownChannels,
+  type Listing,
 } from "../../notification/address.ts";
 import { readFallback } from "../../notification/fallback.ts";
 import { canonical } from "../../notification/json.ts";
@@ -16,16 +19,30 @@ import type { Insertion } from "../../store/notifications/insert.ts";
 export interface ClientOptions {
   /** The types of your Worker's own channels. Their entries are stored as given; any other unknown type is refused. */
   customTypes?: readonly string[];
+  /** The names of your Worker's `transports`. An e-mail that names any other is refused. */
+  transports?: readonly string[];
   /** As given to `createWorker`. */
   tablePrefix?: string;
+}
+
+/** An entry of `channels`, in the forms in which it is compared with the others. */
+interface Listed extends Listing {
+  field: string;
+  address: string;
+  content: string;
+  copies: string;
 }
 
 const OWN_LAYOUT = ["html", "blocks", "attachments"];
 
 const UNCHECKED: Addressing = { parse: (entry) => entry, address: canonical };
 
-export function knownChannels({ customTypes = [] }: ClientOptions): KnownChannels {
-  return new Map([...customTypes.map((type) => [type, UNCHECKED] as const), ...BUILT_IN_CHANNELS]);
+export function knownChannels({ customTypes = [], transports }: ClientOptions): KnownChannels {
+  return new Map([
+    ...customTypes.map((type) => [type, UNCHECKED] as const),
+    ...BUILT_IN_CHANNELS,
+    ["email", emailAddressing(transports)],
+  ]);
 }
 
 /**
@@ -42,9 +59,9 @@ export function recipientOf(entry: object, known: KnownChannels): Insertion["rec
   return { type, addresses: isUnchecked ? Object.values(entry).map(String) : [address ?? ""] };
 }
 
-/** Entries with the same type and address are sent once, as the first, so a second that differs would be lost. */
+/** Entries that are one destination are sent once, as the first, so a second that differs would be lost. */
 export function checkChannels(entries: unknown[], known: KnownChannels): void {
-  const firsts = new Map<string, { field: string; content: string }>();
+  const listed: Listed[] = [];
   let fallbacks = 0;
   for (const [index, raw] of entries.entries()) {
     const field = `channels[${index}]`;
@@ -52,18 +69,32 @@ export function checkChannels(entries: unknown[], known: KnownChannels): void {
     const { entry: own, fallbackMs } = readFallback(entry, field);
     if (fallbackMs !== undefined) fallbacks += 1;
     const destination = channel.parse(own, field);
-    const address = channel.address(destination);
-    const identity = JSON.stringify([type, address]);
-    const first = firsts.get(identity) ?? { field, content: canonical([destination, fallbackMs]) };
-    if (first.content !== canonical([destination, fallbackMs])) {
-      const cure = "merge them, or use two notifications";
-      throw new InvalidInput(field, `has the address of ${first.field} but differs, and only one is sent; ${cure}`);
-    }
-    firsts.set(identity, first);
+    const { cc, bcc } = destination as { cc?: unknown; bcc?: unknown };
+    const one: Listed = {
+      field,
+      fallbackMs,
+      transport: channel.transportOf?.(destination, field),
+      address: JSON.stringify([type, channel.address(destination)]),
+      content: canonical([destination, fallbackMs]),
+      copies: canonical([cc, bcc]),
+    };
+    for (const first of listed) if (first.address === one.address) checkListedAgain(one, first);
+    listed.push(one);
   }
   if (fallbacks === entries.length) {
     throw new InvalidInput("channels", "every destination has a fallback; add one without, to be tried first");
   }
+}
+
+function checkListedAgain(again: Listed, first: Listed): void {
+  const isSeparate = areSeparate(again, first);
+  if (isSeparate ? again.copies === first.copies : again.content === first.content) return;
+  const cure = isSeparate
+    ? "give both the same cc and bcc"
+    : again.transport === first.transport
+      ? "merge them, or use two notifications"
+      : "make one a fallback for the other";
+  throw new InvalidInput(again.field, `has the address of ${first.field} but differs, and only one is sent; ${cure}`);
 }
 
 /** A digest is made of its items' titles and bodies, so whatever else they said would be lost. */
