@@ -54,7 +54,7 @@ export async function ownPage(visit: Visit, request: Request, env: Env, options:
   try {
     return await withTimeout(WAIT_MS, async () => {
       const answer = await unsubscribePage(await readFacts(visit, env, options), { request, env });
-      return answer === undefined ? undefined : toResponse(answer, visit ? 200 : 404);
+      return answer == null ? undefined : toResponse(answer, visit ? 200 : 404);
     });
   } catch (error) {
     const reason = `unsubscribePage: ${describeError(error)}`;

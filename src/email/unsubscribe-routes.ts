@@ -1,5 +1,6 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { cloneRawRequest } from "hono/request";
 import { NONCE, secureHeaders } from "hono/secure-headers";
 import { openDatabase, together } from "../runtime/database.ts";
 import type { Env } from "../runtime/env.ts";
@@ -33,7 +34,7 @@ const headers = secureHeaders({
  */
 export function unsubscribeRoutes(options: PageOptions) {
   async function answer(c: PageContext, visit: Visit, builtIn: BuiltInPage) {
-    const own = (await isOneClick(c)) ? undefined : await ownPage(visit, c.req.raw, c.env, options);
+    const own = (await isOneClick(c)) ? undefined : await ownPage(visit, await cloneRawRequest(c.req), c.env, options);
     return own ?? show(c, builtIn, visit ? 200 : 404);
   }
   return new Hono<{ Bindings: Env }>()

@@ -2,6 +2,7 @@
 
 import * as z from "zod/mini";
 import { parseDuration } from "../schedule/duration.ts";
+import { MINUTE } from "../schedule/time.ts";
 import { parseInput } from "./parse-input.ts";
 import { plainTopic } from "./suppression.ts";
 
@@ -27,7 +28,7 @@ export function readLimits(given: Limit[] = []) {
     ({ topics, most, within }, index) => ({
       topics: topics.map(plainTopic),
       most,
-      withinMs: parseDuration(within, `limits[${index}].within`),
+      withinMs: Math.max(MINUTE, parseDuration(within, `limits[${index}].within`)),
     }),
   );
 }

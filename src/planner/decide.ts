@@ -6,7 +6,17 @@ import { CRASHED, NOT_NEEDED, SKIPPED_BY_PREPARE, WHY_CRASHED } from "../notific
 import { findUnusableValue } from "../notification/stored-values.ts";
 import { expiryOfItem, readTiming, type Timing } from "../notification/timing.ts";
 import { EffortSpent } from "../schedule/effort.ts";
-import { conclude, deadLetter, expire, goOn, leaveAlone, refuse, skipByRule, waitForTenant } from "./endings.ts";
+import {
+  conclude,
+  deadLetter,
+  expire,
+  goOn,
+  leaveAlone,
+  postpone,
+  refuse,
+  skipByRule,
+  waitForTenant,
+} from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
 import { followUpsOf } from "./follow-ups.ts";
 import { findPlace, OVER_LIMIT } from "./limits.ts";
@@ -65,6 +75,7 @@ function decideRow(row: DueRow, sends: Send[], moment: Moment): Decision {
 
   const ended = endSends(occurrence, maySend);
   const decision = decideOccurrence(callFallbacks(ended), maySend);
+  if (decision.state?.wait_reason === "prepare") return postpone(decision, row);
   const { records, failures } = whatEnded(occurrence, ended, decision);
   return {
     ...decision,

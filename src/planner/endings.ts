@@ -94,6 +94,15 @@ export function refuse(row: DueRow, sends: Send[], { message }: InvalidInput, no
   };
 }
 
+/**
+ * `prepare` has named a later time, before anything was sent. The occurrence begins afresh then, so it keeps no sends, no
+ * follow-ups and no place under a limit.
+ */
+export function postpone(waiting: Decision, row: DueRow): Decision {
+  const sends = waiting.sends.filter((send) => isBusy(send, row) || send.state === "delivered");
+  return { ...waiting, sends, dropsFollowUps: row.follow_ups !== null };
+}
+
 /** Changes nothing but the time at which the row is looked at again. */
 export function leaveAlone(row: DueRow, sends: Send[], now: number, review_at = now + RECHECK_MS): Decision {
   return { state: { ...asItWas(row), review_at }, sends, records: [] };

@@ -5,13 +5,12 @@ import type { Occurrence, Send } from "./occurrence.ts";
 import type { Decision } from "./state.ts";
 
 /**
- * An occurrence gets its follow-ups as it first goes in line or ends, and so whatever becomes of it. They move with it if
- * `prepare` postpones it. A replay gets none, and nor does a row that is inserted again after it was delivered. `sends`
- * are those that were stored.
+ * An occurrence gets its follow-ups as it first goes in line or ends, and so whatever becomes of it. A replay gets none,
+ * and nor does a row that is inserted again after it was delivered. `sends` are those that were stored.
  */
 export function followUpsOf(occurrence: Occurrence, sends: Send[], goesOrEnds: boolean): Decision["followUps"] {
   const { row, followUps, calendar: read, window, moment } = occurrence;
-  const isTime = (row.postponed_until ?? 0) > moment.now || (goesOrEnds && sends.every(({ turn }) => turn === 0));
+  const isTime = goesOrEnds && sends.every(({ turn }) => turn === 0);
   if (followUps.length === 0 || !isTime || row.replayed || Object.keys(row.markers).length > 0) return undefined;
 
   const calendar = read ?? readCalendar(row, moment.now);

@@ -5,6 +5,7 @@ import type { Limits } from "../notification/limits.ts";
 import { notificationId } from "../notification/row.ts";
 import { spellingsOf } from "../notification/spellings.ts";
 import { plainTopic } from "../notification/suppression.ts";
+import { startOfMinute } from "../schedule/time.ts";
 import { recipientsOf } from "../sends/suppression.ts";
 import type { Person, Place } from "../store/places.ts";
 import { type DueRow, hasReachedAnybody, type Occurrence } from "./occurrence.ts";
@@ -34,9 +35,11 @@ export function findPlace(occurrence: Occurrence): Omit<Place, "token"> | typeof
   if (!person || places.some(isOwn) || hasReachedAnybody(occurrence)) return undefined;
 
   const own = limitsOn(row, limits);
+  // In whole minutes, or a daily series would find that yesterday's message was accepted a second too late.
   const isFull = ({ topics, most, withinMs }: Limits[number]) =>
-    places.filter(({ topic, accepted_at }) => topics.includes(topic) && (accepted_at ?? Infinity) > now - withinMs)
-      .length >= most;
+    places.filter(
+      ({ topic, accepted_at }) => topics.includes(topic) && startOfMinute(accepted_at ?? now) > now - withinMs,
+    ).length >= most;
   if (own.some(isFull)) return OVER_LIMIT;
   const within_ms = Math.max(...own.map(({ withinMs }) => withinMs));
   const times = { within_ms, accepted_at: null, expires_at: now + within_ms };

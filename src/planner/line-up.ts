@@ -85,7 +85,7 @@ export function nextReview(occurrence: Occurrence, latest = Infinity): Pick<RowS
   }
   // A time that has passed was kept from taking effect, by a claim or by a skip.
   const other = Math.floor(Math.min(...[...times, fallbackAt].map((time) => (time > now ? time : now + RECHECK_MS))));
-  if (retryAt <= other) return { review_at: retryAt, wait_reason: "retry" };
   if ((row.postponed_until ?? 0) > now) return { review_at: other, wait_reason: "prepare" };
+  if (retryAt <= other) return { review_at: retryAt, wait_reason: "retry" };
   return { review_at: other, wait_reason: isClosed ? "window" : other === fallbackAt ? "fallback" : null };
 }

@@ -37,7 +37,8 @@ export function findOtherOccurrence(occurrence: Occurrence): Decision | undefine
     return goTo(firstToGoAfter(calendar, due, row.resumed_at ?? time), "paused");
   if (time !== row.occurrence_at || (row.edit !== null && !row.has_begun))
     return dropsOverdue ? goTo(due, "edited") : goTo(due);
-  // A request to reschedule may come a second time, after that message has gone. The next occurrence must not be lost to it.
+  // It has been moved to an instant at which an earlier one was delivered, as when `reschedule` is called twice. There it
+  // would be taken for a repeat and never sent, so the move is dropped.
   if (isSeries && !isExtra && !row.has_begun && timeOf(calendar, due) !== due && Object.keys(row.markers).length > 0) {
     const exceptions = calendar.exceptions.filter((one) => !("to" in one && one.to === time));
     return { state: stateAt(due, row, { ...calendar, exceptions, time: due }), sends: [], records: [] };

@@ -17,6 +17,8 @@ export interface Decision {
   records: Notice[];
   /** The follow-ups of an occurrence that begins: its name, and when each of them goes. */
   followUps?: { occurrence: string; times: number[] };
+  /** The follow-ups that it has made are taken back. */
+  dropsFollowUps?: boolean;
   /** The place that it takes under a limit. */
   place?: Omit<Place, "token">;
   /** How the occurrence has ended, if the app is to hear of that. */

@@ -60,7 +60,7 @@ export function createPlanner(run: Run, hook: WebPushOptions<Env>["subscriptions
       return { run, services, message, payload, ...chooseDevices(found, settings.urlGuard, services) };
     } catch (error) {
       if (error instanceof BudgetSpent) throw error;
-      return failed("lane", "channel_failed", `subscriptions failed: ${describeFetchError(error)}`);
+      return failed("retryable", "channel_failed", `subscriptions failed: ${describeFetchError(error)}`);
     }
   }
 

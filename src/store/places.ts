@@ -9,12 +9,14 @@ import { columnList, forEachItem, itemFields } from "./json-rows.ts";
 export type Place = typeof places.$inferSelect;
 export type Person = Pick<Place, "person" | "tenant">;
 
-/** A condition on `duebell_places`. A send has a turn once it has been in line. */
+/** A condition on `duebell_places`. A send has a turn once it has been in line. A row that is resumed has its place
+ * again, unless another has been taken meanwhile: see `takePlaces`. */
 export function isCounted(now: number): SQL {
   return sql`iif(accepted_at IS NOT NULL, expires_at > ${now}, EXISTS (SELECT 1 FROM duebell_sends AS send
     WHERE (send.notification_id, send.occurrence_at) = (duebell_places.notification_id, duebell_places.occurrence_at)
       AND send.turn > 0 AND (send.claimed_by IS NOT NULL
-        OR EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = send.row_id AND own.next_fire_at IS NOT NULL))))`;
+        OR EXISTS (SELECT 1 FROM notifications AS own WHERE own.id = send.row_id AND own.next_fire_at IS NOT NULL
+          AND NOT own.paused AND own.wait_reason IS NOT 'tenant'))))`;
 }
 
 function isOf(path: string): SQL {

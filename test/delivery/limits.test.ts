@@ -83,13 +83,19 @@ test.each([
   ["is skipped by prepare", { title: "Stale" }],
   ["fails for good", { channels: [hook("status/410")] }],
   ["expires", { channels: [hook("status/500")], expires_after_ms: 1000 }],
+  ["is postponed", { title: "Later" }],
+  ["is paused while it waits", { channels: [hook("status/500")], tag: "paused" }],
   ["is cancelled while it waits", { channels: [hook("status/500")], tag: "cancelled" }],
 ])("an occurrence that %s gives its place back", async (_, fields) => {
-  const world = await limited({ most: 1 }, { prepare: ({ title }) => ({ skip: title === "Stale" }) });
+  const world = await limited(
+    { most: 1 },
+    { prepare: ({ title }) => ({ skip: title === "Stale", until: title === "Later" ? T0 + DAY : null }) },
+  );
   await world.client.suppress({ address: "eve@example.com" });
   await world.insert(tip(fields));
   await world.tick();
   await world.client.cancel({ tag: "cancelled" });
+  await world.client.pause({ tag: "paused" });
   await world.tick();
   await world.insert(tip({ id: "next" }));
   await world.tick();
@@ -184,4 +190,28 @@ test.each([
   [{ per: "7d" }, "limits[0].per"],
 ])("the limit %j fails the deploy", (bad, field) => {
   expect(() => createWorker({ limits: [{ ...WEEKLY, ...bad }] })).toThrow(field);
+});
+
+test("a row that is resumed needs a place again, if another has taken one meanwhile", async () => {
+  const world = await limited({ most: 1 });
+  world.onFetch = () => status(500);
+  await world.insert(tip({ id: "paused" }));
+  await world.tick();
+  world.onFetch = (_, proceed) => proceed();
+  await world.client.pause({ id: "paused" });
+  await world.insert(tip({ id: "next" }));
+  await world.tick();
+  await world.client.resume({ id: "paused" });
+  await world.ticks(2);
+  expect([world.sent(), await world.skipped()]).toEqual([["next"], ["paused"]]);
+});
+
+test("one a day lets a daily series through, although its provider takes a moment", async () => {
+  const world = await limited(
+    { most: 1, within: "1d" },
+    { prepare: () => new Promise((done) => setTimeout(done, 300)) },
+  );
+  await world.insert(tip({ recurrence: "0 9 * * *" }));
+  for (let day = 0; day < 4; day++) await world.tick(T0 + day * DAY);
+  expect(world.sent()).toHaveLength(4);
 });

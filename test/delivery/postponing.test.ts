@@ -101,7 +101,7 @@ test("beyond its expiry, the row expires when it would have", async () => {
   const world = await postponing();
   await world.insert({ id: "a", expires_after_ms: HOUR });
   await world.tick();
-  expect(await timeline(world, "a")).toContain("Will not be sent");
+  expect(await timeline(world, "a")).toMatch(/Postponed.*dead-lettered as expired/);
   await world.tick(T0 + HOUR + MINUTE);
   expect([await world.deadLetters(), world.fetches, world.asked.length]).toMatchObject([
     [{ reason: "expired" }],
@@ -131,3 +131,30 @@ test.each(["tomorrow", true, T0 / 1000, new Date(NaN)])(
     ]);
   },
 );
+
+test.each([
+  ["is edited meanwhile", "5m", "UPDATE notifications SET title = 'Edited'"],
+  ["has a fallback with no delay", "0s", "SELECT 1"],
+])("a row that %s does not send its fallback too", async (_, fallback, edit) => {
+  const world = await postponing();
+  await world.insert({ channels: [hook(), { ...email(), fallback }] });
+  await world.tick();
+  await world.sql(edit);
+  for (const at of [T0 + HOUR, T0 + HOUR + MINUTE, MORNING, MORNING + HOUR]) await world.tick(at);
+  expect([world.receiver.events.length, world.resend.emails, await world.rows()]).toEqual([1, [], []]);
+});
+
+test("its follow-ups are made from the row as it is when it goes", async () => {
+  const world = await postponing(({ priority }) => (priority === "high" ? undefined : { until: MORNING }));
+  await world.insert({ channels: [email("old@example.com")], follow_ups: [{ after: "30m" }] });
+  await world.tick();
+  await world.sql(
+    "UPDATE notifications SET priority = 'high', channels = ?",
+    JSON.stringify([email("new@example.com")]),
+  );
+  for (const minutes of [1, 31]) await world.tick(T0 + minutes * MINUTE);
+  expect([world.resend.emails.map(({ to }) => to), await world.rows()]).toEqual([
+    ["new@example.com", "new@example.com"],
+    [],
+  ]);
+});

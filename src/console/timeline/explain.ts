@@ -32,6 +32,8 @@ export function explainRow(row: WholeRow, status: Status, forecast: RowForecast 
     return `Interrupted: the run that was sending it stopped. A tick takes it over, and repeats any send of unknown
       outcome under the same delivery key.`;
   }
+  if ((row.postponed_until ?? 0) > now)
+    return `Postponed: your prepare hook asked for it to wait until ${utc(row.postponed_until ?? now)}, and is asked again then.`;
   return (forecast && whyNeverSent(forecast)) ?? explainWait(row, status, forecast, now);
 }
 
@@ -66,8 +68,6 @@ function explainWait(
   if (state === "retrying" && deferral)
     return `Deferred: ${whyDeferred(deferral.error_code ?? "")} Waiting spends no attempt.`;
   if (state === "retrying") return `In backoff: ${counted(row.error_count, "attempt")} failed, with ${error_code}.`;
-  if ((row.postponed_until ?? 0) > now)
-    return `Postponed: your prepare hook asked for it to wait until ${utc(row.postponed_until ?? now)}, and is asked again then.`;
   if (state === "outside_window" || (state === "due" && forecast?.waitsForWindow && occurrenceAt <= now)) {
     return `Waiting for its window: it may be sent only in ${row.send_window} (${row.timezone}).`;
   }

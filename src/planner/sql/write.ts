@@ -86,10 +86,17 @@ export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writi
       ...saveSends(guarded(changedSends), isUnchanged, writing),
       ...insertLeftovers(guarded(leftoverOf), isUnchanged, writing),
       ...insertFollowUps(guarded(followUpsOf), isUnchanged, writing),
+      ...deleteFinished(
+        guarded(({ row, decision }) => (decision.dropsFollowUps ? [{ at: row.occurrence_at }] : [])),
+        (
+          item,
+        ) => sql`SELECT made.id FROM ${item} CROSS JOIN notifications AS made ON made.follows = item.value ->> '$.as_read.id'
+          AND made.follows_at = item.value ->> 'at' WHERE ${isUnchanged}`,
+      ),
       ...updateRows(guarded(changesOf), isUnchanged, writing),
       ...deleteFinished(
         guarded(({ decision }) => (decision.state ? [] : [{}])),
-        isUnchanged,
+        (item) => sql`SELECT item.value ->> '$.as_read.id' FROM ${item} WHERE ${isUnchanged}`,
       ),
       ...freeItems(
         guarded(({ decision }) => (decision.expiredItems ?? []).map((id) => ({ id }))),
@@ -235,8 +242,7 @@ function insertFollowUps(items: object[], isUnchanged: SQL, { now }: Writing): S
     ) => sql`INSERT INTO notifications (${columnList([...own, ...overridden])}, created_at, updated_at, ${inherited})
       SELECT ${itemFields(own)}, ${given}, ${now}, ${now}, ${inherited}
       FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}
-      ON CONFLICT (id) DO UPDATE SET next_fire_at = excluded.next_fire_at, revision = revision + 1
-      WHERE occurrence_at IS NULL AND next_fire_at < excluded.next_fire_at`,
+      ON CONFLICT (id) DO NOTHING`,
   );
 }
 
@@ -263,14 +269,10 @@ function updateRows(items: { state: Partial<RowState> }[], isUnchanged: SQL, { n
 }
 
 /** The triggers record nothing for these, and keep any leftovers. A digest takes its items with it. */
-function deleteFinished(items: object[], isUnchanged: SQL): SQL[] {
+function deleteFinished(items: object[], ids: (item: SQL) => SQL): SQL[] {
   if (items.length === 0) return [];
   const [before, after] = deletingAs("finished");
-  const deletions = forEachItem(
-    items,
-    (item) =>
-      sql`DELETE FROM notifications WHERE id IN (SELECT item.value ->> '$.as_read.id' FROM ${item} WHERE ${isUnchanged})`,
-  );
+  const deletions = forEachItem(items, (item) => sql`DELETE FROM notifications WHERE id IN (${ids(item)})`);
   return [before, ...deletions, after];
 }
 
