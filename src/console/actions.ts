@@ -38,7 +38,7 @@ export async function actOnce(c: ConsoleContext, next: string, work: () => Promi
     throw new Refusal(
       409,
       "That form was sent twice",
-      "The first has not finished. Look at the list to see what is left.",
+      "The first request has not finished yet. Go back to the list to see what is left to do.",
     );
   };
 

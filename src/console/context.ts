@@ -66,7 +66,7 @@ export function integerQuery(c: ConsoleContext, name: string): number | undefine
   const text = c.req.query(name);
   if (text === undefined) return undefined;
   if (/^\d{1,15}$/.test(text)) return Number(text);
-  throw new Refusal(400, "That address is not valid", `\`${name}\` must be a whole number.`);
+  throw new Refusal(400, "That URL is not valid", `\`${name}\` must be a whole number.`);
 }
 
 /** Leaves out any file. */

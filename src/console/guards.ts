@@ -74,7 +74,7 @@ export const signedIn = createMiddleware<ConsoleEnv>(async (c, next) => {
   if (formToken && c.req.method === "POST" && (await formField(c, "form_token")) !== formToken) {
     const [title, advice] = [
       "That form is out of date",
-      "Nothing was changed, since you have signed in again after opening it.",
+      "Nothing was changed, because you signed in again after you opened the form.",
     ];
     const typed = await typedFields(c);
     if (typed) return showKept(c, { title, advice, action: ownPath(c), typed }, 403);

@@ -17,7 +17,7 @@ export function readSelection(c: ConsoleContext): Selection {
   const query = c.req.query();
   const reason = DEAD_REASONS.find((known) => known === query.reason);
   if (reason !== query.reason) {
-    throw new Refusal(400, "That address is not valid", `\`reason\` must be one of ${DEAD_REASONS.join(", ")}.`);
+    throw new Refusal(400, "That URL is not valid", `\`reason\` must be one of ${DEAD_REASONS.join(", ")}.`);
   }
   const { id, error_code, lane, receiver } = query;
   const flag = (name: string) => (integerQuery(c, name) ? 1 : undefined);

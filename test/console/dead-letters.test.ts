@@ -34,7 +34,9 @@ describe("dead letters", () => {
     expect(list.text).toContain("1 dead letter, from 2 causes");
     const discardA = list.link("discard?reason=exhausted&error_code=http_410");
     expect((await visitor.open(discardA)).text).toMatch(/Nothing to discard.*also failed at another destination/);
-    expect((await (await visitor.open(discardA)).follow("with_other_cause")).text).toContain("will not get it either");
+    expect((await (await visitor.open(discardA)).follow("with_other_cause")).text).toContain(
+      "will not get the message either",
+    );
     expect((await cli(world, ["discard"], { "error-code": "http_410" })).out).toMatch(
       /0 dead letters.*1 more also failed/s,
     );

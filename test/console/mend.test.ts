@@ -140,7 +140,9 @@ describe("editing", () => {
     expect((await act("edit", { "0.url": "http://10.0.0.1/" })).text).toContain(
       "Nothing was saved. “URL” of destination 1",
     );
-    expect((await act("edit", { "0.remove": "on" })).text).toContain("Nothing was saved. Keep one destination");
+    expect((await act("edit", { "0.remove": "on" })).text).toContain(
+      "Nothing was saved. Keep at least one destination",
+    );
     expect((await act("edit", { json: "[{" })).text).toContain("channels: is not JSON");
     await act("edit", { "0.remove": "on", "new.type": "slack", "new.address": " C0123 " });
     expect(await channelsOf(world)).toEqual([slack()]);

@@ -31,11 +31,11 @@ async function after(rows, settings) {
 describe("Send now", () => {
   const LATER = { next_fire_at: T0 + DAY + 3 * HOUR, expires_after_ms: HOUR };
 
-  test("is refused while the row's window is shut, by every way in", async () => {
+  test("is refused while the row's window is closed, by every way in", async () => {
     const { world, visitor, open, client } = await after({ ...LATER, send_window: "12:00-13:00" });
     expect((await visitor.timeline("a")).link("/send?")).toBeUndefined();
-    expect((await open("send")).text).toMatch(/It cannot be sent now.*12:00-13:00 \(UTC\), is shut/);
-    expect((await cli(world, ["send-now", "a"])).err).toContain("is shut");
+    expect((await open("send")).text).toMatch(/It cannot be sent now.*12:00-13:00 \(UTC\), is closed/);
+    expect((await cli(world, ["send-now", "a"])).err).toContain("is closed");
     await expect(client.send("a")).rejects.toMatchObject({ name: "Conflict" });
     expect(await world.row("a")).toMatchObject(LATER);
   });
@@ -90,7 +90,7 @@ describe("Edit", () => {
     [{ channels: [...GONE, email("a@x")] }, { "0.remove": "on" }, "“To” of destination 2"],
     [{ channels: GONE }, { "new.type": "webhook", "new.address": "nonsense" }, "The new destination"],
     [{ channels: GONE }, { time: "soon" }, "The time"],
-    [{ recurrence: "0 25 * * *" }, {}, "Its recurrence cannot be used"],
+    [{ recurrence: "0 25 * * *" }, {}, "The notification's recurrence cannot be used"],
   ])("does not replay %j with %j, and names the form's field", async (row, fields, mistake) => {
     const { world, act } = await after(row);
     expect((await act("edit", { ...fields, replay: "1" })).text).toContain(`Nothing was saved. ${mistake}`);
@@ -123,7 +123,7 @@ describe("what became of it", () => {
     await act("edit", { "0.url": hook().url });
     for (const text of [await page(), (await visitor.open("/console/dead-letters")).text]) {
       expect(text).toContain("has not been replayed. Replay it.");
-      expect(text).not.toContain("discard this");
+      expect(text).not.toContain("discard the dead letter");
     }
   });
 
@@ -150,7 +150,7 @@ describe("what became of it", () => {
     };
     await world.tick();
     expect(said).toMatch(/^That may have come too late/);
-    expect((await visitor.timeline("a")).text).toMatch(/^a(Sent before its cancel|Delivered)/);
+    expect((await visitor.timeline("a")).text).toMatch(/^a(Cancelled too late|Delivered)/);
   });
 
   test("sending a one-shot again makes it no series, and does not change how it ended", async () => {

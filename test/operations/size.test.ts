@@ -67,7 +67,7 @@ test("the page of dead letters reads as much of 30,000 as of 3,000, and leads to
   await bury(world, 3000);
   await world.sql("UPDATE notifications SET tenant = 'acme'");
   const first = await visitor.open("/console/dead-letters");
-  expect(first.text).toMatch(/counts among the latest 2,000 at most.*2,000\+ timeout/);
+  expect(first.text).toMatch(/counts at most 2,000 of the latest dead letters.*2,000\+ timeout/);
   expect((await first.follow("causes=1")).text).toMatch(/1,000\+ timeout.*1\+ network/);
   expect((await first.follow("replay?reason")).text).toContain("Replay 3,000 dead letters?");
 

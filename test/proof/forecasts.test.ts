@@ -86,7 +86,7 @@ async function setUp({ ticksBefore, mendsHold, rows }, offsetMs) {
 function readForecast(text, nextTick) {
   expect(text, text).toContain("What happens next");
   const [, sentence] = /What happens next: (.*?)( Cure:| Edit…| Replay…| Release hold)/.exec(text);
-  const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence.replace(/.*If that is not by/, ""));
+  const named = /(\d{4}-\S+) (\S+) UTC/.exec(sentence.replace(/.*If it is still waiting at/, ""));
   const at = named ? Date.parse(`${named[1]}T${named[2]}Z`) : nextTick;
   if (sentence.startsWith("Nothing")) return { kind: "nothing" };
   if (sentence.includes("a fallback is sent")) return { kind: "sent", at };

@@ -99,9 +99,9 @@ export function describeMistake({ field, problem }: InvalidInput, places: Edit["
   if (field === "next_fire_at") return { input: "time", text: `The time ${problem.replace(", or set timezone", "")}.` };
   if (field === "changes") return { text: "You have changed nothing." };
   if (!field.startsWith("channels"))
-    return { text: `Its ${field} cannot be used, and this form cannot change it: ${problem}.` };
+    return { text: `The notification's ${field} cannot be used, and this form cannot change that field: ${problem}.` };
   if (!places) return { input: "json", text: `${field}: ${problem}.` };
-  if (places.length === 0) return { text: "Keep one destination, or add one." };
+  if (places.length === 0) return { text: "Keep at least one destination, or add a new one." };
 
   const placeAt = (index: string) => places[Number(index)] ?? index;
   const said = problem

@@ -122,28 +122,29 @@ function showForm(c: ConsoleContext, row: WholeRow, filled: Filled, action: stri
 
 function effectsOf(row: WholeRow): Content[] {
   const addresses =
-    "A destination that has accepted it is not sent to again. A changed URL, channel, To or transport makes a new destination, all of whose recipients are sent to.";
+    "A destination that has accepted this notification does not get it again. If you change a URL, channel, To or transport, that counts as a new destination. Every recipient of a new destination gets the notification.";
   const elsewhere =
-    (isLeftover(row) && "This is one occurrence. Edit its series too.") ||
+    (isLeftover(row) && "This is a leftover of one occurrence. To change later occurrences, edit its series too.") ||
     (row.digest_id !== null &&
-      "It leaves the digest that has taken it, and is then sent without that once its time has come.");
+      "This item leaves the digest that has taken it. The item is then sent apart from that digest, once it is due.");
   if (row.next_fire_at === null) {
     const replay =
-      "Save leaves it a dead letter. Save and replay sends it with a fresh set of retries, even past its expiry.";
-    return [addresses, replay, row.paused === 1 && "It is paused, and goes only once it is resumed.", elsewhere];
+      "“Save” leaves it a dead letter. “Save and replay” sends it with a fresh set of retries, even if it has expired.";
+    return [addresses, replay, row.paused === 1 && "It is paused, and is sent only once it is resumed.", elsewhere];
   }
   if (isWaitingReplay(row))
     return [
       addresses,
-      "It is a replay. At a new time too, it goes only to the destinations that it has not reached.",
+      "This notification is being replayed. Even if you change the time, it goes only to the destinations that it has not reached.",
       elsewhere,
     ];
   return [
     addresses,
     reachedBy(row).length > 0 || row.error_count > 0 || row.state === "sending"
-      ? html`<strong>A new time starts a new occurrence</strong>, which goes to every destination, also to one that has had this one.`
+      ? html`<strong>A new time starts a new occurrence</strong>, which goes to every destination. That includes any destination that has accepted the current occurrence.`
       : "A new time takes the place of the old one.",
-    row.recurrence !== null && "A new time moves the next occurrence only. New destinations are for every later one.",
+    row.recurrence !== null &&
+      "A new time moves the next occurrence only. Changes to the destinations also apply to every later occurrence.",
     elsewhere,
   ];
 }
@@ -153,12 +154,12 @@ function entryFields(entry: Record<string, unknown>, index: number, filled: Fill
   const legend = html`<legend>${capitalized(nameOfPlace(String(index)))}: ${type}</legend>`;
   if (isSettled) {
     return html`<fieldset class="fields">${legend}
-      <p>${cut([address, ...copies].join(" · "), 300)} <small>It has accepted this. To reach somebody else, add a destination</small></p>
+      <p>${cut([address, ...copies].join(" · "), 300)} <small>This destination has accepted the notification. To reach somebody else, add a destination</small></p>
     </fieldset>`;
   }
   const inputs = addressFieldsOf(entry).map((name) => textField(`${index}.${name}`, FIELD_NAMES[name] ?? name, filled));
   return html`<fieldset class="fields">${legend}
-    ${inputs.length > 0 ? inputs : html`<p>${cut(address, 120)} <small>Edit this one as JSON</small></p>`}
+    ${inputs.length > 0 ? inputs : html`<p>${cut(address, 120)} <small>Edit this destination as JSON</small></p>`}
     <label class="check"><input type="checkbox" name="${index}.remove" ${filled.fields[`${index}.remove`] && "checked"}> Remove</label>
   </fieldset>`;
 }

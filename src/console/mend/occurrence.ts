@@ -14,16 +14,16 @@ const WORDS = {
   skip: {
     label: "Skip",
     effect:
-      "It is not sent, and nor are its follow-ups. It still counts towards COUNT. You can restore it until its time.",
+      "This occurrence is not sent, and nor are its follow-ups. It still counts towards the rule's COUNT. You can restore it until it is due.",
     done: "Skipped.",
   },
   move: {
     label: "Move",
     effect:
-      "It is sent at the new time, which must lie between the occurrences before and after it. No other one moves.",
+      "This occurrence is sent at the new time, which must lie between the previous occurrence and the next. No other occurrence moves.",
     done: "Moved.",
   },
-  restore: { label: "Restore", effect: "It is sent at the time that its rule gives it.", done: "Restored." },
+  restore: { label: "Restore", effect: "This occurrence is sent at its original time.", done: "Restored." },
 };
 
 type Action = keyof typeof WORDS;

@@ -68,7 +68,7 @@ async function showPreview(c: ConsoleContext): Promise<Response> {
       title: `Send “${cut(title, 120)}” again?`,
       effects: [
         `What was sent at ${utc(sent_at)} goes again ${when}, to ${counted(destinations.filter(({ isFallback }) => !isFallback).length, "destination")}.`,
-        "It has a new delivery key, so a receiver takes it for a new message. Suppressions and holds apply as usual.",
+        "The copy has a new delivery key, so a receiver treats it as a new message. Suppressions and holds apply as usual.",
       ],
       confirm: { label: "Send again", action: path() },
       back: timelinePath(id),

@@ -30,9 +30,10 @@ interface RowAction {
   done: string;
 }
 
-const IN_FLIGHT = "It is being sent at this moment, and a request that has left may still arrive.";
+const IN_FLIGHT = "It is being sent at this moment, and a request that is already on its way may still arrive.";
 
-const TOO_LATE = "That may have come too late: it was being sent. Reload in a few seconds to see whether it arrived.";
+const TOO_LATE =
+  "That may have come too late: the notification was being sent. Reload in a few seconds to see whether it arrived.";
 
 const ACTIONS: Record<string, RowAction> = {
   send: {
@@ -40,7 +41,7 @@ const ACTIONS: Record<string, RowAction> = {
     obstacle: whyNotNow,
     effects: ({ row, forecast, retriesLeft }, now) => [
       row.occurrence_at === null
-        ? "It becomes due at once, in place of its time."
+        ? "It becomes due at once, and no longer waits for its scheduled time."
         : "It is tried at once, under the same delivery keys. A destination that has accepted it is not sent to again.",
       forecast && inWords(forecast, "due", now)?.replaceAll("at the next tick", "at once"),
       row.state === "retrying" &&
@@ -48,7 +49,7 @@ const ACTIONS: Record<string, RowAction> = {
           ? `This spends an attempt. If it fails, it has ${counted(retriesLeft, "retry", "retries")} left.`
           : html`<strong>This is its last attempt.</strong> If it fails, it becomes a dead letter.`),
       row.recurrence !== null &&
-        "The series then goes on at its next occurrence from now, so this may be one more send.",
+        "The series then continues with its first occurrence after now, so its recipients may get one extra message.",
       row.digest !== null && "Every other item of its digest goes with it.",
     ],
     write: (c, row) => operate(c, "send", [row.id], row),
@@ -59,10 +60,11 @@ const ACTIONS: Record<string, RowAction> = {
     obstacle: ({ paused, state }) =>
       paused ? "it is paused already" : state === "dead" ? "it is a dead letter" : undefined,
     effects: ({ row }) => [
-      "Nothing of it is sent until it is resumed.",
+      "Nothing is sent for this notification until it is resumed.",
       row.recurrence !== null && "Its leftovers are paused with it. The occurrences that pass meanwhile are skipped.",
       row.expires_after_ms !== null && "It can expire while it is paused.",
-      row.digest_id !== null && "It leaves its digest. If that may have been sent already, the digest is paused too.",
+      row.digest_id !== null &&
+        "This item leaves its digest. If the digest may have been sent already, the digest is paused too.",
       row.state === "sending" && IN_FLIGHT,
     ],
     write: (c, row) => operate(c, "pause", [{ id: row.id }], row),
@@ -75,9 +77,10 @@ const ACTIONS: Record<string, RowAction> = {
       row.state === "dead"
         ? "It stays a dead letter, and is sent once it is replayed."
         : pausedTenant
-          ? "Its tenant is paused too, so it still waits until that is resumed."
+          ? "Its tenant is paused too, so it still waits until the tenant is resumed."
           : forecast && inWords(forecast, row.state, now),
-      row.recurrence !== null && "Its leftovers are resumed with it. What came due while it was paused is skipped.",
+      row.recurrence !== null &&
+        "Its leftovers are resumed with it. Occurrences that came due during the pause are skipped.",
     ],
     write: (c, row) => operate(c, "resume", [{ id: row.id }], row),
     done: "Resumed.",
@@ -88,9 +91,9 @@ const ACTIONS: Record<string, RowAction> = {
     obstacle: ({ state, digest_id }) =>
       state === "dead" && digest_id === null ? "it is a dead letter; discard it" : undefined,
     effects: ({ row }) => [
-      "It is deleted for good, and nothing more of it is sent. Its records stay.",
+      "The notification is deleted for good, and nothing more is sent for it. Its delivery records stay.",
       row.recurrence !== null && "This ends the whole series, and cancels its pending leftovers.",
-      isLeftover(row) && "This is one occurrence. Its series goes on.",
+      isLeftover(row) && "This is a leftover of one occurrence. Its series goes on.",
       row.follow_ups !== null && "Its pending follow-ups are cancelled too.",
       row.item_bytes !== null && "It is a digest, so each of its items is cancelled too.",
       row.state === "sending" && IN_FLIGHT,

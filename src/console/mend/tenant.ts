@@ -14,7 +14,7 @@ const ACTIONS = {
     done: "Paused.",
     needless: "It was paused already.",
     effects: [
-      "Nothing of this tenant's is sent until it is resumed. That includes what your app inserts for it afterwards.",
+      "None of this tenant's notifications is sent until the tenant is resumed. That includes notifications that your app inserts during the pause.",
       "A series skips the occurrences that pass meanwhile, and a notification can expire.",
     ],
   },
@@ -25,7 +25,7 @@ const ACTIONS = {
     needless: "It was not paused.",
     effects: [
       "Whatever has come due goes at the next tick, unless it has expired. A series goes on at its next occurrence.",
-      "A notification that was paused by itself stays paused.",
+      "A notification that was paused separately stays paused.",
     ],
   },
 } as const;
@@ -57,5 +57,5 @@ export function tenantRoutes() {
 
 function requireTenant(c: ConsoleContext): string {
   if (c.var.tenant) return c.var.tenant;
-  throw new Refusal(400, "No tenant was chosen", "Search for one, and choose from there.");
+  throw new Refusal(400, "No tenant was chosen", "Search for a tenant, and pause or resume it from the results.");
 }

@@ -19,7 +19,7 @@ export async function showActions(c: ConsoleContext): Promise<Response> {
           next_cursor && nextPage(pathTo("/actions", { cursor: next_cursor }), "Older"),
         ]
       : emptyState(
-          "Nobody has changed anything",
+          "No actions on record",
           "Scheduling is not listed, and nor is what your own code does with the client.",
         );
   const body = [

@@ -16,7 +16,7 @@ export async function browsePage(c: ConsoleContext): Promise<Page> {
   const [next, sent] = await db.run(together(readMatches(nextIds), readMatches(sentIds)));
   const body = [
     heading("Notifications", [
-      "Search by id, tag, user, tenant or address to see why one did not arrive, and what happens next. ",
+      "Search by id, tag, user, tenant or address to see why a notification did not arrive, and what happens next. ",
       html`<a href="${pathTo("/waiting")}">See what waits for a lane.</a>`,
     ]),
     card(
@@ -29,7 +29,7 @@ export async function browsePage(c: ConsoleContext): Promise<Page> {
       "Latest sends",
       sent.length > 0
         ? await notificationTable(c, sent, now)
-        : emptyState("Nothing has been sent", "Every attempt leaves a record here, whatever its outcome."),
+        : emptyState("No sends on record", "Every attempt leaves a record here, whatever its outcome."),
     ),
   ];
   return { title: "Notifications", section: "Notifications", body };

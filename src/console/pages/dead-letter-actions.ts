@@ -40,7 +40,7 @@ function tell(done: string, changed: number, remaining: number): Notice {
   if (remaining === 0) return { tone: "good", text };
   return {
     tone: "warn",
-    text: `${text} One request could not take on the other ${number(remaining)}: do it again for those.`,
+    text: `${text} That is as many as one request can handle. Repeat the action for the other ${number(remaining)}.`,
   };
 }
 
@@ -55,5 +55,5 @@ function pathBack(c: ConsoleContext): string {
 function requireSelection(c: ConsoleContext): Selection {
   const selection = readSelection(c);
   if (isNarrowed(selection)) return selection;
-  throw new Refusal(400, "No dead letter was chosen", "Choose one, or a cause, on the page of dead letters.");
+  throw new Refusal(400, "No dead letter was chosen", "Choose a dead letter or a cause on the page of dead letters.");
 }

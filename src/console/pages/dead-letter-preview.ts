@@ -94,7 +94,8 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
   const opens = first && last && (first === last ? `at ${utc(first)}` : `between ${utc(first)} and ${utc(last)}`);
   const withoutExpired = html`<a href="${addQuery(path, { skip_expired: 1 })}">Leave out the expired</a>`;
   return [
-    prompt > 0 && `${are(prompt)} tried from the next tick on, or if a lane is held or busy, when it has room.`,
+    prompt > 0 &&
+      `${are(prompt)} tried from the next tick on. If a lane is held or busy, its sends wait until the lane can take them.`,
     paused > 0 &&
       html`<strong>${are(paused)} paused</strong>, and will go only once resumed. That includes any whose tenant has a standing pause.`,
     outside_window > 0 &&
@@ -104,7 +105,7 @@ function describeReplay(groups: AlikeDeadLetters[], nextTickAt: number, path: st
     invalid > 0 &&
       html`<strong>${are(invalid)} invalid</strong>: unless you have mended the row, it is a dead letter again at once.`,
     others > 0 &&
-      `${number(others)} also failed at another destination, or had one edited, and will be tried there too.`,
+      `${number(others)} also failed at another destination, or had a destination edited, and will be tried there too.`,
     "Each gets a fresh set of retries. A destination that has already accepted is not sent to again.",
   ];
 }
@@ -115,9 +116,9 @@ function describeDiscard(groups: AlikeDeadLetters[]): Content[] {
     `What is discarded is deleted for good, and never sent. Discarding a leftover leaves its series running, but a series
       that is itself a dead letter ends here.`,
     others > 0 &&
-      html`<strong>${number(others)} also failed at another destination, or had one edited</strong>, which will not get it either.`,
+      html`<strong>${number(others)} also failed at another destination, or had a destination edited</strong>. That destination will not get the message either.`,
     leftovers > 0 &&
-      html`<strong>This also cancels ${counted(leftovers, "pending leftover")}</strong> of such a series.`,
+      html`<strong>This also cancels ${counted(leftovers, "pending leftover")}</strong> of the series that you discard.`,
   ];
 }
 

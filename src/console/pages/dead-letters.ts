@@ -51,10 +51,12 @@ export async function showDeadLetters(c: ConsoleContext): Promise<Response> {
   const narrowed = isNarrowed(selection) || after !== undefined;
   const isPart = Boolean(through ?? after);
   const subtitle = [
-    isPart && hasCauses && `This page counts among ${after ? "an older" : "the latest"} ${number(STRETCH)} at most. `,
+    isPart &&
+      hasCauses &&
+      `This page counts at most ${number(STRETCH)} of the ${after ? "older" : "latest"} dead letters. `,
     total > 0 &&
       `${counted(total, "dead letter")}, from ${counted(causeCount, "cause")}. Mend the cause first, then replay. `,
-    through && html`<a href="${from(through, { causes: 1 })}">Look among those before them.</a> `,
+    through && html`<a href="${from(through, { causes: 1 })}">Look at older dead letters.</a> `,
     narrowed && html`<a href="${pathTo("/dead-letters")}">Back to all causes</a>`,
   ];
   // An action is on every dead letter that matches, and its preview counts them all.
@@ -93,7 +95,7 @@ function lookFurther({ reason, error_code, lane, tenant }: Selection): Html {
   const flags = Object.entries({ reason, "error-code": error_code, lane, tenant }).flatMap(([name, value]) =>
     value === undefined ? [] : ` --${name} '${value.replaceAll("'", "'\\''")}'`,
   );
-  return html`An older one may match. To look through them all, run <code>duebell dead${flags}</code>`;
+  return html`An older dead letter may match. To look through them all, run <code>duebell dead${flags}</code>`;
 }
 
 function titleOf({ lane, tenant }: Selection): string {
@@ -107,7 +109,7 @@ function causeItem(cause: ReceiverCause, { tenant }: Selection, { back, all, isP
   const series =
     series_id &&
     html`<p>The latest was left by the series <a href="${timelinePath(series_id)}">${series_id}</a>. A series that runs
-      leaves one at each occurrence, until you mend, pause or delete it.</p>`;
+      leaves a new dead letter at each occurrence, until you mend, pause or delete the series.</p>`;
   const name = error_code ?? reason;
   return html`<li>
     <strong class="count">${number(count)}${isPart && "+"}</strong>

@@ -25,12 +25,12 @@ export async function showFailure(error: Error, c: ConsoleContext, options: Erro
 function asRefusal(error: Error, c: ConsoleContext): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof InvalidInput && !isAboutSetting(error, c.env))
-    return new Refusal(400, "That address is not valid", error.message);
+    return new Refusal(400, "That URL is not valid", error.message);
   if (error instanceof InvalidInput) return new Refusal(500, "A setting is wrong", error.message);
   if (error instanceof Problem && error.status === 403)
     return new Refusal(403, "A viewer cannot do that", "Nothing was changed. Ask an operator.");
   if (error instanceof Interrupted) {
-    const advice = `It had changed ${counted(error.changed, "row")}. Do it again for the rest. The cause is in Workers Logs, under \`request.failed\`.`;
+    const advice = `The action had changed ${counted(error.changed, "row")}. Repeat it for the rest. The cause is in Workers Logs, under \`request.failed\`.`;
     return new Refusal(500, "That stopped part of the way through", advice, ownPath(c));
   }
   if (cureForSchema(error)) {

@@ -48,7 +48,7 @@ export async function showOverview(c: ConsoleContext, options: JobOptions): Prom
   ]);
   const exceptions = [
     held.holds.some(({ tenant }) => tenant) && "Some tenants' own lanes are held, which does not count against health.",
-    paused.tenants.length > 0 && "Some tenants are paused, and nothing of theirs is sent.",
+    paused.tenants.length > 0 && "Some tenants are paused, and none of their notifications is sent.",
   ].filter((line) => line !== false);
   const body = [
     verdict(health, exceptions, now),
@@ -95,7 +95,7 @@ function figures({ counts, oldest_due_ms }: Health, periods: Period[], range: Ra
     ${figure("Delivered", number(total.delivered), `Last ${range.name}${lateness}`)}
     ${figure("Failed attempts", number(total.failed), `Last ${range.name}`)}
     ${figure("Due or waiting", capped(Math.min(counts.due + counts.waiting, COUNT_LIMIT)), backlog)}
-    ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "Nothing was given up on")}
+    ${figure("Dead letters", capped(counts.dead_letters), counts.dead_letters > 0 ? review : "None to replay or discard")}
   </dl>`;
 }
 

@@ -14,7 +14,7 @@ import { browsePage } from "./browse.ts";
 /** An e-mail address, a URL or its host, a Slack channel, or a phone number. */
 const LIKE_AN_ADDRESS = /@|^(https?|mailto):|^[\p{L}\d.-]+\.\p{L}{2,}(\/|$)|^#|^[CDGUW][A-Z\d]+$|^\+\d/u;
 const LONGEST_ADDRESS = 2048;
-const WHAT_IS_FOUND = `Give a whole id, tag, user_id or tenant, in the same case. What has been delivered is found until its
+const WHAT_IS_FOUND = `Give a whole id, tag, user_id or tenant. Upper and lower case must match. A delivered notification is found until its
   records are pruned.`;
 const SCANNED = `Addresses were looked for in up to ${number(MOST_SCANNED)} rows and the latest ${number(MOST_SCANNED)} records.`;
 

@@ -91,7 +91,7 @@ function signInPage(c: ConsoleContext, next: string | undefined, kept?: string, 
         aria-describedby="hint" aria-invalid="${mistake ? "true" : "false"}">
       ${mistake && html`<p class="notice bad" role="alert">${mistake}</p>`}
       <button class="button primary">Sign in</button>
-      <p id="hint" class="muted">The Worker's <code>API_TOKEN</code> secret. Locally, <code>npm start</code> prints it.
+      <p id="hint" class="muted">The Worker's <code>API_TOKEN</code> secret. Locally, <code>npx duebell dev</code> prints it.
         You stay signed in for ${SESSION_HOURS} hours.</p>
     </form>
   </div>`;

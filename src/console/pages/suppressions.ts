@@ -25,7 +25,7 @@ export function suppressionRoutes() {
       try {
         return await actOnce(c, pathTo("/suppressions", { q: address.trim() }), async () => {
           await operate(c, "suppress", [suppression]);
-          return { tone: "good", text: "Suppressed. It applies from the next attempt on." };
+          return { tone: "good", text: "Suppressed. The suppression applies from the next attempt on." };
         });
       } catch (error) {
         if (!(error instanceof InvalidInput)) throw error;
@@ -52,7 +52,7 @@ export function suppressionRoutes() {
 async function lift(c: ConsoleContext, which: Suppressed): Promise<Notice> {
   const wasThere = await operate(c, "unsuppress", [which]);
   const left = await c.var.db.run(findSuppressions([which.address]));
-  const done = wasThere ? "Lifted" : "It had been lifted already";
+  const done = wasThere ? "Lifted" : "The suppression had been lifted already";
   const others = left.filter((one) => one.channel === which.channel && isLive(one, Date.now()));
   if (others.some((one) => applies(one, which.channel, which, Date.now()))) {
     return { tone: "warn", text: `${done}, but the address is still blocked by another suppression, which is below.` };

@@ -36,7 +36,8 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
   if (!pending && history.records.length + leftovers.length + resends.length + history.copies.length === 0) {
     const other = await c.var.db.run(findId(id));
     if (other !== undefined && other !== id) return c.redirect(timelinePath(other), 303);
-    const advice = "It was never inserted, its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
+    const advice =
+      "The notification was never inserted, or its user was erased, or it ended longer ago than `RETENTION_DAYS`.";
     throw new Refusal(404, "Nothing is known under that id", advice);
   }
 
@@ -49,14 +50,18 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
   const actions = await c.var.db.run(listActionsOn({ ...selectable, id }, ACTIONS_SHOWN));
   const lists = [
     carried.length > 0 &&
-      card("Items", await notificationTable(c, carried, now), html`<small>Its message was made of these</small>`),
+      card(
+        "Items",
+        await notificationTable(c, carried, now),
+        html`<small>This digest was made from these items</small>`,
+      ),
     items.length > 0 &&
-      card("Items", await statusTable(c, items, now), html`<small>Its message is made of these</small>`),
+      card("Items", await statusTable(c, items, now), html`<small>This digest is made from these items</small>`),
     leftovers.length > 0 &&
       card(
         leftovers.length > LEFTOVERS_SHOWN ? `Latest ${LEFTOVERS_SHOWN} leftovers` : "Leftovers",
         await statusTable(c, leftovers.slice(0, LEFTOVERS_SHOWN), now),
-        html`<small>What earlier occurrences still owe</small>`,
+        html`<small>What is still unsent from earlier occurrences</small>`,
       ),
     resends.length > 0 && card("To be sent again", await statusTable(c, resends, now)),
     recordsCard(id, records, zone, now),
@@ -65,7 +70,7 @@ export async function showTimeline(c: ConsoleContext): Promise<Response> {
       card(
         "Actions",
         actionTable(actions.map(withDates), now),
-        html`<small>On it, or on its tag, user or tenant</small>`,
+        html`<small>On this notification, or on its tag, user or tenant</small>`,
       ),
   ];
   const page = (body: Content) => show(c, { title: cut(id, 60), section: "Notifications", body });

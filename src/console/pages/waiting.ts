@@ -24,7 +24,7 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
   const [line, rank, turn, at, key] = shown.at(-1)?.position ?? [];
   const title = `${lane === undefined ? "Waiting for a lane" : `Waiting on ${lane}`}${tenant ? `, of ${tenant}` : ""}`;
   const body = [
-    heading(title, "Lane by lane, in the order in which they go. Waiting spends no attempt."),
+    heading(title, "Lane by lane, in the order in which the notifications will be sent. Waiting spends no attempt."),
     (shown.length > 0 || tenant) && tenantFilter("/waiting", { lane, tenant }),
     lines.length > 0 && card("Lanes", linesTable(lines, now)),
     card(
@@ -34,7 +34,10 @@ export async function showWaiting(c: ConsoleContext): Promise<Response> {
             await statusTable(c, shown, now),
             rows.length > PAGE_SIZE && nextPage(pathTo("/waiting", { lane, tenant, line, rank, turn, at, key })),
           ]
-        : emptyState("Nothing is waiting", "A notification waits here while its lane is held, paced or busy."),
+        : emptyState(
+            "Nothing is waiting",
+            "A notification waits here while its lane is held, busy or at its rate limit.",
+          ),
     ),
   ];
   return show(c, { title, section: "Notifications", body });

@@ -31,7 +31,7 @@ export function deadLetterTable(letters: DeadLetter[], now: number, back?: strin
     ago(letter.dead_at, now),
     ...(back ? [actionLinks({ id: letter.id }, back, letter.id)] : []),
   ]);
-  return table(["Notification", "Still owed", "Error", "Gave up", ...(back ? ["Actions"] : [])], lines);
+  return table(["Notification", "Not reached", "Error", "Gave up", ...(back ? ["Actions"] : [])], lines);
 }
 
 function owed({ channels }: DeadLetter): Content {

@@ -23,7 +23,7 @@ export const STATE_NAMES: Record<State | Ending["kind"] | RecipientEnding, [Tone
   finished: ["good", "Finished"],
   skipped: ["quiet", "Skipped"],
   cancelled: ["quiet", "Cancelled"],
-  too_late: ["warn", "Sent before its cancel"],
+  too_late: ["warn", "Cancelled too late"],
   discarded: ["quiet", "Discarded"],
   deleted: ["quiet", "Deleted"],
   leftovers: ["warn", "Ended, with leftovers"],

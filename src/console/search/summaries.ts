@@ -18,7 +18,7 @@ export async function tagCard(c: ConsoleContext, tag: string): Promise<Html> {
   );
   const note = isPartial
     ? html`Counting stopped at ${number(MOST_COUNTED)}. <code>duebell stats</code> counts them all`
-    : "As far as records are kept";
+    : "Pruned records are not counted";
   return card(`The tag ${tag}`, html`<dl class="counts">${counts}</dl>`, html`<small>${note}</small>`);
 }
 

@@ -59,5 +59,5 @@ function stateOf({ id, route }: Destination, row: WholeRow, reached: Set<string>
 
 function describeFallback({ fallbackMs }: Route): string | undefined {
   if (fallbackMs === undefined) return undefined;
-  return `A fallback: sent if the others fail for good, or none has accepted after ${shortDuration(fallbackMs)}`;
+  return `A fallback: sent if the other destinations fail for good, or if none of them has accepted after ${shortDuration(fallbackMs)}`;
 }

@@ -19,7 +19,7 @@ export function foretell(row: Row, state: State, forecast: RowForecast | undefin
     return `Nothing, until it is resumed.${next ? ` Suppose that you resume it now. ${next}` : ""}`;
   const { end } = forecast ?? {};
   const losesOccurrence = row.recurrence !== null && end?.kind === "dead" && end.reason !== "invalid";
-  return next && `${next}${losesOccurrence ? " That is for this occurrence alone, and not for the series." : ""}`;
+  return next && `${next}${losesOccurrence ? " That applies to this occurrence only, and not to the series." : ""}`;
 }
 
 /** The first send that waits for nothing but its time. */
@@ -46,7 +46,9 @@ export function inWords(forecast: RowForecast, state: State, now: number): strin
   }
   if (wait) {
     const standsIn = [...fates.values()].find(({ kind }) => kind === "sent");
-    const otherwise = standsIn ? `If that is not by ${utc(standsIn.at)}, a fallback is sent.` : ifStillWaiting(end);
+    const otherwise = standsIn
+      ? `If it is still waiting at ${utc(standsIn.at)}, a fallback is sent.`
+      : ifStillWaiting(end);
     return `It is sent ${endOfWait(wait, forecast, now)}. ${otherwise}`;
   }
   if (!end || end.kind === "gathered") return undefined;
@@ -60,7 +62,7 @@ export function foretellDestination({ id }: Destination, forecast: RowForecast, 
   const fate = forecast.fates.get(id);
   if (!fate || isUnneeded(fate)) return undefined;
   const note = fate.note ? ` (${fate.note})` : "";
-  if (fate.kind === "had_it") return "Not sent again: it has accepted this occurrence";
+  if (fate.kind === "had_it") return "Not sent again: this destination has accepted this occurrence";
   if (fate.kind === "waits") return `Sent ${endOfWait(fate, forecast, now)}${note}`;
   if (fate.kind !== "sent") return `${fate.kind === "failed" ? "Fails" : "Skipped"} as ${fate.code}${note}`;
   if (fate.ifStillWaiting) return `Sent at ${utc(fate.at)}, if the others are still waiting`;
@@ -77,7 +79,7 @@ function timeOfSend({ at }: Fate, forecast: RowForecast, state: State, now: numb
   const parts = [
     state === "queued" && at <= now + MINUTE ? "when its turn comes" : when(at, now),
     waitsForWindow && "when its window opens",
-    mayBeSooner && "or sooner with another item",
+    mayBeSooner && "or sooner with another item of its digest",
     awaitsPrepare && "unless your prepare hook skips it",
   ];
   return parts.filter(Boolean).join(", ");
