@@ -57,12 +57,12 @@ export const RUN_OPERATIONS: Record<string, AnyDefinition<RequestContext>> = {
       counters: z.record(z.string(), z.number()),
     }),
     routes: [{ at: "POST /v1/jobs/:name/runs" }],
-    missing: "no job has this name; /health lists them",
+    missing: "no job has this name; /health lists the jobs",
     async run({ env, options, onChange }: RequestContext, name: string) {
       const result = await runJobByHand(name, env, options).catch(failed("the run"));
       if (result.status === "unknown") return null;
       if (result.status === "disabled") throw conflict("disabled", "SCHEDULER_ENABLED is not true in this environment");
-      if (result.status === "running") throw conflict("overlap", "another run has this job", result.holder);
+      if (result.status === "running") throw conflict("overlap", "another run is running this job", result.holder);
       onChange?.(0);
       return result;
     },

@@ -66,7 +66,7 @@ const webhookAddressing: Addressing<WebhookDestination> = {
 /** A webhook whose body is the row's `data` needs some. A digest has only its items'. */
 export function findPayloadProblem(entry: { payload?: unknown }, data: string | null | undefined, digest: unknown) {
   if (!entry.payload || (data && !digest)) return undefined;
-  const cause = digest ? "a digest has no data of its own" : "the notification has none";
+  const cause = digest ? "a digest has no data of its own" : "the notification has no data";
   return new InvalidInput("payload", `makes data the whole body, but ${cause}`);
 }
 

@@ -143,7 +143,7 @@ const emailHeaders = headers(
   (name) => {
     if (!/^[!-9;-~]{1,76}$/.test(name)) return "is not a header's name";
     return OWN_MAIL_HEADER.test(name)
-      ? "is a header that the mail itself sets; leave it out, or use the field for it"
+      ? "is a header that the mail itself sets; leave it out, or use the destination's field for that header"
       : undefined;
   },
 );
@@ -151,7 +151,7 @@ const emailHeaders = headers(
 function findHeaderProblem(name: string): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]{1,76}$/.test(name)) return "is not a header's name";
   if (/^authorization$/i.test(name)) return "would put a secret in the row; name the secret in the field authorization";
-  return RESERVED_HEADER.test(name) ? "is a header that duebell or the platform sets" : undefined;
+  return RESERVED_HEADER.test(name) ? "is a header that duebell or the platform sets; leave it out" : undefined;
 }
 
 export const slackDestination = z

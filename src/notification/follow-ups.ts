@@ -37,7 +37,7 @@ export function readFollowUps(json: string | null): number[] {
   return follow_ups.map(({ after }, index) => {
     const field = `follow_ups[${index}].after`;
     const ms = parseDuration(after, field);
-    if (ms === 0) throw new InvalidInput(field, "must be more than nothing, such as 30m");
+    if (ms === 0) throw new InvalidInput(field, "must be longer than zero, such as 30m");
     return ms;
   });
 }

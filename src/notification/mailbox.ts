@@ -56,7 +56,8 @@ function readAddress(text: string): string | InvalidInput {
   // The parser takes 70 µs an address, which for a tick's 200 e-mails is more CPU time than the Free plan has.
   if (PLAINLY_VALID.test(text)) return text;
   if (/@.*[\s,;].*@/.test(text)) return refusal(SEVERAL);
-  if (/^\.|\.\.|\.@|@\./.test(text)) return refusal("has a full stop that is doubled, first or next to its @");
+  if (/^\.|\.\.|\.@|@\./.test(text))
+    return refusal("has a full stop at its start, next to its @, or next to another full stop");
   // The grammar also allows comments, quoted parts and groups, which no provider wants.
   const parsed = text.includes("(") ? null : addresses.parseOneAddress({ input: text, rfc6532: true, strict: true });
   if (parsed?.type !== "mailbox" || `${parsed.local}@${parsed.domain}` !== text) return refusal(EXPECTED);

@@ -123,7 +123,7 @@ export const deadLetterOperations = <Custom>() => ({
 
   /** Sends dead letters again, to the destinations that they still owe. `skip_expired` leaves out the expired. */
   replay: define({
-    summary: "Send dead letters again, to the destinations that they still owe",
+    summary: "Send dead letters again, to the destinations that they have not reached",
     access: "write",
     input: { filter: choiceOf({ skip_expired: flag }) },
     output: z.object({ ...bulk, replayed: z.int(), expired: perhaps, paused: perhaps, outside_window: perhaps }),

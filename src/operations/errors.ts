@@ -16,7 +16,7 @@ export class Interrupted extends Error {
   readonly changed: number;
 
   constructor(changed: number, cause: unknown) {
-    super(`it stopped after changing ${changed} rows; make the same call again for the rest`, { cause });
+    super(`the call stopped after changing ${changed} rows; make the same call again for the rest`, { cause });
     this.changed = changed;
   }
 }

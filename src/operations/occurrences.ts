@@ -67,7 +67,7 @@ export const occurrenceOperations = <Custom>() => ({
    * the latest, or for the id of a follow-up, the one that it follows. Gives how many messages it has stopped.
    */
   acknowledge: define({
-    summary: "Stop the follow-ups of an occurrence, and the occurrence itself if it has yet to go",
+    summary: "Stop the follow-ups of an occurrence, and the occurrence itself if it has not been sent yet",
     access: "write",
     input: { id: key, occurrence: z.optional(time) },
     output: countOf("stopped"),
@@ -176,7 +176,7 @@ async function move<Custom>(
   if (isAboutBegun)
     throw new InvalidInput(
       "occurrence",
-      "has come due already; reschedule it if it has yet to go, or else schedule a one-shot",
+      "has come due already; reschedule it if it has not been sent yet, or else schedule a one-shot",
     );
   return writeOne(context, row.id, saveExceptions(row, list, entry));
 }

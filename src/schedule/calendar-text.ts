@@ -90,7 +90,7 @@ function toIsoTime(value: string, { name, zone }: Line, startZone: string | unde
   const date = `${year}-${month}-${day}`;
   const local = `${date}T${hour ?? "00"}:${minute ?? "00"}:${second ?? "00"}`;
   const wall = toWallTime(local);
-  if (wall === null) throw refusal(`${name} has ${quote(value)}, which is no time; write it as 20270111T080000`);
+  if (wall === null) throw refusal(`${name} has ${quote(value)}, which is not a time; write it as 20270111T080000`);
   if (hour === undefined) return date;
   if (utc) return `${local}Z`;
   return zone === undefined || zone === startZone ? local : formatInstant(parseZone(zone).toInstant(wall));

@@ -48,7 +48,8 @@ export function parseCron(text: string): CronRule {
 
   const fields = pattern.split(" ");
   if (fields.length !== FIELDS.length) {
-    const cure = fields.length > FIELDS.length ? "leave out seconds and years" : "write * for any that is free";
+    const cure =
+      fields.length > FIELDS.length ? "leave out seconds and years" : "write * for a field that may have any value";
     throw refusal(`cron takes five fields (minute, hour, day, month, weekday), not ${fields.length}; ${cure}`);
   }
   // croner would read a pattern with ":" as a date, and "+" as "day of month AND day of week".

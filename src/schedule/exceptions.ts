@@ -152,7 +152,7 @@ function noOccurrence(time: number, occurrences: Occurrences, field: string): In
   );
   const hint = nearest.length > 0 ? `; the nearest ${nearest.length > 1 ? "are" : "is"} ${nearest.join(" and ")}` : "";
   const { zone } = occurrences;
-  return new InvalidInput(field, `${formatWall(zone.toWall(time))} is no occurrence in ${zone.name}${hint}`);
+  return new InvalidInput(field, `${formatWall(zone.toWall(time))} is not an occurrence in ${zone.name}${hint}`);
 }
 
 export function isSkipped(folded: Folded[], occurrences: Occurrences, due: number): boolean {

@@ -24,7 +24,7 @@ export function parseInterval(text: string): Interval {
   if (every < MINUTE) {
     throw new InvalidInput(
       "recurrence",
-      `${quote(`every ${text}`)} is more often than the tick; use every 1m or longer`,
+      `${quote(`every ${text}`)} is more often than ticks run; use every 1m or longer`,
     );
   }
   return { kind: "interval", every };

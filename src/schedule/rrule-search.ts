@@ -25,8 +25,8 @@ const SEARCHES = [
 const COUNTING = { periods: 10_000, candidates: 20_000 };
 
 const NOT_FOUND =
-  "the search for the rule's next occurrence reached its limit; check that its parts can all hold at once, " +
-  "and use the FREQ closest to how often it occurs";
+  "the search for the rule's next occurrence reached its limit; check that some date matches all of the rule's parts, " +
+  "and use the FREQ closest to how often the rule occurs";
 const TOO_RARE = "the rule occurs too rarely to reach its COUNT; lower COUNT, or use UNTIL";
 
 /** Rows that were inserted together tend to ask the same. A search that gave up is remembered too. */

@@ -32,7 +32,7 @@ export function anchorSeries(recurrence: Recurrence, zone: Zone, start: number, 
   }
   const last = recurrence.kind === "rrule" ? lastRRuleInstant(recurrence, zone, wall, first) : null;
   if (last !== null && last < first) {
-    throw new InvalidInput("recurrence", "UNTIL is before the first occurrence; move it later, or start earlier");
+    throw new InvalidInput("recurrence", "UNTIL is before the first occurrence; move UNTIL later, or start earlier");
   }
   return { start, wall, last };
 }

@@ -74,7 +74,9 @@ describe("resend", () => {
     await world.tick(T0 + 2 * DAY);
     expect(world.resend.emails.map(({ subject }) => subject)).toEqual(["Issue 1", "Issue 2", "Issue 1"]);
     expect(world.slack.messages.map(({ text }) => text)).toEqual(["Issue 1", "Issue 2", "Issue 2", "Issue 3"]);
-    await expect(client.resend("s", { destination: "bob@example.com" })).rejects.toThrow("none of this copy's");
+    await expect(client.resend("s", { destination: "bob@example.com" })).rejects.toThrow(
+      "not one of this copy's destinations",
+    );
     await expect(client.resend("s", { tenant: undefined })).rejects.toThrow("is undefined");
   });
 

@@ -166,9 +166,9 @@ describe("the end of a series", () => {
   });
 
   it.each([
-    ["FREQ=DAILY;UNTIL=20231231", /UNTIL is before the first occurrence; move it later/],
+    ["FREQ=DAILY;UNTIL=20231231", /UNTIL is before the first occurrence; move UNTIL later/],
     ["FREQ=DAILY;INTERVAL=7;BYDAY=TU", /never occurs at or after its start/],
-    ["FREQ=HOURLY;INTERVAL=2;BYHOUR=10", /reached its limit; check that its parts can all hold/],
+    ["FREQ=HOURLY;INTERVAL=2;BYHOUR=10", /reached its limit; check that some date matches all of the rule's parts/],
     ["FREQ=MONTHLY;BYDAY=MO;BYSETPOS=6", /reached its limit/],
     ["FREQ=DAILY;BYMONTH=2;BYMONTHDAY=29;COUNT=1000", /too rarely to reach its COUNT; lower COUNT/],
   ])("refuses %s", (rule, message) => {

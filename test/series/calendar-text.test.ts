@@ -41,8 +41,8 @@ test.each([
   [{ recurrence: TEXT, next_fire_at: "2090-01-04T08:00" }, "next_fire_at: differs from the DTSTART"],
   [{ recurrence: `${TEXT}\nRDATE:20900109T080000` }, 'has the line "RDATE"'],
   [{ recurrence: LINES[0] }, "needs one RRULE line"],
-  [{ recurrence: TEXT.replace("20900104T08", "20900104T09") }, "is no occurrence"],
-  [{ recurrence: TEXT.replace("20900103", "20900230") }, "which is no time"],
+  [{ recurrence: TEXT.replace("20900104T08", "20900104T09") }, "is not an occurrence"],
+  [{ recurrence: TEXT.replace("20900103", "20900230") }, "which is not a time"],
   [{ recurrence: TEXT.replaceAll("Europe/Berlin", "W. Europe Standard Time") }, "TZID"],
 ])("%j is refused", async (fields, cause) => {
   const { client } = await calendarWorld();

@@ -132,7 +132,7 @@ test("skips that are made at the same moment all hold", async () => {
 const BAD = [
   [
     { skip: "2090-01-04T09:00" },
-    "is no occurrence in Europe/Berlin; the nearest are 2090-01-04T08:00 and 2090-01-05T08:00",
+    "is not an occurrence in Europe/Berlin; the nearest are 2090-01-04T08:00 and 2090-01-05T08:00",
   ],
   [{ skip: "2090-01-07T08:00" }, "the nearest is 2090-01-06T08:00"],
   [{ move: "2090-01-04T08:00", to: "2090-01-05T08:00" }, "is not before the occurrence 2090-01-05T08:00"],

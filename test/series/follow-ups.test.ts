@@ -84,7 +84,7 @@ test("an occurrence that is acknowledged early is not sent", async () => {
   const series = await worldWith(SERIES, "01-02T10:00");
   expect(await series.client.acknowledge("s")).toBe(0);
   expect(await series.client.acknowledge("s", "2090-01-02T12:00")).toBe(1);
-  expect(await refusalOf(() => series.client.acknowledge("s", "2090-01-03T13:00"))).toContain("is no occurrence");
+  expect(await refusalOf(() => series.client.acknowledge("s", "2090-01-03T13:00"))).toContain("is not an occurrence");
   await series.goTo("01-05T00:00");
   expect(series.sentAt()).toEqual(SECOND_DAY);
 

@@ -82,7 +82,10 @@ export function checkChannels(entries: unknown[], known: KnownChannels): void {
     listed.push(one);
   }
   if (fallbacks === entries.length) {
-    throw new InvalidInput("channels", "every destination has a fallback; add one without, to be tried first");
+    throw new InvalidInput(
+      "channels",
+      "every destination has a fallback; add a destination without the field fallback, to be tried first",
+    );
   }
 }
 
@@ -94,7 +97,10 @@ function checkListedAgain(again: Listed, first: Listed): void {
     : again.transport === first.transport
       ? "merge them, or use two notifications"
       : "make one a fallback for the other";
-  throw new InvalidInput(again.field, `has the address of ${first.field} but differs, and only one is sent; ${cure}`);
+  throw new InvalidInput(
+    again.field,
+    `has the same address as ${first.field} but differs from it, and only one of the two would be sent; ${cure}`,
+  );
 }
 
 /** A digest is made of its items' titles and bodies, so whatever else they said would be lost. */
@@ -106,7 +112,7 @@ export function checkItem(recurrence: string | null | undefined, entries: object
     if (name)
       throw new InvalidInput(
         `channels[${index}].${name}`,
-        "an item of a digest has none; have prepare lay the digest out",
+        "is not allowed on an item of a digest; leave it out, and lay the digest out in your prepare hook",
       );
   }
 }

@@ -22,7 +22,10 @@ export function seriesChecker(now: number): CheckSeries {
     rules.set(text, rule.kind === "rrule" ? { ...rule, count: null } : rule);
     if (rule.kind === "rrule") counted += rule.count ?? 0;
     if (counted > MAX_COUNTED) {
-      throw new InvalidInput("recurrence", `takes the COUNTs of this list's rules past ${MAX_COUNTED}; split the list`);
+      throw new InvalidInput(
+        "recurrence",
+        `makes the COUNTs of the rules in this list add up to more than ${MAX_COUNTED}; split the list`,
+      );
     }
     return nextOccurrence(rule, zone, anchorSeries(rule, zone, instant, wall), instant - 1);
   }

@@ -55,7 +55,10 @@ function toOneRecipient(entries: object[], typed: string, known: KnownChannels):
 }
 
 function refuse(): never {
-  throw new InvalidInput("destination", "is none of this copy's; give an address as its delivery records have it");
+  throw new InvalidInput(
+    "destination",
+    "is not one of this copy's destinations; give the address as the delivery records show it",
+  );
 }
 
 /** The time makes the delivery key, so it is one that no other occurrence has. A series' own fall on whole seconds. */

@@ -101,7 +101,7 @@ export function anyOf(fields: string[], problem: string) {
 
 /** A selector, with these fields beside it. */
 export function selectorWith<Shape extends Record<string, z.ZodMiniType>>(shape: Shape) {
-  const problem = "give an id, a tag, a user_id or a tenant; with none, it would cover every notification";
+  const problem = "give an id, a tag, a user_id or a tenant; without one, the call would apply to every notification";
   return z
     .strictObject({ id: selecting(key), ...labels, ...shape })
     .check(anyOf(["id", ...Object.keys(labels)], problem));

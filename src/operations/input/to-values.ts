@@ -81,7 +81,10 @@ export function toNewRows(inputs: readonly NewNotification<unknown>[], known: Kn
       const row = toNewRow(input, known, undefined, checkSeries);
       const content = JSON.stringify(row.values);
       if ((contents.get(row.values.id) ?? content) !== content) {
-        throw new InvalidInput("id", "is also the id of a different notification in this list; give each its own");
+        throw new InvalidInput(
+          "id",
+          "is also the id of a different notification in this list; give each notification its own id",
+        );
       }
       contents.set(row.values.id, content);
       return row;
