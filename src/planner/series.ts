@@ -20,7 +20,7 @@ const MOST_SKIPPED_AT_ONCE = 100;
 
 /**
  * Undefined if the row is at the occurrence that it is to send. It may not be if it is new or has been edited, if it
- * slept through that occurrence in a pause, or if that occurrence is skipped.
+ * was paused when that occurrence came due, or if that occurrence is skipped.
  */
 export function findOtherOccurrence(occurrence: Occurrence): Decision | undefined {
   const { row, calendar } = occurrence;

@@ -176,10 +176,10 @@ test("the console says that a row will be over its limit, and that it was", asyn
     tip({ id: "later", next_fire_at: T0 + 8 * DAY }),
   );
   await world.tick();
-  expect(await timeline(world, "soon")).toContain("Will not be sent: its recipient has had as many");
+  expect(await timeline(world, "soon")).toContain("Will not be sent: its recipient has reached the limit");
   expect(await timeline(world, "later")).toContain("It is sent in");
   await world.tick(T0 + HOUR);
-  expect(await timeline(world, "soon")).toContain("as many messages of this topic as a limit allows");
+  expect(await timeline(world, "soon")).toContain("had reached the limit for this topic");
 });
 
 test.each([

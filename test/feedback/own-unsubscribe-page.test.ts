@@ -108,3 +108,9 @@ test.each([
 test("one that is no function fails the deploy", () => {
   expect(() => createWorker({ unsubscribePage: "<p>" })).toThrow(/^unsubscribePage: must be a function/);
 });
+
+test("it can read its own form, and may answer null", async () => {
+  const { calls, errors, path, visitor } = await withPage(() => null);
+  expect((await visitor.post(path, { lang: "de" })).status).toBe(200);
+  expect([(await calls[0].context.request.formData()).get("lang"), errors]).toEqual(["de", []]);
+});

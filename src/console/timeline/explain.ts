@@ -27,13 +27,13 @@ export function explainRow(row: WholeRow, status: Status, forecast: RowForecast 
     return `${DEAD_BECAUSE[row.dead_reason ?? "permanent"]}, so the queue gave up ${relative(row.dead_at ?? now, now)}.`;
   }
   if (state === "sending") return "In flight: a run is sending it now.";
-  if (state === "paused") return "Ticks pass over it.";
+  if (state === "paused") return "No tick sends it while it is paused.";
   if (row.sends.some((send) => send.claimed_by !== null && ["waiting", "owed"].includes(send.state))) {
     return `Interrupted: the run that was sending it stopped. A tick takes it over, and repeats any send of unknown
       outcome under the same delivery key.`;
   }
   if ((row.postponed_until ?? 0) > now)
-    return `Postponed: your prepare hook asked for it to wait until ${utc(row.postponed_until ?? now)}, and is asked again then.`;
+    return `Postponed: your prepare hook asked for it to wait until ${utc(row.postponed_until ?? now)}. The hook is called again then.`;
   return (forecast && whyNeverSent(forecast)) ?? explainWait(row, status, forecast, now);
 }
 
@@ -42,13 +42,12 @@ function whyNeverSent(forecast: RowForecast): string | undefined {
   if (firstSend(forecast) || firstWait(forecast)) return undefined;
   if (end?.kind === "dead") return `Will not be sent: ${end.message ?? "it expires first"}.`;
   if (end?.kind === "discarded") return "Will not be sent: it expires first.";
-  if (end?.kind === "limited")
-    return "Will not be sent: its recipient has had as many of this topic as a limit allows.";
-  if (end?.kind === "skipped") return "Will not be sent: all that is left of it is skipped.";
+  if (end?.kind === "limited") return "Will not be sent: its recipient has reached the limit for this topic.";
+  if (end?.kind === "skipped") return "Will not be sent: all its remaining occurrences are skipped.";
   if (end?.kind === "ended") return "Ended: it has no occurrence left before its end.";
   if (end?.kind !== "done") return undefined;
   const isRepeat = [...fates.values()].some(({ kind }) => kind === "had_it");
-  return `Will not be sent: ${isRepeat ? "it has been accepted before, under this id and time" : "every recipient is suppressed"}.`;
+  return `Will not be sent: ${isRepeat ? "its destinations have already accepted a notification with this id and time" : "every recipient is suppressed"}.`;
 }
 
 function explainWait(
@@ -78,14 +77,14 @@ function explainWait(
   if (occurrenceAt > now) {
     if (row.edit !== null || row.exceptions !== null)
       return "The next tick moves it to the occurrence that is to go next.";
-    if (row.resumed_at !== null) return "Resumed: the next tick skips what it slept through.";
+    if (row.resumed_at !== null) return "Resumed: the next tick skips the occurrences that came due during the pause.";
     return "Scheduled by its rule: the series has started, and the next tick moves it to its first occurrence.";
   }
   const dueAt = row.next_fire_at ?? now;
   // An edit or a resumption makes a row due from that moment, whatever time it shows.
   const lateMs = now - Math.max(dueAt, row.revision > 1 ? row.updated_at : 0);
   if (lateMs <= OVERDUE_AFTER_MS) return "Its time has come, and ticks run once a minute.";
-  return `Overdue: it came due ${relative(dueAt, now)}, and no tick has taken it on. The overview says if ticks are behind.`;
+  return `Overdue: it came due ${relative(dueAt, now)}, and no tick has picked it up. The overview shows whether ticks are behind.`;
 }
 
 export function explainEnding({ kind, record, accepted }: Ending, now: number): string {
@@ -96,7 +95,7 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
   const when = relative(record.attempted_at, now);
   if (kind === "bounced")
     return `${acceptance} ${when}, but the provider has since reported an e-mail as bounced or rejected.`;
-  if (kind === "partial") return `${acceptance} ${when}, but somebody was suppressed and left out.`;
+  if (kind === "partial") return `${acceptance} ${when}, but a suppressed recipient was left out.`;
   if (kind === "delivered") return `${acceptance} ${when}. Its row is gone.`;
   if (kind === "too_late")
     return `It was cancelled ${when}, but ${counted(accepted, "destination")} had accepted it by then.`;
@@ -108,15 +107,15 @@ export function explainEnding({ kind, record, accepted }: Ending, now: number): 
 const NOT_SENT = new Map([
   ["prepare", "Your prepare hook chose to skip it."],
   ["suppressed", "Every recipient is suppressed."],
-  ["not_needed", "It is a fallback, and was not used. Or its address was reached through another transport."],
+  ["not_needed", "It is a fallback that was not used, or another transport reached its address."],
   ["expired", "It expired, and on_expiry is discard."],
   ["paused", "The series was paused when it came due."],
   ["ended", "It came after the end of its series, or after ends_at."],
-  ["limit", "Its recipient had had as many messages of this topic as a limit allows."],
+  ["limit", "Its recipient had reached the limit for this topic."],
   ["skipped", "Its occurrence was skipped, or was acknowledged before it went."],
   ["acknowledged", "It is a follow-up, and its occurrence was acknowledged."],
   ["moved", "It is a follow-up, and its occurrence was given a new time."],
-  ["edited", "It was overdue when the rule was changed, and the new rule does not have it."],
+  ["edited", "It was overdue when the rule was changed, and the new rule has no occurrence at that time."],
   ["deleted", "Its row was deleted before it was sent."],
   ["discarded", "It was a dead letter, and was discarded."],
   ["series_deleted", "Its series was deleted."],
@@ -134,7 +133,7 @@ const REPORTED: Partial<Record<StoredRecord["outcome"], string>> = {
   confirmed: "The provider reports that the recipient's server took it. ",
   bounced: "The provider reports that it bounced. ",
   complained: "The provider reports that the recipient marked it as spam. ",
-  rejected: "The provider reports that it did not send it after all. ",
+  rejected: "The provider reports that it did not send the e-mail after all. ",
 };
 
 /** Undefined for a record of the queue's own. */
@@ -145,5 +144,5 @@ export function whatProviderSaid({ outcome }: StoredRecord): string | undefined 
 function whyDeferred(code: string): string {
   if (code === "rate_limited") return "The provider asked the queue to slow down.";
   if (code === "paced") return "More is due for its destination than may be sent at once.";
-  return `A send was put off, after ${code}.`;
+  return `A send was deferred, after ${code}.`;
 }

@@ -80,7 +80,7 @@ function timeOfSend({ at }: Fate, forecast: RowForecast, state: State, now: numb
     state === "queued" && at <= now + MINUTE ? "when its turn comes" : when(at, now),
     waitsForWindow && "when its window opens",
     mayBeSooner && "or sooner with another item of its digest",
-    awaitsPrepare && "unless your prepare hook skips it",
+    awaitsPrepare && "unless your prepare hook skips or postpones it",
   ];
   return parts.filter(Boolean).join(", ");
 }
