@@ -34,6 +34,9 @@ export const digests: Scenario = async () => {
     exactly("Ticks for 5,000 daily digests of two items, one a user", few.ticks, 1),
     stated("Its length", few.ms / 1000, { unit: " s", decimals: 1 }),
     stated("Rows written for each, with its items", few.written),
-    atMost("Growth in reads or writes for each, with 50,000", growth, 1.2, { unit: "×", decimals: 2 }),
+    atMost("Reads or writes for each of 50,000 digests, against each of 5,000", growth, 1.2, {
+      unit: "×",
+      decimals: 2,
+    }),
   ];
 };

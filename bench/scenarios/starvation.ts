@@ -47,7 +47,7 @@ const amongRejected = (rejected: number, outageTicks: number) =>
     receiver.down = false;
     const ticks = await ticksUntil(rig, () => receiver.accepted.length === 20);
     const outage = outageTicks > 0 ? `after ${outageTicks} minutes' outage` : "with no outage";
-    return stated(`Ticks for 20 rows behind ${rejected} that their URL always rejects, ${outage}`, ticks);
+    return stated(`Ticks for 20 rows behind ${rejected} that always get a 500, ${outage}`, ticks);
   });
 
 const behindHold = () =>

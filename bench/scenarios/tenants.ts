@@ -28,7 +28,10 @@ export const tenants: Scenario = async () => {
   const [one, many] = [await oneTickFor(1), await oneTickFor(ROWS)];
   return [
     atLeast("10,000 tenants with an e-mail each: e-mails in a batch of 100", many.batchSize, 90),
-    atMost("Rows read, against the same for one tenant", many.rowsRead / one.rowsRead, 2, { unit: "×", decimals: 2 }),
-    stated("The place of one tenant's e-mail that is due after another's 30,000", await placeBehindBacklog()),
+    atMost("Rows read, against 10,000 e-mails of one tenant", many.rowsRead / one.rowsRead, 2, {
+      unit: "×",
+      decimals: 2,
+    }),
+    stated("A tenant's e-mail that is due after another's 30,000 is sent as number", await placeBehindBacklog()),
   ];
 };

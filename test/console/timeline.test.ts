@@ -110,7 +110,7 @@ describe("the timeline", () => {
     await world.insert({ id: "a" });
     await world.tick();
     await world.insert({ id: "a" }, { id: "w", tag: "late", send_window: "sat 09:00-10:00" });
-    expect(await timeline(world, "a")).toContain("Will not be sent: it has been accepted before");
+    expect(await timeline(world, "a")).toContain("Will not be sent: its destinations have already accepted");
     expect(await timeline(world, "w")).toContain("It is sent in 5 days");
     expect((await (await signIn(world)).search("late")).text).toContain("in 5 days");
   });
