@@ -14,6 +14,7 @@ const DESCRIBED = {
   token: text("token", "Its API_TOKEN. By default, DUEBELL_TOKEN"),
   json: toggle("Print JSON, for scripts"),
   help: { ...toggle("List a command's flags"), short: "h" },
+  version: toggle("Print duebell's version"),
 
   config: text("file", "The wrangler configuration. By default, the one in this folder"),
   yes: { ...toggle("Make the change without asking"), short: "y" },

@@ -4,6 +4,7 @@
 // project, and main.ts supplies them.
 
 import { ENTRIES } from "../src/operations/list.ts";
+import { VERSION } from "../src/version.ts";
 import { Api, type Fetch } from "./api.ts";
 import type { Command, Report, Usage } from "./command.ts";
 import { dead, discard, replay } from "./commands/dead-letters.ts";
@@ -90,6 +91,10 @@ const COMMON_FLAGS: string[] = ["url", "token", "json", "help"];
 export async function runCli([name, ...args]: string[], flags: Flags, terminal: Terminal): Promise<ExitCode> {
   const { env, fetch, out, err } = terminal;
   try {
+    if (name === undefined && flags.version) {
+      out(VERSION);
+      return EXIT.ok;
+    }
     if (name === undefined || name === "help" || flags.help) {
       out(render(help(name === "help" ? args[0] : name)));
       return EXIT.ok;
@@ -138,7 +143,7 @@ function checkUsage(name: string, command: Usage, args: string[], flags: Flags):
 function help(name: string | undefined): Report["text"] {
   if (name === undefined) {
     const commands = align([...COMMANDS].map(([each, { usage, summary }]) => [`  ${each} ${usage}`, summary]));
-    return [["Usage: duebell <command> [flags]"], commands, describeFlags(COMMON_FLAGS)];
+    return [["Usage: duebell <command> [flags]"], commands, describeFlags([...COMMON_FLAGS, "version"])];
   }
   const command = findCommand(name);
   const { usage, summary } = command;

@@ -1,8 +1,10 @@
-// duebell/vite: does for `vite dev` what `duebell dev` does. Cloudflare's plugin runs the Worker, so this one puts the
-// control code and the local settings in front of its entry file.
+// duebell/vite: does for `vite dev` what `duebell dev` does. Where duebell is in the app's Worker, Cloudflare's plugin
+// runs that, so this one puts the control code and the local settings in front of its entry file. Where duebell has a
+// Worker of its own, this one starts `duebell dev`.
 
-import { relative, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import type { Plugin } from "vite";
+import { startDev } from "./dev/child.ts";
 import { freePort } from "./dev/free-port.ts";
 import { connect, entryFor } from "./dev/local-worker.ts";
 import { messageOf, printEvent } from "./dev/output.ts";
@@ -13,7 +15,7 @@ import { printWelcome } from "./dev/welcome.ts";
 import { localFlags, migrate, type Project, readProject } from "./dev/wrangler.ts";
 import { configIn } from "./find-config.ts";
 import { INBOX_PORT, LOOPBACK, serveInbox } from "./inbox/server.ts";
-import { databaseOf } from "./wrangler-config.ts";
+import { databaseOf, OWN_WORKER } from "./wrangler-config.ts";
 
 export interface DuebellPluginOptions {
   /** The channels that go to their real providers and not to the inbox, such as `["email"]`. */
@@ -30,6 +32,7 @@ type Session = Awaited<ReturnType<typeof startSession>>;
 
 /** Vite makes its plugins anew when it restarts. The inbox and the ticks go on. */
 let session: Promise<Session> | undefined;
+let hasStartedOwnWorker = false;
 
 /** Gives `vite dev` a tick each minute, and a local inbox in place of the providers. A build is left as it is. */
 export function duebell(options: DuebellPluginOptions = {}): Plugin {
@@ -41,6 +44,7 @@ export function duebell(options: DuebellPluginOptions = {}): Plugin {
 
     // This comes before Cloudflare's plugin opens the local database.
     async configResolved({ root }) {
+      if (findOwnWorker(root, options)) return;
       session ??= startSession(root, options);
       main = (await session).main;
     },
@@ -51,7 +55,10 @@ export function duebell(options: DuebellPluginOptions = {}): Plugin {
     },
 
     configureServer({ httpServer, config }) {
+      // Frameworks also make servers that never listen, to generate types for example.
       httpServer?.once("listening", async () => {
+        const ownConfig = findOwnWorker(config.root, options);
+        if (ownConfig) return startOwnWorker(ownConfig, config.root, options);
         const { port } = httpServer.address() as { port: number };
         await (await session)?.listensAt(
           `http${config.server.https ? "s" : ""}://${hostOf(config.server.host)}:${port}`,
@@ -62,18 +69,40 @@ export function duebell(options: DuebellPluginOptions = {}): Plugin {
   };
 }
 
+/** The configuration of duebell's own Worker, which `init` puts in a folder beside the app's. */
+function findOwnWorker(root: string, { configPath }: DuebellPluginOptions): string | undefined {
+  return configIn(relative(".", resolve(root, dirname(configPath ?? "."), OWN_WORKER)));
+}
+
+function stateFolder(root: string, { configPath, persistTo }: DuebellPluginOptions): string | undefined {
+  return persistTo ?? (configPath && resolve(root, ".wrangler/state"));
+}
+
+function startOwnWorker(config: string, root: string, options: DuebellPluginOptions): void {
+  if (hasStartedOwnWorker) return;
+  hasStartedOwnWorker = true;
+  startDev([
+    ["config", config],
+    ["env", process.env.CLOUDFLARE_ENV],
+    ["persist-to", stateFolder(root, options)],
+    ["inbox-port", options.inboxPort],
+    ["real", options.real?.join() || undefined],
+  ]);
+}
+
 function hostOf(host: string | boolean | undefined): string {
   return typeof host === "string" && /^[\w.-]+$/.test(host) && host !== "0.0.0.0" ? host : "localhost";
 }
 
-async function startSession(root: string, { real, inboxPort, configPath, persistTo }: DuebellPluginOptions) {
+async function startSession(root: string, options: DuebellPluginOptions) {
+  const { real, inboxPort, configPath } = options;
   const folder = relative(".", root) || ".";
   const file = configPath ? resolve(root, configPath) : configIn(folder);
   if (!file) throw new Error("duebell: this project has no wrangler configuration; run npx duebell init");
   const project: Project = {
     config: file,
     env: process.env.CLOUDFLARE_ENV,
-    persistTo: persistTo ?? (configPath && resolve(root, ".wrangler/state")),
+    persistTo: stateFolder(root, options),
   };
   const { config, own } = readProject(project);
   const port = inboxPort ?? (await freePort(INBOX_PORT));

@@ -6,12 +6,14 @@ export const BINDING = "NOTIFICATIONS_DB";
 export const CRON = "* * * * *";
 /** Where `init` puts a Worker of duebell's own. */
 export const OWN_WORKER = "duebell-worker";
+export const OWN_CONFIG = `${OWN_WORKER}/wrangler.jsonc`;
 
 export interface DatabaseConfig {
   binding?: string;
   database_name?: string;
   database_id?: string;
   preview_database_id?: string;
+  jurisdiction?: string;
   migrations_dir?: string;
   migrations_table?: string;
   remote?: boolean;
@@ -36,6 +38,8 @@ export interface Section {
   assets?: { directory?: string; not_found_handling?: string; run_worker_first?: boolean | string[] };
   build?: { command?: string };
   no_bundle?: boolean;
+  /** A preview inherits neither `vars` nor bindings. */
+  previews?: Pick<Section, "vars" | "d1_databases">;
 }
 
 export interface WranglerConfig extends Section {

@@ -6,6 +6,8 @@ export function exitWhenStopped(): void {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
   }
+  // Under the Vite plugin, this process has a channel to Vite's.
+  process.on("disconnect", () => process.exit());
   const script = process.env.npm_lifecycle_script ?? "";
   if (script.startsWith("tsx ")) exitWhenOrphaned(process.ppid);
   else if (/^["']?duebell\b/.test(script)) exitWhenOrphaned(process.pid);

@@ -26,7 +26,7 @@ export function printWelcome(welcome: Welcome): void {
   const lines = [
     "",
     `  Inbox    ${inboxUrl} (webhooks go to ${inboxUrl}/webhook)`,
-    `  Worker   ${origin}`,
+    `  Worker   ${origin}${worker.basePath}`,
     `  Console  ${origin}${worker.basePath}/console`,
     `  Token    ${ownApiToken ? "your API_TOKEN" : apiToken} (signs in to the console; the API's bearer token)`,
     "",

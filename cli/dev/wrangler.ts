@@ -14,6 +14,7 @@ import { prefixIn } from "../migrations/plan.ts";
 import { databaseOf, OWN_WORKER, type Section } from "../wrangler-config.ts";
 import { entryFor } from "./local-worker.ts";
 import type { Vars } from "./settings.ts";
+import { checkWranglerVersion } from "./wrangler-version.ts";
 
 export interface Project {
   config: string;
@@ -41,6 +42,7 @@ function findWrangler({ config }: Project): { api: typeof Wrangler; command: str
   } catch {
     throw new Failure(EXIT.failed, "this project has no wrangler; run npm install --save-dev wrangler");
   }
+  checkWranglerVersion(require(manifest).version);
   return { api: require("wrangler"), command: join(dirname(manifest), require(manifest).bin.wrangler) };
 }
 

@@ -29,6 +29,8 @@ export interface Plan {
   notes: string[];
   /** The folder that must have a copy of the migrations, unless the package's own is used. */
   migrationsDir?: string;
+  /** The binding through which wrangler applies them. */
+  binding?: string;
   /** If it is not `npx duebell dev`. */
   devCommand?: string;
 }
@@ -50,12 +52,22 @@ export function optionsText(
 /** What makes two bindings the same database. */
 export function identityOf(database: DatabaseConfig): DatabaseConfig {
   return Object.fromEntries(
-    Object.entries(database).filter(([key, value]) => value && /^(preview_)?database_(name|id)$/.test(key)),
+    Object.entries(database).filter(
+      ([key, value]) => value && /^((preview_)?database_(name|id)|jurisdiction)$/.test(key),
+    ),
   );
 }
 
+/** It will hold the addresses of the app's users, so it stays in the jurisdiction of the app's own data. */
 export function newDatabase({ config }: App, { name }: Pick<Environment, "name">): DatabaseConfig {
-  return { binding: BINDING, database_name: [config.name, "notifications", name].filter(Boolean).join("-") };
+  const { d1_databases = [] } = (name ? config.env?.[name] : config) ?? {};
+  const jurisdiction = d1_databases.find((one) => one.jurisdiction)?.jurisdiction;
+  const database_name = [config.name, "notifications", name].filter(Boolean).join("-");
+  return { binding: BINDING, database_name, ...(jurisdiction && { jurisdiction }) };
+}
+
+export function createCommand({ database_name, jurisdiction }: DatabaseConfig): string {
+  return `npx wrangler d1 create ${database_name}${jurisdiction ? ` --jurisdiction ${jurisdiction}` : ""}`;
 }
 
 /** The configuration with these additions, if there are any. */

@@ -15,7 +15,8 @@ import { type Choices, editConfig, identityOf, newDatabase, optionsText, type Pl
 import { addFlags, notesOnFlags } from "./compatibility-flags.ts";
 import { type Addition, append } from "./config-file.ts";
 import { covers } from "./obstacles.ts";
-import { addVitePlugin, wrapDefaultExport } from "./source-files.ts";
+import { previewsOf } from "./previews.ts";
+import { wrapDefaultExport } from "./source-files.ts";
 
 const GENERATED_TYPES = "worker-configuration.d.ts";
 const PREFIXED_MIGRATIONS = "duebell-migrations";
@@ -46,14 +47,19 @@ export function planInApp(app: App, choices: Choices): Plan {
   const additions = environments.flatMap((one) => [
     ...cronFor(app, one, choices),
     ...assetsFor(one, choices),
-    ...(one.own.vars?.SCHEDULER_ENABLED === undefined
-      ? [{ path: [...one.path, "vars", "SCHEDULER_ENABLED"], value: String(one.name === choices.sender) }]
-      : []),
+    ...schedulerFor(one, one.name === choices.sender),
     ...(binding === BINDING ? bindingFor(app, one, choices, migrationsDir) : []),
   ]);
+  for (const previews of environments.flatMap((one) => previewsOf(one) ?? [])) {
+    additions.push(...schedulerFor(previews, false));
+    // Only the user can say which database a preview is to have.
+    if (binding === BINDING && databaseOf(previews.own, shared))
+      additions.push(...bindingFor(app, previews, choices, migrationsDir));
+  }
   const plan: Plan = {
     files: editConfig(app, [...addFlags(app), ...additions]),
     notes: notesOn(app, choices),
+    binding,
     migrationsDir: isPackages ? undefined : migrationsDir,
   };
   if (!inUse) {
@@ -62,7 +68,12 @@ export function planInApp(app: App, choices: Choices): Plan {
     const options = optionsText(choices, binding, /\.[cm]?tsx?$/.test(main) && !app.files.has(GENERATED_TYPES));
     plan.files.set(main, wrapDefaultExport(main, app.files.get(main) ?? "", options, wrapOptions) ?? "");
   }
-  return withVitePlugin(app, plan);
+  return plan;
+}
+
+function schedulerFor({ own, path }: Environment, sends: boolean): Addition[] {
+  if (own.vars?.SCHEDULER_ENABLED !== undefined) return [];
+  return [{ path: [...path, "vars", "SCHEDULER_ENABLED"], value: String(sends) }];
 }
 
 function cronFor(app: App, { name, own, all, path }: Environment, { sender, inUse }: Choices): Addition[] {
@@ -117,17 +128,4 @@ function notesOn(app: App, { sender, inUse }: Choices): string[] {
     ...notesOnFlags(app, all),
     files.has(GENERATED_TYPES) && "Run npx wrangler types, so that your Env has the new bindings.",
   ].filter((note) => typeof note === "string");
-}
-
-function withVitePlugin({ files }: App, plan: Plan): Plan {
-  const [path, text] =
-    [...files].find(([path, text]) => /^vite\.config\./.test(path) && text.includes("@cloudflare/vite-plugin")) ?? [];
-  if (!path || !text) return plan;
-  const edited = text.includes("duebell/vite") ? text : addVitePlugin(path, text);
-  if (!edited) {
-    const line = 'import { duebell } from "duebell/vite"';
-    const note = `For ticks and the inbox under vite dev, add duebell() to the plugins in ${path}, with ${line}. Give it any configPath that cloudflare() has.`;
-    return { ...plan, notes: [...plan.notes, note], devCommand: "npx vite dev" };
-  }
-  return { ...plan, files: edited === text ? plan.files : plan.files.set(path, edited), devCommand: "npx vite dev" };
 }

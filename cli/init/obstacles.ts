@@ -20,6 +20,8 @@ export function findObstacle(app: App, basePath: string): string | undefined {
   if (config.main?.endsWith(".py")) return "it is in Python";
   if (!config.main) return "it has no main";
   if (isGenerated(app)) return `its main, ${config.main}, is generated or missing`;
+  const built = findBuiltImport(app);
+  if (built) return `${config.main} imports ${built}, which only a build makes`;
   if (environments.some((one) => mainOf(one) !== mainOf(config))) return "its environments have different entry files";
   if (environments.some(({ compatibility_date = "" }) => compatibility_date < OLDEST_DATE))
     return `its compatibility date is before ${OLDEST_DATE}`;
@@ -71,7 +73,9 @@ export function checkWorkerInUse(app: App, basePath: string): string[] {
       `Set compatibility_date to ${OLDEST_DATE} or later`,
     );
   const toRoutes = findObstacleToRoutes(app, basePath);
+  const built = findBuiltImport(app);
   return [
+    built && `${app.config.main} imports ${built}, so run your build before npx duebell dev.`,
     toRoutes && `The console and unsubscribe links may not reach this Worker, because ${toRoutes}.`,
     mayHaveDashboardCrons(app) &&
       "If this Worker has crons in the dashboard, add them to the configuration, since a deploy will replace them.",
@@ -98,6 +102,12 @@ function isGenerated({ config, files }: App): boolean {
   const isIgnored = (path: string) => `${main}/`.startsWith(`${path}/`) || main.endsWith(path.split("*.")[1] ?? "/");
   const isBuilt = config.no_bundle || (config.build?.command && !/\.tsx?$/.test(main));
   return Boolean(!files.has(main) || isBuilt || ignored.some(isIgnored));
+}
+
+/** What the entry file imports from a framework's output, as one for OpenNext does. No dev server runs such a file. */
+function findBuiltImport({ config, files }: App): string | undefined {
+  const imported = /\b(?:from|import)[\s(]*["']((?:\.\.?\/)+(?:\.open-next|\.svelte-kit|\.output|build|dist)\/[^"']+)/;
+  return imported.exec(files.get(mainOf(config)) ?? "")?.[1];
 }
 
 function hidesPages({ assets }: Section): boolean {

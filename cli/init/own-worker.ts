@@ -14,6 +14,7 @@ import { type App, isPages } from "./app.ts";
 import {
   type Choices,
   COMPATIBILITY_DATE,
+  createCommand,
   editConfig,
   identityOf,
   newDatabase,
@@ -86,18 +87,18 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
       [`${OWN_WORKER}/index.ts`, entry],
     ]),
     notes,
+    binding,
     migrationsDir: `${OWN_WORKER}/migrations`,
   };
 }
 
 function noteOnPages(app: App, sender: string | undefined): string {
-  const { database_name } = newDatabase(app, { name: sender });
   const place = app.config.pages_build_output_dir
     ? `${labelOf({ name: sender })} of ${app.configFile}`
     : "the dashboard";
   return [
     "Your Pages project is left as it is, since Pages cannot bind a database that does not exist yet.",
-    `Run npx wrangler d1 create ${database_name}, and put its database_id in ${OWN_WORKER}/wrangler.jsonc.`,
+    `Run ${createCommand(newDatabase(app, { name: sender }))}, and put its database_id in ${OWN_WORKER}/wrangler.jsonc.`,
     `Then bind that database as ${BINDING} in ${place}.`,
   ].join(" ");
 }

@@ -9,19 +9,21 @@ import {
   type DatabaseConfig,
   environmentsOf,
   labelOf,
+  OWN_CONFIG,
   OWN_WORKER,
   type WranglerConfig,
 } from "../wrangler-config.ts";
 import { type App, findOwnUse, findTakenRoute, findTakenTable, TYPED_CONFIG } from "./app.ts";
 import type { Choices, Plan } from "./choices.ts";
 import { readConfig } from "./config-file.ts";
+import { notesOnDeploying } from "./deploying.ts";
 import { planInApp } from "./in-app.ts";
 import { checkWorkerInUse, findObstacle, findObstacleInEntry } from "./obstacles.ts";
 import { planOwnWorker } from "./own-worker.ts";
+import { notesOnPreviews } from "./previews.ts";
 import { notesOnRemote } from "./remote-databases.ts";
 import { type Choose, chooseSender, findNamed } from "./sender.ts";
-
-const OWN_CONFIG = `${OWN_WORKER}/wrangler.jsonc`;
+import { withVitePlugin } from "./vite-plugin.ts";
 
 export interface Surroundings {
   /** Resolves with `otherwise` under `--yes`. */
@@ -42,7 +44,7 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
   refuseChanges(flags, ownConfig ? readConfig(OWN_CONFIG, ownConfig) : app.config, inUse ?? findOwnEntry(app));
   if (ownConfig) {
     const plan = { files: new Map(), notes, migrationsDir: `${OWN_WORKER}/migrations` };
-    return addMigrations(app, plan, undefined, around);
+    return addMigrations(app, withVitePlugin(app, plan, true), undefined, around);
   }
 
   const optionInUse = (name: string) => inUse && optionIn(inUse, name);
@@ -74,12 +76,13 @@ export async function planSetUp(app: App, flags: Flags, around: Surroundings): P
     packageMigrations: around.packageMigrations,
     inUse,
   };
-  const plan = (isOwnWorker ? planOwnWorker : planInApp)(app, choices);
+  const plan = withVitePlugin(app, (isOwnWorker ? planOwnWorker : planInApp)(app, choices), isOwnWorker);
   if (shared && [...app.files.keys()].some((path) => path.startsWith("drizzle.config.")))
     notes.push(
       "drizzle-kit push offers to drop the tables that it does not know. Use generate and migrate on this database.",
     );
-  notes.push(...plan.notes, ...notesOnRemote(app, choices));
+  notes.push(...plan.notes, ...notesOnRemote(app, choices), ...notesOnPreviews(app, choices));
+  notes.push(...notesOnDeploying(app, plan, choices.sender));
   return addMigrations(app, { ...plan, notes }, choices.tablePrefix, around);
 }
 

@@ -1,7 +1,7 @@
 // Reads and edits the user's code. An edit only adds text, at places that a parser has found.
 
 import { type ParserPlugin, parse } from "@babel/parser";
-import { type Node, type Program, traverseFast } from "@babel/types";
+import { type Node, type ObjectExpression, type Program, traverseFast } from "@babel/types";
 import { messageOf } from "../dev/output.ts";
 import type { DatabaseConfig } from "../wrangler-config.ts";
 import { attempt } from "./config-file.ts";
@@ -82,21 +82,59 @@ export function wrapDefaultExport(path: string, text: string, options: string, w
   ]);
 }
 
-/** Puts `duebell()` before `cloudflare()` in a Vite configuration's list of plugins. */
+const IMPORT_PLUGIN = 'import { duebell } from "duebell/vite";';
+/** These options would have to be given to both plugins. */
+const SHARED_OPTIONS = /\b(configPath|persistState|persist)\b/;
+
+/** Puts `duebell()` in a Vite configuration's list of plugins: before `cloudflare()`, or else first. */
 export function addVitePlugin(path: string, text: string): string | undefined {
   const program = read(path, text);
+  if (!program || SHARED_OPTIONS.test(text)) return undefined;
   const calls: Node[] = [];
   traverseFast(program, (node) => {
     for (const element of node.type === "ArrayExpression" ? node.elements : [])
       if (element?.type === "CallExpression" && nameOf(element.callee) === "cloudflare") calls.push(element);
   });
   const [call, ...others] = calls;
-  // These options would have to be given to both plugins.
-  if (!program || !call || others.length > 0 || /\b(configPath|persistState)\b/.test(text)) return undefined;
-  return insert(path, text, [
-    addImport(program, 'import { duebell } from "duebell/vite";'),
-    [call.start ?? 0, "duebell(), "],
-  ]);
+  if (others.length > 0) return undefined;
+  if (call) return insert(path, text, [addImport(program, IMPORT_PLUGIN), [call.start ?? 0, "duebell(), "]]);
+  return text.includes("@cloudflare/vite-plugin") ? undefined : addPluginAt(["plugins"], path, text, program);
+}
+
+/** Astro has Vite's configuration inside its own. */
+export function addAstroPlugin(path: string, text: string): string | undefined {
+  const program = read(path, text);
+  return program && !SHARED_OPTIONS.test(text) ? addPluginAt(["vite", "plugins"], path, text, program) : undefined;
+}
+
+function addPluginAt(keys: string[], path: string, text: string, program: Program): string | undefined {
+  const exported = program.body.find((node) => node.type === "ExportDefaultDeclaration")?.declaration;
+  const config = exported?.type === "CallExpression" ? exported.arguments[0] : exported;
+  const edit = config && placePlugin(config, keys, text);
+  return edit && insert(path, text, [addImport(program, IMPORT_PLUGIN), edit]);
+}
+
+/** Follows the keys down to the list, and adds any that are missing. Undefined if a value on the way is computed. */
+function placePlugin(node: Node, keys: string[], text: string): [number, string] | undefined {
+  const [key, ...rest] = keys;
+  if (key === undefined) return node.type === "ArrayExpression" ? asFirstItem(node, "duebell()", text) : undefined;
+  if (node.type !== "ObjectExpression") return undefined;
+  const value = valueIn(node, key);
+  if (value) return placePlugin(value, rest, text);
+  if (node.properties.some(({ type }) => type === "SpreadElement")) return undefined;
+  const added = rest.reduceRight((inner, name) => `{ ${name}: ${inner} }`, "[duebell()]");
+  return asFirstItem(node, `${key}: ${added}`, text);
+}
+
+function valueIn({ properties }: ObjectExpression, key: string): Node | undefined {
+  return properties.flatMap((one) => (one.type === "ObjectProperty" && nameOf(one.key) === key ? one.value : []))[0];
+}
+
+/** Of a list or an object. It is on a line of its own if the item after it is. */
+function asFirstItem({ start }: Node, item: string, text: string): [number, string] {
+  const inside = (start ?? 0) + 1;
+  const [space = ""] = /^\s*/.exec(text.slice(inside)) ?? [];
+  return [inside, `${space.replaceAll("\r", "")}${item},${space ? "" : " "}`];
 }
 
 /** The D1 bindings of a cloudflare.config.ts. One whose id is missing or computed is `undefined`. */
@@ -111,8 +149,13 @@ export function readD1Bindings(text: string): (DatabaseConfig | undefined)[] {
         ? [nameOf(field.key), field.value.type === "StringLiteral" ? field.value.value : null]
         : ["id", null],
     );
-    const { name, id } = Object.fromEntries(fields);
-    const database = { binding: nameOf(node.key), database_name: name ?? undefined, database_id: id };
+    const { name, id, jurisdiction } = Object.fromEntries(fields);
+    const database = {
+      binding: nameOf(node.key),
+      database_name: name ?? undefined,
+      database_id: id,
+      ...(jurisdiction && { jurisdiction }),
+    };
     found.push(id ? { ...database, remote: mayBeRemote(node.value) || undefined } : undefined);
   });
   return found;

@@ -20,14 +20,15 @@ export async function checkGuest(project: string): Promise<void> {
 
   const port = String(await freePort(0));
   await withServer(project, [VITE, "dev", "--port", port], "A tick runs now", async (output) => {
-    const { inbox, origin, token } = readWelcome(output);
+    const { inbox, url, token } = readWelcome(output);
+    const { origin } = new URL(url);
     const reply = async () => (await fetch(`${origin}/v1/replies`, { method: "POST" })).json();
     assert.deepEqual(await reply(), [{ title: "Somebody has replied" }]);
     await until("the mail", async () => (await (await fetch(inbox)).text()).includes("Somebody has replied"));
 
     const page = await fetch(`${origin}/_duebell/console/sign-in`, { headers: { "sec-fetch-mode": "navigate" } });
     assert.match(await page.text(), /API token/);
-    assert.match(await npx("duebell", "status", "--url", `${origin}/_duebell`, "--token", token), /^ok/);
+    assert.match(await npx("duebell", "status", "--url", url, "--token", token), /^ok/);
     await assert.rejects(npx("duebell", "status", "--url", origin), /not as duebell does/);
     // This comes last, or the tick that sent the first mail might still be running, and send this one too.
     assert.equal(((await reply()) as unknown[]).length, 2, "the app's own cron must not have run");
@@ -43,7 +44,7 @@ export async function checkGuest(project: string): Promise<void> {
   assert.match(await wrangler(project, "deploy", "--dry-run"), /NOTIFICATIONS_DB/);
 }
 
-function readWelcome(output: string) {
+export function readWelcome(output: string) {
   const value = (name: string) => new RegExp(`^ +${name} +(\\S+)`, "m").exec(output)?.[1] ?? "";
-  return { inbox: value("Inbox"), origin: value("Worker"), token: value("Token") };
+  return { inbox: value("Inbox"), url: value("Worker"), token: value("Token") };
 }

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
-import { OWNERSHIP, withPrefix } from "../../drizzle/prefix.ts";
+import { OWNERSHIP, OWNERSHIP_COLUMNS, withPrefix } from "../../drizzle/prefix.ts";
 import type { Budget } from "./budget.ts";
 import { sleep } from "./clock.ts";
 import type { Env } from "./env.ts";
@@ -70,6 +70,17 @@ export function together<const Results extends readonly unknown[]>(
 /** Goes first in every batch. With the wrong prefix it fails, so that nothing after it can touch a table of the app's. */
 export const CHECK_PREFIX = sql.raw(`SELECT 1 FROM ${OWNERSHIP}`);
 
+const SCHEMA_CURE =
+  "apply the migrations (npx duebell dev does so locally; for a deployed Worker, run npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote), and check that tablePrefix is the one that they were written with";
+
+/**
+ * The same check for a batch that the app runs, where duebell cannot catch the error to explain it. SQLite has RAISE
+ * only in triggers, but it quotes a malformed JSON path in its error, so the cure is given as that path.
+ */
+export const CHECK_PREFIX_WITH_CURE = sql.raw(
+  `SELECT json_extract('0', iif(count(*), '$', 'no such table for duebell: ${SCHEMA_CURE}')) FROM ${OWNERSHIP_COLUMNS}`,
+);
+
 export function toQuery(statement: SQL, tablePrefix: string): { sql: string; params: unknown[] } {
   const { sql, params } = dialect.sqlToQuery(statement);
   return { sql: withPrefix(sql, tablePrefix), params };
@@ -87,7 +98,7 @@ export function openDatabase(env: Env, placement: Placement, budget?: Budget): D
 /** What to do about an error that comes from missing tables. Undefined for any other. */
 export function cureForSchema(error: unknown): string | undefined {
   if (!/no such (table|column)|has no column/.test(String(error))) return undefined;
-  return "the database lacks duebell's tables; apply the migrations (wrangler d1 migrations apply NOTIFICATIONS_DB), and check that tablePrefix is the one that they were written with";
+  return `the database lacks duebell's tables; ${SCHEMA_CURE}`;
 }
 
 /** D1 with a meter and retries. Statements bypass drizzle's driver, whose errors would put bound values in logs. */

@@ -102,6 +102,18 @@ export function beforeTick(time: number, polls: boolean): Operation<unknown> {
   );
 }
 
+/**
+ * Records a tick that was not played because it had nothing to do. Without a recent record, health would say that ticks
+ * have stopped. What was waiting after the latest tick is still waiting.
+ */
+export function recordIdleTick(time: number): Operation {
+  const minute = startOfMinute(time);
+  return write(sql`INSERT INTO duebell_ticks
+      (minute, run_id, cron, started_at, finished_at, outcome, truncated, waiting, waiting_since, queued_since)
+    SELECT ${minute}, run_id, cron, ${time}, ${time}, outcome, 0, waiting, waiting_since, queued_since
+    FROM (SELECT * FROM duebell_ticks ORDER BY minute DESC LIMIT 1) WHERE minute < ${minute} AND outcome = 'completed'`);
+}
+
 /** Pruning would give a tick every five minutes something to do, so it is put off until midnight. */
 export function afterTick(time: number): Operation {
   return write(

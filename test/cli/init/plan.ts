@@ -30,5 +30,11 @@ export async function init(config, { files = {}, flags = {}, configFile = "wrang
   const again = [...(await run()).files.keys()];
   if (again.length > 0) throw new Error(`A second run changes ${again}`);
   const own = written["duebell-worker/wrangler.jsonc"];
-  return { written, notes: plan.notes.join("\n"), config: format.parse(all[configFile]), own: own && JSON.parse(own) };
+  return {
+    written,
+    devCommand: plan.devCommand,
+    notes: plan.notes.join("\n"),
+    config: format.parse(all[configFile]),
+    own: own && JSON.parse(own),
+  };
 }
