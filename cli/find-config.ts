@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { EXIT, Failure } from "./exit.ts";
 
@@ -14,4 +14,10 @@ export function findConfig(given: string | undefined): string | undefined {
 
 export function configIn(folder: string): string | undefined {
   return NAMES.map((name) => join(folder, name)).find(existsSync);
+}
+
+/** Astro's generator writes a cloudflare.config.ts, although its dev server takes the bindings from wrangler's file. */
+export function usesTypedConfig(folder: string): boolean {
+  const file = join(folder, "cloudflare.config.ts");
+  return existsSync(file) && (!configIn(folder) || /\bd1\s*\(/.test(readFileSync(file, "utf8")));
 }

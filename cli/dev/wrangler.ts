@@ -7,7 +7,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import type * as Wrangler from "wrangler";
 import { EXIT, Failure } from "../exit.ts";
-import { configIn } from "../find-config.ts";
+import { configIn, usesTypedConfig } from "../find-config.ts";
 import { LOOPBACK } from "../inbox/server.ts";
 import { readMigrations } from "../migrations/command.ts";
 import { prefixIn } from "../migrations/plan.ts";
@@ -68,7 +68,7 @@ export function readProject(project: Project): { config: Section; own: Vars } {
 function stateFolder({ config, persistTo }: Project): string | undefined {
   const folder = resolve(dirname(config));
   if (persistTo || basename(folder) !== OWN_WORKER) return persistTo;
-  const tool = existsSync(join(folder, "../cloudflare.config.ts")) ? ".cloudflare" : ".wrangler";
+  const tool = usesTypedConfig(dirname(folder)) ? ".cloudflare" : ".wrangler";
   return relative(".", join(folder, "..", tool, "state"));
 }
 

@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
 import { EXIT, Failure } from "../exit.ts";
-import { configIn, findConfig } from "../find-config.ts";
+import { configIn, findConfig, usesTypedConfig } from "../find-config.ts";
 import type { Flags } from "../flags.ts";
 import type { Files } from "../migrations/plan.ts";
 import { environmentsOf, type WranglerConfig } from "../wrangler-config.ts";
@@ -21,7 +21,7 @@ const NEW_APP = `export default {\n  fetch: () => new Response("Hello"),\n};\n`;
 
 /** In a folder with no configuration, the app has the files that a new one starts with. */
 export function readApp(flags: Flags): { folder: string; app: App } {
-  if (!flags.config && existsSync(TYPED_CONFIG)) return { folder: ".", app: readTypedConfig() };
+  if (!flags.config && usesTypedConfig(".")) return { folder: ".", app: readTypedConfig() };
   const found = findConfig(flags.config);
   if (!found) return { folder: ".", app: newApp() };
 
