@@ -39,7 +39,12 @@ const sveltekit: Framework = {
       "--template minimal --types ts --no-install --add sveltekit-adapter=adapter:cloudflare+cfTarget:workers",
     ),
   packages: ["@sveltejs/kit", "@sveltejs/adapter-cloudflare"],
-  files: { "src/routes/comments/+server.ts": route("../../..", "POST") },
+  files: {
+    "src/routes/comments/+server.ts": route("../../..", "POST"),
+    // The generator may write these two for SvelteKit 2, in a form that SvelteKit 3 cannot build.
+    "tsconfig.json": JSON.stringify({ extends: "$app/tsconfig", include: ["src", "*"] }),
+    "src/routes/+layout.svelte": "<script>let { children } = $props();</script>\n\n{@render children()}\n",
+  },
   hasOwnWorker: true,
   dev: "vite dev",
   build: "vite build",
