@@ -6,7 +6,7 @@ import type { KnownChannels } from "../notification/address.ts";
 import { type ArgsOf, checkArguments } from "../operations/definition.ts";
 import { type ClientOptions, knownChannels } from "../operations/input/check-channels.ts";
 import { ENTRIES, type Operations } from "../operations/list.ts";
-import { CHECK_PREFIX, prepareStatement, toQuery } from "../runtime/database.ts";
+import { CHECK_PREFIX_WITH_CURE, prepareStatement, toQuery } from "../runtime/database.ts";
 
 type Builders<List, Statement> = {
   [Name in keyof List as List[Name] extends { statement: unknown } ? Name : never]: (
@@ -53,7 +53,7 @@ export function statementsAs<Statement, Custom>(
     const { statement } = definition;
     if (!statement) return [];
     const build = (...args: unknown[]) =>
-      [CHECK_PREFIX, ...statement(known, ...checkArguments(definition, args)).statements].map(convert);
+      [CHECK_PREFIX_WITH_CURE, ...statement(known, ...checkArguments(definition, args)).statements].map(convert);
     return [[name, build]];
   });
   return Object.fromEntries(builders);

@@ -10,8 +10,8 @@ import { CALLS } from "../runtime/limits.ts";
 import type { Placement } from "../runtime/placement.ts";
 import { withSecrets } from "../runtime/secret-store.ts";
 import { readSettings } from "../runtime/settings.ts";
-import { SECOND } from "../schedule/time.ts";
-import { afterTick, beforeTick, setClock } from "./database.ts";
+import { MINUTE, SECOND, startOfMinute } from "../schedule/time.ts";
+import { afterTick, beforeTick, recordIdleTick, setClock } from "./database.ts";
 import { createTestEnv } from "./env.ts";
 import { type Answerer, Network } from "./network.ts";
 import { readNextWork, timeOfNextRun } from "./next-work.ts";
@@ -110,7 +110,9 @@ export class Simulation {
         from = Math.max(time + 1, this.#time.now - (pollIntervalMs ?? 0));
       }
       this.now = until;
-      await this.#db.run(setClock(until));
+      // The current minute is left free, for a test that calls its scheduled handler itself.
+      const idleAt = startOfMinute(until) - MINUTE + this.#offsetMs;
+      await this.#db.run(together(setClock(until), recordIdleTick(idleAt)));
     });
   }
 

@@ -28,7 +28,7 @@ test("is not needed once another destination has accepted, and its record says s
     { channel: "slack", outcome: "delivered" },
   ]);
   const { text } = await (await signIn(world)).timeline("a");
-  expect(text).toMatch(/Delivered.*It is a fallback, and was not used.*slack accepted it/);
+  expect(text).toMatch(/Delivered.*It is a fallback that was not used.*slack accepted it/);
 });
 
 test("goes in the same tick if the others fail for good, and their failure is still a dead letter", async () => {

@@ -12,6 +12,7 @@ import { isSet, readText, schedulerEnabled } from "../../runtime/settings.ts";
 import { toIso } from "../../schedule/time.ts";
 import type { DeliveryOptions } from "../../sender/options.ts";
 import { missingSchema } from "../../store/monitoring/missing-schema.ts";
+import { VERSION } from "../../version.ts";
 import { readAlertChannels } from "../alerts/alert-channels.ts";
 import { checkChannels } from "./check-channels.ts";
 import { checkHealth, type HealthReport } from "./check-health.ts";
@@ -66,6 +67,7 @@ export async function diagnose(given: Env, options: DeliveryOptions & JobOptions
     ...variables
       .filter((name) => usesResend(options) || !name.startsWith("RESEND_"))
       .map((name) => checkVariable(env, name)),
+    { name: "version", result: "ok", detail: `this Worker runs duebell ${VERSION}` },
   ];
 }
 
