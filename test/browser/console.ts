@@ -303,7 +303,7 @@ browse("a viewer sees every page on a phone, under a base path, and no button th
   await signInAs(page, "viewer");
   for (const path of everyPage().filter((one) => !one.endsWith("nowhere"))) {
     const response = await page.goto(`/_duebell${path}`);
-    const isAction = /\/(discard|edit|resume)\?/.test(path);
+    const isAction = /\/(discard|edit|resume|move)\?/.test(path);
     assert.equal(response.status(), isAction ? 403 : 200, path);
     assert.equal(await page.locator("form[method=post], a.button:has-text('…')").count(), 0, path);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320, path);
