@@ -66,6 +66,9 @@ export class Model {
     const collapsed = (line) =>
       this.#standsIn(Date.parse(line.occurrence_at), debt) && occurrence <= Date.parse(line.until);
     if (this.#events("occurrences.collapsed").filter(isAbout).some(collapsed)) return "collapsed";
+    // A new time for a series moves its next occurrence, which then fares as any message for that time does.
+    const moved = this.#debts.get(nameOf({ ...debt, occurrence: debt.movedTo ?? 0 }));
+    if (moved) return this.standing(moved, { rows, deadLetters, records });
     return debt.forgiven ? "cancelled" : "lost";
   }
 

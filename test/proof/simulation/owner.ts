@@ -50,9 +50,13 @@ export function createOwner(world, model, given) {
   }
 
   /** Only an act that calls a row off may leave a debt unpaid, and only one that was accounted for until then. */
-  async function write(row, change, { callsOff = () => false } = {}) {
+  async function write(row, change, { callsOff = () => false, movesTo } = {}) {
     const { before, after } = await transact(change);
-    const existed = before.rows.some(({ id }) => id === row.id);
+    const stored = before.rows.find(({ id }) => id === row.id);
+    const existed = stored !== undefined;
+    const inHand = stored?.occurrence_at ?? stored?.next_fire_at;
+    for (const debt of movesTo < inHand ? model.debts(row.id) : [])
+      if (debt.occurrence === inHand) debt.movedTo = movesTo;
     for (const debt of existed || !row.everyMinutes ? model.debts(row.id).filter(callsOff) : []) {
       const standing = model.standing(debt, after);
       if (standing === "pending") model.violations.push(`${row.id} is still pending after it was called off`);
@@ -114,7 +118,7 @@ export function createOwner(world, model, given) {
       if (row.everyMinutes) {
         mark(row, { restated: true });
         const rewind = "UPDATE notifications SET next_fire_at = ?, occurrence_at = NULL WHERE id = ?";
-        return write(row, statement(rewind, row.start, row.id));
+        return write(row, statement(rewind, row.start, row.id), { movesTo: row.start });
       }
       row.start = Math.max(world.time.now, row.start + 1);
       const upsert = `INSERT ${INTO} ON CONFLICT (id) DO UPDATE
