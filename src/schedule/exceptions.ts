@@ -8,7 +8,7 @@ import { formatInstant, formatWall, nameOf, type Occurrences } from "./occurrenc
 import { DAY, MINUTE, startOfMinute } from "./time.ts";
 import { parseZone, type Zone, zoneNamed } from "./zone.ts";
 
-export const MOST_EXCEPTIONS = 200;
+const MOST_EXCEPTIONS = 200;
 /** Room for entries that have passed, or that later ones undo. */
 const MOST_ENTRIES = 1000;
 /** In place of the time of a `move`. A trigger writes it when `next_fire_at` alone is changed, with the row's `timezone`. */
@@ -133,7 +133,7 @@ export function checkEntry(entry: unknown, field: string): void {
 }
 
 /** An instant may also be the time that an occurrence has been moved to, since that is what its message says. */
-export function findOccurrence(time: number, isInstant: boolean, folded: Folded[], reading: Reading): number | null {
+function findOccurrence(time: number, isInstant: boolean, folded: Folded[], reading: Reading): number | null {
   const { occurrences, inHand } = reading;
   const minute = startOfMinute(time);
   const inMinute = (start: number) => {

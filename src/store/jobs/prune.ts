@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { mapResult, type Operation, query, together, write } from "../../runtime/database.ts";
 import { LIVE_RUNS } from "../../runtime/lease-statements.ts";
 import { isCounted } from "../places.ts";
-import { deletingAs } from "../state.ts";
+import { withReason } from "../state.ts";
 import { counted } from "../steps.ts";
 
 /** Where a walk over a table has got to, and how many rows its next step looks at. */
@@ -52,9 +52,7 @@ export function pruneDeadLetters(before: number, limit: number): Operation<numbe
   const old = sql`FROM notifications WHERE next_fire_at IS NULL AND dead_at < ${before} AND NOT EXISTS (
       SELECT 1 FROM notifications AS leftover WHERE leftover.parent_id = notifications.id AND leftover.next_fire_at IS NOT NULL)
     ORDER BY dead_at, id LIMIT ${limit}`;
-  const [marking, unmarking] = deletingAs("pruned");
-  const deleting = counted(sql`DELETE FROM notifications WHERE id IN (SELECT id ${old})`);
-  return mapResult(together(write(marking), deleting, write(unmarking)), ([, deleted]) => deleted);
+  return withReason("pruned", counted(sql`DELETE FROM notifications WHERE id IN (SELECT id ${old})`));
 }
 
 export function pruneJobState(now: number, limit: number): Operation<number> {

@@ -11,7 +11,7 @@ import type { Exception } from "../../schedule/exceptions.ts";
 import { columnList } from "../json-rows.ts";
 import { hasKey, storedId } from "../keys.ts";
 import { OWN_TIME } from "../markers.ts";
-import { deletingAs } from "../state.ts";
+import { withReason } from "../state.ts";
 import { counted, type Step } from "../steps.ts";
 import { IS_PENDING, isStill, type Selection, stepOver } from "./edit.ts";
 import { alsoHasLabels, hasLabels } from "./labels.ts";
@@ -83,7 +83,7 @@ export function stopFollowUpsStep(
 ): Operation<Step> {
   const isSkipped = around(isSkippedBy, sql`json_each(${JSON.stringify([entry])})`);
   const wanted = sql`follows IS NOT NULL AND ${IS_PENDING} AND ${isSkipped}`;
-  return deleting(why, stepOver(selection, sql`DELETE FROM notifications`, sql`true`, wanted, after, size));
+  return withReason(why, stepOver(selection, sql`DELETE FROM notifications`, sql`true`, wanted, after, size));
 }
 
 /**
@@ -104,7 +104,7 @@ export function acknowledgeLatest(id: string): Operation<number> {
   const itself =
     counted(sql`UPDATE notifications SET exceptions = ${around(withException, sql`json_object('skip', ${OWN_TIME})`)}
     WHERE ${own} AND ${hasCome}`);
-  return mapResult(together(deleting("acknowledged", followUps), itself), ([some, one]) => some + one);
+  return mapResult(together(withReason("acknowledged", followUps), itself), ([some, one]) => some + one);
 }
 
 /** A dead letter is left alone, since a new zone would start a dead series again. */
@@ -120,9 +120,4 @@ function adding(entry: Exception): SQL {
 /** Puts SQL that has parameters into a piece of a trigger, which is plain text. */
 function around(piece: (inner: string) => string, inner: SQL): SQL {
   return sql.join(piece("\0").split("\0").map(sql.raw), inner);
-}
-
-function deleting<Result>(why: "skipped" | "acknowledged", deletion: Operation<Result>): Operation<Result> {
-  const [before, after] = deletingAs(why);
-  return mapResult(together(write(before), deletion, write(after)), ([, result]) => result);
 }
