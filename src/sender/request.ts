@@ -58,11 +58,12 @@ export async function makeRequest(addressed: Addressed, lane: Lane, run: Run, le
   };
   if (journal || showsRepeats) {
     if (run.budget.spareCalls === 0) return notMade(true);
+    // Writing the try down replaces the request that gives the reason. If the run died then, no other would know it.
+    for (const send of sends) warnOfRepeat(send, whyThisMayRepeat(send), run);
     if (!(await mayLeave(sends, noted, run, lease))) return notMade(false);
   }
 
   await keepPace(lane, run);
-  for (const send of sends) warnOfRepeat(send, whyThisMayRepeat(send), run);
   const attempted_at = clock.now();
   const answer = await transmit(sends, credential, noted, run, lease);
   if (!answer) return notMade(true);

@@ -169,6 +169,14 @@ describe("e-mail", () => {
     expect(world.resend.emails).toMatchObject([{ subject: "Edited" }]);
   });
 
+  test("a repeat after 24 hours is logged even if the run that gives it a new key then dies", async () => {
+    const world = await mailInDoubt(loseAnswer, "a");
+    once(world, "onD1", isJournalEntry, dieAfter);
+    await world.tick(T0 + DAY + MINUTE);
+    await world.ticks(3);
+    expect([world.resend.emails.length, warnings(world)]).toEqual([2, ["a: idempotency_key_expired"]]);
+  });
+
   test("within 24 hours a repeat is collapsed", async () => {
     const world = await mailInDoubt(loseAnswer, "a");
     await world.tick(T0 + DAY - MINUTE);
