@@ -51,6 +51,12 @@ function wasInLineFor(row, { sentAt, sentBy }, played) {
   );
 }
 
+/** A row takes its turn as it is put in line. So a request's rows are ahead of older rows that no run had seen by then. */
+function tookTurnFirst(other, row, played) {
+  const request = played.runs.find(({ ids, startedAt }) => ids?.includes(other.id) && other.opensAt <= startedAt);
+  return request !== undefined && !wasInLineFor(row, { sentAt: request.startedAt, sentBy: request }, played);
+}
+
 /** No row goes before one that is ahead of it: by priority, by age within a tenant, and by turns between tenants. */
 export function wrongOrder(played) {
   const sent = played.rows.filter(({ sentAt }) => sentAt);
@@ -59,7 +65,9 @@ export function wrongOrder(played) {
     const passed = sent.filter(
       (other) => other.lane === row.lane && other.sentAt + CLAIMED_MS < row.sentAt && wasInLineFor(row, other, played),
     );
-    const behind = passed.find((other) => other.rank > row.rank || isOlder(row, other));
+    const behind = passed.find(
+      (other) => other.rank > row.rank || (isOlder(row, other) && !tookTurnFirst(other, row, played)),
+    );
     if (behind) return `${behind.id} went ${seconds(row.sentAt - behind.sentAt)} before ${row.id}`;
 
     // Once a row is first in its tenant's line, each other tenant has one turn before it.

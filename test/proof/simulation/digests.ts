@@ -104,9 +104,19 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
   await owner.act({ act: "replay" });
   await drain();
 
+  // If Resend has failed a key, duebell cannot learn what that key has sent. It says so, and sends the digest again.
+  const usedUp = world.events("delivery.repeat_possible").filter(({ reason }) => reason === "idempotency_key_used_up");
+  const isNoListedRepeat = ({ idempotencyKey, to, text }, index, emails) =>
+    !(
+      fates.includes("500 from behind the key") &&
+      usedUp.some(({ delivery_key }) => idempotencyKey.startsWith(delivery_key)) &&
+      emails
+        .slice(0, index)
+        .some((earlier) => earlier.to === to && itemsIn(text).every((one) => earlier.text.includes(one)))
+    );
   const arrived = {
     slack: world.slack.messages.map(({ text }) => text),
-    email: world.resend.emails.map(({ subject, text }) => `${subject} ${text}`),
+    email: world.resend.emails.filter(isNoListedRepeat).map(({ subject, text }) => `${subject} ${text}`),
     webhook: world.receiver.events.map(({ raw }) => raw),
   };
   // Resend forgets a key after a day.
