@@ -13,7 +13,7 @@ export interface Addressing<Destination = unknown> {
   /** With the type, the destination's identity. */
   address(destination: Destination): string;
   /**
-   * The transport that a destination names, which is a part of its identity too.
+   * The transport that a destination names.
    * @throws InvalidInput if there is no such transport.
    */
   transportOf?(destination: Destination, field: string): string | undefined;

@@ -1,8 +1,11 @@
 // These derivations are a stored format: markers and receivers remember their results.
 
-/** A destination's identity: its type, its address and any transport that it names, never its place in `channels` or its content. */
-export async function destinationId(type: string, address: string, transport?: string): Promise<string> {
-  return (await sha256(transport ? [type, address, transport] : [type, address])).slice(0, 16);
+/**
+ * A destination's identity: its type and its address, never its place in `channels`, its content or its transport. If the
+ * address is listed through several transports, `listedBefore` is how many of those are tried before this one.
+ */
+export async function destinationId(type: string, address: string, listedBefore = 0): Promise<string> {
+  return (await sha256(listedBefore > 0 ? [type, address, listedBefore] : [type, address])).slice(0, 16);
 }
 
 export async function deliveryKey(notificationId: string, occurrenceAt: number, destination: string): Promise<string> {

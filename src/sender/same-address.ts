@@ -4,7 +4,7 @@
 import { constant, mapResult, type Operation } from "../runtime/database.ts";
 import { SECOND } from "../schedule/time.ts";
 import type { Channels } from "../sends/channels.ts";
-import { areAlternatives, isRoute, readDestinations } from "../sends/destinations.ts";
+import { areAlternatives, isFallbackFor, readDestinations } from "../sends/destinations.ts";
 import type { Routed } from "./batch.ts";
 import { type End, handedBack } from "./end.ts";
 import { findTaken } from "./sql/same-address.ts";
@@ -42,10 +42,8 @@ export async function findSecondSends(
   });
 }
 
-async function othersOf({ row, destination, route }: Routed, channels: Channels): Promise<Other[]> {
-  return (await readDestinations(row, channels)).flatMap((other) =>
-    areAlternatives(other, destination) && isRoute(other.route)
-      ? { key: other.key, isEarlier: (other.route.fallbackMs ?? -1) < (route.fallbackMs ?? -1) }
-      : [],
-  );
+async function othersOf({ row, destination }: Routed, channels: Channels): Promise<Other[]> {
+  return (await readDestinations(row, channels))
+    .filter((other) => areAlternatives(other, destination))
+    .map((other) => ({ key: other.key, isEarlier: isFallbackFor(destination, other) }));
 }

@@ -38,37 +38,36 @@ export async function readDestinations(
   row: Pick<CurrentRow, "id" | "parent_id" | "channels" | "tenant" | "occurrence_at">,
   channels: Channels,
 ): Promise<Destination[]> {
-  const destinations = new Map<string, Destination>();
+  const listed: (Read & Pick<Destination, "slots"> & { name: string })[] = [];
   for (const [slot, entry] of entriesOf(row).entries()) {
     const read = readEntry(entry, `channels[${slot}]`, channels, row.tenant);
-    const transport = isRoute(read.route) ? read.route.transport : undefined;
-    const id = await destinationId(read.type, read.address ?? JSON.stringify(entry), transport);
-    const first =
-      destinations.get(id) ??
-      [...destinations.values()].find((other) => haveSameAddress(read, other) && !areAlternatives(read, other));
+    const name = read.address ?? JSON.stringify(entry);
+    const first = listed.find(
+      (other) => other.type === read.type && other.name === name && !areAlternatives(read, other),
+    );
     if (first) first.slots.push(slot);
-    else
-      destinations.set(id, {
-        ...read,
-        id,
-        key: await deliveryKey(notificationId(row), row.occurrence_at, id),
-        slots: [slot],
-      });
+    else listed.push({ ...read, name, slots: [slot] });
   }
-  return [...destinations.values()];
+  return Promise.all(
+    listed.map(async ({ name, ...one }) => {
+      const id = await destinationId(one.type, name, listed.filter((other) => isFallbackFor(one, other)).length);
+      return { ...one, id, key: await deliveryKey(notificationId(row), row.occurrence_at, id) };
+    }),
+  );
 }
 
 type Read = Pick<Destination, "type" | "address" | "route">;
 
 /** They have one address, and one is a fallback for the other through another transport. */
 export function areAlternatives(one: Read, other: Read): boolean {
-  return (
-    haveSameAddress(one, other) && isRoute(one.route) && isRoute(other.route) && areSeparate(one.route, other.route)
-  );
+  const haveSameAddress = one.address === other.address && one.type === other.type;
+  return haveSameAddress && isRoute(one.route) && isRoute(other.route) && areSeparate(one.route, other.route);
 }
 
-function haveSameAddress(one: Read, other: Read): boolean {
-  return one.address !== null && one.address === other.address && one.type === other.type;
+/** They are alternatives, and `other` is tried first. */
+export function isFallbackFor(one: Read, other: Read): boolean {
+  const delayOf = ({ route }: Read) => (isRoute(route) && route.fallbackMs !== undefined ? route.fallbackMs : -1);
+  return areAlternatives(one, other) && delayOf(other) < delayOf(one);
 }
 
 /** A send's destination and, if it is a fallback, those that it stands in for. Its keys are known, so nothing is hashed. */

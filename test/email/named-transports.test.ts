@@ -4,7 +4,8 @@ import { deliveryKey, hashOf } from "../../src/notification/delivery-key.ts";
 import { createWorker, delivered, failed, held, resendEmail } from "../../src/package.ts";
 import { signIn } from "../console/visitor.ts";
 import { call } from "../operations/callers.ts";
-import { createWorld, email, MINUTE, status, T0 } from "../support/world.ts";
+import { anything, loseAnswer, once } from "../proof/mishaps.ts";
+import { createWorld, email, hook, MINUTE, status, T0 } from "../support/world.ts";
 
 const backup = (to, more) => ({ ...email(to), transport: "backup", ...more });
 const BOTH = [email(), backup(undefined, { fallback: "2m" })];
@@ -131,6 +132,52 @@ describe("a named transport", () => {
   test.each(
     [null, [], { "a:b": resendEmail() }, { a: null }, { a: resendEmail }, { a: { name: "a" } }].map((one) => [one]),
   )("%j fails the deploy", (transports) => expect(() => createWorker({ transports })).toThrow(/^transports/));
+});
+
+describe("a destination whose transport is edited", () => {
+  const setChannels = (world, channels) =>
+    world.sql(
+      "UPDATE notifications SET channels = ?, next_fire_at = coalesce(next_fire_at, ?)",
+      JSON.stringify(channels),
+      T0,
+    );
+
+  test.each([
+    ["gains one", [email()], [backup()]],
+    ["loses one", [backup()], [email()]],
+    ["swaps places with its fallback", BOTH, [backup(), { ...email(), fallback: "2m" }]],
+  ])("is not sent again if it has been reached, when it %s", async (_, before, after) => {
+    const { world, calls } = await withBackup();
+    await world.insert({ channels: [...before, hook("status/410")] });
+    await world.tick();
+    await setChannels(world, [...after, hook()]);
+    await world.ticks(4);
+    expect([calls.length + world.resend.emails.length, await world.rows()]).toEqual([1, []]);
+    expect(world.fetches.at(-1).url).toBe(hook().url);
+  });
+
+  test("goes through the new transport if it is still unsent", async () => {
+    const { world, calls } = await withBackup();
+    refuseResend(world, 401);
+    await world.insert({ channels: [email()] });
+    await world.tick();
+    await setChannels(world, [backup()]);
+    await world.tick();
+    expect([calls.length, world.resend.emails, await world.rows()]).toEqual([1, [], []]);
+  });
+
+  test("is logged as a possible repeat if Resend's answer was lost, and the rest of its batch is not repeated", async () => {
+    const { world, calls } = await withBackup();
+    await world.insert({ id: "a", channels: [email()] }, { id: "b", channels: [email("bob@example.com")] });
+    once(world, "onFetch", anything, loseAnswer);
+    await world.tick();
+    await world.sql("UPDATE notifications SET channels = ? WHERE id = 'a'", JSON.stringify([backup()]));
+    await world.ticks(3);
+    expect([calls.flat().length, world.resend.emails.length, await world.rows()]).toEqual([1, 2, []]);
+    expect(world.events("delivery.repeat_possible")).toMatchObject([
+      { notification_id: "a", reason: "no_idempotency_key" },
+    ]);
+  });
 });
 
 describe("a transport that is not configured", () => {
