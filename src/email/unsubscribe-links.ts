@@ -49,11 +49,19 @@ export function unsubscribeLinker({ publicUrl, problems }: Settings, secrets: st
   };
 }
 
-/** A digest is made of what many have written, so one of them cannot stop it by quoting the placeholder. */
 function refuseDeadLink(email: Email): Email | InvalidInput {
-  const { items, destination } = email;
-  const [body, html] = [email.body ?? "", destination.html ?? ""];
-  const field = fillText(body, "-") !== body ? "body" : fillHtml(html, "-") !== html && "html";
-  if (!field || items) return email;
+  const html = email.destination.html ?? "";
+  const field = hasPlaceholder(email) ? "body" : fillHtml(html, "-") !== html && "html";
+  if (!field || isOnlyQuoted(email)) return email;
   return new InvalidInput(field, "{{unsubscribe_url}} needs the settings PUBLIC_URL and UNSUBSCRIBE_SECRET");
+}
+
+/** A digest is made of what many have written, so some of them cannot stop it by quoting the placeholder. */
+function isOnlyQuoted({ items = [] }: Email): boolean {
+  const quotes = items.map(({ title, body }) => hasPlaceholder({ body: `${title}\n${body ?? ""}` }));
+  return quotes.includes(true) && quotes.includes(false);
+}
+
+function hasPlaceholder({ body }: Pick<Email, "body">): boolean {
+  return body !== null && fillText(body, "-") !== body;
 }

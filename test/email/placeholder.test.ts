@@ -143,6 +143,19 @@ test.each([
   expect(world.resend.emails).toMatchObject([{ text: expect.stringContaining(`Try ${P}`) }]);
 });
 
+test.each([
+  ["each of its items", `Stop: ${P}`, undefined],
+  ["the layout that prepare gives it", "Thanks", () => ({ html: `<a href="${P}">Stop</a>` })],
+])("a digest is not sent with a dead link in %s", async (_, body, prepare) => {
+  const world = await listeningWorld({ settings: { PUBLIC_URL: "", UNSUBSCRIBE_SECRET: "" }, options: { prepare } });
+  await world.insertMany(2, () => ({ digest: "k", topic: "news", body, channels: [email()] }));
+  await world.tick();
+  expect(world.resend.emails).toEqual([]);
+  expect(await world.deadLetters()).toMatchObject([
+    { reason: "invalid", last_error: expect.stringContaining("PUBLIC_URL") },
+  ]);
+});
+
 test("an encoded link in HTML goes out as the one in the header", async () => {
   const world = await listeningWorld();
   await world.insert({
