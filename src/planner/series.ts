@@ -36,7 +36,7 @@ export function findOtherOccurrence(occurrence: Occurrence): Decision | undefine
   if (isSeries && time <= (row.resumed_at ?? -Infinity))
     return goTo(firstToGoAfter(calendar, due, row.resumed_at ?? time), "paused");
   if (time !== row.occurrence_at || (row.edit !== null && !row.has_begun))
-    return dropsOverdue ? goTo(due, "edited") : goTo(due);
+    return dropsOverdue ? goTo(due, "rule_changed") : goTo(due);
   // It has been moved to an instant at which an earlier one was delivered, as when `reschedule` is called twice. There it
   // would be taken for a repeat and never sent, so the move is dropped.
   if (isSeries && !isExtra && !row.has_begun && timeOf(calendar, due) !== due && Object.keys(row.markers).length > 0) {

@@ -115,7 +115,7 @@ const NOT_SENT = new Map([
   ["skipped", "Its occurrence was skipped, or was acknowledged before it went."],
   ["acknowledged", "It is a follow-up, and its occurrence was acknowledged."],
   ["moved", "It is a follow-up, and its occurrence was given a new time."],
-  ["edited", "It was overdue when the rule was changed, and the new rule has no occurrence at that time."],
+  ["rule_changed", "It was overdue when the rule was changed, and the new rule has no occurrence at that time."],
   ["deleted", "Its row was deleted before it was sent."],
   ["discarded", "It was a dead letter, and was discarded."],
   ["series_deleted", "Its series was deleted."],
