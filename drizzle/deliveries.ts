@@ -40,6 +40,8 @@ export const deliveries = sqliteTable(
     transport: text(),
     /** The row's `timezone`, unless that is UTC, so that its past can be shown in it once the row is gone. */
     zone: text(),
+    /** When a series' rule has this occurrence, if it was moved to an earlier time. */
+    rule_at: integer(),
     /** As in `notifications`. */
     resent_from: integer(),
   },

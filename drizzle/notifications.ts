@@ -80,6 +80,8 @@ export const defineNotifications = (prefix: string) =>
       follows: text(),
       follows_occurrence: text(),
       follows_at: integer(),
+      /** When the rule has that occurrence, which differs if it has been moved. */
+      follows_rule_at: integer(),
       error_count: integer().notNull().default(0),
       last_error: text(),
       last_fired_at: integer(),

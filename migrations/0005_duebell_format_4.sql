@@ -289,6 +289,8 @@ ALTER TABLE `notifications` ADD `follows_occurrence` text;
 --> statement-breakpoint
 ALTER TABLE `notifications` ADD `follows_at` integer;
 --> statement-breakpoint
+ALTER TABLE `notifications` ADD `follows_rule_at` integer;
+--> statement-breakpoint
 ALTER TABLE `notifications` ADD `edit` text;
 --> statement-breakpoint
 ALTER TABLE `notifications` ADD `postponed_until` integer;
@@ -298,6 +300,8 @@ CREATE INDEX `duebell_follow_ups` ON `notifications` (`follows`,`follows_at`) WH
 ALTER TABLE `duebell_deliveries` ADD `topic` text;
 --> statement-breakpoint
 ALTER TABLE `duebell_deliveries` ADD `resent_from` integer;
+--> statement-breakpoint
+ALTER TABLE `duebell_deliveries` ADD `rule_at` integer;
 --> statement-breakpoint
 UPDATE duebell_deliveries SET resent_from = copy.resent_from FROM duebell_sent AS copy
 WHERE copy.resent_from IS NOT NULL AND (notification_id, duebell_deliveries.occurrence_at) = (copy.id, copy.occurrence_at);
@@ -569,7 +573,7 @@ BEGIN
   UPDATE notifications SET review_at = iif(next_fire_at IS NULL, NULL, 0),
     edit = json_set('{}', '$.recurrence', CAST(NEW.recurrence AS TEXT), '$.timezone', CAST(NEW.timezone AS TEXT), '$.exceptions', NULL, '$.checked', NULL,
       '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, (SELECT now FROM duebell_clock)),
-      '$.last', json((SELECT json_array(occurrence_at, coalesce(zone, 'UTC')) FROM duebell_deliveries
+      '$.last', json((SELECT json_array(max(occurrence_at, coalesce(rule_at, 0)), coalesce(zone, 'UTC')) FROM duebell_deliveries
         WHERE notification_id = NEW.id AND (attempt = 'delivered' OR error_code = 'skipped' AND outcome = 'skipped')
           AND resent_from IS NULL ORDER BY occurrence_at DESC LIMIT 1)))
   WHERE id = NEW.id;
@@ -621,11 +625,12 @@ BEGIN
   INSERT INTO duebell_state (key, value) VALUES ('deleting', 'skipped');
   DELETE FROM notifications WHERE follows = NEW.id AND next_fire_at IS NOT NULL AND EXISTS (SELECT 1 FROM (
       SELECT value ->> 'skip' AS first, coalesce(value ->> 'until', value ->> 'skip') AS last FROM json_each(iif(typeof(NEW.exceptions) = 'text' AND json_valid(NEW.exceptions), NEW.exceptions, '[]'))
-      WHERE type = 'object' AND value NOT IN (SELECT value FROM json_each(iif(typeof(OLD.exceptions) = 'text' AND json_valid(OLD.exceptions), OLD.exceptions, '[]')) WHERE type = 'object'))
+      WHERE type = 'object' AND value NOT IN (SELECT value FROM json_each(iif(typeof(OLD.exceptions) = 'text' AND json_valid(OLD.exceptions), OLD.exceptions, '[]')) WHERE type = 'object')),
+      json_each(json_array(follows_at, follows_rule_at)) AS instant
     WHERE iif(typeof(first) <> 'text' OR upper(trim(first)) GLOB '*:*[Z+-]*',
-      follows_at / 1000, unixepoch(follows_occurrence)) / 60 >= iif(typeof(first) = 'text', unixepoch(upper(trim(first))), first / 1000) / 60
+      instant.value / 1000, unixepoch(follows_occurrence)) / 60 >= iif(typeof(first) = 'text', unixepoch(upper(trim(first))), first / 1000) / 60
       AND iif(typeof(last) <> 'text' OR upper(trim(last)) GLOB '*:*[Z+-]*',
-      follows_at / 1000, unixepoch(follows_occurrence)) / 60 <= iif(typeof(last) = 'text', unixepoch(upper(trim(last))), last / 1000) / 60 + iif(length(trim(last)) = 10, 1439, 0));
+      instant.value / 1000, unixepoch(follows_occurrence)) / 60 <= iif(typeof(last) = 'text', unixepoch(upper(trim(last))), last / 1000) / 60 + iif(length(trim(last)) = 10, 1439, 0));
   DELETE FROM duebell_state WHERE key = 'deleting';
 END;
 --> statement-breakpoint

@@ -38,14 +38,16 @@ export const withException = (entry: string) =>
 /**
  * A condition on a follow-up: one of these exceptions, which are a table with the column `value`, skips its occurrence.
  * SQLite reads a local time as if it were UTC, so local times are compared with the name, and instants with the instant.
+ * A moved occurrence has two instants, and either names it.
  */
 export function isSkippedBy(entries: string): string {
   const minuteOf = (time: string) =>
     `iif(typeof(${time}) = 'text', unixepoch(upper(trim(${time}))), ${time} / 1000) / 60`;
   const own = (time: string) => `iif(typeof(${time}) <> 'text' OR upper(trim(${time})) GLOB '*:*[Z+-]*',
-      follows_at / 1000, unixepoch(follows_occurrence)) / 60`;
+      instant.value / 1000, unixepoch(follows_occurrence)) / 60`;
   return `EXISTS (SELECT 1 FROM (
-      SELECT value ->> 'skip' AS first, coalesce(value ->> 'until', value ->> 'skip') AS last FROM ${entries})
+      SELECT value ->> 'skip' AS first, coalesce(value ->> 'until', value ->> 'skip') AS last FROM ${entries}),
+      json_each(json_array(follows_at, follows_rule_at)) AS instant
     WHERE ${own("first")} >= ${minuteOf("first")}
       AND ${own("last")} <= ${minuteOf("last")} + iif(length(trim(last)) = 10, 1439, 0))`;
 }
@@ -64,7 +66,7 @@ BEGIN
   UPDATE notifications SET review_at = iif(next_fire_at IS NULL, NULL, 0),
     edit = json_set('{}', ${definitionOf("NEW")}, '$.exceptions', NULL, '$.checked', NULL,
       '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, ${NOW}),
-      '$.last', json((SELECT json_array(occurrence_at, coalesce(zone, 'UTC')) FROM duebell_deliveries
+      '$.last', json((SELECT json_array(max(occurrence_at, coalesce(rule_at, 0)), coalesce(zone, 'UTC')) FROM duebell_deliveries
         WHERE notification_id = NEW.id AND (attempt = 'delivered' OR error_code = 'skipped' AND outcome = 'skipped')
           AND resent_from IS NULL ORDER BY occurrence_at DESC LIMIT 1)))
   WHERE id = NEW.id;

@@ -214,6 +214,12 @@ export function timeOf({ exceptions }: Pick<Calendar, "exceptions">, due: number
   return movesIn(exceptions).find(({ minute }) => minute === startOfMinute(due))?.to ?? due;
 }
 
+/** When the rule has a series' occurrence in hand, if that is being sent earlier. */
+export function movedEarlierFrom({ anchor, occurrence_at }: Pick<CalendarRow, "anchor" | "occurrence_at">) {
+  const { due }: Partial<Stored> = Object(parseJson(anchor ?? "{}"));
+  return due && due > occurrence_at ? due : undefined;
+}
+
 export function skips(calendar: Calendar, due: number): boolean {
   return isSkipped(calendar.exceptions, calendar, due);
 }

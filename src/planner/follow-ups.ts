@@ -17,8 +17,10 @@ export function followUpsOf(occurrence: Occurrence, sends: Send[], goesOrEnds: b
   // An edit, such as a new zone, may have put the occurrence in the past. It could not have gone before that edit.
   const isEditedLate = (calendar.isSeries || row.has_begun) && row.updated_at > row.occurrence_at + MINUTE;
   const dueToGoAt = window.opening(isEditedLate ? startOfMinute(row.updated_at) : row.occurrence_at);
+  const ruleAt = calendar.isExtra ? row.occurrence_at : (calendar.due ?? row.occurrence_at);
   return {
-    occurrence: nameOf(calendar, calendar.isExtra ? row.occurrence_at : (calendar.due ?? row.occurrence_at)),
+    occurrence: nameOf(calendar, ruleAt),
+    ruleAt,
     times: followUps.map((ms) => Math.min(dueToGoAt + ms, LATEST_TIME)),
   };
 }

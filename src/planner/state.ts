@@ -15,8 +15,8 @@ export interface Decision {
   /** What a series still owes as it advances. `slots` are the places of those destinations in `channels`. */
   leftover?: { slots: number[]; state: RowState; sends: Send[] };
   records: Notice[];
-  /** The follow-ups of an occurrence that begins: its name, and when each of them goes. */
-  followUps?: { occurrence: string; times: number[] };
+  /** The follow-ups of an occurrence that begins: its name, when its rule has it, and when each of them goes. */
+  followUps?: { occurrence: string; ruleAt: number; times: number[] };
   /** The follow-ups that it has made are taken back. */
   dropsFollowUps?: boolean;
   /** The place that it takes under a limit. */

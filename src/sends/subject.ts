@@ -1,6 +1,7 @@
 // How a send is named in delivery records, log lines and errors.
 
 import { InvalidInput } from "../input/invalid-input.ts";
+import { movedEarlierFrom } from "../notification/calendar.ts";
 import { type CurrentRow, type ItemFacts, notificationId } from "../notification/row.ts";
 import type { About } from "../runtime/errors.ts";
 import type { DeliveryRecord, Subject } from "../store/records.ts";
@@ -10,7 +11,7 @@ type Named = Pick<
   CurrentRow,
   "id" | "parent_id" | "occurrence_at" | "untimed" | "tag" | "user_id" | "event_user_id" | "tenant" | "timezone"
 > &
-  Pick<CurrentRow, "topic" | "resent_from">;
+  Pick<CurrentRow, "topic" | "resent_from" | "anchor">;
 
 export function aboutRow(row: Pick<Named, "id" | "parent_id" | "tenant">): About {
   return { notification_id: notificationId(row), tenant: row.tenant };
@@ -30,6 +31,7 @@ export function subjectOf(row: Named, destination?: Destination): Subject {
     topic: row.topic ?? undefined,
     resent_from: row.resent_from ?? undefined,
     zone: row.timezone === "UTC" ? undefined : row.timezone,
+    rule_at: movedEarlierFrom(row),
     destination_id: destination?.id ?? "",
     delivery_key: destination?.key,
     channel: destination?.type,

@@ -31,6 +31,7 @@ const COLUMNS = [
   "digest_id",
   "transport",
   "zone",
+  "rule_at",
   "topic",
   "resent_from",
 ];

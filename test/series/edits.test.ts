@@ -195,6 +195,20 @@ describe.each([
     expect([world.sentAt(), await world.rows()]).toEqual([["01-03T07:00", "01-04T07:00"], []]);
   });
 
+  test.each(["UTC", "America/New_York"])(
+    "a course whose last dose was moved earlier does not send that dose again in %s",
+    async (timezone) => {
+      const world = await calendarWorld();
+      const course = reminder({ recurrence: "FREQ=DAILY;COUNT=2", next_fire_at: "2090-01-03T20:00" });
+      await save(world, { ...course, timezone: "UTC" });
+      await world.client.move("s", "2090-01-04T20:00", "2090-01-04T18:00");
+      await world.goTo("01-04T19:00");
+      await save(world, { ...course, timezone });
+      await world.goTo("02-01T00:00");
+      expect([world.sentAt(), await world.rows()]).toEqual([["01-03T20:00", "01-04T18:00"], []]);
+    },
+  );
+
   test("an interval with a local start stays where it is in a new zone, however often it is saved", async () => {
     const world = await calendarWorld();
     const course = reminder({ recurrence: "every 8h", next_fire_at: "2090-01-03T08:00" });

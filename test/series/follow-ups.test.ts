@@ -189,3 +189,16 @@ test.each([
     Number(next.at),
   ]);
 });
+
+test.each([
+  ["its name", "2090-01-02T12:00"],
+  ["the instant at which it was sent", "2090-01-02T10:00Z"],
+  ["the instant that its rule gives it", "2090-01-02T11:00Z"],
+])("a moved occurrence is acknowledged by %s", async (_, occurrence) => {
+  const world = await worldWith(SERIES, "01-02T09:30");
+  await world.client.move("s", "2090-01-02T12:00", "2090-01-02T11:00");
+  await world.goTo("01-02T10:10");
+  expect(await world.client.acknowledge("s", occurrence)).toBe(2);
+  await world.goTo("01-05T00:00");
+  expect(world.sentAt()).toEqual(["01-02T10:00", ...SECOND_DAY]);
+});

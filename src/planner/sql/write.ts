@@ -224,12 +224,13 @@ function followUpsOf({ row: { id, occurrence_at }, decision: { followUps } }: Pl
     follows: id,
     follows_occurrence: followUps?.occurrence,
     follows_at: occurrence_at,
+    follows_rule_at: followUps?.ruleAt,
     path: `$[${index}]`,
   }));
 }
 
 function insertFollowUps(items: object[], isUnchanged: SQL, { now }: Writing): SQL[] {
-  const own = ["id", "next_fire_at", "follows", "follows_occurrence", "follows_at"];
+  const own = ["id", "next_fire_at", "follows", "follows_occurrence", "follows_at", "follows_rule_at"];
   const overridden = ["title", "body", "channels"];
   const inherited = columnList(INHERITED.filter((column) => !overridden.includes(column)));
   const given = columnList(

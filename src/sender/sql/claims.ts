@@ -54,6 +54,7 @@ const BYTES = sql`octet_length(title) + octet_length(channels) + coalesce(octet_
 const OF_ROW = [
   ...OWNER_COLUMNS.filter((column) => column !== "exceptions" && column !== "follow_ups"),
   "occurrence_at",
+  "anchor",
   "revision",
   "parent_id",
   "untimed",
