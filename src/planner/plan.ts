@@ -33,8 +33,9 @@ import type { DueRow, Moment, Send } from "./occurrence.ts";
 import { retriesUpTo } from "./partial-success.ts";
 import { eventsOf, logCollapse, logDecision, recordsOf } from "./report.ts";
 import { readPlacesOf } from "./sql/places.ts";
+import type { Planned, Writing } from "./sql/planned.ts";
 import { type Found, NO_PAGE, readAskedFor, readDue, readToReview } from "./sql/read.ts";
-import { countStrikes, type Planned, type Writing, writeDecisions } from "./sql/write.ts";
+import { countStrikes, writeDecisions } from "./sql/write.ts";
 import type { Decision } from "./state.ts";
 
 /** A read and a write. With limits, places are read too. */

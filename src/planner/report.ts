@@ -13,7 +13,7 @@ import type { Tally } from "../sends/tally.ts";
 import type { OutcomeRow } from "../store/events.ts";
 import type { DeliveryRecord } from "../store/records.ts";
 import type { DueRow } from "./occurrence.ts";
-import type { Planned, Writing } from "./sql/write.ts";
+import type { Planned, Writing } from "./sql/planned.ts";
 import { type Decision, deadStateOf } from "./state.ts";
 
 export function recordsOf(row: DueRow, { records }: Decision, { token, now }: Writing): DeliveryRecord[] {

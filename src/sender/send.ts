@@ -3,7 +3,7 @@
 //
 // 1. A lane's line is its waiting sends, by priority and then turn. A send gets its turn as it joins: one after the last
 //    of its flow, or else after the front of the line. A flow is a tenant, or on a webhook lane a URL. This is start-time
-//    fair queuing. (planner/sql/write.ts, sql/claims.ts)
+//    fair queuing. (planner/sql/write-sends.ts, sql/claims.ts)
 // 2. A lane has one time, which is its pace, its pause, its next probe and its place among the lanes. Each channel
 //    serves the lanes whose time is oldest, and an urgent send brings an open lane to the front. Lanes that answered
 //    last time, lanes that are new and lanes that timed out are served side by side. (store/lanes.ts, sql/lanes.ts)

@@ -2,52 +2,23 @@
 // row is as it was read. So a decision is written whole or not at all, and writing it twice changes nothing.
 
 import { type SQL, sql } from "drizzle-orm";
-import { OWNER_COLUMNS } from "../../../drizzle/notifications.ts";
 import { tenantIsPaused } from "../../../drizzle/rules/parts.ts";
-import { followUpId } from "../../notification/follow-ups.ts";
 import { groupBy } from "../../notification/group-by.ts";
-import { leftoverId, type RowState, STATE_COLUMNS } from "../../notification/row.ts";
+import { type RowState, STATE_COLUMNS } from "../../notification/row.ts";
 import { mapResult, type Operation, together, write } from "../../runtime/database.ts";
 import { holdsLease, type LeaseId } from "../../runtime/lease-statements.ts";
-import { insertOutcomeEvents, type OutcomeRow } from "../../store/events.ts";
+import { insertOutcomeEvents } from "../../store/events.ts";
 import { columnList, forEachItem, itemFields } from "../../store/json-rows.ts";
 import { addLanes, type NewLane } from "../../store/lanes.ts";
 import { nobodyElseTook, takePlaces } from "../../store/places.ts";
-import { type DeliveryRecord, insertRecords } from "../../store/records.ts";
+import { insertRecords } from "../../store/records.ts";
 import { IS_CLAIMED } from "../../store/sends.ts";
 import { deletingAs } from "../../store/state.ts";
-import type { DueRow, Send } from "../occurrence.ts";
-import type { Decision } from "../state.ts";
-import { SEND_COLUMNS } from "./read.ts";
+import type { DueRow } from "../occurrence.ts";
 
-export interface Planned {
-  row: DueRow;
-  /** As they were read. */
-  sends: Send[];
-  decision: Decision;
-  records: DeliveryRecord[];
-  events: OutcomeRow[];
-}
-
-export interface Writing {
-  lease: LeaseId;
-  /** Differs for each write. */
-  token: string;
-  now: number;
-}
-
-/** A leftover or a follow-up has its own id, destinations and time, and no calendar. It takes the rest from its row. */
-const NOT_INHERITED = [
-  "id",
-  "channels",
-  "next_fire_at",
-  "recurrence",
-  "start_wall",
-  "ends_at",
-  "exceptions",
-  "follow_ups",
-];
-const INHERITED = OWNER_COLUMNS.filter((column) => !NOT_INHERITED.includes(column));
+import type { Planned, Writing } from "./planned.ts";
+import { followUpsOf, insertFollowUps, insertLeftovers, leftoverOf } from "./write-new-rows.ts";
+import { changedSends, deleteSends, droppedSends, saveSends } from "./write-sends.ts";
 
 /** Gives the ids of the rows that had changed since they were read. Nothing was written for those. */
 export function writeDecisions(page: Planned[], lanes: NewLane[], writing: Writing): Operation<string[]> {
@@ -142,111 +113,6 @@ function unchanged({ lease, token, now }: Writing, takesPlaces: boolean): SQL {
       CROSS JOIN duebell_sends AS stopped ON stopped.key = stop.value WHERE ${IS_CLAIMED})))`;
 }
 
-/** When a row leaves its occurrence, a trigger drops its sends. */
-function droppedSends({ row, sends, decision }: Planned) {
-  if (decision.state?.occurrence_at == null) return [];
-  const isKept = ({ key }: Send) => decision.sends.some((kept) => kept.key === key);
-  return sends.filter((send) => send.row_id === row.id && !isKept(send)).map(({ key }) => ({ key }));
-}
-
-function deleteSends(items: object[], isUnchanged: SQL): SQL[] {
-  return forEachItem(
-    items,
-    (item) => sql`DELETE FROM duebell_sends
-      WHERE key IN (SELECT item.value ->> 'key' FROM ${item} WHERE ${isUnchanged}) AND NOT ${IS_CLAIMED}`,
-  );
-}
-
-/** `joins` says that it was not in line, and so needs a turn. */
-function changedSends({ row, sends, decision: { sends: own, leftover } }: Planned) {
-  const toItem = ({ is_claimed: _, lanes: __, turn: ___, ...send }: Send) => {
-    const wasInLine = sends.some(({ key, state }) => key === send.key && state === "waiting");
-    return { ...withoutNulls(send), joins: send.state === "waiting" && !wasInLine };
-  };
-  const name = leftover && leftoverId(row.id, row.occurrence_at);
-  return [
-    ...own.filter((send) => !sends.includes(send)).map(toItem),
-    ...(leftover?.sends ?? []).map((send) => ({ ...toItem(send), leftover: name })),
-  ];
-}
-
-/**
- * A send's turn is one after the last of its flow, or after the front of the line if its flow has none. That is
- * start-time fair queuing. Another row's send under the same key is taken over only if it is not in line.
- */
-function saveSends(items: object[], isUnchanged: SQL, writing: Writing): SQL[] {
-  const columns = SEND_COLUMNS.filter((column) => column !== "row_id");
-  const line = sql`FROM duebell_sends WHERE state = 'waiting' AND lane = item.value ->> 'lane' AND rank = item.value ->> 'rank'`;
-  const turn = sql`row_number() OVER (PARTITION BY ${itemFields(["joins", "lane", "rank", "flow"])} ORDER BY item.key)
-    + coalesce((SELECT max(turn) ${line} AND flow = item.value ->> 'flow'), (SELECT min(turn) ${line}), 0)`;
-  const updated = [...columns.filter((column) => column !== "key"), "row_id"];
-  return forEachItem(
-    items,
-    (item) => sql`INSERT INTO duebell_sends (${columnList(columns)}, row_id, turn)
-      SELECT ${itemFields(columns)}, coalesce(${nameOfLeftover(writing)}, item.value ->> 'row_id'),
-        iif(item.value ->> 'joins', ${turn}, 0)
-      FROM ${item} WHERE ${isUnchanged}
-      ON CONFLICT DO UPDATE SET (${columnList(updated)}) = (${columnList(updated.map((column) => `excluded.${column}`))}),
-        turn = coalesce(nullif(excluded.turn, 0), turn)
-      WHERE NOT ${IS_CLAIMED} AND (state <> 'waiting' OR excluded.turn = 0)`,
-  );
-}
-
-/** The name is taken only if the series was moved back onto an occurrence that it had already left behind. */
-function nameOfLeftover({ token }: Writing): SQL {
-  return sql`(item.value ->> 'leftover') || iif(item.value ->> 'leftover' IS NOT NULL
-    AND EXISTS (SELECT 1 FROM notifications AS other WHERE other.id = item.value ->> 'leftover'), ${`~${token}`}, '')`;
-}
-
-function leftoverOf({ row, decision: { leftover } }: Planned) {
-  return leftover
-    ? [{ leftover: leftoverId(row.id, row.occurrence_at), slots: leftover.slots, state: leftover.state }]
-    : [];
-}
-
-function insertLeftovers(items: object[], isUnchanged: SQL, writing: Writing): SQL[] {
-  const inherited = columnList([...INHERITED, "prepared"]);
-  const channels = sql`(SELECT json_group_array(channels -> slot.value) FROM json_each(item.value, '$.slots') AS slot)`;
-  return forEachItem(
-    items,
-    (item) => sql`INSERT INTO notifications
-        (id, parent_id, channels, created_at, updated_at, ${inherited}, ${columnList(STATE_COLUMNS)})
-      SELECT ${nameOfLeftover(writing)}, notifications.id, ${channels}, ${writing.now}, ${writing.now}, ${inherited},
-        ${itemFields(STATE_COLUMNS, "$.state")}
-      FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}`,
-  );
-}
-
-function followUpsOf({ row: { id, occurrence_at }, decision: { followUps } }: Planned) {
-  return (followUps?.times ?? []).map((next_fire_at, index) => ({
-    id: followUpId(id, index, occurrence_at),
-    next_fire_at,
-    follows: id,
-    follows_occurrence: followUps?.occurrence,
-    follows_at: occurrence_at,
-    follows_rule_at: followUps?.ruleAt,
-    path: `$[${index}]`,
-  }));
-}
-
-function insertFollowUps(items: object[], isUnchanged: SQL, { now }: Writing): SQL[] {
-  const own = ["id", "next_fire_at", "follows", "follows_occurrence", "follows_at", "follows_rule_at"];
-  const overridden = ["title", "body", "channels"];
-  const inherited = columnList(INHERITED.filter((column) => !overridden.includes(column)));
-  const given = columnList(
-    overridden.map((column) => `coalesce(follow_ups ->> ((item.value ->> 'path') || '.${column}'), ${column})`),
-  );
-  return forEachItem(
-    items,
-    (
-      item,
-    ) => sql`INSERT INTO notifications (${columnList([...own, ...overridden])}, created_at, updated_at, ${inherited})
-      SELECT ${itemFields(own)}, ${given}, ${now}, ${now}, ${inherited}
-      FROM ${item} CROSS JOIN notifications ON notifications.id = item.value ->> '$.as_read.id' WHERE ${isUnchanged}
-      ON CONFLICT (id) DO NOTHING`,
-  );
-}
-
 /** Setting an indexed column costs a billed write even if its value stays, so only what changes is set. */
 function changesOf({ row, decision: { state } }: Planned): { state: Partial<RowState> }[] {
   if (!state) return [];
@@ -285,8 +151,4 @@ function freeItems(items: object[], { lease, now }: Writing): SQL[] {
       WHERE notifications.id = item.value ->> 'id' AND +digest_id = item.value ->> '$.as_read.id'
         AND occurrence_at + expires_after_ms < ${now} AND ${holdsLease(lease)}`,
   );
-}
-
-function withoutNulls(values: object): object {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
 }
