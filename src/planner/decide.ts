@@ -19,7 +19,7 @@ import {
 } from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
 import { followUpsOf } from "./follow-ups.ts";
-import { findPlace, OVER_LIMIT } from "./limits.ts";
+import { findAllSuppressed, findPlace, OVER_LIMIT } from "./limits.ts";
 import { isOpen, lineUp, takeOutOfLine } from "./line-up.ts";
 import { giveUpWaiting } from "./max-wait.ts";
 import {
@@ -95,14 +95,19 @@ function decideOccurrence(given: Occurrence, maySend: boolean): Decision {
   if (verdict) return conclude(occurrence, verdict);
 
   const { row, moment, expiresAt } = occurrence;
-  if (maySend) {
-    const place = findPlace(occurrence);
-    return place === OVER_LIMIT ? skipByRule(occurrence, OVER_LIMIT) : { ...goOn(lineUp(occurrence)), place };
-  }
+  if (maySend) return goInLine(occurrence);
   if (moment.now <= expiresAt) return goOn(takeOutOfLine(occurrence));
   // A digest goes on without the items that have expired. Each of those then ends as any expired row does.
   const expiredItems = (row.items ?? []).filter((item) => moment.now > expiryOfItem(item, row)).map(({ id }) => id);
   return expiredItems.length > 0 ? { ...goOn(takeOutOfLine(occurrence)), expiredItems } : expire(occurrence);
+}
+
+/** An occurrence that a limit covers needs a place first. */
+function goInLine(occurrence: Occurrence): Decision {
+  const place = findPlace(occurrence);
+  const records = place && findAllSuppressed(occurrence);
+  if (records) return { ...skipByRule(occurrence, "suppressed"), records };
+  return place === OVER_LIMIT ? skipByRule(occurrence, OVER_LIMIT) : { ...goOn(lineUp(occurrence)), place };
 }
 
 /** @throws InvalidInput if the row cannot be used as it is stored. */

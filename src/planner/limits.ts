@@ -6,9 +6,11 @@ import { notificationId } from "../notification/row.ts";
 import { spellingsOf } from "../notification/spellings.ts";
 import { plainTopic } from "../notification/suppression.ts";
 import { startOfMinute } from "../schedule/time.ts";
-import { recipientsOf } from "../sends/suppression.ts";
+import { isRoute } from "../sends/destinations.ts";
+import { recipientsOf, screen } from "../sends/suppression.ts";
 import type { Person, Place } from "../store/places.ts";
 import { type DueRow, hasReachedAnybody, type Occurrence } from "./occurrence.ts";
+import type { Notice } from "./state.ts";
 
 export const OVER_LIMIT = "limit";
 
@@ -28,11 +30,12 @@ export function keyOf({ person, tenant }: Person): string {
 export function findPlace(occurrence: Occurrence): Omit<Place, "token"> | typeof OVER_LIMIT | undefined {
   const { row, moment } = occurrence;
   const { now, limits = [] } = moment;
-  const { places = [], occurrence_at } = row;
-  const person = personOf(row, limits);
+  const { limited, occurrence_at } = row;
+  if (!limited) return undefined;
+  const { person, places } = limited;
   const notification_id = notificationId(row);
   const isOwn = (place: Place) => place.notification_id === notification_id && place.occurrence_at === occurrence_at;
-  if (!person || places.some(isOwn) || hasReachedAnybody(occurrence)) return undefined;
+  if (places.some(isOwn) || hasReachedAnybody(occurrence)) return undefined;
 
   const own = limitsOn(row, limits);
   // In whole minutes, or a daily series would find that yesterday's message was accepted a second too late.
@@ -44,6 +47,24 @@ export function findPlace(occurrence: Occurrence): Omit<Place, "token"> | typeof
   const within_ms = Math.max(...own.map(({ withinMs }) => withinMs));
   const times = { within_ms, accepted_at: null, expires_at: now + within_ms };
   return { ...person, ...times, notification_id, occurrence_at, topic: plainTopic(row.topic) };
+}
+
+/**
+ * The records of an occurrence that suppressions keep from everybody. Undefined if somebody is left. The sender would
+ * find the same, but by then this occurrence would have taken the place of one that the person wants.
+ */
+export function findAllSuppressed({ row, parts, moment }: Occurrence): Notice[] | undefined {
+  const main = parts.flatMap(({ destination: { route } }) =>
+    isRoute(route) && route.fallbackMs === undefined ? route : [],
+  );
+  const records = parts.flatMap(({ destination }): Notice | [] => {
+    const { route } = destination;
+    if (!row.limited || !isRoute(route)) return [];
+    const replaced = main.includes(route) ? [] : main;
+    const { code, note } = screen({ row, route, replaced }, row.limited.suppressions, moment.now);
+    return code ? { outcome: "skipped", code, detail: note, destination } : [];
+  });
+  return records.length === parts.length ? records : undefined;
 }
 
 function limitsOn({ topic }: DueRow, limits: Limits): Limits {

@@ -8,7 +8,8 @@ import type { Timing } from "../notification/timing.ts";
 import { isAppsFault, ownerOf } from "../outcomes/tenant-failure.ts";
 import type { Effort } from "../schedule/effort.ts";
 import { type Destination, laneOf } from "../sends/destinations.ts";
-import type { Place } from "../store/places.ts";
+import type { Suppressions } from "../sends/suppression.ts";
+import type { Person, Place } from "../store/places.ts";
 
 /** A row as the planner reads it, which is without its text. */
 export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "prepared" | "event" | "items"> {
@@ -24,8 +25,15 @@ export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "pr
   /** On a series that has markers: when its latest occurrence was first accepted. */
   marked_at: number | null;
   items?: ItemFacts[];
-  /** If a limit covers it: the places of its person that count. */
-  places?: Place[];
+  limited?: Limited;
+}
+
+/** What is read for a row that a limit covers. */
+export interface Limited {
+  person: Person;
+  /** Those of its person that count. */
+  places: Place[];
+  suppressions: Suppressions;
 }
 
 export interface Send extends Omit<StoredSend, "slots" | "replaces" | "claimed_by" | "claim" | "tries" | "crashes"> {

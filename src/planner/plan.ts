@@ -38,7 +38,7 @@ import { type Found, NO_PAGE, readAskedFor, readDue, readToReview } from "./sql/
 import { countStrikes, writeDecisions } from "./sql/write.ts";
 import type { Decision } from "./state.ts";
 
-/** A read and a write. With limits, places are read too. */
+/** A read and a write. With limits, places and suppressions are read too. */
 const PLANNER_CALLS = 2;
 
 export interface PlannerNeeds {

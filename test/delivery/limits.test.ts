@@ -102,6 +102,39 @@ test.each([
   expect(world.sent()).toEqual(["next"]);
 });
 
+test("messages that a reader has unsubscribed from take no place from one that is due with them", async () => {
+  const world = await limited();
+  await world.client.suppress({ address: "ada@example.com", topic: "tips" });
+  const channels = [email(), { ...hook(), fallback: "5m" }];
+  await world.insertMany(3, (n) => tip({ id: `tip-${n}`, channels, next_fire_at: T0 - 1 }));
+  await world.insert(tip({ id: "news", title: "News", topic: "news", channels }));
+  expect(await timeline(world, "tip-0")).toMatch(/suppressed/);
+  await world.tick();
+  expect([world.resend.emails.map(({ subject }) => subject), world.sent(), await world.rows()]).toEqual([
+    ["News"],
+    [],
+    [],
+  ]);
+  expect(
+    await world.sql("SELECT channel, error_code, error FROM delivery_log WHERE notification_id = 'tip-0' ORDER BY 1"),
+  ).toMatchObject([
+    { channel: "email", error_code: "suppressed", error: "left out: ada@example.com (manual, for tips)" },
+    { channel: "webhook", error_code: "not_needed" },
+  ]);
+  expect(world.told.filter(({ reason }) => reason === "suppressed")).toHaveLength(3);
+});
+
+test("a message whose address has bounced takes a place if its fallback can reach the reader", async () => {
+  const world = await limited({ most: 1 });
+  await world.client.suppress({ address: "ada@example.com", reason: "bounced" });
+  await world.insert(
+    tip({ id: "a", channels: [email(), { ...hook(), fallback: "5m" }], next_fire_at: T0 - 1 }),
+    tip({ id: "b" }),
+  );
+  await world.tick();
+  expect([world.sent(), await world.skipped()]).toEqual([["a"], ["b"]]);
+});
+
 test("a dead letter that reached nobody needs a place when it is replayed", async () => {
   const world = await limited({ most: 1 });
   world.onFetch = () => status(410);

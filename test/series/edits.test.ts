@@ -297,3 +297,14 @@ test("a reschedule that is repeated after its message has gone loses no occurren
   }
   expect(world.sentAt()).toEqual(["01-02T11:00", "01-03T15:00"]);
 });
+
+test("an overdue occurrence that a new rule lacks leaves a record that says so", async () => {
+  const world = await calendarWorld();
+  await world.client.schedule(reminder({ recurrence: "0 10 * * *", send_window: "12:00-13:00" }));
+  await world.goTo("01-02T09:30");
+  world.time.jumpTo(utc("01-02T10:05"));
+  await world.setSqlClock();
+  await world.client.update("s", { recurrence: "0 12 * * *" });
+  await world.tick(utc("01-02T10:06"));
+  expect(await world.notSent()).toEqual(["01-02T10:00 skipped rule_changed"]);
+});

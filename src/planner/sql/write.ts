@@ -95,11 +95,15 @@ export function countStrikes(rows: Pick<DueRow, "id" | "strikes">[], lease: Leas
  * row. Nor does a claim, so `stops` lists the sends that were free to be claimed and that the decision takes out of line,
  * changes or drops. `places` is what a decision that takes a place has counted.
  */
-function asRead({ row: { id, revision, created_at, tenant_paused, places: counted = [] }, sends, decision }: Planned) {
+function asRead({ row: { id, revision, created_at, tenant_paused, limited }, sends, decision }: Planned) {
   const mayBeClaimed = sends.filter((send) => !send.is_claimed && ["waiting", "deferred"].includes(send.state));
   const stops = mayBeClaimed.filter((send) => !decision.sends.includes(send)).map(({ key }) => key);
   const { place } = decision;
-  const places = place && { person: place.person, tenant: place.tenant, tokens: counted.map(({ token }) => token) };
+  const places = place && {
+    person: place.person,
+    tenant: place.tenant,
+    tokens: limited?.places.map(({ token }) => token),
+  };
   return { id, revision, created_at, tenant_paused, stops: stops.length > 0 ? stops : undefined, places };
 }
 
