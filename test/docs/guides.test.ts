@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import extending from "../../docs/extending.md?raw";
 import readme from "../../README.md?raw";
 import { cli } from "../operations/callers.ts";
 import { createWorld, DAY, HOUR, hook, T0 } from "../support/world.ts";
@@ -40,11 +41,9 @@ test("the recipe for an announcement is a tested example", () => {
   expect(examples["../../examples/announcement/announcement.ts"]).toContain(blocks("email").at(-1).code);
 });
 
-test.each([
-  ["login-code", "login-code/second-provider.ts", "transports"],
-  ["bounces", "newsletter/page.ts", "unsubscribePage"],
-])("the guide %s has the tested example %s", (guide, example, word) => {
-  expect(examples[`../../examples/${example}`]).toContain(blocks(guide).find(({ code }) => code.includes(word)).code);
+test("the code for a second provider, and for an unsubscribe page, is that of tested examples", () => {
+  expect(guides["../../docs/guides/login-code.md"]).toContain(examples["../../examples/login-code/second-provider.ts"]);
+  expect(extending).toContain(examples["../../examples/newsletter/page.ts"]);
 });
 
 test("the README's Worker is a tested example", () => {
