@@ -575,7 +575,7 @@ BEGIN
       '$.restarted_at', iif(NEW.starts_at IS NULL OR NEW.recurrence IS NULL, NULL, (SELECT now FROM duebell_clock)),
       '$.last', json((SELECT json_array(max(occurrence_at, coalesce(rule_at, 0)), coalesce(zone, 'UTC')) FROM duebell_deliveries
         WHERE notification_id = NEW.id AND (attempt = 'delivered' OR error_code = 'skipped' AND outcome = 'skipped')
-          AND resent_from IS NULL ORDER BY occurrence_at DESC LIMIT 1)))
+          AND resent_from IS NULL ORDER BY occurrence_at DESC, rule_at DESC LIMIT 1)))
   WHERE id = NEW.id;
 END;
 --> statement-breakpoint

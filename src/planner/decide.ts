@@ -19,7 +19,7 @@ import {
 } from "./endings.ts";
 import { callFallbacks, skipUnneededFallbacks } from "./fallbacks.ts";
 import { followUpsOf } from "./follow-ups.ts";
-import { findAllSuppressed, findPlace, OVER_LIMIT } from "./limits.ts";
+import { findPlace, OVER_LIMIT, skipIfSuppressed } from "./limits.ts";
 import { isOpen, lineUp, takeOutOfLine } from "./line-up.ts";
 import { giveUpWaiting } from "./max-wait.ts";
 import {
@@ -31,6 +31,7 @@ import {
   isTenantsOwn,
   type Moment,
   type Occurrence,
+  type Part,
   readOccurrence,
   type Send,
 } from "./occurrence.ts";
@@ -105,8 +106,8 @@ function decideOccurrence(given: Occurrence, maySend: boolean): Decision {
 /** An occurrence that a limit covers needs a place first. */
 function goInLine(occurrence: Occurrence): Decision {
   const place = findPlace(occurrence);
-  const records = place && findAllSuppressed(occurrence);
-  if (records) return { ...skipByRule(occurrence, "suppressed"), records };
+  const suppressed = place && skipIfSuppressed(occurrence);
+  if (suppressed) return { ...skipByRule(suppressed, "suppressed"), records: suppressed.parts.map(noticeOfSkip) };
   return place === OVER_LIMIT ? skipByRule(occurrence, OVER_LIMIT) : { ...goOn(lineUp(occurrence)), place };
 }
 
@@ -155,9 +156,10 @@ function findSkip({ parts }: Occurrence): Send | undefined {
 function whatEnded(before: Occurrence, after: Occurrence, { state }: Decision) {
   const ended = after.parts.filter(({ send }, index) => send !== before.parts[index]?.send);
   const records = ended.flatMap(({ destination, send }): Notice | [] => {
-    const detail = send?.error;
-    if (send?.error_code === NOT_NEEDED) return { outcome: "skipped", code: NOT_NEEDED, detail, destination };
-    return send?.error_code === "invalid" ? { outcome: "failed", code: "invalid", detail, destination } : [];
+    if (send?.error_code === NOT_NEEDED) return noticeOfSkip({ destination, send });
+    return send?.error_code === "invalid"
+      ? { outcome: "failed", code: "invalid", detail: send.error, destination }
+      : [];
   });
   const skipped = state?.review_at == null ? findSkip(after) : undefined;
   if (skipped) records.push({ outcome: "skipped", code: SKIPPED_BY_PREPARE, detail: skipped.error });
@@ -170,4 +172,8 @@ function whatEnded(before: Occurrence, after: Occurrence, { state }: Decision) {
       isTenantsOwn: isTenantsOwn(part, after),
     }));
   return { records, failures };
+}
+
+function noticeOfSkip({ destination, send }: Part): Notice {
+  return { outcome: "skipped", code: send?.error_code ?? "", detail: send?.error, destination };
 }

@@ -76,7 +76,7 @@ export function describeFallback(part: Part, occurrence: Occurrence) {
 }
 
 /** The destinations that a fallback stands in for: those that are no fallback, or a quicker one. None for the others. */
-function triedBefore({ destination }: Part, { parts }: Occurrence): Part[] {
+export function triedBefore({ destination }: Part, { parts }: Occurrence): Part[] {
   const delay = fallbackMsOf(destination);
   return delay === undefined ? [] : parts.filter((other) => (fallbackMsOf(other.destination) ?? -1) < delay);
 }

@@ -9,8 +9,8 @@ import { startOfMinute } from "../schedule/time.ts";
 import { isRoute } from "../sends/destinations.ts";
 import { recipientsOf, screen } from "../sends/suppression.ts";
 import type { Person, Place } from "../store/places.ts";
-import { type DueRow, hasReachedAnybody, type Occurrence } from "./occurrence.ts";
-import type { Notice } from "./state.ts";
+import { triedBefore } from "./fallbacks.ts";
+import { changeSends, type DueRow, hasReachedAnybody, newSend, type Occurrence } from "./occurrence.ts";
 
 export const OVER_LIMIT = "limit";
 
@@ -50,21 +50,21 @@ export function findPlace(occurrence: Occurrence): Omit<Place, "token"> | typeof
 }
 
 /**
- * The records of an occurrence that suppressions keep from everybody. Undefined if somebody is left. The sender would
- * find the same, but by then this occurrence would have taken the place of one that the person wants.
+ * The occurrence with all its sends skipped, if suppressions keep it from everybody. The sender would find the same, but
+ * by then this occurrence would have taken the place of one that the person wants.
  */
-export function findAllSuppressed({ row, parts, moment }: Occurrence): Notice[] | undefined {
-  const main = parts.flatMap(({ destination: { route } }) =>
-    isRoute(route) && route.fallbackMs === undefined ? route : [],
-  );
-  const records = parts.flatMap(({ destination }): Notice | [] => {
-    const { route } = destination;
-    if (!row.limited || !isRoute(route)) return [];
-    const replaced = main.includes(route) ? [] : main;
-    const { code, note } = screen({ row, route, replaced }, row.limited.suppressions, moment.now);
-    return code ? { outcome: "skipped", code, detail: note, destination } : [];
+export function skipIfSuppressed(occurrence: Occurrence): Occurrence | undefined {
+  const { row, moment } = occurrence;
+  const screened = changeSends(occurrence, (part) => {
+    const { route } = part.destination;
+    if (!row.limited || !isRoute(route)) return undefined;
+    const replaced = triedBefore(part, occurrence)
+      .map(({ destination }) => destination.route)
+      .filter(isRoute);
+    const { code, note = null } = screen({ row, route, replaced }, row.limited.suppressions, moment.now);
+    return code ? { ...newSend(row, part.destination, "skipped"), error_code: code, error: note } : undefined;
   });
-  return records.length === parts.length ? records : undefined;
+  return screened.parts.every((part, index) => part.send !== occurrence.parts[index]?.send) ? screened : undefined;
 }
 
 function limitsOn({ topic }: DueRow, limits: Limits): Limits {

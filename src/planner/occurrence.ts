@@ -9,6 +9,7 @@ import { isAppsFault, ownerOf } from "../outcomes/tenant-failure.ts";
 import type { Effort } from "../schedule/effort.ts";
 import { type Destination, laneOf } from "../sends/destinations.ts";
 import type { Suppressions } from "../sends/suppression.ts";
+import type { Marker } from "../store/markers.ts";
 import type { Person, Place } from "../store/places.ts";
 
 /** A row as the planner reads it, which is without its text. */
@@ -20,8 +21,8 @@ export interface DueRow extends Omit<CurrentRow, "title" | "body" | "data" | "pr
   /** A column whose stored value cannot be used. */
   bad_column: string | null;
   destinations: Destination[];
-  /** By destination id, when each destination that has a `delivered` record of this occurrence accepted it. */
-  markers: Record<string, number>;
+  /** By destination id, the `delivered` records of this occurrence. */
+  markers: Record<string, Marker>;
   /** On a series that has markers: when its latest occurrence was first accepted. */
   marked_at: number | null;
   items?: ItemFacts[];
@@ -95,13 +96,27 @@ function findSend(destination: Destination, row: DueRow, sends: Send[]): Send | 
   if (busy) return busy;
 
   const { slots } = destination;
-  const stored = found.find(({ row_id }) => row_id === row.id);
+  const stored = found.find((send) => send.row_id === row.id && !failedOnOtherTransport(send, destination));
   const own = stored && stored.slots.join() !== slots.join() ? { ...stored, slots } : stored;
   // A marker tells of a delivery that the sends do not, as when the row has been deleted and inserted again.
-  const acceptedAt = row.markers[destination.id] ?? found.find(({ state }) => state === "delivered")?.ended_at;
+  const acceptedAt =
+    markerOf(destination, row)?.accepted_at ?? found.find(({ state }) => state === "delivered")?.ended_at;
   if (acceptedAt != null && own?.state !== "delivered")
     return { ...newSend(row, destination, "delivered"), ended_at: row.marked_at ?? acceptedAt };
   return own ?? (fallbackMsOf(destination) === undefined ? newSend(row, destination, "owed") : undefined);
+}
+
+/** Its address may also have been reached by a fallback through another transport, which an edit has since taken out. */
+function markerOf({ id, type, address }: Destination, { markers, destinations }: DueRow): Marker | undefined {
+  const unlisted = Object.entries(markers).filter(([other]) => !destinations.some((one) => one.id === other));
+  return markers[id] ?? unlisted.find(([, marker]) => marker.type === type && marker.address === address)?.[1];
+}
+
+/** An edit has given the destination another transport, which has yet to be tried. */
+function failedOnOtherTransport({ state, shown_lane }: Send, destination: Destination): boolean {
+  return (
+    state === "failed" && destination.type === "email" && shown_lane !== null && shown_lane !== laneOf(destination)
+  );
 }
 
 /**

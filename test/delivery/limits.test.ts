@@ -121,7 +121,19 @@ test("messages that a reader has unsubscribed from take no place from one that i
     { channel: "email", error_code: "suppressed", error: "left out: ada@example.com (manual, for tips)" },
     { channel: "webhook", error_code: "not_needed" },
   ]);
-  expect(world.told.filter(({ reason }) => reason === "suppressed")).toHaveLength(3);
+  expect(world.told.filter(({ reason }) => reason === "suppressed")).toMatchObject(
+    Array(3).fill({ destinations: [{ error_code: "suppressed" }, { error_code: "not_needed" }] }),
+  );
+});
+
+test("a message takes no place if its last fallback would stand in for one that is suppressed", async () => {
+  const world = await limited({ most: 1 });
+  await world.client.suppress({ address: "ada@example.com", reason: "bounced" });
+  await world.client.suppress({ address: "work@example.com", topic: "tips" });
+  const channels = [email(), { ...email("work@example.com"), fallback: "2m" }, { ...hook(), fallback: "5m" }];
+  await world.insert(tip({ channels, next_fire_at: T0 - 1 }), tip({ title: "News", topic: "news", channels }));
+  await world.tick();
+  expect(world.resend.emails).toMatchObject([{ subject: "News", to: "work@example.com" }]);
 });
 
 test("a message whose address has bounced takes a place if its fallback can reach the reader", async () => {

@@ -156,6 +156,37 @@ describe("a destination whose transport is edited", () => {
     expect(world.fetches.at(-1).url).toBe(hook().url);
   });
 
+  test.each([[[email()]], [[backup()]]])(
+    "is not sent again if a fallback that is then removed has reached it",
+    async (channels) => {
+      const { world, calls } = await withBackup();
+      const recover = refuseResend(world, 422);
+      const row = { id: "n", title: "Hi", next_fire_at: T0 };
+      await world.insert({ ...row, channels: BOTH });
+      await world.tick();
+      recover();
+      await world.insert({ ...row, channels });
+      await world.ticks(2);
+      expect([calls.length, world.resend.emails, await world.rows()]).toEqual([1, [], []]);
+    },
+  );
+
+  test.each([
+    ["its own", [email(), hook()], [backup(), hook()], 1],
+    ["its fallback's", BOTH, [backup()], 2],
+  ])("is tried on %s transport, though the old one refused it", async (_, before, after, expectedCalls) => {
+    const { world, calls } = await withBackup({
+      answer: (call) => (call < expectedCalls ? failed("retryable", "busy") : undefined),
+    });
+    world.onFetch = ({ url }) => (url.includes("resend") ? status(422, {}, '{"name":"refused"}') : status(500));
+    await world.insert({ channels: before });
+    await world.tick();
+    world.onFetch = (_, proceed) => proceed();
+    await setChannels(world, after);
+    await world.ticks(3);
+    expect([calls.length, await world.rows()]).toEqual([expectedCalls, []]);
+  });
+
   test("goes through the new transport if it is still unsent", async () => {
     const { world, calls } = await withBackup();
     refuseResend(world, 401);

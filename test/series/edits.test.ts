@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { once } from "../proof/mishaps.ts";
 import { DAY, hook, status } from "../support/world.ts";
 import { calendarWorld, refusalOf, reminder, short, utc } from "./calendar-world.ts";
 
@@ -307,4 +308,27 @@ test("an overdue occurrence that a new rule lacks leaves a record that says so",
   await world.client.update("s", { recurrence: "0 12 * * *" });
   await world.tick(utc("01-02T10:06"));
   expect(await world.notSent()).toEqual(["01-02T10:00 skipped rule_changed"]);
+});
+
+test("a last dose that was moved earlier and left a leftover is not sent again when the course is saved", async () => {
+  const world = await calendarWorld();
+  const channels = [hook(), hook("ok", "flaky.example.com")];
+  const course = reminder({
+    recurrence: "FREQ=DAILY;COUNT=1",
+    next_fire_at: utc("01-03T20:00"),
+    channels,
+    on_partial: "retry",
+  });
+  await world.client.replace(course);
+  await world.client.move("s", "2090-01-03T20:00", "2090-01-03T18:00");
+  once(
+    world,
+    "onFetch",
+    ({ url }) => url.includes("flaky"),
+    () => status(500),
+  );
+  await world.goTo("01-03T19:00");
+  await world.client.replace(course);
+  await world.goTo("02-01T00:00");
+  expect([world.sentAt(), await world.rows()]).toEqual([["01-03T18:00", "01-03T18:00", "01-03T18:01"], []]);
 });

@@ -95,7 +95,7 @@ describe("a one-shot", () => {
     ["gone fallback", {}, 0, { dead_reason: null }, "failed waiting"],
     ["timeout fallback", {}, 0, { next_fire_at: T0 + MINUTE }, "retrying"],
     ["delivered fallback", {}, 0, null, ""],
-    ["new new", { markers: { d0: T0 } }, 0, { last_fired_at: T0 }, "delivered waiting"],
+    ["new new", { markers: { d0: { accepted_at: T0 } } }, 0, { last_fired_at: T0 }, "delivered waiting"],
     ["new", { timezone: "Mars" }, 0, dead("invalid"), ""],
     ["new", { strikes: 4 }, 0, { ...dead("exhausted"), error_code: "crashed" }, ""],
   ])("that stands as %s, with %j, after %i ms", (standing, columns, afterMs, state, sends) => {

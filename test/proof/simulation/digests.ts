@@ -106,14 +106,14 @@ export async function playDigests({ settings, arrivals, rounds, fates = [] }) {
 
   // If Resend has failed a key, duebell cannot learn what that key has sent. It says so, and sends the digest again.
   const usedUp = world.events("delivery.repeat_possible").filter(({ reason }) => reason === "idempotency_key_used_up");
-  const isNoListedRepeat = ({ idempotencyKey, to, text }, index, emails) =>
-    !(
-      fates.includes("500 from behind the key") &&
-      usedUp.some(({ delivery_key }) => idempotencyKey.startsWith(delivery_key)) &&
-      emails
-        .slice(0, index)
-        .some((earlier) => earlier.to === to && itemsIn(text).every((one) => earlier.text.includes(one)))
-    );
+  const listedRepeats = usedUp.map(({ delivery_key }) =>
+    world.resend.emails.findLast(({ idempotencyKey }) => idempotencyKey.startsWith(delivery_key)),
+  );
+  const isNoListedRepeat = (mail, index, all) => {
+    const hadItsItems = ({ to, text }) => to === mail.to && itemsIn(mail.text).every((one) => text.includes(one));
+    const hasFailedAKey = fates.includes("500 from behind the key");
+    return !(hasFailedAKey && listedRepeats.includes(mail) && all.slice(0, index).some(hadItsItems));
+  };
   const arrived = {
     slack: world.slack.messages.map(({ text }) => text),
     email: world.resend.emails.filter(isNoListedRepeat).map(({ subject, text }) => `${subject} ${text}`),
