@@ -32,7 +32,6 @@ type Session = Awaited<ReturnType<typeof startSession>>;
 
 /** Vite makes its plugins anew when it restarts. The inbox and the ticks go on. */
 let session: Promise<Session> | undefined;
-let hasStartedOwnWorker = false;
 
 /** Gives `vite dev` a tick each minute, and a local inbox in place of the providers. A build is left as it is. */
 export function duebell(options: DuebellPluginOptions = {}): Plugin {
@@ -79,8 +78,6 @@ function stateFolder(root: string, { configPath, persistTo }: DuebellPluginOptio
 }
 
 function startOwnWorker(config: string, root: string, options: DuebellPluginOptions): void {
-  if (hasStartedOwnWorker) return;
-  hasStartedOwnWorker = true;
   startDev([
     ["config", config],
     ["env", process.env.CLOUDFLARE_ENV],

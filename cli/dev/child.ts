@@ -5,8 +5,16 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { printEvent } from "./output.ts";
 
-/** The child ends when this process does, since its channel then closes. A flag with no value is left out. */
+/** Vite makes its plugins anew when it restarts, and the child outlives that. */
+let isRunning = false;
+
+/**
+ * Starts the child unless it is running. It ends when this process does, since its channel then closes. A flag with no
+ * value is left out.
+ */
 export function startDev(flags: [name: string, value: string | number | undefined][]): void {
+  if (isRunning) return;
+  isRunning = true;
   const require = createRequire(import.meta.url);
   const manifest = require.resolve("duebell/package.json");
   const args = flags.flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
@@ -16,7 +24,9 @@ export function startDev(flags: [name: string, value: string | number | undefine
     execArgv: [],
   });
   child.once("exit", (code) => {
-    if (code !== null && code < 128) printEvent("bad", "duebell", "its Worker has stopped, so no ticks will run");
+    isRunning = false;
+    if (code !== null && code < 128)
+      printEvent("bad", "duebell", "its Worker has stopped, so no ticks will run until you restart the dev server");
   });
   child.unref();
   child.channel?.unref();

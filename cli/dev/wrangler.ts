@@ -115,5 +115,22 @@ export async function startWorker(project: Project, config: Section, vars: Vars,
     bindings: Object.fromEntries(Object.entries(vars).map(([name, value]) => [name, { type: "secret_text", value }])),
     dev: { server: { hostname: LOOPBACK, port }, inspector: false, remote: false, persist: stateFolder(project) },
   });
+  await firstBuildOf(worker.raw);
   return (await worker.url).origin;
+}
+
+/**
+ * If its first build fails, wrangler prints the error and then holds every request for ever, even once the code has been
+ * mended. Newer releases emit `buildFailed`, but the oldest that we support does not, so this watches the message bus.
+ */
+function firstBuildOf(devEnv: Wrangler.unstable_DevEnv): Promise<void> {
+  const dispatch = devEnv.dispatch.bind(devEnv);
+  return new Promise((resolve, reject) => {
+    devEnv.dispatch = (event) => {
+      dispatch(event);
+      if (event.type === "bundleComplete") resolve();
+      if (event.type === "error" && event.source === "BundlerController")
+        reject(new Failure(EXIT.failed, "the Worker does not build; mend the error above, and start again"));
+    };
+  });
 }

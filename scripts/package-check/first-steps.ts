@@ -27,6 +27,16 @@ export async function checkFirstSteps(project: string, plugin: string): Promise<
   });
   assert.match(await wrangler(project, "deploy", "--dry-run"), /NOTIFICATIONS_DB/);
   await until("dev to stop with npx", async () => !(await fetch(inbox).catch(() => undefined)));
+  await checkBrokenBuild(project);
+}
+
+async function checkBrokenBuild(project: string): Promise<void> {
+  const main = join(project, "src/index.ts");
+  const code = await readFile(main, "utf8");
+  await writeFile(main, `import "./missing.ts";\n${code}`);
+  const dev = promisify(exec)("npx --no-install duebell dev", { cwd: project, timeout: 60_000 });
+  await assert.rejects(dev, { code: 1, stderr: /missing\.ts.*the Worker does not build/s });
+  await writeFile(main, code);
 }
 
 /** `dev` has the same database open, so SQLite may be busy. */
