@@ -127,7 +127,7 @@ async function chooseDatabase(
   const all = environmentsOf(app.config).flatMap(({ own }) => own.d1_databases ?? []);
   if (share !== undefined) return findShared(all, share);
   const named = all.find(({ binding }) => binding === BINDING);
-  if (named) return isOwnWorker || hasAppsMigrations(app, named, all) ? BINDING : undefined;
+  if (named) return isOwnWorker || hasAppsMigrations(app, named, all) ? BINDING : findTwin(named, all);
   const bindings = [...new Set(all.flatMap(({ binding }) => binding ?? []))];
   const benefit = "your rows and their notifications can then commit together";
   for (const binding of bindings) {
@@ -139,6 +139,12 @@ async function chooseDatabase(
   if (bindings[0])
     notes.push(`duebell gets a database of its own. With --share ${bindings[0]} it would use that one: ${benefit}.`);
   return undefined;
+}
+
+/** The app's own binding of duebell's database, if an earlier run bound it twice. That takes an id in each environment. */
+function findTwin({ database_id }: DatabaseConfig, all: DatabaseConfig[]): string | undefined {
+  const twin = all.find((one) => one.binding !== BINDING && one.database_id === database_id)?.binding;
+  return all.some((one) => one.binding === twin && !one.database_id) ? undefined : twin;
 }
 
 /** The app may have had a binding by duebell's name before it had duebell. */

@@ -65,6 +65,25 @@ test("a shared database keeps its jurisdiction", async () => {
   expect((await init({ ...GENERATED, d1_databases })).own.d1_databases[0].jurisdiction).toBe("eu");
 });
 
+describe("a later run needs no --share", () => {
+  const other = { d1_databases: [{ ...DB, database_id: "2" }] };
+  const both = [{ binding: "DB" }, { binding: "NOTIFICATIONS_DB", database_id: "2" }];
+  async function later(added) {
+    const { config, written } = await init(APP, { flags: share });
+    return init({ ...config, ...added }, { files: { "src/index.ts": written["src/index.ts"] } });
+  }
+
+  test("to share the database of a new previews block or environment", async () => {
+    expect((await later({ previews: other })).config.previews.d1_databases).toMatchObject(both);
+    expect((await later({ env: { staging: other } })).config.env.staging.d1_databases).toMatchObject(both);
+  });
+
+  test("and leaves the app's migrations alone if the new environment's database has no id", async () => {
+    const { written } = await later({ env: { staging: { d1_databases: [{ binding: "DB" }] } } });
+    expect(Object.keys(written)).toEqual(["wrangler.jsonc"]);
+  });
+});
+
 describe.each(["wrangler.jsonc", "wrangler.toml"])("a previews block in %s", (configFile) => {
   const withPreviews = (previews) => init({ ...APP, previews }, { flags: share, configFile });
 
