@@ -33,6 +33,8 @@ export interface Plan {
   binding?: string;
   /** If it is not `npx duebell dev`. */
   devCommand?: string;
+  /** The environment to develop in, if the top level has no database. */
+  devEnvironment?: string;
 }
 
 /** The argument of `createWorker`. `binding` is left out for `NOTIFICATIONS_DB`. */

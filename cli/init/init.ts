@@ -50,7 +50,8 @@ async function setUp(flags: Flags, prompt: Prompt): Promise<ExitCode> {
   const {
     files,
     notes,
-    devCommand = "npx duebell dev",
+    devEnvironment,
+    devCommand = devEnvironment ? `npx duebell dev --env ${devEnvironment}` : "npx duebell dev",
   } = await planSetUp(app, flags, {
     ask: async (question, otherwise) => (flags.yes ? otherwise : confirm(prompt, question)),
     choose: async (question, options) => (flags.yes ? undefined : choose(prompt, question, options)),

@@ -80,7 +80,7 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
   else if (lacksId)
     notes.push(`Once the database has a database_id, put that in both ${app.configFile} and this Worker's.`);
   return {
-    devCommand: theirsIn(top) ? undefined : `npx duebell dev --env ${sender}`,
+    devEnvironment: theirsIn(top) ? undefined : sender,
     files: new Map([
       ...editConfig(app, bindings),
       [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],

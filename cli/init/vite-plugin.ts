@@ -7,14 +7,14 @@ import { addAstroPlugin, addVitePlugin } from "./source-files.ts";
 /** `adapter` is the package through which the tool runs the app's Worker. */
 const TOOLS = [
   {
-    file: /^astro\.config\./,
+    file: /^astro\.config\.[cm]?[jt]s$/,
     adapter: "@astrojs/cloudflare",
     list: "vite.plugins",
     add: addAstroPlugin,
     command: "npx astro dev",
   },
   {
-    file: /^vite\.config\./,
+    file: /^vite\.config\.[cm]?[jt]s$/,
     adapter: "@cloudflare/vite-plugin",
     list: "the plugins",
     add: addVitePlugin,
@@ -31,11 +31,12 @@ export function withVitePlugin({ files }: App, plan: Plan, isOwnWorker: boolean)
   );
   if (!found) return plan;
   const { path, text, list, add, command } = found;
-  const devCommand = text.includes("@react-router/dev") ? "npx react-router dev" : command;
+  const server = text.includes("@react-router/dev") ? "npx react-router dev" : command;
+  const devCommand = plan.devEnvironment ? `CLOUDFLARE_ENV=${plan.devEnvironment} ${server}` : server;
   if (text.includes("duebell/vite")) return { ...plan, devCommand };
   const edited = add(path, text);
   if (edited) return { ...plan, files: new Map([...plan.files, [path, edited]]), devCommand };
   const line = 'import { duebell } from "duebell/vite"';
-  const note = `For ticks and the inbox under your dev server, add duebell() to ${list} in ${path}, with ${line}. Give it any configPath that cloudflare() has.`;
+  const note = `For ticks and the inbox under your dev server, add duebell() to ${list} in ${path}, with ${line}. If you give Cloudflare's plugin or adapter a configPath or a folder for its local state, give duebell() the same as configPath or persistTo.`;
   return { ...plan, notes: [...plan.notes, note], devCommand };
 }

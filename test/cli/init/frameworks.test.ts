@@ -34,6 +34,28 @@ describe("the Vite plugin", () => {
     }
     expect((await init(APP, { files })).written["vite.config.ts"]).toBeUndefined();
   });
+
+  const vite = { "vite.config.ts": "export default defineConfig({ plugins: [sveltekit()] });" };
+
+  test("goes in the configuration, and not in a file that was made from it", async () => {
+    const made = {
+      "vite.config.d.ts": "export default config;",
+      "vite.config.ts.timestamp-1.mjs": "export default {};",
+    };
+    const { written } = await init(GENERATED, { files: { ...made, ...vite } });
+    expect(Object.keys(written).filter((path) => path.startsWith("vite"))).toEqual(["vite.config.ts"]);
+  });
+
+  test("is started in the environment that has the database", async () => {
+    const config = { ...GENERATED, d1_databases: [], env: { live: { d1_databases: [DB] } } };
+    expect((await init(config, { files: vite })).devCommand).toBe("CLOUDFLARE_ENV=live npx vite dev");
+  });
+
+  test("is left to the user, who is told of persistTo, if the local database is elsewhere", async () => {
+    const files = { "vite.config.ts": 'export default { plugins: [cloudflare({ persistState: { path: "x" } })] };' };
+    const { written, notes } = await init(GENERATED, { files });
+    expect([written["vite.config.ts"], notes]).toEqual([undefined, expect.stringContaining("persistTo")]);
+  });
 });
 
 test("an entry file that imports the build's output is left as it is", async () => {
