@@ -1,4 +1,4 @@
-// Says what the deployed database needs before the first deploy. The local one is migrated by `dev`.
+// Gives the steps of the first deploy, in their order. The local database is migrated by `dev`.
 
 import { databaseOf, OWN_CONFIG } from "../wrangler-config.ts";
 import { type App, isPages } from "./app.ts";
@@ -13,13 +13,17 @@ export function notesOnDeploying(app: App, { files, binding }: Plan, sender: str
   const database = databaseOf((sender ? config.env?.[sender] : config) ?? {}, binding);
   if (!database) return [];
 
-  const flags = [file === OWN_CONFIG && `--config ${file}`, sender ? `--env ${sender}` : config.env && '--env=""'];
-  const migrate = [`npx wrangler d1 migrations apply ${binding} --remote`, ...flags.filter(Boolean)].join(" ");
+  const isOwnWorker = file === OWN_CONFIG;
+  const flags = [isOwnWorker && `--config ${file}`, sender ? `--env ${sender}` : config.env && '--env=""'];
+  const wrangler = (command: string) => ["npx wrangler", command, ...flags.filter(Boolean)].join(" ");
+  const migrate = wrangler(`d1 migrations apply ${binding} --remote`);
   // A Pages project has its own note on creating the database.
-  if (database.database_id || !database.database_name || isPages(app))
-    return [`Before you deploy, create duebell's tables: ${migrate}`];
-  return [
-    `Before you deploy, create the database if it does not exist: ${createCommand(database)}`,
-    `Copy its database_id into the binding ${binding}, and then create duebell's tables: ${migrate}`,
-  ];
+  const notes =
+    database.database_id || !database.database_name || isPages(app)
+      ? [`Before you deploy, create duebell's tables: ${migrate}`]
+      : [
+          `Before you deploy, create the database if it does not exist: ${createCommand(database)}`,
+          `Copy its database_id into the binding ${binding}, and then create duebell's tables: ${migrate}`,
+        ];
+  return isOwnWorker ? [...notes, `Then deploy duebell's Worker: ${wrangler("deploy")}`] : notes;
 }

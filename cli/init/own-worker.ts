@@ -7,6 +7,7 @@ import {
   type Environment,
   environmentsOf,
   labelOf,
+  OWN_CONFIG,
   OWN_WORKER,
   type Section,
 } from "../wrangler-config.ts";
@@ -69,12 +70,8 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
   const bindings = (shared || isBoundLater ? [] : environments).map((one) =>
     append([...one.path, "d1_databases"], one.own.d1_databases, newDatabase(app, one)),
   );
-  const envFlag = sender ? ` --env ${sender}` : named.length > 0 ? ' --env=""' : "";
   const client = `createStatements(env.${shared ?? BINDING}${tablePrefix && `, { tablePrefix: "${tablePrefix}" }`})`;
-  const notes = [
-    `In your app, schedule with ${client} from "duebell/client", or in SQL.`,
-    `Deploy it with npx wrangler deploy --config ${OWN_WORKER}/wrangler.jsonc${envFlag}, after its migrations.`,
-  ];
+  const notes = [`In your app, schedule with ${client} from "duebell/client", or in SQL.`];
   if (named.length > 0) notes.push(`Only ${labelOf({ name: sender })} sends.`);
   if (isBoundLater) notes.unshift(noteOnPages(app, sender));
   else if (lacksId)
@@ -83,7 +80,7 @@ export function planOwnWorker(app: App, choices: Choices): Plan {
     devEnvironment: theirsIn(top) ? undefined : sender,
     files: new Map([
       ...editConfig(app, bindings),
-      [`${OWN_WORKER}/wrangler.jsonc`, `${JSON.stringify(own, null, 2)}\n`],
+      [OWN_CONFIG, `${JSON.stringify(own, null, 2)}\n`],
       [`${OWN_WORKER}/index.ts`, entry],
     ]),
     notes,
@@ -98,7 +95,7 @@ function noteOnPages(app: App, sender: string | undefined): string {
     : "the dashboard";
   return [
     "Your Pages project is left as it is, since Pages cannot bind a database that does not exist yet.",
-    `Run ${createCommand(newDatabase(app, { name: sender }))}, and put its database_id in ${OWN_WORKER}/wrangler.jsonc.`,
+    `Run ${createCommand(newDatabase(app, { name: sender }))}, and put its database_id in ${OWN_CONFIG}.`,
     `Then bind that database as ${BINDING} in ${place}.`,
   ].join(" ");
 }

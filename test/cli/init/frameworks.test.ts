@@ -76,7 +76,8 @@ describe("the notes say how to create and migrate the deployed database", () => 
 
   test("a shared one, from a Worker of its own", async () => {
     const { notes } = await init({ ...GENERATED, env: { staging: {} } });
-    expect(notes).toContain(`${migrate} --config duebell-worker/wrangler.jsonc --env=""`);
+    const flags = '--config duebell-worker/wrangler.jsonc --env=""';
+    expect(notes).toContain(`${migrate} ${flags}\nThen deploy duebell's Worker: npx wrangler deploy ${flags}`);
     expect(notes).not.toContain("d1 create");
   });
 });
@@ -115,7 +116,7 @@ describe.each(["wrangler.jsonc", "wrangler.toml"])("a previews block in %s", (co
       vars: { SCHEDULER_ENABLED: "false" },
       d1_databases: [{ binding: "DB" }, { binding: "NOTIFICATIONS_DB", database_id: "2" }],
     });
-    expect(notes).toContain("needs duebell's migrations too");
+    expect(notes).toContain('needs duebell\'s migrations too. See "Previews"');
   });
 
   test("is never given production's database, and is warned of if it has that", async () => {
