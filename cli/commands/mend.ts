@@ -75,7 +75,7 @@ export const edit: Command = {
       throw new Failure(EXIT.failed, `${id} is a dead letter; add --replay to send it at that time`);
     }
     if (!isDead && flags.at !== undefined && stored.occurrence_at !== null && !isWaitingReplay(stored) && !flags.yes) {
-      const effect = "a new time sends it to every destination, also to one that has had it";
+      const effect = "a new time sends it to every destination, even those that have had it";
       throw new Failure(EXIT.failed, `${id} is under way, and ${effect}. Add --yes if you mean that, or see send-now`);
     }
     const json = await api.call("update", id, {

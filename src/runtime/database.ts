@@ -71,7 +71,7 @@ export function together<const Results extends readonly unknown[]>(
 export const CHECK_PREFIX = sql.raw(`SELECT 1 FROM ${OWNERSHIP}`);
 
 const SCHEMA_CURE =
-  "apply the migrations (npx duebell dev does so locally; for a deployed Worker, run npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote), and check that tablePrefix is the one that they were written with";
+  "apply the migrations (npx duebell dev does so locally; for a deployed Worker, run npx wrangler d1 migrations apply NOTIFICATIONS_DB --remote, adding --config if duebell has a Worker of its own), and check that tablePrefix is the one that they were written with";
 
 /**
  * The same check for a batch that the app runs, where duebell cannot catch the error to explain it. SQLite has RAISE
