@@ -51,31 +51,42 @@ function wasInLineFor(row, { sentAt, sentBy }, played) {
   );
 }
 
-/** A row takes its turn as it is put in line. So a request's rows are ahead of older rows that no run had seen by then. */
-function tookTurnFirst(other, row, played) {
-  const request = played.runs.find(({ ids, startedAt }) => ids?.includes(other.id) && other.opensAt <= startedAt);
-  return request !== undefined && !wasInLineFor(row, { sentAt: request.startedAt, sentBy: request }, played);
+/**
+ * Whether `a` is before `b` in their tenant's line. The older row is, unless a request asked for the newer one before any
+ * run must have seen the older. Either may then be first.
+ */
+function orderOfTurns(played) {
+  const requestFor = (row) =>
+    played.runs.find(({ ids, startedAt }) => ids?.includes(row.id) && row.opensAt <= startedAt);
+  const requests = new Map(played.rows.map((row) => [row, requestFor(row)]));
+  const passes = (newer, older) => {
+    const request = requests.get(newer);
+    return request !== undefined && !wasInLineFor(older, { sentAt: request.startedAt, sentBy: request }, played);
+  };
+  const isOlder = (a, b) => a.tenant === b.tenant && a.rank === b.rank && a.dueAt < b.dueAt;
+  return {
+    isSurelyBefore: (a, b) => isOlder(a, b) && !passes(b, a),
+    mayBeBefore: (a, b) => isOlder(a, b) || (isOlder(b, a) && passes(a, b)),
+  };
 }
 
 /** No row goes before one that is ahead of it: by priority, by age within a tenant, and by turns between tenants. */
 export function wrongOrder(played) {
   const sent = played.rows.filter(({ sentAt }) => sentAt);
+  const { isSurelyBefore, mayBeBefore } = orderOfTurns(played);
   return sent.flatMap((row) => {
-    const isOlder = (a, b) => a.tenant === b.tenant && a.rank === b.rank && a.dueAt < b.dueAt;
     const passed = sent.filter(
       (other) => other.lane === row.lane && other.sentAt + CLAIMED_MS < row.sentAt && wasInLineFor(row, other, played),
     );
-    const behind = passed.find(
-      (other) => other.rank > row.rank || (isOlder(row, other) && !tookTurnFirst(other, row, played)),
-    );
+    const behind = passed.find((other) => other.rank > row.rank || isSurelyBefore(row, other));
     if (behind) return `${behind.id} went ${seconds(row.sentAt - behind.sentAt)} before ${row.id}`;
 
     // Once a row is first in its tenant's line, each other tenant has one turn before it.
     const firstSince = Math.max(
-      ...sent.flatMap((one) => (one.lane === row.lane && isOlder(one, row) ? one.sentAt : [])),
+      ...sent.flatMap((one) => (one.lane === row.lane && mayBeBefore(one, row) ? one.sentAt : [])),
     );
     const meanwhile = passed.filter(({ rank, sentAt }) => rank === row.rank && sentAt > firstSince + CLAIMED_MS);
-    const twice = meanwhile.find((a) => meanwhile.some((b) => isOlder(a, b)) && a.tenant !== row.tenant);
+    const twice = meanwhile.find((a) => meanwhile.some((b) => mayBeBefore(a, b)) && a.tenant !== row.tenant);
     return twice ? `the tenant of ${twice.id} had two turns before ${row.id} had one` : [];
   });
 }
