@@ -63,7 +63,7 @@ export const RUN_OPERATIONS: Record<string, AnyDefinition<RequestContext>> = {
       if (result.status === "unknown") return null;
       if (result.status === "disabled") throw conflict("disabled", "SCHEDULER_ENABLED is not true in this environment");
       if (result.status === "running") throw conflict("overlap", "another run is running this job", result.holder);
-      onChange?.(0);
+      onChange?.(1);
       return result;
     },
   }),

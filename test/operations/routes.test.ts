@@ -37,6 +37,9 @@ describe("runs by hand", () => {
       counters: { pages: 3 },
     });
     expect(await call(world, "/v1/jobs/nope/runs", {})).toMatchObject({ http: 404 });
+    expect(await world.sql("SELECT operation, selected, changed FROM duebell_actions")).toEqual([
+      { operation: "runJob", selected: '{"name":"sync"}', changed: 1 },
+    ]);
 
     run = () => world.time.sleep(5000).then(() => ({ outcome: "failed", detail: "no luck" }));
     const first = cli(world, ["run", "sync"]);
