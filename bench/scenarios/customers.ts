@@ -54,7 +54,11 @@ export const customers: Scenario = async () => {
       2,
     ),
     exactly("Of 10,000 e-mails through `prepare`, sent by one tick", await preparedInOneTick(), 10_000),
-    atMost("Events that `onOutcome` is behind, after three minutes of 5,000 deliveries", await eventsLeft(), 0),
+    atMost(
+      "Events that `onOutcome` is behind, after three minutes at 5,000 deliveries a minute",
+      await eventsLeft(),
+      0,
+    ),
     stated("Rows read for a page of 100 of a tenant's deliveries, among 1,000 records", short),
     exactly("Among 1,000,000", await readsForPage(1_000_000), short),
   ];

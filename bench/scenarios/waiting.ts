@@ -55,7 +55,13 @@ const longSlackLine = () =>
   withRig({ vars: { TICK_BUDGET_MS: "2500" } }, async (rig) => {
     await rig.db.insert({ count: 30, channels: SLACK, distinct: 1 });
     for (let at = 0; at <= 3 * DAY; at += 4 * HOUR) await rig.tick(Date.now() + at);
-    return [exactly("A Slack line of 30 that takes two days: sent", new Set(postedKeys(rig.providers)).size, 30)];
+    return [
+      exactly(
+        "30 Slack messages in a line that moves so slowly that it outlasts `MAX_WAIT`: sent",
+        new Set(postedKeys(rig.providers)).size,
+        30,
+      ),
+    ];
   });
 
 export const waiting: Scenario = async () => [
