@@ -122,7 +122,7 @@ function showForm(c: ConsoleContext, row: WholeRow, filled: Filled, action: stri
 
 function effectsOf(row: WholeRow): Content[] {
   const addresses =
-    "A destination that has accepted this notification does not get it again. If you change a URL, channel, To or transport, that counts as a new destination. Every recipient of a new destination gets the notification.";
+    "A destination that has accepted this notification does not get it again. If you change a URL, channel or To, that counts as a new destination. Every recipient of a new destination gets the notification.";
   const elsewhere =
     (isLeftover(row) && "This is a leftover of one occurrence. To change later occurrences, edit its series too.") ||
     (row.digest_id !== null &&
