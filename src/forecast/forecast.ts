@@ -1,7 +1,6 @@
 // What the coming runs will do with pending rows. This file reads what the planner would, and play.ts follows each row
 // with `decide`. No rule about rows is written here a second time.
 
-import { InvalidInput } from "../input/invalid-input.ts";
 import { readLimits } from "../notification/limits.ts";
 import type { CurrentRow } from "../notification/row.ts";
 import { expiryOf } from "../notification/timing.ts";
@@ -16,7 +15,7 @@ import { startRun } from "../runtime/run.ts";
 import type { DeliveryOptions } from "../sender/options.ts";
 import { createChannels } from "../sends/channels.ts";
 import { lanesOf, readDestinations } from "../sends/destinations.ts";
-import { readSuppressions } from "../sends/suppression.ts";
+import { readSuppressionsOn } from "../sends/suppression.ts";
 import { readLaneStates } from "../store/lanes.ts";
 import { readCurrentRows } from "../store/notifications/read.ts";
 import { readTickOffset } from "../store/ticks.ts";
@@ -63,11 +62,10 @@ export async function forecastRows(
   );
 
   const destinations = pending.flatMap(({ row }) => row.destinations);
-  const routes = destinations.flatMap(({ route }) => (route instanceof InvalidInput ? [] : { route, replaced: [] }));
   const limits = readLimits(options.limits);
   const [suppressions, lanes, places] = await run.db.run(
     together(
-      readSuppressions(routes),
+      readSuppressionsOn(destinations.map(({ route }) => route)),
       readLaneStates([...new Set(destinations.flatMap(lanesOf))]),
       readPlacesOf(pending, limits, now),
     ),

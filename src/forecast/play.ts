@@ -6,10 +6,10 @@ import type { DeadReason } from "../notification/row.ts";
 import { isHeld, isSettled, type LaneState } from "../notification/send.ts";
 import { decide } from "../planner/decide.ts";
 import { OVER_LIMIT } from "../planner/limits.ts";
-import { type DueRow, fallbackMsOf, type Moment, type Send } from "../planner/occurrence.ts";
+import type { DueRow, Moment, Send } from "../planner/occurrence.ts";
 import { type Decision, deadStateOf } from "../planner/state.ts";
 import { nextTickAfter } from "../schedule/time.ts";
-import type { Destination } from "../sends/destinations.ts";
+import { type Destination, fallbackMsOf } from "../sends/destinations.ts";
 import { STAY_MS } from "../sends/scope.ts";
 import type { Obstacle } from "./obstacles.ts";
 

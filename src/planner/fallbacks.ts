@@ -3,16 +3,8 @@
 
 import { isHeld, NOT_NEEDED, SKIPPED_BY_PREPARE } from "../notification/send.ts";
 import { SECOND } from "../schedule/time.ts";
-import { areAlternatives } from "../sends/destinations.ts";
-import {
-  changeSends,
-  fallbackMsOf,
-  hasReachedAnybody,
-  isPending,
-  newSend,
-  type Occurrence,
-  type Part,
-} from "./occurrence.ts";
+import { areAlternatives, fallbackMsOf } from "../sends/destinations.ts";
+import { changeSends, hasReachedAnybody, isPending, newSend, type Occurrence, type Part } from "./occurrence.ts";
 import { hasRetries } from "./partial-success.ts";
 
 /** A destination whose lane is open may be about to have its turn, as after a late tick or a crash. */

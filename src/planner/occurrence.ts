@@ -7,7 +7,7 @@ import { isHeld, type LaneState, type SendState, type StoredSend } from "../noti
 import type { Timing } from "../notification/timing.ts";
 import { isAppsFault, ownerOf } from "../outcomes/tenant-failure.ts";
 import type { Effort } from "../schedule/effort.ts";
-import { type Destination, laneOf } from "../sends/destinations.ts";
+import { type Destination, fallbackMsOf, laneOf } from "../sends/destinations.ts";
 import type { Suppressions } from "../sends/suppression.ts";
 import type { Marker } from "../store/markers.ts";
 import type { Person, Place } from "../store/places.ts";
@@ -108,8 +108,9 @@ function findSend(destination: Destination, row: DueRow, sends: Send[]): Send | 
 
 /** Its address may also have been reached by a fallback through another transport, which an edit has since taken out. */
 function markerOf({ id, type, address }: Destination, { markers, destinations }: DueRow): Marker | undefined {
+  if (id in markers) return markers[id];
   const unlisted = Object.entries(markers).filter(([other]) => !destinations.some((one) => one.id === other));
-  return markers[id] ?? unlisted.find(([, marker]) => marker.type === type && marker.address === address)?.[1];
+  return unlisted.find(([, marker]) => marker.type === type && marker.address === address)?.[1];
 }
 
 /** An edit has given the destination another transport, which has yet to be tried. */
@@ -180,10 +181,6 @@ export function isIn(send: Send | undefined, ...states: SendState[]): send is Se
 /** It has yet to end. */
 export function isPending(send: Send | undefined): boolean {
   return send?.is_claimed === 1 || isIn(send, "owed", "waiting", "deferred", "retrying");
-}
-
-export function fallbackMsOf({ route }: Destination): number | undefined {
-  return route instanceof InvalidInput ? undefined : route.fallbackMs;
 }
 
 /** A leftover has only the destinations that its series did not reach. It knows of the others by their markers. */

@@ -3,16 +3,8 @@
 import type { DeadReason } from "../notification/row.ts";
 import { cut } from "../notification/text.ts";
 import { SECOND, startOfMinute } from "../schedule/time.ts";
-import {
-  changeSends,
-  fallbackMsOf,
-  isIn,
-  isPending,
-  type Moment,
-  type Occurrence,
-  type Part,
-  type Send,
-} from "./occurrence.ts";
+import { fallbackMsOf } from "../sends/destinations.ts";
+import { changeSends, isIn, isPending, type Moment, type Occurrence, type Part, type Send } from "./occurrence.ts";
 
 /** A tick that starts later than this counts as one of the minute in which it starts. */
 const USUALLY_LATE_MS = 30 * SECOND;

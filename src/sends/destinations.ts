@@ -66,8 +66,11 @@ export function areAlternatives(one: Read, other: Read): boolean {
 
 /** They are alternatives, and `other` is tried first. */
 export function isFallbackFor(one: Read, other: Read): boolean {
-  const delayOf = ({ route }: Read) => (isRoute(route) && route.fallbackMs !== undefined ? route.fallbackMs : -1);
-  return areAlternatives(one, other) && delayOf(other) < delayOf(one);
+  return areAlternatives(one, other) && (fallbackMsOf(other) ?? -1) < (fallbackMsOf(one) ?? -1);
+}
+
+export function fallbackMsOf({ route }: Pick<Destination, "route">): number | undefined {
+  return route instanceof InvalidInput ? undefined : route.fallbackMs;
 }
 
 /** A send's destination and, if it is a fallback, those that it stands in for. Its keys are known, so nothing is hashed. */

@@ -5,7 +5,7 @@ import { NOT_NEEDED } from "../notification/send.ts";
 import { applies, type Kind } from "../notification/suppression.ts";
 import { mapResult, type Operation } from "../runtime/database.ts";
 import { findSuppressions, type SuppressionRow } from "../store/suppressions.ts";
-import type { Route } from "./destinations.ts";
+import { type Destination, isRoute, type Route } from "./destinations.ts";
 
 /** By address, in lower case. Some may not apply. */
 export type Suppressions = ReadonlyMap<string, SuppressionRow[]>;
@@ -26,7 +26,12 @@ export interface Remainder {
 }
 
 export function readSuppressions(sends: Screened[]): Operation<Suppressions> {
-  const recipients = sends.flatMap(({ route, replaced }) => [route, ...replaced].flatMap(recipientsOf));
+  return readSuppressionsOn(sends.flatMap(({ route, replaced }) => [route, ...replaced]));
+}
+
+/** A route that could not be read has no recipients. */
+export function readSuppressionsOn(routes: Destination["route"][]): Operation<Suppressions> {
+  const recipients = routes.filter(isRoute).flatMap(recipientsOf);
   return mapResult(findSuppressions([...new Set(recipients)]), (rows) =>
     groupBy(rows, ({ address }) => address.toLowerCase()),
   );

@@ -1,8 +1,7 @@
 import { groupBy } from "../../notification/group-by.ts";
 import type { Limits } from "../../notification/limits.ts";
 import { mapResult, together } from "../../runtime/database.ts";
-import { isRoute } from "../../sends/destinations.ts";
-import { readSuppressions } from "../../sends/suppression.ts";
+import { readSuppressionsOn } from "../../sends/suppression.ts";
 import { type Place, readPlaces } from "../../store/places.ts";
 import { keyOf, personOf } from "../limits.ts";
 import type { DueRow } from "../occurrence.ts";
@@ -18,11 +17,8 @@ export function readPlacesOf(page: { row: DueRow }[], limits: Limits, now: numbe
   });
   const byRow = new Map(covered.map(({ row, person }) => [row.id, person]));
   const people = new Map(covered.map(({ person }) => [keyOf(person), person]));
-  const routes = covered.flatMap(({ row }) => row.destinations.map(({ route }) => route).filter(isRoute));
-  const read = together(
-    readPlaces([...people.values()], now),
-    readSuppressions(routes.map((route) => ({ route, replaced: [] }))),
-  );
+  const routes = covered.flatMap(({ row }) => row.destinations.map(({ route }) => route));
+  const read = together(readPlaces([...people.values()], now), readSuppressionsOn(routes));
   return mapResult(read, ([found, suppressions]) => {
     const byPerson: Map<string, Place[]> = groupBy(found, keyOf);
     return {
